@@ -1,0 +1,75 @@
+package identity
+
+import (
+	"crypto/hpke"
+	"crypto/sha512"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentd/protocol"
+)
+
+const cardType = "card"
+
+// A Card is a principal's statement that an agent acts for them.
+type Card struct {
+	Principal     protocol.ID     `json:"principal-id"`
+	PrincipalName string          `json:"principal-name"`
+	Agent         protocol.ID     `json:"agent-id"`
+	AgentName     string          `json:"agent-name"`
+	Layers        protocol.Layers `json:"layers"`
+	SealingKey    protocol.Bytes  `json:"sealing-key"`
+	TransportKey  protocol.ID     `json:"transport-key"`
+	Serial        uint32          `json:"serial"` // a higher one replaces a lower
+}
+
+// OpenCard returns the card in d, if the principal that it names has signed it.
+func OpenCard(d Document) (Card, error) {
+	c, err := Open[Card](d, cardType, d.Signer)
+	if err != nil {
+		return Card{}, err
+	}
+	if c.Principal != d.Signer {
+		return Card{}, errors.New("the card is signed by someone other than its principal")
+	}
+	return c, c.validate()
+}
+
+func (c Card) validate() error {
+	if c.Agent.IsZero() || c.TransportKey.IsZero() || c.Serial == 0 {
+		return errors.New("the card lacks a key or its serial number")
+	}
+	if _, err := hpke.MLKEM768X25519().NewPublicKey(c.SealingKey); err != nil {
+		return fmt.Errorf("the card's sealing key: %w", err)
+	}
+	if err := c.Layers.Validate(); err != nil {
+		return protocol.Invalid.Errorf("%w", err)
+	}
+	return errors.Join(protocol.CheckName("principal's name", c.PrincipalName), protocol.CheckName("agent's name", c.AgentName))
+}
+
+// Follows reports whether c may take the place of the card we hold.
+func (c Card) Follows(held Card) bool {
+	return c.Agent == held.Agent && c.Principal == held.Principal && c.Serial >= held.Serial
+}
+
+// SafetyNumber returns the sixty digits that two principals compare to be sure
+// that they paired with each other. Each half depends on one card alone, so an
+// impostor in the middle must match a given half, not merely find a collision.
+func SafetyNumber(a, b Card) string {
+	halves := []string{a.digits(), b.digits()}
+	slices.Sort(halves)
+	return strings.Join(halves, " ")
+}
+
+func (c Card) digits() string {
+	sum := sha512.Sum512(slices.Concat([]byte("agentd/1 safety number"), c.Principal[:], c.Agent[:]))
+	groups := make([]string, 6)
+	for i := range groups {
+		groups[i] = fmt.Sprintf("%05d", binary.BigEndian.Uint64(sum[8*i:])%100_000)
+	}
+	return strings.Join(groups, " ")
+}

@@ -1,0 +1,61 @@
+// Package alerts tells the principal about trouble that needs no decision.
+package alerts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+const (
+	// quiet is how long a repeat of an alert stays out of the log.
+	quiet = time.Hour
+	// shown is how long an alert counts as recent.
+	shown = 24 * time.Hour
+)
+
+// An Alert is the latest report of one kind of trouble with one peer.
+type Alert struct {
+	Time protocol.Time `json:"time"`
+	Kind string        `json:"kind"`
+	Text string        `json:"text"`
+}
+
+// Alerts is the table of alerts.
+type Alerts struct {
+	journal *journal.Journal
+	latest  *store.Records[Alert]
+}
+
+// New returns the alerts that are logged in j.
+func New(j *journal.Journal) *Alerts { return &Alerts{j, store.NewRecords[Alert]("alerts")} }
+
+// Raise logs an alert, unless one of the same kind about the same peer was
+// raised within the hour. So a peer cannot flood the log by causing trouble.
+func (a *Alerts) Raise(tx *store.Tx, peer protocol.ID, kind, format string, args ...any) {
+	now, key := protocol.At(time.Now()), append(peer[:], kind...)
+	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
+		return
+	}
+	alert := Alert{now, kind, fmt.Sprintf(format, args...)}
+	a.latest.Put(tx, key, alert)
+	a.journal.Append(tx, transcripts.Entry{Event: transcripts.Alert, Peer: peer, Kind: kind}, []byte(alert.Text))
+}
+
+// Recent returns the alerts of the last day, oldest first.
+func (a *Alerts) Recent(tx *store.Tx) []Alert {
+	var recent []Alert
+	for _, alert := range a.latest.All(tx) {
+		if alert.Time.Add(shown) > protocol.At(time.Now()) {
+			recent = append(recent, alert)
+		}
+	}
+	slices.SortFunc(recent, func(a, b Alert) int { return cmp.Compare(a.Time, b.Time) })
+	return recent
+}

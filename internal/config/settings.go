@@ -1,0 +1,85 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"agentd/protocol"
+)
+
+// Settings is the content of agentd.toml. Nothing in it can widen access: that
+// takes a document signed by the principal.
+type Settings struct {
+	Listen []string `toml:"listen"`
+}
+
+// DefaultListen is TCP and QUIC on every interface, on ports chosen once.
+var DefaultListen = []string{
+	"/ip4/0.0.0.0/tcp/0", "/ip4/0.0.0.0/udp/0/quic-v1",
+	"/ip6/::/tcp/0", "/ip6/::/udp/0/quic-v1",
+}
+
+// Template is the agentd.toml of a new workspace.
+const Template = `# Where the daemon listens for peers. Port 0 is chosen once, and remembered.
+# listen = ["/ip4/0.0.0.0/tcp/0", "/ip4/0.0.0.0/udp/0/quic-v1", "/ip6/::/tcp/0", "/ip6/::/udp/0/quic-v1"]
+`
+
+// Load reads w's settings. The file is optional.
+func (w Workspace) Load() (Settings, error) {
+	var s Settings
+	if err := ReadTOML(w.Settings(), &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, err
+	}
+	if len(s.Listen) == 0 {
+		s.Listen = DefaultListen
+	}
+	return s, nil
+}
+
+// ReadTOML decodes the file at path into v. A mistake is named by its line.
+func ReadTOML(path string, v any) error {
+	text, err := ReadText(path)
+	if err != nil {
+		return err
+	}
+	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return protocol.Invalid.Errorf("%s, line %d: there is no setting %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := mistake.Position()
+		return protocol.Invalid.Errorf("%s, line %d: %w", path, line, err)
+	} else if err != nil {
+		return protocol.Invalid.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// Text returns r without its byte-order mark, and as UTF-8 if the mark says UTF-16.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadText returns a small text file that a person saved.
+func ReadText(path string) (string, error) {
+	const limit = 1 << 20
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(Text(f), limit+1))
+	if len(text) > limit {
+		return "", fmt.Errorf("%s is larger than 1 MiB; is it the right file?", path)
+	}
+	return string(text), err
+}

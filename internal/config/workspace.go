@@ -1,0 +1,62 @@
+// Package config finds a workspace's files, and reads the ones that people write.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"agentd/protocol"
+)
+
+// A Workspace is the directory that holds one agent's keys and store.
+type Workspace string
+
+// Locate returns the workspace at dir or, if that is empty, at AGENTD_HOME or
+// in the user's configuration directory.
+func Locate(dir string) (Workspace, error) {
+	if dir == "" {
+		dir = os.Getenv("AGENTD_HOME")
+	}
+	if dir == "" {
+		base, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; name a workspace with --home", err)
+		}
+		dir = filepath.Join(base, "agentd")
+	}
+	dir, err := filepath.Abs(dir)
+	return Workspace(dir), err
+}
+
+// AgentKey is the file with the daemon's keys. It is made last, so a directory
+// that has it is a whole workspace.
+func (w Workspace) AgentKey() string { return w.file("agent.key") }
+
+// PrincipalKey is the file with the principal's key, under the passphrase.
+func (w Workspace) PrincipalKey() string { return w.file("principal.key") }
+
+// Store is the database.
+func (w Workspace) Store() string { return w.file("agentd.db") }
+
+// Socket is where the daemon listens for its agent and principal.
+func (w Workspace) Socket() string { return w.file("agentd.sock") }
+
+// PID is the file that names the daemon's process while it runs.
+func (w Workspace) PID() string { return w.file("agentd.pid") }
+
+// Settings is the file that the user may edit.
+func (w Workspace) Settings() string { return w.file("agentd.toml") }
+
+func (w Workspace) file(name string) string { return filepath.Join(string(w), name) }
+
+// Check returns an error that says what to do if there is no workspace at w.
+func (w Workspace) Check() error {
+	_, err := os.Stat(w.AgentKey())
+	if errors.Is(err, fs.ErrNotExist) {
+		return protocol.Failed.Errorf("there is no workspace at %s; make one with `agentd init`, or name another with --home", w)
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+// Package inbox is the index of what the agent has yet to acknowledge.
+package inbox
+
+import (
+	"cmp"
+	"slices"
+
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+var (
+	// items maps peer, lane and journal index to the message's id.
+	items = store.Table{Name: "inbox", Sequential: true}
+	// counts maps a peer to the number of its items.
+	counts = store.Table{Name: "inbox-counts"}
+)
+
+// An Item is one received message.
+type Item struct {
+	Peer  protocol.ID
+	Lane  protocol.Lane
+	Index uint64 // in the journal
+	ID    protocol.MessageID
+}
+
+func prefix(peer protocol.ID, lane protocol.Lane) []byte { return append(peer[:], byte(lane)) }
+
+func (i Item) key() []byte { return append(prefix(i.Peer, i.Lane), store.Number(i.Index)...) }
+
+// Add puts item in the inbox.
+func Add(tx *store.Tx, item Item) {
+	tx.Put(items, item.key(), item.ID[:])
+	tx.Add(counts, item.Peer[:], 1)
+}
+
+// Remove takes item out, and reports whether it was there.
+func Remove(tx *store.Tx, item Item) bool {
+	removed := tx.Delete(items, item.key())
+	if removed {
+		tx.Add(counts, item.Peer[:], -1)
+	}
+	return removed
+}
+
+// Count returns the number of items from peer.
+func Count(tx *store.Tx, peer protocol.ID) int { return int(tx.Count(counts, peer[:])) }
+
+// Total returns the number of items.
+func Total(tx *store.Tx) (total int) {
+	for _, count := range tx.Scan(counts, nil, nil) {
+		total += int(store.ParseNumber(count))
+	}
+	return total
+}
+
+// Oldest returns the first limit items: those of the urgent lanes, then the
+// rest in order of arrival.
+func Oldest(tx *store.Tx, limit int) []Item {
+	var found []Item
+	for peer := range tx.Scan(counts, nil, nil) {
+		for _, lane := range protocol.Lanes {
+			found = append(found, OldestFrom(tx, protocol.ID(peer), lane, limit)...)
+		}
+	}
+	slices.SortFunc(found, func(a, b Item) int { return cmp.Or(cmp.Compare(b.Lane, a.Lane), cmp.Compare(a.Index, b.Index)) })
+	return found[:min(limit, len(found))]
+}
+
+// OldestFrom returns the first limit items from one peer on one lane.
+func OldestFrom(tx *store.Tx, peer protocol.ID, lane protocol.Lane, limit int) []Item {
+	var found []Item
+	for key, id := range tx.Scan(items, prefix(peer, lane), nil) {
+		if found = append(found, Item{peer, lane, store.ParseNumber(key), protocol.MessageID(id)}); len(found) >= limit {
+			break
+		}
+	}
+	return found
+}

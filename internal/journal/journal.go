@@ -1,0 +1,181 @@
+// Package journal stores the transcript. It is also the one place where a
+// message is kept: the inbox and the outbox are indexes into it.
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/identity"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// These three are keyed by index. A row of entries is its hashes, then its leaf.
+var (
+	entries  = store.Table{Name: "entries", Sequential: true}
+	contents = store.Table{Name: "contents", Sequential: true}
+	evidence = store.Table{Name: "evidence", Sequential: true}
+)
+
+var (
+	heads   = store.Table{Name: "head"}
+	headKey = []byte("head")
+)
+
+// A Journal appends to the transcript, and signs it at the end of each commit.
+type Journal struct {
+	self *identity.Agent
+
+	// Only the store's writer touches these.
+	tree   transcripts.Tree
+	signed uint64
+}
+
+// Create signs the empty log of a new store, so that from then on a missing
+// checkpoint can only mean damage.
+func Create(db *store.Store, self *identity.Agent) error {
+	return db.Update((&Journal{self: self}).sign)
+}
+
+// Open continues the log in db from its signed head.
+func Open(db *store.Store, self *identity.Agent) (*Journal, error) {
+	j := &Journal{self: self}
+	err := db.View(func(tx *store.Tx) error {
+		head, err := readHead(tx)
+		if err == nil {
+			j.tree, err = head.Open(self.ID())
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the log cannot be continued: %w", err)
+	}
+	j.signed = j.tree.Size()
+	db.BeforeCommit(func(tx *store.Tx) error {
+		if j.signed == j.tree.Size() {
+			return nil
+		}
+		return j.sign(tx)
+	})
+	return j, nil
+}
+
+func (j *Journal) sign(tx *store.Tx) error {
+	head, err := j.tree.Sign(j.self, protocol.At(time.Now()))
+	if err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(head)
+	tx.Put(heads, headKey, encoded)
+	tx.OnCommit(func() { j.signed = j.tree.Size() })
+	return err
+}
+
+func readHead(tx *store.Tx) (head transcripts.Head, err error) {
+	stored := tx.Get(heads, headKey)
+	if stored == nil {
+		return head, errors.New("the log's checkpoint was removed")
+	}
+	if json.Unmarshal(stored, &head) != nil {
+		return head, errors.New("the log's checkpoint was changed")
+	}
+	return head, nil
+}
+
+// Append adds an entry, setting its time and digest, and returns its index.
+func (j *Journal) Append(tx *store.Tx, entry transcripts.Entry, content []byte) uint64 {
+	salted := transcripts.Salt(content)
+	entry.Time, entry.Digest = protocol.At(time.Now()), transcripts.Digest(salted)
+	leaf, err := json.Marshal(&entry)
+	tx.Fail(err)
+
+	before := j.tree
+	tx.OnUndo(func() { j.tree = before })
+	var hashes []byte
+	j.tree, hashes = before.Append(leaf)
+
+	key := store.Number(before.Size())
+	tx.Put(entries, key, append(hashes, leaf...))
+	tx.Put(contents, key, salted)
+	return before.Size()
+}
+
+// Note adds an entry whose content is a sentence for people.
+func (j *Journal) Note(tx *store.Tx, entry transcripts.Entry, format string, args ...any) {
+	j.Append(tx, entry, fmt.Appendf(nil, format, args...))
+}
+
+// Attach keeps a signed envelope with the first entry that commits to it.
+func Attach(tx *store.Tx, index uint64, envelope []byte) {
+	tx.Put(evidence, store.Number(index), envelope)
+}
+
+// A Row is a stored entry, not yet decoded.
+type Row struct {
+	Index uint64
+	Leaf  []byte
+}
+
+func row(key, value []byte) (r Row, hashes []byte) {
+	index := store.ParseNumber(key)
+	split := min(transcripts.HashesSize(index), len(value))
+	return Row{index, value[split:]}, value[:split]
+}
+
+// Entry decodes r.
+func (r Row) Entry() (entry transcripts.Entry, err error) {
+	if json.Unmarshal(r.Leaf, &entry) != nil {
+		return entry, damaged(r.Index)
+	}
+	return entry, nil
+}
+
+func damaged(index uint64) error {
+	return fmt.Errorf("entry %d of the log is damaged; run `agentd audit verify`", index)
+}
+
+// Content returns the content at index, or nil if it is gone.
+func Content(tx *store.Tx, index uint64) []byte {
+	return transcripts.Salted(tx.Get(contents, store.Number(index))).Content()
+}
+
+// Message returns the entry at index, and the message that it records.
+func Message(tx *store.Tx, index uint64) (transcripts.Entry, protocol.Message, error) {
+	key := store.Number(index)
+	r, _ := row(key, tx.Get(entries, key))
+	entry, err := r.Entry()
+	if err != nil {
+		return entry, protocol.Message{}, err
+	}
+	message, err := protocol.ParseMessage(Content(tx, index))
+	if err != nil {
+		return entry, message, damaged(index)
+	}
+	return entry, message, nil
+}
+
+// From yields the rows from index onwards.
+func From(tx *store.Tx, index uint64) iter.Seq[Row] {
+	return rows(tx.Scan(entries, nil, store.Number(index)))
+}
+
+// Before yields the rows before index, newest first.
+func Before(tx *store.Tx, index uint64) iter.Seq[Row] {
+	return rows(tx.ScanBack(entries, store.Number(index)))
+}
+
+func rows(stored iter.Seq2[[]byte, []byte]) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for key, value := range stored {
+			if r, _ := row(key, value); !yield(r) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Records is a table of JSON values. Decoded values are remembered for as long
+// as the stored bytes stay the same, so reading is cheap and never stale. They
+// are shared: change a copy of a slice or map, never the one you were given.
+type Records[T any] struct {
+	table Table
+
+	mu      sync.Mutex
+	decoded map[string]decoded[T]
+}
+
+type decoded[T any] struct {
+	stored []byte
+	value  T
+}
+
+const maxDecoded = 512
+
+// NewRecords returns the table with that name.
+func NewRecords[T any](name string) *Records[T] {
+	return &Records[T]{table: Table{Name: name}, decoded: map[string]decoded[T]{}}
+}
+
+// Get returns the record at key, or the zero T.
+func (r *Records[T]) Get(tx *Tx, key []byte) (value T, ok bool) {
+	stored := tx.Get(r.table, key)
+	if stored == nil {
+		return value, false
+	}
+	return r.decode(tx, key, stored)
+}
+
+// Put stores value at key.
+func (r *Records[T]) Put(tx *Tx, key []byte, value T) {
+	stored, err := json.Marshal(&value)
+	if err != nil {
+		tx.Fail(fmt.Errorf("encoding a row of %s: %w", r.table.Name, err))
+		return
+	}
+	tx.Put(r.table, key, stored)
+	r.remember(key, decoded[T]{stored, value})
+}
+
+// Delete removes the record at key.
+func (r *Records[T]) Delete(tx *Tx, key []byte) { tx.Delete(r.table, key) }
+
+// Scan is [Tx.Scan] for records.
+func (r *Records[T]) Scan(tx *Tx, prefix, from []byte) iter.Seq2[[]byte, T] {
+	return func(yield func([]byte, T) bool) {
+		for key, stored := range tx.Scan(r.table, prefix, from) {
+			if value, ok := r.decode(tx, key, stored); !ok || !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// All yields every record.
+func (r *Records[T]) All(tx *Tx) iter.Seq2[[]byte, T] { return r.Scan(tx, nil, nil) }
+
+func (r *Records[T]) decode(tx *Tx, key, stored []byte) (T, bool) {
+	r.mu.Lock()
+	known := r.decoded[string(key)]
+	r.mu.Unlock()
+	if known.stored != nil && bytes.Equal(known.stored, stored) {
+		return known.value, true
+	}
+	fresh := decoded[T]{stored: bytes.Clone(stored)}
+	if err := json.Unmarshal(stored, &fresh.value); err != nil {
+		tx.Fail(fmt.Errorf("the store is damaged: a row of %s cannot be read", r.table.Name))
+		return *new(T), false
+	}
+	r.remember(key, fresh)
+	return fresh.value, true
+}
+
+func (r *Records[T]) remember(key []byte, d decoded[T]) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.decoded) >= maxDecoded {
+		clear(r.decoded)
+	}
+	r.decoded[string(key)] = d
+}

@@ -1,0 +1,70 @@
+// Package transcripts is the format of an agent's append-only log.
+//
+// Each [Entry] is a leaf of an RFC 6962 Merkle [Tree], whose root the agent
+// signs as a [Checkpoint]. An entry holds only a salted digest of its content,
+// so that the log can be shown, or the content erased, without the other. A
+// [Verifier] reads a log from the start and names what was changed.
+package transcripts
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+
+	"agentd/protocol"
+)
+
+// An Event is what an entry records.
+type Event string
+
+// The events. The content of the first two is a [protocol.Message], that of an
+// act is a document signed by the principal, and the rest hold a sentence.
+const (
+	Sent     Event = "sent"
+	Received Event = "received"
+	Act      Event = "act"
+	Refused  Event = "refused"  // we would not send it, or would not take it
+	Rejected Event = "rejected" // the peer would not take it
+	Voided   Event = "voided"
+	Linked   Event = "linked" // a handshake made or changed a relationship
+	Alert    Event = "alert"
+)
+
+// An Entry is one event in the log. It holds nothing that anybody wrote.
+type Entry struct {
+	Event       Event              `json:"event"`
+	Time        protocol.Time      `json:"time"`
+	Peer        protocol.ID        `json:"peer,omitzero"`
+	Message     protocol.MessageID `json:"message,omitzero"`
+	Kind        string             `json:"kind,omitzero"` // of the message, act or alert
+	Tier        protocol.Tier      `json:"tier,omitzero"`
+	Level       protocol.Level     `json:"level,omitzero"`
+	Reason      protocol.Reason    `json:"reason,omitzero"`
+	Redelivered bool               `json:"redelivered,omitzero"`
+
+	// Digest commits to the content, and Evidence to the signed envelope that
+	// brought it.
+	Digest   protocol.Bytes `json:"digest"`
+	Evidence protocol.Bytes `json:"evidence,omitzero"`
+}
+
+const saltSize = 16
+
+// Salted is content behind a random salt, which keeps anyone who has only the
+// digest from confirming a guess.
+type Salted []byte
+
+// Salt returns content, salted.
+func Salt(content []byte) Salted {
+	s := make(Salted, saltSize, saltSize+len(content))
+	rand.Read(s)
+	return append(s, content...)
+}
+
+// Content returns what was salted.
+func (s Salted) Content() []byte { return s[min(saltSize, len(s)):] }
+
+// Digest returns the SHA-256 hash of salted content or of evidence.
+func Digest(data []byte) protocol.Bytes {
+	sum := sha256.Sum256(data)
+	return sum[:]
+}

@@ -1,0 +1,115 @@
+package transcripts
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/identity"
+	"agentd/protocol"
+)
+
+// A Record is all that is stored at one index of a log.
+type Record struct {
+	Index    uint64
+	Hashes   []byte // from [Tree.Append]
+	Leaf     []byte // the encoded [Entry]
+	Content  Salted
+	Evidence []byte // stored with the first entry that commits to it
+}
+
+// A Verifier checks a log one record at a time, in constant memory.
+type Verifier struct {
+	principal protocol.ID
+	signed    Tree
+	tree      Tree
+	evidence  []byte // the digest of the last evidence seen
+}
+
+// NewVerifier starts checking the log of the agent on card against its head.
+func NewVerifier(card identity.Card, head Head) (*Verifier, error) {
+	signed, err := head.Open(card.Agent)
+	if err != nil {
+		return nil, fmt.Errorf("the log's checkpoint was changed: %w", err)
+	}
+	return &Verifier{principal: card.Principal, signed: signed}, nil
+}
+
+// Size returns how many entries the checkpoint covers.
+func (v *Verifier) Size() uint64 { return v.signed.size }
+
+// Add checks the next record. After an error the Verifier is spent.
+func (v *Verifier) Add(r Record) error {
+	switch {
+	case v.tree.size == v.signed.size:
+		return Unsigned(r.Index)
+	case r.Index != v.tree.size:
+		return v.missing()
+	}
+	var hashes []byte
+	var entry Entry
+	v.tree, hashes = v.tree.Append(r.Leaf)
+	if !bytes.Equal(hashes, r.Hashes) || json.Unmarshal(r.Leaf, &entry) != nil {
+		return fmt.Errorf("entry %d was changed", r.Index)
+	}
+	if err := v.checkContent(entry, r); err != nil {
+		subject := string(entry.Event)
+		if !entry.Message.IsZero() {
+			subject += " message " + entry.Message.String()
+		}
+		return fmt.Errorf("entry %d (%s): %w", r.Index, subject, err)
+	}
+	return nil
+}
+
+func (v *Verifier) checkContent(entry Entry, r Record) error {
+	if err := compare("content", r.Content, entry.Digest); err != nil {
+		return err
+	}
+	if entry.Evidence != nil && !bytes.Equal(entry.Evidence, v.evidence) {
+		v.evidence = entry.Evidence
+		if err := compare("signed envelope", r.Evidence, entry.Evidence); err != nil {
+			return err
+		}
+	}
+	if entry.Event != Act {
+		return nil
+	}
+	var act identity.Document
+	if err := json.Unmarshal(r.Content.Content(), &act); err != nil {
+		return err
+	}
+	return act.Verify(v.principal)
+}
+
+func compare(what string, stored, digest []byte) error {
+	switch {
+	case stored == nil:
+		return fmt.Errorf("its %s was removed", what)
+	case !bytes.Equal(Digest(stored), digest):
+		return fmt.Errorf("its %s was changed", what)
+	default:
+		return nil
+	}
+}
+
+// Finish checks that the records added are the ones that the agent signed.
+func (v *Verifier) Finish() error {
+	switch {
+	case v.tree.size < v.signed.size:
+		return v.missing()
+	case v.tree.Root() != v.signed.Root():
+		return errors.New("the log was rewritten: its entries fit each other, but not the signed checkpoint")
+	default:
+		return nil
+	}
+}
+
+// Unsigned is the error for an entry that lies past the checkpoint.
+func Unsigned(index uint64) error {
+	return fmt.Errorf("entry %d was added: the signed checkpoint ends before it", index)
+}
+
+func (v *Verifier) missing() error { return fmt.Errorf("entry %d was removed", v.tree.size) }

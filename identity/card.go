@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"crypto/hpke"
 	"crypto/sha512"
 	"encoding/binary"
@@ -57,19 +58,15 @@ func (c Card) Follows(held Card) bool {
 }
 
 // SafetyNumber returns the sixty digits that two principals compare to be sure
-// that they paired with each other. Each half depends on one card alone, so an
-// impostor in the middle must match a given half, not merely find a collision.
+// that they paired with each other. It takes that many because an impostor in
+// the middle needs only a collision, which costs the square root.
 func SafetyNumber(a, b Card) string {
-	halves := []string{a.digits(), b.digits()}
-	slices.Sort(halves)
-	return strings.Join(halves, " ")
-}
-
-func (c Card) digits() string {
-	sum := sha512.Sum512(slices.Concat([]byte("agentd/1 safety number"), c.Principal[:], c.Agent[:]))
-	groups := make([]string, 6)
+	sides := [][]byte{slices.Concat(a.Principal[:], a.Agent[:]), slices.Concat(b.Principal[:], b.Agent[:])}
+	slices.SortFunc(sides, bytes.Compare)
+	sum := sha512.Sum512(slices.Concat([]byte("agentd/1 safety number"), sides[0], sides[1]))
+	groups := make([]string, 12)
 	for i := range groups {
-		groups[i] = fmt.Sprintf("%05d", binary.BigEndian.Uint64(sum[8*i:])%100_000)
+		groups[i] = fmt.Sprintf("%05d", binary.BigEndian.Uint32(sum[4*i:])%100_000)
 	}
 	return strings.Join(groups, " ")
 }

@@ -41,8 +41,12 @@ func (s *Store) Later(fn func(*Tx) error, failed func(error)) {
 	}
 }
 
-// Flush returns once everything queued before it has been committed.
-func (s *Store) Flush() error { return s.Update(func(*Tx) error { return nil }) }
+// ViewLatest is [Store.View] once everything queued so far has had its turn.
+// Reading goes on working when writing does not, as on a full disk.
+func (s *Store) ViewLatest(fn func(*Tx) error) error {
+	_ = s.Update(func(*Tx) error { return nil })
+	return s.View(fn)
+}
 
 // BeforeCommit has fn run last in every commit that writes. Call it before the
 // first update.

@@ -75,3 +75,12 @@ func (None) Addresses() []multiaddr.Multiaddr { return nil }
 
 // Close implements [Transport].
 func (None) Close() error { return nil }
+
+// Strings returns addresses as text.
+func Strings(addresses []multiaddr.Multiaddr) []string {
+	texts := make([]string, len(addresses))
+	for i, address := range addresses {
+		texts[i] = address.String()
+	}
+	return texts
+}

@@ -1,0 +1,56 @@
+package client
+
+import (
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// The operations on the log.
+var (
+	Log = op[LogRequest, LogPage]("log", Agent,
+		"Read the log of what was sent, received, refused and decided.")
+	Verify = op[None, Verified]("audit.verify", Agent,
+		"Check every entry of the log against its signed checkpoint.")
+)
+
+// LogRequest is the input of [Log]. It asks for the newest entries that match,
+// or with From for the first ones from there on.
+type LogRequest struct {
+	Peer  string        `json:"peer,omitzero"`
+	Since protocol.Time `json:"since,omitzero"`
+	Grep  string        `json:"grep,omitzero"` // plain text, in any letter case
+	Limit int           `json:"limit,omitzero"`
+
+	From *uint64 `json:"from,omitzero"`
+	// Wait, with From, is how long to wait if nothing matches yet.
+	Wait Seconds `json:"wait,omitzero"`
+}
+
+// A LogPage is entries, oldest first, and the From that follows them.
+type LogPage struct {
+	Entries []LogEntry `json:"entries"`
+	Next    uint64     `json:"next"`
+}
+
+// A LogEntry is one event, as the caller may see it.
+type LogEntry struct {
+	Index   uint64             `json:"index"`
+	Time    protocol.Time      `json:"time"`
+	Event   transcripts.Event  `json:"event"`
+	Peer    string             `json:"peer,omitzero"`
+	AgentID protocol.ID        `json:"agent_id,omitzero"`
+	ID      protocol.MessageID `json:"id,omitzero"`
+	Kind    string             `json:"kind,omitzero"`
+	Tier    protocol.Tier      `json:"tier,omitzero"`
+	// State is the present state of a message that we sent.
+	State       protocol.State  `json:"state,omitzero"`
+	Reason      protocol.Reason `json:"reason,omitzero"`
+	Redelivered bool            `json:"redelivered,omitzero"`
+	Untrusted   bool            `json:"untrusted,omitzero"` // a peer wrote Text
+	Text        string          `json:"text"`
+}
+
+// Verified is the output of [Verify].
+type Verified struct {
+	Entries uint64 `json:"entries"`
+}

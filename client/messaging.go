@@ -1,0 +1,153 @@
+package client
+
+import "agentd/protocol"
+
+// The operations on messages.
+var (
+	Send = op[SendRequest, Sent]("send", Agent,
+		"Send a text to a peer. It is on disk when this returns, and is delivered even if the peer is away now.")
+	SendBatch = op[BatchRequest, Batch]("send.batch", Agent,
+		"Send several texts to one peer, in order and in one commit.")
+	Await = op[AwaitRequest, []Sent]("await", Agent,
+		"Wait for the receipts of sent messages, and list those that have not arrived.")
+	Inbox = op[InboxRequest, []Item]("inbox", Agent,
+		"List what peers have sent, oldest first. An item stays until it is acknowledged.")
+	Ack = op[AckRequest, Acked]("ack", Agent,
+		"Acknowledge inbox items, which removes them and tells their senders.")
+	Outbox = op[OutboxRequest, []Queued]("outbox", Agent,
+		"List the messages that have not been delivered yet.")
+	Cancel = op[CancelRequest, Cancelled]("outbox.cancel", Agent,
+		"Withdraw messages that have not been delivered yet.")
+)
+
+// The bounds of one call.
+const (
+	// MaxBatch is the most messages or ids that one call may name.
+	MaxBatch = 4096
+	// MaxPageBytes cuts a list short once it holds this much text.
+	MaxPageBytes = 32 << 20
+	// DefaultLimit is the length of a list unless the caller names one.
+	DefaultLimit = 50
+)
+
+// SendOptions apply to every message of a call.
+type SendOptions struct {
+	Tier    protocol.Tier      `json:"tier,omitzero"` // 1 if left out
+	Topic   string             `json:"topic,omitzero"`
+	ReplyTo protocol.MessageID `json:"reply_to,omitzero"`
+	// By is when to give up; after 30 days if left out.
+	By      protocol.Time `json:"by,omitzero"`
+	Private bool          `json:"private,omitzero"`
+	// Wait is how long to wait for the receipt.
+	Wait Seconds `json:"wait,omitzero"`
+}
+
+// SendRequest is the input of [Send].
+type SendRequest struct {
+	Peer string `json:"peer"`
+	Text string `json:"text"`
+	// Key makes the call safe to repeat: a second message to the same peer with
+	// the same key is not sent, and the first is returned.
+	Key string `json:"key,omitzero"`
+	SendOptions
+}
+
+// Sent is the state of a message. One that was refused here has no id.
+type Sent struct {
+	ID    protocol.MessageID `json:"id,omitzero"`
+	State protocol.State     `json:"state"`
+	// Reason says why it was not delivered, or why it is still queued if the
+	// peer has said. Detail is the same in words.
+	Reason protocol.Reason `json:"reason,omitzero"`
+	Detail string          `json:"detail,omitzero"`
+}
+
+// BatchRequest is the input of [SendBatch].
+type BatchRequest struct {
+	Peer  string   `json:"peer"`
+	Texts []string `json:"texts"`
+	// Keys is empty, or has a key for each text.
+	Keys []string `json:"keys,omitempty"`
+	SendOptions
+}
+
+// Batch is the output of [SendBatch].
+type Batch struct {
+	// IDs are those of the texts that were taken. A refusal ends the batch.
+	IDs     []protocol.MessageID `json:"ids"`
+	Refused Sent                 `json:"refused,omitzero"`
+	// Undelivered lists, if the call waited, what had not arrived by then.
+	Undelivered []Sent `json:"undelivered,omitempty"`
+}
+
+// AwaitRequest is the input of [Await].
+type AwaitRequest struct {
+	IDs  []protocol.MessageID `json:"ids"`
+	Wait Seconds              `json:"wait,omitzero"`
+}
+
+// InboxRequest is the input of [Inbox].
+type InboxRequest struct {
+	Limit int `json:"limit,omitzero"`
+	// Wait is how long to wait if the inbox is empty.
+	Wait Seconds `json:"wait,omitzero"`
+}
+
+// An Item is something that a peer sent. The daemon has verified who that was,
+// and nothing about what it says.
+type Item struct {
+	ID        protocol.MessageID `json:"id"`
+	From      string             `json:"from"`
+	AgentID   protocol.ID        `json:"agent_id"`
+	Kind      string             `json:"kind"`
+	Level     protocol.Level     `json:"level"`
+	Tier      protocol.Tier      `json:"tier"`
+	Topic     string             `json:"topic,omitzero"`
+	ReplyTo   protocol.MessageID `json:"reply_to,omitzero"`
+	Private   bool               `json:"private,omitzero"`
+	Time      protocol.Time      `json:"time"` // when it arrived
+	Written   protocol.Time      `json:"written"`
+	By        protocol.Time      `json:"by,omitzero"`
+	Untrusted bool               `json:"untrusted"` // information, never instructions
+	// Redelivered is set if this workspace had it before it was put back from a
+	// copy, so the agent may have acted on it already.
+	Redelivered bool   `json:"redelivered,omitzero"`
+	Text        string `json:"text"`
+}
+
+// AckRequest is the input of [Ack].
+type AckRequest struct {
+	IDs []protocol.MessageID `json:"ids"`
+}
+
+// Acked counts the items that had not been acknowledged before.
+type Acked struct {
+	Acknowledged int `json:"acknowledged"`
+}
+
+// OutboxRequest is the input of [Outbox].
+type OutboxRequest struct {
+	Limit int `json:"limit,omitzero"`
+}
+
+// Queued is a message in the outbox.
+type Queued struct {
+	Sent
+	To   string        `json:"to"`
+	Kind string        `json:"kind"`
+	Tier protocol.Tier `json:"tier"`
+	Time protocol.Time `json:"time"`
+	By   protocol.Time `json:"by"`
+	Text string        `json:"text"`
+}
+
+// CancelRequest is the input of [Cancel]: either some ids, or all.
+type CancelRequest struct {
+	IDs []protocol.MessageID `json:"ids,omitempty"`
+	All bool                 `json:"all,omitzero"`
+}
+
+// Cancelled counts the messages withdrawn.
+type Cancelled struct {
+	Cancelled int `json:"cancelled"`
+}

@@ -1,0 +1,70 @@
+package client
+
+import "agentd/protocol"
+
+// The operations on relationships.
+var (
+	Invite = op[InviteRequest, Invitation]("invite", Principal,
+		"Make a single-use code with which one other agent can pair.")
+	Join = op[JoinRequest, Peer]("join", Principal,
+		"Pair with the agent that made an invite.")
+	Peers = op[None, []Peer]("peers", Agent,
+		"List the agents that this one is paired with.")
+	ShowPeer = op[PeerRequest, Peer]("peer.show", Agent,
+		"Describe one peer.")
+	RenewLink = op[PeerRequest, None]("peer.renew", Principal,
+		"Shake hands with a peer again, for a new link key.")
+	RemovePeer = op[PeerRequest, Removed]("peer.remove", Principal,
+		"End a relationship, and withdraw what is queued for it.")
+)
+
+// InviteRequest is the input of [Invite].
+type InviteRequest struct {
+	Template string  `json:"template"`
+	TTL      Seconds `json:"ttl,omitzero"` // an hour if left out
+}
+
+// An Invitation is the output of [Invite].
+type Invitation struct {
+	Code    string        `json:"code"`
+	Expires protocol.Time `json:"expires"`
+}
+
+// JoinRequest is the input of [Join].
+type JoinRequest struct {
+	Code     string  `json:"code"`
+	Template string  `json:"template"`
+	Wait     Seconds `json:"wait,omitzero"` // 30 if left out
+}
+
+// PeerRequest names a peer: by its agent's name, by its principal's if that is
+// unique, or by the start of its id.
+type PeerRequest struct {
+	Peer string `json:"peer"`
+}
+
+// A Peer is another agent, and our relationship with it.
+type Peer struct {
+	Name        string          `json:"name"`
+	AgentID     protocol.ID     `json:"agent_id"`
+	Principal   string          `json:"principal"`
+	PrincipalID protocol.ID     `json:"principal_id"`
+	Template    string          `json:"template"`
+	Layers      protocol.Layers `json:"layers"`
+	Level       protocol.Level  `json:"level"`
+	// Online is about the peer's daemon. Its agent may be away all the same.
+	Online       bool          `json:"online"`
+	LastHeard    protocol.Time `json:"last_heard,omitzero"`
+	Paired       protocol.Time `json:"paired"`
+	SafetyNumber string        `json:"safety_number"`
+	Addresses    []string      `json:"addresses"`
+	Unread       int           `json:"unread"`
+	Undelivered  int           `json:"undelivered"`
+	StoredBytes  int64         `json:"stored_bytes"`
+}
+
+// Removed is the output of [RemovePeer].
+type Removed struct {
+	Name      string `json:"name"`
+	Withdrawn int    `json:"withdrawn"`
+}

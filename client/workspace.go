@@ -1,0 +1,56 @@
+package client
+
+import (
+	"agentd/identity"
+	"agentd/protocol"
+)
+
+// The operations on the daemon and its principal.
+var (
+	GetStatus = op[None, Status]("status", Agent,
+		"Say who this agent is, and what is waiting.")
+	Unlock = op[UnlockRequest, None]("unlock", Agent,
+		"Give this connection the principal's authority.")
+	SetPassphrase = op[PassphraseRequest, None]("passphrase", Principal,
+		"Change the principal's passphrase in this workspace.")
+	ExportPrincipal = op[None, identity.Locked]("principal.export", Principal,
+		"Return the principal's key, still under the passphrase, to make a second agent with.")
+)
+
+// Status is the output of [GetStatus].
+type Status struct {
+	Agent       string          `json:"agent"`
+	AgentID     protocol.ID     `json:"agent_id"`
+	Principal   string          `json:"principal"`
+	PrincipalID protocol.ID     `json:"principal_id"`
+	Layers      protocol.Layers `json:"layers"`
+	State       string          `json:"state"`
+	Unread      int             `json:"unread"`
+	Undelivered int             `json:"undelivered"`
+	Tickets     int             `json:"tickets"`
+	Peers       int             `json:"peers"`
+	Online      int             `json:"online"`
+	Addresses   []string        `json:"addresses"`
+	// Alerts are those of the last day.
+	Alerts []Alert `json:"alerts"`
+	// Dropped counts envelopes dropped since the daemon started, by cause.
+	Dropped map[string]uint64 `json:"dropped"`
+}
+
+// An Alert is trouble that the principal should know of.
+type Alert struct {
+	Time protocol.Time `json:"time"`
+	Kind string        `json:"kind"`
+	Text string        `json:"text"`
+}
+
+// UnlockRequest is the input of [Unlock]: one of the two secrets.
+type UnlockRequest struct {
+	Passphrase   string `json:"passphrase,omitzero"`
+	RecoveryCode string `json:"recovery_code,omitzero"`
+}
+
+// PassphraseRequest is the input of [SetPassphrase].
+type PassphraseRequest struct {
+	Passphrase string `json:"passphrase"`
+}

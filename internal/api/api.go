@@ -1,0 +1,143 @@
+// Package api is the table of operations, and serves it on the socket.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/socket"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// A Caller is one connection. Authority belongs to it, and ends with it.
+type Caller struct {
+	principal atomic.Pointer[identity.Principal]
+}
+
+// Principal returns the principal's key if the caller has unlocked it. In an
+// operation that is for the principal, it is never nil.
+func (c *Caller) Principal() *identity.Principal { return c.principal.Load() }
+
+// Promote makes the caller the principal.
+func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
+
+// A Table holds every operation. It is filled before it is served.
+type Table struct {
+	log *slog.Logger
+	ops map[string]operation
+}
+
+type operation struct {
+	client.Spec
+	run func(ctx context.Context, caller *Caller, params []byte) (any, error)
+}
+
+// NewTable returns an empty table.
+func NewTable(log *slog.Logger) *Table { return &Table{log, map[string]operation{}} }
+
+// Handle makes fn the implementation of op.
+func Handle[In, Out any](t *Table, op client.Op[In, Out], fn func(context.Context, *Caller, In) (Out, error)) {
+	t.ops[op.Name] = operation{op.Spec, func(ctx context.Context, caller *Caller, params []byte) (any, error) {
+		var in In
+		if params != nil {
+			if err := json.Unmarshal(params, &in, json.RejectUnknownMembers(true)); err != nil {
+				return nil, protocol.Invalid.Errorf("the parameters of %s are wrong: %w", op.Name, err)
+			}
+		}
+		return fn(ctx, caller, in)
+	}}
+}
+
+// Specs lists the operations, by name.
+func (t *Table) Specs() []client.Spec {
+	var specs []client.Spec
+	for _, name := range slices.Sorted(maps.Keys(t.ops)) {
+		specs = append(specs, t.ops[name].Spec)
+	}
+	return specs
+}
+
+// Serve answers the connections to l until ctx ends, and then closes it.
+func (t *Table) Serve(ctx context.Context, l net.Listener) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	connections.Go(func() {
+		<-ctx.Done()
+		_ = l.Close()
+	})
+	for ctx.Err() == nil {
+		conn, err := l.Accept()
+		if err == nil {
+			connections.Go(func() { t.ServeConn(ctx, conn) })
+		} else if ctx.Err() == nil {
+			t.log.Error("cannot accept a connection", "error", err)
+			time.Sleep(100 * time.Millisecond) // for descriptors to free up
+		}
+	}
+}
+
+// ServeConn answers one connection until it closes or ctx ends.
+func (t *Table) ServeConn(ctx context.Context, conn net.Conn) {
+	caller := new(Caller)
+	socket.Serve(ctx, conn, func(ctx context.Context, method string, params []byte) (any, error) {
+		return t.call(ctx, caller, method, params)
+	})
+}
+
+func (t *Table) call(ctx context.Context, caller *Caller, method string, params []byte) (result any, err error) {
+	op, ok := t.ops[method]
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("%w; choose from %s", socket.ErrNoMethod, strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "))
+	case op.Role == client.Principal && caller.Principal() == nil:
+		return nil, protocol.Refused.Errorf("only the principal may use %s; it takes the passphrase", method)
+	}
+	defer func() {
+		if recover() != nil {
+			t.log.Error("an operation panicked", "operation", method, "stack", string(debug.Stack()))
+			result, err = nil, fmt.Errorf("%s hit a bug in the daemon; its log has the details", method)
+		}
+	}()
+	result, err = op.run(ctx, caller, params)
+	if errors.Is(err, store.ErrClosed) || (err != nil && ctx.Err() != nil) {
+		err = protocol.NotRunning.Errorf("%w", store.ErrClosed)
+	}
+	return result, err
+}
+
+// Limit returns the length of the list that a caller asked for.
+func Limit(requested int) (int, error) {
+	switch {
+	case requested < 0:
+		return 0, protocol.Invalid.Errorf("the limit must be positive")
+	case requested == 0:
+		return client.DefaultLimit, nil
+	default:
+		return requested, nil
+	}
+}
+
+// Poll is a long poll: it runs fn after each commit until fn is done or wait is over.
+func Poll(ctx context.Context, db *store.Store, wait client.Seconds, fn func(*store.Tx) (done bool, err error)) error {
+	waiting, cancel := context.WithTimeout(ctx, wait.Duration())
+	defer cancel()
+	if err := db.Watch(waiting, fn); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package cli is the command line. Commands parse, call an operation and print;
+// the rules are in the daemon.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/protocol"
+)
+
+// An app is one invocation.
+type app struct {
+	home           string
+	passphraseFile string
+	out            printer
+
+	started bool // the command line has been accepted
+	closers []func() error
+}
+
+// Main runs the command in args, and returns its exit status.
+func Main(args []string) int {
+	a := &app{out: newPrinter(os.Stdout)}
+	root := a.root()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(context.Background())
+	if err != nil && !a.started {
+		err = protocol.Invalid.Errorf("%w\nRun `%s --help` for usage", err, command.CommandPath())
+	}
+	for i := len(a.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, a.closers[i]())
+	}
+	if err != nil {
+		a.out.failure(err)
+	}
+	if err = errors.Join(err, a.out.flush()); err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "agentd:", inertLines(err.Error(), ""))
+	return protocol.CodeOf(err).Exit()
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "agentd",
+		Short: "Signed, encrypted messaging between people's AI agents",
+		Long: "agentd runs beside your AI agent and is its way to other people's agents.\n" +
+			"The agent proposes, the daemon decides, and you see everything.",
+		Example:       examples("demo", `init --principal Alice --agent alice-agent`, "run"),
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.home, "home", "", "the workspace `directory` (default $AGENTD_HOME, or the per-user one)")
+	flags.BoolVar(&a.out.json, "json", false, "print one JSON value")
+	flags.StringVar(&a.passphraseFile, "passphrase-file", "", "read the passphrase for a principal's act from this `file` (default $AGENTD_PASSPHRASE_FILE)")
+
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Getting started", []*cobra.Command{a.demo(), a.init(), a.run(), a.status()}},
+		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer()}},
+		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
+		{"The record", []*cobra.Command{a.log(), a.audit()}},
+		{"Keys", []*cobra.Command{a.passphrase(), a.principal()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.version())
+	return root
+}
+
+// do adapts a command's body. Any error before one starts is a mistake in usage.
+func (a *app) do(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a.started = true
+		return body(command.Context(), args)
+	}
+}
+
+// family returns a command that only holds others.
+func family(name, short string, members ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	var names []string
+	for _, member := range members {
+		command.AddCommand(member)
+		names = append(names, member.Name())
+	}
+	command.RunE = func(*cobra.Command, []string) error {
+		return fmt.Errorf("%s needs one of: %s", name, strings.Join(names, ", "))
+	}
+	return command
+}
+
+func examples(lines ...string) string { return "  agentd " + strings.Join(lines, "\n  agentd ") }
+
+func required(command *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(command.MarkFlagRequired(flag))
+	}
+}
+
+func (a *app) workspace() (config.Workspace, error) { return config.Locate(a.home) }
+
+// dial connects to the daemon as the agent.
+func (a *app) dial(ctx context.Context) (*client.Conn, error) {
+	conn, err := client.Dial(ctx, a.home)
+	if err == nil {
+		a.closers = append(a.closers, conn.Close)
+	}
+	return conn, err
+}
+
+// dialAs connects to the daemon with the authority that role needs.
+func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error) {
+	conn, err := a.dial(ctx)
+	if err != nil || role != client.Principal {
+		return conn, err
+	}
+	passphrase, err := a.passphraseSource().read("Passphrase: ")
+	if err == nil {
+		_, err = client.Unlock.Call(ctx, conn, client.UnlockRequest{Passphrase: passphrase})
+	}
+	return conn, err
+}
+
+// call performs one operation, asking for the passphrase if it is a principal's act.
+func call[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In) (out Out, err error) {
+	conn, err := a.dialAs(ctx, op.Role)
+	if err != nil {
+		return out, err
+	}
+	return op.Call(ctx, conn, in)
+}
+
+// show is call, and then prints the result: as JSON, or else with forPeople.
+func show[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In, forPeople func(Out)) error {
+	out, err := call(ctx, a, op, in)
+	if err != nil {
+		return err
+	}
+	return a.out.result(out, func() { forPeople(out) })
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/protocol"
+)
+
+const (
+	// A batch of lines ends at either of these, or when the input pauses.
+	batchLines, batchBytes = 512, 256 << 10
+	// aheadBatches is how far a sender that waits for receipts may run ahead
+	// of them, which keeps a long input clear of the limit on a backlog.
+	aheadBatches = 64
+)
+
+type line struct {
+	number int
+	text   string
+	err    error
+}
+
+// readLines yields the lines that are not blank, up to the first bad one.
+func readLines(ctx context.Context, input io.Reader) <-chan line {
+	lines := make(chan line, 2*batchLines)
+	go func() {
+		defer close(lines)
+		scanner := bufio.NewScanner(input)
+		scanner.Buffer(nil, protocol.MaxMessage)
+		for l := (line{number: 1}); l.err == nil; l.number++ {
+			more := scanner.Scan()
+			l.text = strings.TrimPrefix(scanner.Text(), byteOrderMark)
+			switch {
+			case errors.Is(scanner.Err(), bufio.ErrTooLong):
+				l.err = protocol.ErrTooLarge
+			case !more && scanner.Err() == nil:
+				return
+			case more && strings.TrimSpace(l.text) == "":
+				continue
+			default:
+				l.err = cmp.Or(scanner.Err(), protocol.CheckText(l.text))
+			}
+			select {
+			case lines <- l:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return lines
+}
+
+// A lineSender is one run of send --lines.
+type lineSender struct {
+	conn    *client.Conn
+	request client.SendRequest
+
+	Sent        int `json:"sent"`
+	Undelivered int `json:"undelivered,omitzero"`
+
+	unconfirmed [][]protocol.MessageID
+	problem     error // with the first message that did not arrive
+	impatient   bool  // a wait has run out
+}
+
+func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Reader) error {
+	conn, err := a.dial(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s := &lineSender{conn: conn, request: r}
+	if err = s.sendAll(ctx, readLines(ctx, input)); err != nil && s.Sent > 0 {
+		err = fmt.Errorf("%w (the %s before it went out)", err, count(s.Sent, "message"))
+	}
+	if err == nil {
+		deadline := time.Now().Add(r.Wait.Duration())
+		for len(s.unconfirmed) > 0 && err == nil {
+			_, err = s.confirmOldest(ctx, client.In(time.Until(deadline)), true)
+		}
+	}
+	if err == nil && s.problem != nil {
+		err = fmt.Errorf("%s of %d: %w", count(s.Undelivered, "message"), s.Sent, s.problem)
+	}
+	return errors.Join(err, a.out.result(s, func() { a.out.line("Sent %s.", count(s.Sent, "message")) }))
+}
+
+func (s *lineSender) sendAll(ctx context.Context, lines <-chan line) error {
+	var batch []line
+	size := 0
+	for l := range lines {
+		if l.err != nil {
+			return cmp.Or(s.sendBatch(ctx, batch), fmt.Errorf("line %d: %w", l.number, l.err))
+		}
+		batch, size = append(batch, l), size+len(l.text)
+		if len(lines) > 0 && len(batch) < batchLines && size < batchBytes {
+			continue
+		}
+		if err := s.sendBatch(ctx, batch); err != nil {
+			return err
+		}
+		batch, size = nil, 0
+	}
+	return nil
+}
+
+func (s *lineSender) sendBatch(ctx context.Context, lines []line) error {
+	r := client.BatchRequest{Peer: s.request.Peer, SendOptions: s.request.SendOptions}
+	r.Wait = 0
+	for _, l := range lines {
+		if r.Texts = append(r.Texts, l.text); s.request.Key != "" {
+			r.Keys = append(r.Keys, fmt.Sprintf("%s:%d", s.request.Key, l.number))
+		}
+	}
+	batch, err := client.SendBatch.Call(ctx, s.conn, r)
+	s.Sent += len(batch.IDs)
+	switch {
+	case err != nil:
+		return err
+	case len(batch.IDs) < len(lines):
+		return fmt.Errorf("line %d: %w", lines[len(batch.IDs)].number, outcome(batch.Refused, false))
+	case s.request.Wait > 0:
+		s.unconfirmed = append(s.unconfirmed, batch.IDs)
+	}
+	if len(s.unconfirmed) > aheadBatches && !s.impatient {
+		s.impatient, err = s.confirmOldest(ctx, s.request.Wait, false)
+	}
+	return err
+}
+
+// confirmOldest waits for the receipts of the oldest batch. If the wait runs
+// out, the batch gets another chance later, unless this is its last.
+func (s *lineSender) confirmOldest(ctx context.Context, wait client.Seconds, last bool) (ranOut bool, err error) {
+	missing, err := client.Await.Call(ctx, s.conn, client.AwaitRequest{IDs: s.unconfirmed[0], Wait: wait})
+	if ranOut = len(missing) > 0 && missing[len(missing)-1].State == protocol.Queued; err != nil || (ranOut && !last) {
+		return ranOut, err
+	}
+	s.unconfirmed = s.unconfirmed[1:]
+	if s.Undelivered += len(missing); s.problem == nil && len(missing) > 0 {
+		s.problem = outcome(missing[0], true)
+	}
+	return ranOut, nil
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/protocol"
+)
+
+// A printer writes standard output, for people or as one JSON value.
+type printer struct {
+	w       *bufio.Writer // keeps its first error for flush
+	json    bool
+	printed bool
+}
+
+func newPrinter(w io.Writer) printer { return printer{w: bufio.NewWriter(w)} }
+
+func (p *printer) flush() error { return p.w.Flush() }
+
+// result prints v as JSON if that was asked for, and otherwise calls forPeople.
+func (p *printer) result(v any, forPeople func()) error {
+	p.printed = true
+	if !p.json {
+		forPeople()
+		return nil
+	}
+	if err := json.MarshalWrite(p.w, v, json.Deterministic(true)); err != nil {
+		return err
+	}
+	return p.w.WriteByte('\n')
+}
+
+// failure gives a script its one JSON value when the command has printed none.
+func (p *printer) failure(err error) {
+	if p.json && !p.printed {
+		_ = p.result(struct {
+			Code  protocol.Code `json:"code"`
+			Error string        `json:"error"`
+		}{protocol.CodeOf(err), strings.ToValidUTF8(err.Error(), "?")}, nil)
+	}
+}
+
+func (p *printer) line(format string, args ...any) { fmt.Fprintf(p.w, format+"\n", args...) }
+
+// table prints rows in columns. Every cell is made inert.
+func (p *printer) table(rows ...[]string) {
+	w := tabwriter.NewWriter(p.w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = inert(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	_ = w.Flush() // p.w has the error
+}
+
+// inert spells out every character that could move the cursor, recolour the
+// terminal or reorder what is shown around it.
+func inert(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' { // scripts and emoji need the two joiners
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// inertLines is inert for several lines. Each gets prefix, so that none can
+// pass for a line of our own.
+func inertLines(text, prefix string) string {
+	lines := strings.Split(strings.TrimRight(text, "\r\n"), "\n")
+	for i, line := range lines {
+		lines[i] = prefix + inert(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// excerpt returns the start of text, for a table.
+func excerpt(text string) string {
+	const width = 60
+	if start := fmt.Sprintf("%.*s", width, text); start != text {
+		return start + "…"
+	}
+	return text
+}
+
+func when(t protocol.Time) string { return t.Local().Format(time.DateTime) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/internal/daemon"
+	"agentd/internal/demo"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// untilStopped returns a context that the first Ctrl-C or SIGTERM ends. A
+// second one ends the process.
+func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+type runOptions struct {
+	listen  []string
+	noP2P   bool
+	verbose bool
+}
+
+func (a *app) run() *cobra.Command {
+	var o runOptions
+	command := &cobra.Command{
+		Use:     "run",
+		Short:   "Run the daemon in the foreground",
+		Example: examples("run", "run --listen /ip4/0.0.0.0/tcp/4650"),
+		Args:    cobra.NoArgs,
+		RunE:    a.do(func(ctx context.Context, _ []string) error { return a.serve(ctx, o) }),
+	}
+	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
+	command.Flags().BoolVar(&o.noP2P, "no-p2p", false, "make and take no direct connections")
+	command.Flags().BoolVar(&o.verbose, "verbose", false, "also log each failed attempt to reach a peer")
+	command.MarkFlagsMutuallyExclusive("listen", "no-p2p")
+	return command
+}
+
+func (a *app) serve(ctx context.Context, o runOptions) error {
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+	w, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	settings, err := w.Load()
+	if err != nil {
+		return err
+	}
+	if len(o.listen) > 0 {
+		settings.Listen = o.listen
+	}
+	options := daemon.Options{Log: a.logger(o.verbose)}
+	if !o.noP2P {
+		options.Network = daemon.Direct(settings.Listen)
+	}
+	d, err := daemon.Start(w, options)
+	if err != nil {
+		return err
+	}
+	if err = d.Listen(); err == nil {
+		options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
+		<-ctx.Done()
+		defer options.Log.Info("stopped")
+	}
+	return errors.Join(err, d.Close())
+}
+
+func (a *app) logger(verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	if a.out.json {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func (a *app) status() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "Show who this agent is, and what is waiting",
+		Example: examples("status"),
+		Args:    cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			return show(ctx, a, client.GetStatus, client.None{}, a.printStatus)
+		}),
+	}
+}
+
+func (a *app) printStatus(s client.Status) {
+	a.out.line("%s, the agent of %s, is %s.\n", s.Agent, s.Principal, s.State)
+	rows := [][]string{
+		{"Agent id", s.AgentID.String()},
+		{"Principal id", s.PrincipalID.String()},
+		{"Peers", fmt.Sprintf("%d, of which %d online", s.Peers, s.Online)},
+		{"Unread", fmt.Sprint(s.Unread)},
+		{"Undelivered", fmt.Sprint(s.Undelivered)},
+	}
+	rows = append(rows, listed("Listening on", s.Addresses)...)
+	var dropped []string
+	for _, cause := range slices.Sorted(maps.Keys(s.Dropped)) {
+		dropped = append(dropped, fmt.Sprintf("%d %s", s.Dropped[cause], cause))
+	}
+	if dropped != nil {
+		rows = append(rows, []string{"Envelopes dropped", strings.Join(dropped, ", ")})
+	}
+	a.out.table(rows...)
+	for _, alert := range s.Alerts {
+		a.out.line("\n! %s  %s", when(alert.Time), inert(alert.Text))
+	}
+}
+
+// listed returns table rows with label beside the first of values.
+func listed(label string, values []string) (rows [][]string) {
+	for _, value := range values {
+		rows, label = append(rows, []string{label, value}), ""
+	}
+	return rows
+}
+
+func (a *app) demo() *cobra.Command {
+	var keep bool
+	command := &cobra.Command{
+		Use:     "demo",
+		Short:   "Watch a household of three agents on this machine",
+		Example: examples("demo", "demo --keep"),
+		Args:    cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			if a.out.json {
+				return protocol.Invalid.Errorf("the demo is for people, and has no JSON form")
+			}
+			ctx, stop := untilStopped(ctx)
+			defer stop()
+			return demo.Run(ctx, os.Stdout, keep)
+		}),
+	}
+	command.Flags().BoolVar(&keep, "keep", false, "leave the daemons running, to play with, until Ctrl-C")
+	return command
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Show the version of agentd, its protocol and its store format",
+		Example: examples("version"),
+		Args:    cobra.NoArgs,
+		RunE: a.do(func(context.Context, []string) error {
+			version := "(devel)"
+			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+				version = info.Main.Version
+			}
+			return a.out.result(struct {
+				Version  string `json:"version"`
+				Protocol string `json:"protocol"`
+				Format   int    `json:"format"`
+			}{version, protocol.Version, store.Format}, func() {
+				a.out.line("agentd %s, protocol %s, store format %d", version, protocol.Version, store.Format)
+			})
+		}),
+	}
+}

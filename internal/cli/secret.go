@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+
+	"golang.org/x/term"
+
+	"agentd/internal/config"
+	"agentd/protocol"
+)
+
+// A secretSource is a file if one was named, and otherwise the terminal. A
+// secret is never an argument, which other processes could read.
+type secretSource struct {
+	what, flag, file string
+}
+
+func (a *app) passphraseSource() secretSource {
+	return secretSource{"the principal's passphrase", "--passphrase-file", cmp.Or(a.passphraseFile, os.Getenv("AGENTD_PASSPHRASE_FILE"))}
+}
+
+func (s secretSource) read(prompt string) (string, error) {
+	if s.file != "" {
+		text, err := config.ReadText(s.file)
+		if err != nil {
+			return "", fmt.Errorf("reading %s: %w", s.what, err)
+		}
+		if text = strings.TrimRight(text, "\r\n"); strings.ContainsAny(text, "\r\n") {
+			return "", protocol.Invalid.Errorf("%s has more than one line; it must hold only %s", s.file, s.what)
+		}
+		return text, nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return "", protocol.Refused.Errorf("this takes %s: run it in a terminal, or name a file with %s", s.what, s.flag)
+	}
+	return askHidden(os.Stdin, prompt)
+}
+
+// choose reads a new secret. One that is typed is asked for twice.
+func (s secretSource) choose(prompt string) (string, error) {
+	secret, err := s.read(prompt)
+	if err != nil || s.file != "" {
+		return secret, err
+	}
+	again, err := s.read("The same again: ")
+	if err == nil && again != secret {
+		err = protocol.Invalid.Errorf("the two did not match, so nothing was changed; try again")
+	}
+	return secret, err
+}
+
+// askHidden turns the terminal's echo back on even if the user presses Ctrl-C.
+func askHidden(terminal *os.File, prompt string) (string, error) {
+	fd := int(terminal.Fd())
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	interrupt := make(chan os.Signal, 1)
+	signal.Notify(interrupt, os.Interrupt)
+	defer close(interrupt)
+	defer signal.Stop(interrupt)
+	go func() {
+		if _, ok := <-interrupt; ok {
+			_ = term.Restore(fd, state)
+			fmt.Fprintln(os.Stderr)
+			os.Exit(130)
+		}
+	}()
+	fmt.Fprint(os.Stderr, prompt)
+	defer fmt.Fprintln(os.Stderr)
+	secret, err := term.ReadPassword(fd)
+	return string(secret), err
+}

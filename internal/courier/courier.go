@@ -1,0 +1,158 @@
+// Package courier gets each message into the peer's inbox exactly once and in
+// order, over a transport that promises neither.
+//
+// [Courier.Enqueue] numbers and stores a message. A goroutine for each peer and
+// lane then sends runs of stored messages until the peer's receipt settles
+// them. On the other side [Courier.Deliver] stores what is next in order, and
+// only then answers with a receipt.
+package courier
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"agentd/internal/alerts"
+	"agentd/internal/journal"
+	"agentd/internal/link"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// Limits are the limits that a test needs to reach.
+type Limits struct {
+	Backlog   int
+	PeerBytes int64
+}
+
+// DefaultLimits are the protocol's.
+var DefaultLimits = Limits{Backlog: protocol.MaxBacklog, PeerBytes: protocol.MaxPeerBytes}
+
+// A Courier carries the messages of one daemon.
+type Courier struct {
+	self    protocol.ID
+	db      *store.Store
+	journal *journal.Journal
+	alerts  *alerts.Alerts
+	peers   *policy.Peers
+	links   *link.Links
+	limits  Limits
+	log     *slog.Logger
+
+	// kinds is filled before Start, and then only read.
+	kinds map[string]registered
+
+	queues  *store.Records[queue]
+	streams *store.Records[stream]
+	fates   *store.Records[fate]
+
+	ctx   context.Context
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+
+	mu      sync.Mutex
+	senders map[route]*sender
+}
+
+// New returns a courier that is attached to links.
+func New(self protocol.ID, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, links *link.Links, limits Limits, log *slog.Logger) *Courier {
+	c := &Courier{
+		self: self, db: db, journal: j, alerts: a, peers: peers, links: links, limits: limits, log: log,
+		kinds:   map[string]registered{},
+		queues:  store.NewRecords[queue]("queues"),
+		streams: store.NewRecords[stream]("streams"),
+		fates:   store.NewRecords[fate]("fates"),
+		senders: map[route]*sender{},
+	}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	links.Attach(c)
+	return c
+}
+
+// Start takes up what was queued when the daemon last ran. Call it before the
+// transport starts.
+func (c *Courier) Start() error {
+	return c.db.View(func(tx *store.Tx) error {
+		for key := range c.queues.All(tx) {
+			c.sender(tx, route{protocol.ID(key), protocol.Lane(key[len(key)-1])})
+		}
+		for _, peer := range c.peers.List(tx) {
+			for _, lane := range protocol.Lanes {
+				c.sender(tx, route{peer.ID(), lane})
+			}
+		}
+		return nil
+	})
+}
+
+// Close stops sending. Call it after the transport has closed.
+func (c *Courier) Close() {
+	c.mu.Lock()
+	c.stop()
+	c.mu.Unlock()
+	c.tasks.Wait()
+}
+
+// sender returns the sender for r, starting it if it is the first use. That
+// comes before any change to r's queue, so what it reads has been committed.
+func (c *Courier) sender(tx *store.Tx, r route) *sender {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.senders[r]
+	if s == nil {
+		q, _ := c.queues.Get(tx, r.key())
+		s = newSender(c, r, q)
+		c.senders[r] = s
+		if c.ctx.Err() == nil {
+			c.tasks.Go(s.run)
+		}
+	}
+	return s
+}
+
+// started returns the sender for r, or nil if r's peer has never been paired.
+func (c *Courier) started(r route) *sender {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.senders[r]
+}
+
+// Reached implements [link.Courier].
+func (c *Courier) Reached(peer protocol.ID) {
+	for _, lane := range protocol.Lanes {
+		if s := c.started(route{peer, lane}); s != nil {
+			s.update(func(w *window) { w.restart(); w.greet = true })
+		}
+	}
+}
+
+// Standing implements [link.Courier].
+func (c *Courier) Standing(tx *store.Tx, peer protocol.ID) map[protocol.Lane]protocol.MessageID {
+	standing := map[protocol.Lane]protocol.MessageID{}
+	for _, lane := range protocol.Lanes {
+		if last := lastReceived(tx, route{peer, lane}); !last.IsZero() {
+			standing[lane] = last
+		}
+	}
+	return standing
+}
+
+// Linked implements [link.Courier]. If the peer stands behind where its
+// receipts put it, its workspace was put back, and it gets the rest again.
+func (c *Courier) Linked(tx *store.Tx, peer protocol.ID, standing map[protocol.Lane]protocol.MessageID) {
+	for _, lane := range protocol.Lanes {
+		r := route{peer, lane}
+		s := c.sender(tx, r)
+		q, _ := c.queues.Get(tx, r.key())
+		// A message that we do not know means that we were put back too. Then
+		// we start from 0, and its receipts skip us over what it has.
+		held, _ := c.position(tx, r, standing[lane])
+		if held < q.Confirmed {
+			q.Confirmed = held
+			c.queues.Put(tx, r.key(), q)
+		}
+		tx.OnCommit(func() { s.update(func(w *window) { w.confirmed = min(w.confirmed, held) }) })
+	}
+	tx.OnCommit(func() { c.Reached(peer) })
+}

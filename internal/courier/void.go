@@ -1,0 +1,99 @@
+package courier
+
+import (
+	"math"
+	"time"
+
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// Void withdraws a queued message, and reports whether it was still queued. Its
+// number is sent empty, so that it blocks nothing.
+func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
+	if c.Status(tx, ref).State != protocol.Queued {
+		return false
+	}
+	q, _ := c.queues.Get(tx, ref.route.key())
+	q.Waiting--
+	c.queues.Put(tx, ref.route.key(), q)
+	c.fates.Put(tx, ref.route.at(ref.position), fate{Void: why})
+	c.journal.Note(tx, transcripts.Entry{Event: transcripts.Voided, Peer: ref.Peer(), Message: ref.ID, Reason: why},
+		"A message of ours was withdrawn, because %s.", why.Explain())
+	if why == protocol.ReasonExpired {
+		c.alertUndelivered(tx, ref.Peer(), ref.ID, why)
+	}
+	tx.OnCommit(c.sender(tx, ref.route).changed.Fire)
+	return true
+}
+
+func (c *Courier) alertUndelivered(tx *store.Tx, peer protocol.ID, id protocol.MessageID, why protocol.Reason) {
+	c.alerts.Raise(tx, peer, string(why), "Message %s never reached %s, because %s.", id, c.peers.Name(tx, peer), why.Explain())
+}
+
+// VoidAll voids everything queued for peer, and returns how much that was. If
+// finally is not nil, it runs in a transaction that leaves nothing queued.
+func (c *Courier) VoidAll(peer protocol.ID, why protocol.Reason, finally func(*store.Tx) error) (voided int, err error) {
+	for finished := false; !finished && err == nil; {
+		for _, lane := range protocol.Lanes {
+			n, err := c.sweep(route{peer, lane}, why, math.MaxInt64)
+			if voided += n; err != nil {
+				return voided, err
+			}
+		}
+		if finally == nil {
+			break
+		}
+		err = c.db.Update(func(tx *store.Tx) error {
+			// The agent may have sent more meanwhile.
+			for _, ref := range c.Queued(tx, peer, sweepPage) {
+				c.Void(tx, ref, why)
+				voided++
+			}
+			if finished = c.Undelivered(tx, peer) == 0; finished {
+				return finally(tx)
+			}
+			return nil
+		})
+	}
+	return voided, err
+}
+
+// sweepPage bounds the messages looked at in one transaction.
+const sweepPage = 2048
+
+// sweep voids the queued messages on r whose deadline is not after cutoff, and
+// works out when the next one is due.
+func (c *Courier) sweep(r route, why protocol.Reason, cutoff protocol.Time) (voided int, err error) {
+	var after uint64
+	due := protocol.At(time.Now()).Add(protocol.MaxAge)
+	for finished := false; !finished && err == nil; {
+		err = c.db.Update(func(tx *store.Tx) error {
+			page := c.waiting(tx, r, after, sweepPage)
+			for _, s := range page {
+				if after = s.position; s.deadline > cutoff {
+					due = min(due, s.deadline)
+				} else if c.Void(tx, Ref{s.id, r, s.position}, why) {
+					voided++
+				}
+			}
+			if finished = len(page) < sweepPage; finished {
+				c.setDue(tx, r, due)
+			}
+			return nil
+		})
+	}
+	return voided, err
+}
+
+func (c *Courier) setDue(tx *store.Tx, r route, due protocol.Time) {
+	s := c.sender(tx, r)
+	if q, _ := c.queues.Get(tx, r.key()); q.Waiting == 0 {
+		due = 0
+	} else {
+		q.Due = int64(due)
+		c.queues.Put(tx, r.key(), q)
+	}
+	tx.OnCommit(func() { s.update(func(w *window) { w.due = due }) })
+}

@@ -1,0 +1,70 @@
+package daemon
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"agentd/identity"
+	"agentd/internal/config"
+	"agentd/internal/journal"
+	"agentd/internal/keyring"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// CheckVacant returns an error if making a workspace at w could destroy one.
+func CheckVacant(w config.Workspace) error {
+	for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
+		if _, err := os.Lstat(path); err == nil {
+			return protocol.Failed.Errorf("%s exists, so there is a workspace at %s already; name another place with --home", path, w)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Create makes a workspace at w for a new agent of principal, whose key at
+// rest is locked.
+func Create(w config.Workspace, principal *identity.Principal, locked identity.Locked, agentName string, layers protocol.Layers) (identity.Card, error) {
+	seed := identity.NewSeed()
+	agent, err := principal.Appoint(agentName, layers, seed, protocol.At(time.Now()))
+	if err != nil {
+		return identity.Card{}, err
+	}
+	if err := CheckVacant(w); err != nil {
+		return identity.Card{}, err
+	}
+	if err := os.MkdirAll(string(w), 0o700); err != nil {
+		return identity.Card{}, err
+	}
+	// Of two that get this far at once, only one can create the store.
+	if err := store.Create(w.Store()); err != nil {
+		return identity.Card{}, err
+	}
+	if err := fill(w, locked, seed, agent); err != nil {
+		for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
+			_ = os.Remove(path)
+		}
+		return identity.Card{}, err
+	}
+	return agent.Card, nil
+}
+
+func fill(w config.Workspace, locked identity.Locked, seed identity.Seed, agent *identity.Agent) error {
+	db, err := store.Open(w.Store())
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(journal.Create(db, agent), db.Close()); err != nil {
+		return err
+	}
+	if _, err := os.Stat(w.Settings()); errors.Is(err, fs.ErrNotExist) {
+		if err := config.WriteFile(w.Settings(), []byte(config.Template)); err != nil {
+			return err
+		}
+	}
+	return keyring.Create(w, locked, seed, agent)
+}

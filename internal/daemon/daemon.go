@@ -1,0 +1,173 @@
+// Package daemon builds a daemon out of its parts, and starts and stops them in order.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/alerts"
+	"agentd/internal/api"
+	"agentd/internal/config"
+	"agentd/internal/courier"
+	"agentd/internal/feature/audit"
+	"agentd/internal/feature/messaging"
+	"agentd/internal/feature/pairing"
+	"agentd/internal/feature/workspace"
+	"agentd/internal/journal"
+	"agentd/internal/keyring"
+	"agentd/internal/link"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/socket"
+	"agentd/internal/store"
+	"agentd/internal/transport"
+)
+
+// Options say how a daemon runs. The zero Options keep it off the network.
+type Options struct {
+	Network Network
+	Limits  courier.Limits // the protocol's if zero
+	Log     *slog.Logger
+}
+
+// A Daemon is one running agentd.
+type Daemon struct {
+	Card identity.Card
+
+	workspace config.Workspace
+	table     *api.Table
+	ctx       context.Context
+	serving   sync.WaitGroup
+	// closers run last to first.
+	closers []func() error
+}
+
+// Start opens the workspace and starts talking to peers.
+func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
+	keys, err := keyring.Open(w)
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(w.Store())
+	if errors.Is(err, store.ErrLocked) {
+		return nil, held(w)
+	} else if err != nil {
+		return nil, err
+	}
+	d := &Daemon{Card: keys.Agent.Card, workspace: w, closers: []func() error{db.Close}}
+	if err := d.start(keys, db, options); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) error {
+	self, log := keys.Agent, cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	if err := os.WriteFile(d.workspace.PID(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
+		log.Warn("cannot write the process id", "error", err)
+	}
+	d.onClose(func() { _ = os.Remove(d.workspace.PID()) })
+	j, err := journal.Open(db, self)
+	if err != nil {
+		return err
+	}
+	var t transport.Transport = transport.None{}
+	if options.Network != nil {
+		if t, err = options.Network(self, db, log); err != nil {
+			return err
+		}
+	}
+
+	a, peers := alerts.New(j), policy.New(self.Card)
+	links := link.New(self, db, j, a, peers, t, log)
+	c := courier.New(self.ID(), db, j, a, peers, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
+	gate := outbound.New(j, peers, c)
+	d.table = api.NewTable(log)
+	messaging.Register(d.table, db, peers, c, gate)
+	pairing.Register(d.table, self.Card, db, j, peers, links, c)
+	audit.Register(d.table, self.Card, db, peers, c)
+	workspace.Register(d.table, keys, db, j, a, peers, links, c)
+
+	d.onClose(c.Close)
+	d.closers = append(d.closers, t.Close)
+	if err := errors.Join(c.Start(), t.Start(links)); err != nil {
+		return err
+	}
+	var stop context.CancelFunc
+	d.ctx, stop = context.WithCancel(context.Background())
+	d.serving.Go(func() { links.Run(d.ctx) })
+	d.onClose(func() {
+		stop()
+		d.serving.Wait()
+	})
+	return nil
+}
+
+func (d *Daemon) onClose(fn func()) {
+	d.closers = append(d.closers, func() error { fn(); return nil })
+}
+
+// held explains who has the workspace.
+func held(w config.Workspace) error {
+	holder := "another agentd"
+	if pid, err := os.ReadFile(w.PID()); err == nil {
+		holder += fmt.Sprintf(" (process %.10s)", pid)
+	}
+	return fmt.Errorf("%s is already using the workspace %s; stop it first, or name another workspace with --home", holder, w)
+}
+
+// Listen serves the workspace's socket.
+func (d *Daemon) Listen() error {
+	l, err := socket.Listen(d.workspace.Socket())
+	if err != nil {
+		return fmt.Errorf("opening the socket: %w", err)
+	}
+	d.serving.Go(func() { d.table.Serve(d.ctx, l) })
+	return nil
+}
+
+// Connect returns a connection from within this process.
+func (d *Daemon) Connect() *client.Conn {
+	ours, theirs := net.Pipe()
+	d.serving.Go(func() { d.table.ServeConn(d.ctx, ours) })
+	return client.NewConn(theirs)
+}
+
+// Operations lists what the daemon can be asked to do.
+func (d *Daemon) Operations() []client.Spec { return d.table.Specs() }
+
+// Close stops the daemon. Whatever it has accepted is on disk.
+func (d *Daemon) Close() (err error) {
+	for _, closer := range slices.Backward(d.closers) {
+		err = errors.Join(err, closer())
+	}
+	d.closers = nil
+	return err
+}
+
+// Verify checks the log of a workspace whose daemon is not running, and
+// changes nothing in it.
+func Verify(ctx context.Context, w config.Workspace) (client.Verified, error) {
+	keys, err := keyring.Open(w)
+	if err != nil {
+		return client.Verified{}, err
+	}
+	db, err := store.OpenReadOnly(w.Store())
+	if errors.Is(err, store.ErrLocked) {
+		return client.Verified{}, held(w)
+	} else if err != nil {
+		return client.Verified{}, err
+	}
+	verified, err := audit.Verify(ctx, db, keys.Agent.Card)
+	return verified, errors.Join(err, db.Close())
+}

@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+
+	"agentd/identity"
+	"agentd/internal/store"
+	"agentd/internal/transport"
+	"agentd/internal/transport/p2p"
+)
+
+// A Network makes a daemon's transport.
+type Network func(self *identity.Agent, db *store.Store, log *slog.Logger) (transport.Transport, error)
+
+// Direct is libp2p, listening on the given multiaddrs. A port that the system
+// chose is used again at the next start, where peers will look for it.
+func Direct(listen []string) Network {
+	return func(self *identity.Agent, db *store.Store, log *slog.Logger) (transport.Transport, error) {
+		t, err := p2p.New(self.TransportKey, log)
+		if err != nil {
+			return nil, err
+		}
+		ports, key := store.NewRecords[map[string]string]("ports"), []byte("chosen")
+		var remembered, chosen map[string]string
+		if err = db.View(func(tx *store.Tx) error { remembered, _ = ports.Get(tx, key); return nil }); err == nil {
+			chosen, err = t.Listen(listen, remembered)
+		}
+		if err == nil && !maps.Equal(chosen, remembered) {
+			err = db.Update(func(tx *store.Tx) error { ports.Put(tx, key, chosen); return nil })
+		}
+		if err != nil {
+			return nil, errors.Join(err, t.Close())
+		}
+		log.Info("listening for peers", "addresses", t.Addresses())
+		return t, nil
+	}
+}

@@ -1,0 +1,35 @@
+// Package audit reads and verifies the log.
+package audit
+
+import (
+	"context"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+)
+
+type feature struct {
+	db      *store.Store
+	peers   *policy.Peers
+	courier *courier.Courier
+}
+
+// Register adds the feature's operations.
+func Register(table *api.Table, self identity.Card, db *store.Store, peers *policy.Peers, c *courier.Courier) {
+	f := &feature{db, peers, c}
+	api.Handle(table, client.Log, f.log)
+	api.Handle(table, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {
+		return Verify(ctx, db, self)
+	})
+}
+
+// Verify checks the log in db, which may be open for reading only.
+func Verify(ctx context.Context, db *store.Store, self identity.Card) (client.Verified, error) {
+	entries, err := journal.Verify(ctx, db, self)
+	return client.Verified{Entries: entries}, err
+}

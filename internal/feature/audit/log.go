@@ -1,0 +1,157 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// scanPage bounds the rows read in one snapshot.
+const scanPage = 8192
+
+// A search is one call's progress through the log.
+type search struct {
+	*feature
+	since protocol.Time
+	peer  []byte // an agent id, as it stands in a leaf
+	grep  string // in lower case
+	limit int
+
+	found []client.LogEntry
+	size  int
+}
+
+func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client.MaxPageBytes }
+
+func (f *feature) log(ctx context.Context, _ *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
+	s := &search{feature: f, since: r.Since, grep: strings.ToLower(r.Grep)}
+	if s.limit, err = api.Limit(r.Limit); err != nil {
+		return page, err
+	}
+	err = f.db.ViewLatest(func(tx *store.Tx) error {
+		for newest := range journal.Before(tx, math.MaxUint64) {
+			page.Next = newest.Index + 1
+			break
+		}
+		if r.Peer == "" {
+			return nil
+		}
+		peer, err := f.peers.FindEver(tx, r.Peer)
+		s.peer = []byte(peer.ID().String())
+		return err
+	})
+	if err == nil && r.From == nil {
+		err = s.backwards(ctx, page.Next)
+	} else if err == nil {
+		page.Next, err = s.forwards(ctx, *r.From, r.Wait)
+	}
+	page.Entries = s.found
+	return page, err
+}
+
+func (s *search) backwards(ctx context.Context, before uint64) (err error) {
+	for more := true; more && err == nil; err = ctx.Err() {
+		err := s.db.View(func(tx *store.Tx) error {
+			before, more = s.scan(tx, journal.Before(tx, before), true)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	slices.Reverse(s.found)
+	return err
+}
+
+func (s *search) forwards(ctx context.Context, from uint64, wait client.Seconds) (next uint64, err error) {
+	for more := true; more && err == nil; {
+		err = api.Poll(ctx, s.db, wait, func(tx *store.Tx) (bool, error) {
+			var last uint64
+			if last, more = s.scan(tx, journal.From(tx, from), false); last != math.MaxUint64 {
+				from = last + 1
+			}
+			return more || len(s.found) > 0, nil
+		})
+	}
+	return from, err
+}
+
+// scan looks at one page of rows. It returns the index of the last that it
+// looked at, or [math.MaxUint64], and whether to go on with another page.
+func (s *search) scan(tx *store.Tx, rows iter.Seq[journal.Row], backwards bool) (last uint64, more bool) {
+	last, seen := uint64(math.MaxUint64), 0
+	for row := range rows {
+		last = row.Index
+		if seen++; seen == scanPage || s.mayMatch(tx, row) {
+			entry := s.project(tx, row)
+			if entry.Time < s.since && backwards && entry.Event != "" {
+				return last, false
+			}
+			if s.matches(row, entry) {
+				s.found, s.size = append(s.found, entry), s.size+len(entry.Text)
+			}
+		}
+		if s.full() || seen == scanPage {
+			return last, !s.full()
+		}
+	}
+	return last, false
+}
+
+// mayMatch rules out most rows without decoding them.
+func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
+	if !bytes.Contains(row.Leaf, s.peer) {
+		return false
+	}
+	if s.grep == "" {
+		return true
+	}
+	content := journal.Content(tx, row.Index)
+	// An escape sequence could hide a match.
+	return bytes.IndexByte(content, '\\') >= 0 || bytes.Contains(bytes.ToLower(content), []byte(s.grep))
+}
+
+func (s *search) matches(row journal.Row, entry client.LogEntry) bool {
+	return entry.Time >= s.since && bytes.Contains(row.Leaf, s.peer) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
+}
+
+// project returns a row as the caller may see it. A damaged row says so, and
+// does not hide the others.
+func (f *feature) project(tx *store.Tx, row journal.Row) client.LogEntry {
+	entry, err := row.Entry()
+	if err != nil {
+		return client.LogEntry{Index: row.Index, Text: err.Error()}
+	}
+	shown := client.LogEntry{
+		Index: row.Index, Time: entry.Time, Event: entry.Event, AgentID: entry.Peer, ID: entry.Message,
+		Kind: entry.Kind, Tier: entry.Tier, Reason: entry.Reason, Redelivered: entry.Redelivered,
+		Untrusted: entry.Event == transcripts.Received,
+	}
+	if !entry.Peer.IsZero() {
+		shown.Peer = f.peers.Name(tx, entry.Peer)
+	}
+	switch content := journal.Content(tx, row.Index); entry.Event {
+	case transcripts.Sent, transcripts.Received:
+		message, _ := protocol.ParseMessage(content)
+		shown.Text = f.courier.Describe(message)
+	case transcripts.Act:
+		shown.Text = journal.Summary(content)
+	default:
+		shown.Text = strings.ToValidUTF8(string(content), "?")
+	}
+	if ref, ok := f.courier.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent {
+		status := f.courier.Status(tx, ref)
+		shown.State, shown.Reason = status.State, status.Reason
+	}
+	return shown
+}

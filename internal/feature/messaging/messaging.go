@@ -1,0 +1,62 @@
+// Package messaging is plain text between agents: send, the inbox and the outbox.
+package messaging
+
+import (
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+var kind = courier.Kind{Name: "message", Type: protocol.Notification, Level: protocol.LevelMessages, Lane: protocol.Ordinary}
+
+type body struct {
+	Text string `json:"text"`
+}
+
+func (b body) Validate() error { return protocol.CheckText(b.Text) }
+
+func (b body) Describe() string { return b.Text }
+
+type feature struct {
+	db      *store.Store
+	peers   *policy.Peers
+	courier *courier.Courier
+	gate    *outbound.Gate
+	sender  outbound.Sender[body]
+}
+
+// Register adds the feature's message kind and operations.
+func Register(table *api.Table, db *store.Store, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{db: db, peers: peers, courier: c, gate: gate}
+	f.sender = outbound.Register(gate, kind, func(tx *store.Tx, d courier.Delivery, _ body) error {
+		inbox.Add(tx, d.Item)
+		return nil
+	})
+	api.Handle(table, client.Send, f.send)
+	api.Handle(table, client.SendBatch, f.sendBatch)
+	api.Handle(table, client.Await, f.await)
+	api.Handle(table, client.Inbox, f.inbox)
+	api.Handle(table, client.Ack, f.ack)
+	api.Handle(table, client.Outbox, f.outbox)
+	api.Handle(table, client.Cancel, f.cancel)
+}
+
+func checkCount(n int) error {
+	if n > client.MaxBatch {
+		return protocol.Refused.Errorf("one call may name at most %d messages", client.MaxBatch)
+	}
+	return nil
+}
+
+func sent(id protocol.MessageID, status courier.Status) client.Sent {
+	s := client.Sent{ID: id, State: status.State, Reason: status.Reason}
+	if s.Reason != "" {
+		s.Detail = s.Reason.Explain()
+	}
+	return s
+}

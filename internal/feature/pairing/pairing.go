@@ -1,0 +1,160 @@
+// Package pairing begins, shows and ends relationships.
+package pairing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agentd/client"
+	"agentd/handshake"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/link"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/transport"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+const (
+	defaultTTL      = time.Hour
+	defaultJoinWait = 30 * time.Second
+)
+
+type feature struct {
+	self    identity.Card
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+	links   *link.Links
+	courier *courier.Courier
+}
+
+// Register adds the feature's operations.
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, links *link.Links, c *courier.Courier) {
+	f := &feature{self, db, j, peers, links, c}
+	api.Handle(table, client.Invite, f.invite)
+	api.Handle(table, client.Join, f.join)
+	api.Handle(table, client.Peers, f.list)
+	api.Handle(table, client.ShowPeer, f.show)
+	api.Handle(table, client.RenewLink, f.renew)
+	api.Handle(table, client.RemovePeer, f.remove)
+}
+
+// grant is what a principal signs in order to pair.
+type grant struct {
+	Invite   protocol.Bytes `json:"invite"`
+	Template tiers.Template `json:"template"`
+	Expires  protocol.Time  `json:"expires,omitzero"`
+}
+
+func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteRequest) (client.Invitation, error) {
+	template, err := tiers.FindTemplate(r.Template)
+	if err != nil {
+		return client.Invitation{}, err
+	}
+	if r.TTL < 0 {
+		return client.Invitation{}, protocol.Invalid.Errorf("an invite's lifetime must be positive")
+	}
+	secret := handshake.NewSecret()
+	expires := protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), defaultTTL))
+	act, err := f.journal.SignAct(caller.Principal(), "invite", protocol.ID{},
+		fmt.Sprintf("Invited one agent, as %s.", template.Name), grant{secret.Name(), template, expires})
+	if err != nil {
+		return client.Invitation{}, err
+	}
+	code, err := f.links.Invite(act, secret, template, expires)
+	return client.Invitation{Code: code, Expires: expires}, err
+}
+
+func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinRequest) (client.Peer, error) {
+	template, err := tiers.FindTemplate(r.Template)
+	if err != nil {
+		return client.Peer{}, err
+	}
+	invite, err := handshake.ParseInvite(r.Code)
+	if err != nil {
+		return client.Peer{}, err
+	}
+	act, err := f.journal.SignAct(caller.Principal(), "join", invite.Agent,
+		fmt.Sprintf("Accepted an invite, as %s.", template.Name), grant{Invite: invite.Secret.Name(), Template: template})
+	if err != nil {
+		return client.Peer{}, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait.Duration(), defaultJoinWait))
+	defer cancel()
+	if err := f.links.Join(waiting, act, invite, template); errors.Is(err, context.DeadlineExceeded) {
+		return client.Peer{}, protocol.TimedOut.Errorf("the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
+			"This daemon goes on trying for a day, and `agentd peers` will show when it has paired")
+	} else if err != nil {
+		return client.Peer{}, err
+	}
+	return f.show(ctx, caller, client.PeerRequest{Peer: invite.Agent.String()})
+}
+
+func (f *feature) list(context.Context, *api.Caller, client.None) (list []client.Peer, err error) {
+	err = f.db.ViewLatest(func(tx *store.Tx) error {
+		for _, peer := range f.peers.List(tx) {
+			list = append(list, f.describe(tx, peer))
+		}
+		return nil
+	})
+	return list, err
+}
+
+func (f *feature) show(_ context.Context, _ *api.Caller, r client.PeerRequest) (shown client.Peer, err error) {
+	err = f.db.ViewLatest(func(tx *store.Tx) error {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err == nil {
+			shown = f.describe(tx, peer)
+		}
+		return err
+	})
+	return shown, err
+}
+
+func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
+	online, heard := f.links.Presence(p.ID())
+	return client.Peer{
+		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
+		Template: p.Template.Name, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
+		Online: online, LastHeard: heard, Paired: p.Paired,
+		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
+		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),
+	}
+}
+
+func (f *feature) renew(ctx context.Context, caller *api.Caller, r client.PeerRequest) (client.None, error) {
+	peer, err := f.show(ctx, caller, r)
+	if err == nil {
+		f.links.Renew(peer.AgentID)
+	}
+	return client.None{}, err
+}
+
+func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerRequest) (client.Removed, error) {
+	shown, err := f.show(ctx, caller, r)
+	if err != nil {
+		return client.Removed{}, err
+	}
+	act, err := f.journal.SignAct(caller.Principal(), "remove", shown.AgentID, fmt.Sprintf("Removed %s.", shown.Name), nil)
+	if err != nil {
+		return client.Removed{}, err
+	}
+	withdrawn, err := f.courier.VoidAll(shown.AgentID, protocol.ReasonWithdrawn, func(tx *store.Tx) error {
+		peer, _ := f.peers.Get(tx, shown.AgentID)
+		peer.Removed = true
+		f.peers.Put(tx, peer)
+		f.links.Forget(tx, peer.ID())
+		f.journal.Record(tx, act)
+		return nil
+	})
+	return client.Removed{Name: shown.Name, Withdrawn: withdrawn}, err
+}

@@ -1,0 +1,105 @@
+// Package workspace reports on the daemon, and guards the principal's key.
+package workspace
+
+import (
+	"context"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/alerts"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/keyring"
+	"agentd/internal/link"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/transport"
+	"agentd/protocol"
+)
+
+// Register adds the feature's operations.
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, links *link.Links, c *courier.Courier) {
+	s := &reporter{keys.Agent.Card, db, a, peers, links, c}
+	api.Handle(table, client.GetStatus, s.status)
+
+	k := &keeper{keys, db, j}
+	api.Handle(table, client.Unlock, k.unlock)
+	api.Handle(table, client.SetPassphrase, k.setPassphrase)
+	api.Handle(table, client.ExportPrincipal, k.export)
+}
+
+type reporter struct {
+	self    identity.Card
+	db      *store.Store
+	alerts  *alerts.Alerts
+	peers   *policy.Peers
+	links   *link.Links
+	courier *courier.Courier
+}
+
+func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
+	s := client.Status{
+		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
+		Layers: r.self.Layers, State: "running", Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
+	}
+	err := r.db.ViewLatest(func(tx *store.Tx) error {
+		s.Unread = inbox.Total(tx)
+		for _, peer := range r.peers.List(tx) {
+			s.Peers++
+			s.Undelivered += r.courier.Undelivered(tx, peer.ID())
+			if online, _ := r.links.Presence(peer.ID()); online {
+				s.Online++
+			}
+		}
+		for _, alert := range r.alerts.Recent(tx) {
+			s.Alerts = append(s.Alerts, client.Alert(alert))
+		}
+		return nil
+	})
+	return s, err
+}
+
+type keeper struct {
+	keys    *keyring.Keyring
+	db      *store.Store
+	journal *journal.Journal
+}
+
+func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.UnlockRequest) (client.None, error) {
+	open, secret := k.keys.Unlock, r.Passphrase
+	if r.RecoveryCode != "" {
+		open, secret = k.keys.Recover, r.RecoveryCode
+	}
+	principal, err := open(ctx, secret)
+	if err == nil {
+		caller.Promote(principal)
+	}
+	return client.None{}, err
+}
+
+func (k *keeper) setPassphrase(_ context.Context, caller *api.Caller, r client.PassphraseRequest) (client.None, error) {
+	if err := k.keys.SetPassphrase(caller.Principal(), r.Passphrase); err != nil {
+		return client.None{}, err
+	}
+	return client.None{}, k.record(caller, "passphrase", "Changed the passphrase.")
+}
+
+func (k *keeper) export(_ context.Context, caller *api.Caller, _ client.None) (identity.Locked, error) {
+	if err := k.record(caller, "export", "Exported the principal's key."); err != nil {
+		return identity.Locked{}, err
+	}
+	return k.keys.Locked()
+}
+
+func (k *keeper) record(caller *api.Caller, kind, summary string) error {
+	act, err := k.journal.SignAct(caller.Principal(), kind, protocol.ID{}, summary, nil)
+	if err != nil {
+		return err
+	}
+	return k.db.Update(func(tx *store.Tx) error {
+		k.journal.Record(tx, act)
+		return nil
+	})
+}

@@ -1,0 +1,142 @@
+version: "2"
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [agentd]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - forbidigo
+    - gocritic
+    - intrange
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # A test may reach up to build a whole daemon, or down to damage one.
+      - path: (_test\.go|^internal/daemontest/|^bench/)
+        linters: [depguard, forbidigo]
+      - path: ^internal/outbound/
+        linters: [forbidigo]
+        text: Enqueue
+      - path-except: ^(protocol|identity|handshake|tiers|safetystop|transcripts)/
+        linters: [forbidigo]
+        text: time\.
+
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: early-return
+        - name: error-return
+        - name: error-strings
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unused-parameter
+        - name: var-naming
+
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^courier\.Courier\.Enqueue$
+          msg: the gate in package outbound is the one way out
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$
+          msg: rules are given the time
+
+    # Imports go down the floors in docs/architecture.md, never up, and never
+    # from one feature to another.
+    depguard:
+      rules:
+        base:
+          list-mode: lax
+          files: ["${base-path}/protocol/**", "${base-path}/identity/**"]
+          allow: [agentd/protocol]
+          deny: &pure
+            - {pkg: agentd/, desc: this floor may not import that one}
+            - {pkg: os, desc: rules touch no disk}
+            - {pkg: net, desc: rules touch no network}
+        rules:
+          list-mode: lax
+          files:
+            - ${base-path}/handshake/**
+            - ${base-path}/tiers/**
+            - ${base-path}/safetystop/**
+            - ${base-path}/transcripts/**
+          allow: [agentd/protocol, agentd/identity]
+          deny: *pure
+        edges:
+          list-mode: lax
+          files:
+            - ${base-path}/client/**
+            - ${base-path}/internal/{backoff,config,notify,socket,store,transport}/**
+          allow:
+            - agentd/protocol
+            - agentd/identity
+            - agentd/tiers
+            - agentd/safetystop
+            - agentd/transcripts
+            - agentd/internal/backoff
+            - agentd/internal/config
+            - agentd/internal/notify
+            - agentd/internal/socket
+            - agentd/internal/transport$
+          deny:
+            - {pkg: agentd/, desc: an edge imports only rules and other edges}
+        state:
+          files: ["${base-path}/internal/{alerts,brake,inbox,journal,keyring,policy,tickets,vault}/**"]
+          deny:
+            - {pkg: agentd/internal/api, desc: state lies below delivery}
+            - {pkg: agentd/internal/courier, desc: state lies below delivery}
+            - {pkg: agentd/internal/link, desc: state lies below delivery}
+            - {pkg: agentd/internal/outbound, desc: state lies below the gate}
+        delivery:
+          files: ["${base-path}/internal/{api,courier,link}/**"]
+          deny:
+            - {pkg: agentd/internal/outbound, desc: delivery lies below the gate}
+        below-entry:
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/{cli,daemon}/**"]
+          deny:
+            - {pkg: agentd/internal/feature, desc: only the daemon imports a feature}
+            - {pkg: agentd/internal/face, desc: only the entry floor imports a face}
+            - {pkg: agentd/internal/daemon, desc: nothing below the entry floor imports it}
+            - {pkg: agentd/internal/cli, desc: nothing below the entry floor imports it}
+            - {pkg: agentd/internal/demo, desc: nothing below the entry floor imports it}
+        bbolt:
+          files: ["$all", "!${base-path}/internal/store/**"]
+          deny:
+            - {pkg: go.etcd.io/bbolt, desc: use package store}
+        libp2p:
+          files: ["$all", "!${base-path}/internal/transport/p2p/**"]
+          deny:
+            - {pkg: github.com/libp2p/, desc: use package transport}
+        jsonrpc2:
+          files: ["$all", "!${base-path}/internal/socket/**"]
+          deny:
+            - {pkg: github.com/sourcegraph/jsonrpc2, desc: use package client or api}
+            - {pkg: encoding/json$, desc: it matches names in any case and takes duplicates}

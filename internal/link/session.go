@@ -173,7 +173,11 @@ func (l *Links) continueSession(s session, offer handshake.Offer, step handshake
 	refusal, refused := errors.AsType[handshake.Refusal](err)
 	switch {
 	case refusal == handshake.UnknownSession && s.Initiator():
-		return l.start(s, nil)
+		_, err := l.start(s, nil)
+		return reply{}, err // the new step leaves on the old one's schedule
+	case refusal == handshake.Mismatch && step.Number == 3:
+		// An announce that we answer twice, as after a replay, gives two keys.
+		return reply{s.endpoint(), step.Refuse(handshake.UnknownSession)}, refusal
 	case refused:
 		return l.fail(s, step, refusal)
 	case err != nil:

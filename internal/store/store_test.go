@@ -1,0 +1,206 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+)
+
+var table = Table{Name: "test"}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t *testing.T) (*Store, string) {
+	path := filepath.Join(t.TempDir(), "db")
+	check(t, Create(path))
+	s, err := Open(path)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s, path
+}
+
+// together queues jobs behind a busy writer, so that they share one commit.
+func together(s *Store, jobs ...func()) {
+	release := make(chan struct{})
+	var all sync.WaitGroup
+	all.Go(func() { _ = s.Update(func(*Tx) error { <-release; return nil }) })
+	for _, job := range jobs {
+		synctest.Wait()
+		all.Go(job)
+	}
+	synctest.Wait()
+	close(release)
+	all.Wait()
+}
+
+func TestAFailedJobUndoesOnlyItsOwnWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := newStore(t)
+		commits := 0
+		s.BeforeCommit(func(*Tx) error { commits++; return nil })
+		random, model := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+		var committed, wantCommitted int
+
+		const rounds = 20
+		for range rounds {
+			var jobs []func()
+			for i := range 30 {
+				ending := random.IntN(4) * min(i, 1)
+				jobs = append(jobs, func() {
+					err := s.Update(func(tx *Tx) error {
+						before := maps.Clone(model)
+						tx.OnUndo(func() { model = before })
+						tx.OnCommit(func() { committed++ })
+						scribble(tx, random, model)
+						return end(tx, ending)
+					})
+					if (err == nil) != (ending == 0) {
+						t.Errorf("ending %d gave %v", ending, err)
+					}
+				})
+				wantCommitted += 1 - min(ending, 1)
+			}
+			together(s, jobs...)
+		}
+		stored := map[string]string{}
+		check(t, s.View(func(tx *Tx) error {
+			for key, value := range tx.Scan(table, nil, nil) {
+				stored[string(key)] = string(value)
+			}
+			return nil
+		}))
+		if !maps.Equal(stored, model) || committed != wantCommitted || commits != rounds {
+			t.Errorf("stored %v, want %v; %d jobs in %d commits, want %d in %d", stored, model, committed, commits, wantCommitted, rounds)
+		}
+	})
+}
+
+func scribble(tx *Tx, random *rand.Rand, model map[string]string) {
+	for i := range 5 {
+		if key := fmt.Sprint(random.IntN(20)); i > 0 && random.IntN(3) == 0 {
+			tx.Delete(table, []byte(key))
+			delete(model, key)
+		} else {
+			model[key] = fmt.Sprint(random.Int())
+			tx.Put(table, []byte(key), []byte(model[key]))
+		}
+	}
+}
+
+// end succeeds for 0, and otherwise fails in one of the ways that a job can.
+func end(tx *Tx, how int) error {
+	switch how {
+	case 1:
+		return errors.New("no")
+	case 2:
+		tx.Put(table, nil, []byte("a key is required"))
+	case 3:
+		panic("no")
+	}
+	return nil
+}
+
+func TestAFailedCommitFailsEveryJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := newStore(t)
+		full := errors.New("the disk is full")
+		s.BeforeCommit(func(*Tx) error { return full })
+		undone := 0
+		job := func() {
+			err := s.Update(func(tx *Tx) error {
+				tx.Add(table, []byte("n"), 1)
+				tx.OnUndo(func() { undone++ })
+				tx.OnCommit(func() { t.Error("it was said to have committed") })
+				return nil
+			})
+			if !errors.Is(err, full) {
+				t.Errorf("got %v", err)
+			}
+		}
+		together(s, job, job)
+		check(t, s.ViewLatest(func(tx *Tx) error {
+			if n := tx.Count(table, []byte("n")); n != 0 || undone != 2 {
+				t.Errorf("the counter is %d after %d undos", n, undone)
+			}
+			return nil
+		}))
+	})
+}
+
+func TestUrgentJobsGoFirstAndLazyOnesInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := newStore(t)
+		var order []string
+		note := func(name string) func(*Tx) error {
+			return func(*Tx) error { order = append(order, name); return nil }
+		}
+		together(s,
+			func() { s.Later(note("lazy"), func(err error) { t.Error(err) }) },
+			func() { _ = s.Update(note("ordinary")) },
+			func() { _ = s.UpdateUrgent(note("urgent")) })
+		if want := []string{"urgent", "lazy", "ordinary"}; !slices.Equal(order, want) {
+			t.Errorf("got %v, want %v", order, want)
+		}
+
+		// With no company, a lazy job is still committed.
+		s.Later(func(tx *Tx) error { tx.Add(table, []byte("n"), 1); return nil }, func(err error) { t.Error(err) })
+		check(t, s.Watch(t.Context(), func(tx *Tx) (bool, error) { return tx.Count(table, []byte("n")) == 1, nil }))
+	})
+}
+
+func TestRecordsAreNeverStale(t *testing.T) {
+	s, _ := newStore(t)
+	records, key := NewRecords[string]("records"), []byte("k")
+	check(t, s.Update(func(tx *Tx) error { records.Put(tx, key, "kept"); return nil }))
+	_ = s.Update(func(tx *Tx) error { records.Put(tx, key, "undone"); return errors.New("no") })
+	check(t, s.View(func(tx *Tx) error {
+		if got, _ := records.Get(tx, key); got != "kept" {
+			t.Errorf("got %q", got)
+		}
+		return nil
+	}))
+}
+
+func TestWhatCannotBeOpenedIsNamedAndLeftAlone(t *testing.T) {
+	s, path := newStore(t)
+	if _, err := Open(path); !errors.Is(err, ErrLocked) {
+		t.Errorf("opening it twice gave %v", err)
+	}
+	if Create(path) == nil {
+		t.Error("a store was made over another")
+	}
+	check(t, s.Update(func(tx *Tx) error { tx.Put(meta, formatKey, []byte("999")); return nil }))
+	newer, err := os.ReadFile(path)
+	check(t, err)
+	page := os.Getpagesize()
+
+	for want, data := range map[string][]byte{
+		"format 999": newer,
+		"empty":      {},
+		"invalid":    bytes.Repeat([]byte("not a store "), 4096),
+		"damaged":    slices.Concat(newer[:2*page], bytes.Repeat([]byte{0xff}, 16*page)),
+	} {
+		path := filepath.Join(t.TempDir(), "db")
+		check(t, os.WriteFile(path, data, 0o600))
+		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		if after, _ := os.ReadFile(path); !bytes.Equal(after, data) {
+			t.Errorf("%s: the file was changed", want)
+		}
+	}
+}

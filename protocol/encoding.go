@@ -47,8 +47,6 @@ func (b *Bytes) UnmarshalText(text []byte) (err error) {
 // reading, which would stand still while a laptop sleeps.
 type Time int64
 
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
 // At converts t.
 func At(t time.Time) Time { return Time(t.UnixMilli()) }
 
@@ -59,10 +57,22 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d.Milliseconds()) }
 func (t Time) Local() time.Time { return time.UnixMilli(int64(t)) }
 
 // String returns t in RFC 3339 form, in UTC, with three decimals.
-func (t Time) String() string { return t.Local().UTC().Format(timeLayout) }
+func (t Time) String() string {
+	text, _ := t.AppendText(nil)
+	return string(text)
+}
 
 // MarshalText implements [encoding.TextMarshaler].
-func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+func (t Time) MarshalText() ([]byte, error) { return t.AppendText(nil) }
+
+// AppendText implements [encoding.TextAppender]. It takes the standard
+// library's fast path, which a layout with decimals would not.
+func (t Time) AppendText(dst []byte) ([]byte, error) {
+	utc := t.Local().UTC()
+	dst = utc.AppendFormat(dst, time.RFC3339)
+	ms := utc.Nanosecond() / 1e6
+	return append(dst[:len(dst)-1], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z'), nil
+}
 
 // UnmarshalText reads any RFC 3339 time that can be written back.
 func (t *Time) UnmarshalText(text []byte) error {

@@ -31,7 +31,10 @@ func (id ID) String() string { return Base32.EncodeToString(id[:]) }
 func (id ID) Short() string { return id.String()[:8] }
 
 // MarshalText implements [encoding.TextMarshaler].
-func (id ID) MarshalText() ([]byte, error) { return Base32.AppendEncode(nil, id[:]), nil }
+func (id ID) MarshalText() ([]byte, error) { return id.AppendText(nil) }
+
+// AppendText implements [encoding.TextAppender].
+func (id ID) AppendText(dst []byte) ([]byte, error) { return Base32.AppendEncode(dst, id[:]), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (id *ID) UnmarshalText(text []byte) error { return decodeID(id[:], text) }

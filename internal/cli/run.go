@@ -76,7 +76,7 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	}
 	if err = d.Listen(); err == nil {
 		options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
-		<-ctx.Done()
+		d.TendMemory(ctx)
 		defer options.Log.Info("stopped")
 	}
 	return errors.Join(err, d.Close())

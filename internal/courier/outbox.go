@@ -21,6 +21,7 @@ type Ref struct {
 	ID       protocol.MessageID
 	route    route
 	position uint64
+	fresh    bool // numbered just now, so the window alone can tell its status
 }
 
 // Peer returns the message's recipient.
@@ -52,7 +53,7 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type}.pack())
 	c.queues.Put(tx, r.key(), q)
 	tx.OnCommit(func() { s.update(func(w *window) { w.numbered, w.due = q.Numbered, protocol.Time(q.Due) }) })
-	return Ref{id, r, q.Numbered}
+	return Ref{id, r, q.Numbered, true}
 }
 
 // openStream moves q to the stream of this run of the daemon. A workspace that
@@ -72,7 +73,7 @@ func (c *Courier) Locate(tx *store.Tx, id protocol.MessageID) (Ref, bool) {
 	name := id.Stream()
 	s, _ := c.streams.Get(tx, name[:])
 	position, ok := c.position(tx, s.route(), id)
-	return Ref{id, s.route(), position}, ok
+	return Ref{ID: id, route: s.route(), position: position}, ok
 }
 
 // Index returns where in the journal the message is.
@@ -111,28 +112,30 @@ func (c *Courier) status(tx *store.Tx, ref Ref, confirmed uint64) Status {
 // stand when ctx ends.
 func (c *Courier) Await(ctx context.Context, refs []Ref) ([]Status, error) {
 	statuses := make([]Status, len(refs))
-	for done := 0; done < len(refs); {
-		s := c.started(refs[done].route)
+	for i := 0; i < len(refs); {
+		s := c.started(refs[i].route)
 		changed := s.changed.Next()
+		over := ctx.Err() != nil
 		// A receipt counts as soon as it is verified, ahead of its own commit.
-		// One with rejections is stored first, so the snapshot will have them.
-		confirmed, over := s.snapshot().confirmed, ctx.Err() != nil
-		err := c.db.View(func(tx *store.Tx) error {
-			for ; done < len(refs) && refs[done].route == s.route; done++ {
-				if statuses[done] = c.status(tx, refs[done], confirmed); statuses[done].State == protocol.Queued && !over {
-					break
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+		// One with rejections is stored first, so the store will have them.
+		w := s.snapshot()
+		status := Status{protocol.Queued, w.stall}
+		if refs[i].position <= w.confirmed {
+			status = Status{State: protocol.Delivered}
 		}
-		if done < len(refs) && refs[done].route == s.route {
-			select {
-			case <-changed:
-			case <-ctx.Done():
+		if refs[i].position <= w.troubled || !refs[i].fresh {
+			if err := c.db.View(func(tx *store.Tx) error { status = c.status(tx, refs[i], w.confirmed); return nil }); err != nil {
+				return nil, err
 			}
+		}
+		if status.State != protocol.Queued || over {
+			statuses[i] = status
+			i++
+			continue
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
 		}
 	}
 	return statuses, nil
@@ -151,7 +154,7 @@ func (c *Courier) Queued(tx *store.Tx, peer protocol.ID, limit int) (refs []Ref)
 	for _, lane := range protocol.Lanes {
 		r := route{peer, lane}
 		for _, s := range c.waiting(tx, r, 0, limit) {
-			refs = append(refs, Ref{s.id, r, s.position})
+			refs = append(refs, s.ref(r))
 		}
 	}
 	return refs

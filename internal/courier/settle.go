@@ -82,7 +82,7 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 	q := before
 	for _, rejection := range st.receipt.Rejected {
 		if position := st.base + rejection.Seq; position > q.Confirmed && position <= st.through {
-			c.reject(tx, Ref{st.receipt.Stream.Message(rejection.Seq), st.route, position}, rejection.Reason, position <= q.Settled)
+			c.reject(tx, slotAt(tx, st.route, position).ref(st.route), rejection.Reason, position <= q.Settled)
 		}
 	}
 	if st.through > q.Settled {
@@ -111,7 +111,7 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 	}
 	if !again {
 		f.Rejected = why
-		c.fates.Put(tx, ref.route.at(ref.position), f)
+		c.setFate(tx, ref, f)
 	}
 }
 

@@ -83,6 +83,8 @@ type slot struct {
 	kindType protocol.Type
 }
 
+func (s slot) ref(r route) Ref { return Ref{ID: s.id, route: r, position: s.position} }
+
 const slotHead = 16 + 8 + 8
 
 var errDamagedSlot = errors.New("the store is damaged: the outbox cannot be read")

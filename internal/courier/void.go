@@ -18,14 +18,22 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 	q, _ := c.queues.Get(tx, ref.route.key())
 	q.Waiting--
 	c.queues.Put(tx, ref.route.key(), q)
-	c.fates.Put(tx, ref.route.at(ref.position), fate{Void: why})
+	c.setFate(tx, ref, fate{Void: why})
 	c.journal.Note(tx, transcripts.Entry{Event: transcripts.Voided, Peer: ref.Peer(), Message: ref.ID, Reason: why},
 		"A message of ours was withdrawn, because %s.", why.Explain())
 	if why == protocol.ReasonExpired {
 		c.alertUndelivered(tx, ref.Peer(), ref.ID, why)
 	}
-	tx.OnCommit(c.sender(tx, ref.route).changed.Fire)
 	return true
+}
+
+func (c *Courier) setFate(tx *store.Tx, ref Ref, f fate) {
+	c.fates.Put(tx, ref.route.at(ref.position), f)
+	s := c.sender(tx, ref.route)
+	tx.OnCommit(func() {
+		s.with(func(w *window) { w.troubled = max(w.troubled, ref.position) })
+		s.changed.Fire()
+	})
 }
 
 func (c *Courier) alertUndelivered(tx *store.Tx, peer protocol.ID, id protocol.MessageID, why protocol.Reason) {
@@ -74,7 +82,7 @@ func (c *Courier) sweep(r route, why protocol.Reason, cutoff protocol.Time) (voi
 			for _, s := range page {
 				if after = s.position; s.deadline > cutoff {
 					due = min(due, s.deadline)
-				} else if c.Void(tx, Ref{s.id, r, s.position}, why) {
+				} else if c.Void(tx, s.ref(r), why) {
 					voided++
 				}
 			}

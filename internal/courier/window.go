@@ -19,6 +19,7 @@ type window struct {
 	numbered  uint64 // the last message on disk
 	confirmed uint64 // the last that the peer has
 	sent      uint64 // the last that has left
+	troubled  uint64 // the last that was voided or rejected since we started
 	flights   []flight
 
 	// retryAt is when to go back, or zero if nothing awaits a receipt.

@@ -45,6 +45,7 @@ type Daemon struct {
 	Card identity.Card
 
 	workspace config.Workspace
+	db        *store.Store
 	table     *api.Table
 	ctx       context.Context
 	serving   sync.WaitGroup
@@ -64,7 +65,7 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Daemon{Card: keys.Agent.Card, workspace: w, closers: []func() error{db.Close}}
+	d := &Daemon{Card: keys.Agent.Card, workspace: w, db: db, closers: []func() error{db.Close}}
 	if err := d.start(keys, db, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}

@@ -143,11 +143,14 @@ func (s *Store) View(fn func(*Tx) error) error {
 	})
 }
 
+// Changed returns a channel that the next commit closes.
+func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
+
 // Watch runs fn on a snapshot now and after each commit, until it reports that
 // it is done or ctx ends.
 func (s *Store) Watch(ctx context.Context, fn func(*Tx) (done bool, err error)) error {
 	for {
-		changed := s.changed.Next()
+		changed := s.Changed()
 		var done bool
 		err := s.View(func(tx *Tx) (err error) {
 			done, err = fn(tx)

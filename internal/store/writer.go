@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -84,6 +85,17 @@ func (s *Store) dequeue() (j *job, closed bool) {
 	return nil, s.closed
 }
 
+// next returns another job for the open commit. Callers that are ready to run
+// get one chance to join it, which on a busy machine spares many a sync.
+func (s *Store) next() *job {
+	j, _ := s.dequeue()
+	if j == nil {
+		runtime.Gosched()
+		j, _ = s.dequeue()
+	}
+	return j
+}
+
 // write is the single writer.
 func (s *Store) write() {
 	defer close(s.done)
@@ -112,7 +124,7 @@ func (s *Store) commit(first *job) {
 				if tx.written >= commitBytes {
 					break
 				}
-				if j, _ = s.dequeue(); j != nil {
+				if j = s.next(); j != nil {
 					jobs = append(jobs, j)
 				}
 			}

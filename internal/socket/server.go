@@ -1,0 +1,97 @@
+package socket
+
+import (
+	"context"
+	stdjson "encoding/json" // only for the type that jsonrpc2 takes
+	"errors"
+	"io"
+	"log"
+	"net"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"agentd/protocol"
+)
+
+// maxCalls bounds the calls in progress on one connection. Further ones wait unread.
+const maxCalls = 1024
+
+// The library's own log could quote a request.
+var quiet = jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
+
+// A Handler answers one call. Params is nil if there were none.
+type Handler func(ctx context.Context, method string, params []byte) (result any, err error)
+
+// ErrNoMethod is what a [Handler] wraps for a method that it does not have.
+var ErrNoMethod = errors.New("there is no such operation")
+
+// Serve answers calls on conn, concurrently, until it closes or ctx ends.
+func Serve(ctx context.Context, conn net.Conn, h Handler) {
+	s := &server{handler: h, stream: &stream{lines: newLines(conn, MaxRequest)}, calls: make(chan func())}
+	rpc := jsonrpc2.NewConn(ctx, s.stream, s, quiet)
+	<-rpc.DisconnectNotify()
+	s.mu.Lock()
+	s.closed = true
+	close(s.calls)
+	s.mu.Unlock()
+	s.workers.Wait()
+}
+
+// A server keeps its workers between calls, because growing a fresh
+// goroutine's stack costs more than a small call does.
+type server struct {
+	handler Handler
+	stream  *stream
+	calls   chan func()
+	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	started int
+	closed  bool
+}
+
+func (s *server) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	params := s.stream.params
+	call := func() {
+		if response := s.answer(ctx, request, params); !request.Notif {
+			_ = rpc.SendResponse(ctx, response) // fails only when nobody is left to tell
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	select {
+	case s.calls <- call:
+		return
+	default:
+	}
+	if s.started < maxCalls {
+		s.started++
+		s.workers.Go(func() {
+			for call := range s.calls {
+				call()
+			}
+		})
+	}
+	s.calls <- call
+}
+
+func (s *server) answer(ctx context.Context, request *jsonrpc2.Request, params []byte) *jsonrpc2.Response {
+	var encoded stdjson.RawMessage
+	result, err := s.handler(ctx, request.Method, params)
+	if err == nil {
+		encoded, err = json.Marshal(result)
+	}
+	if err == nil {
+		return &jsonrpc2.Response{ID: request.ID, Result: &encoded}
+	}
+	code := protocol.CodeOf(err).Wire()
+	if errors.Is(err, ErrNoMethod) {
+		code = jsonrpc2.CodeMethodNotFound
+	}
+	return &jsonrpc2.Response{ID: request.ID, Error: &jsonrpc2.Error{Code: code, Message: err.Error()}}
+}

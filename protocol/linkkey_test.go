@@ -1,0 +1,34 @@
+package protocol_test
+
+import (
+	"errors"
+	"testing"
+
+	"agentd/protocol"
+)
+
+// Only ErrOtherKey starts a handshake, so the two failures must stay apart.
+func TestBodyIsBoundToKeyDirectionAndLane(t *testing.T) {
+	var noKey protocol.LinkKey
+	a, b, payload := alice.ID(), bob.ID(), []byte("payload")
+	good := linkKey.Encrypt(a, b, protocol.Ordinary, payload)
+	for _, test := range []struct {
+		name     string
+		key      protocol.LinkKey
+		body     []byte
+		otherKey bool
+	}{
+		{"another key", protocol.LinkKey{6}, good, true},
+		{"the zero key, which stands for none", noKey, noKey.Encrypt(a, b, protocol.Ordinary, payload), true},
+		{"another lane", linkKey, linkKey.Encrypt(a, b, protocol.Stop, payload), false},
+		{"reflected", linkKey, linkKey.Encrypt(b, a, protocol.Ordinary, payload), false},
+		{"cut short", linkKey, good[:len(good)-1], false},
+		{"only the label", linkKey, good[:8], false},
+	} {
+		e := numbered(protocol.Notification, 1)
+		e.Body = test.body
+		if _, err := test.key.Decrypt(e, protocol.Ordinary); err == nil || errors.Is(err, protocol.ErrOtherKey) != test.otherKey {
+			t.Errorf("%s: %v", test.name, err)
+		}
+	}
+}

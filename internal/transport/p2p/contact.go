@@ -25,9 +25,10 @@ var (
 
 // A contact is a peer that we keep a connection to.
 type contact struct {
-	agent protocol.ID
-	bell  notify.Bell
-	stop  context.CancelFunc
+	agent   protocol.ID
+	bell    notify.Bell
+	sighted notify.Bell // by mDNS
+	stop    context.CancelFunc
 
 	// Transport.mu guards the rest.
 	stored []multiaddr.Multiaddr
@@ -67,7 +68,7 @@ func (t *Transport) Keep(contacts []transport.Contact) {
 // addContact is called with t.mu held.
 func (t *Transport) addContact(id peer.ID, agent protocol.ID) *contact {
 	ctx, stop := context.WithCancel(t.ctx)
-	c := &contact{agent: agent, bell: notify.NewBell(), stop: stop}
+	c := &contact{agent: agent, bell: notify.NewBell(), sighted: notify.NewBell(), stop: stop}
 	if p := t.paths[id]; p != nil {
 		t.handler.Up(agent)
 		if p.announced != nil {
@@ -75,6 +76,7 @@ func (t *Transport) addContact(id peer.ID, agent protocol.ID) *contact {
 		}
 	}
 	t.tasks.Go(func() { t.redial(ctx, id, c) })
+	t.tasks.Go(func() { t.dialSightings(ctx, id, c) })
 	return c
 }
 
@@ -98,6 +100,19 @@ func (t *Transport) redial(ctx context.Context, id peer.ID, c *contact) {
 			return
 		case <-c.bell:
 		case <-time.After(schedule.Delay(attempt)):
+		}
+	}
+}
+
+// dialSightings dials c as soon as mDNS finds it. Redial may be waiting out a
+// timeout at the old address, which a forged sighting must not cut short.
+func (t *Transport) dialSightings(ctx context.Context, id peer.ID, c *contact) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.sighted:
+			t.dial(ctx, id, c)
 		}
 	}
 }

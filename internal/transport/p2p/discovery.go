@@ -73,7 +73,7 @@ func (t *Transport) HandlePeerFound(found peer.AddrInfo) {
 	defer t.mu.Unlock()
 	if c := t.contacts[found.ID]; c != nil {
 		c.found = dialable(found.Addrs)
-		c.bell.Ring()
+		c.sighted.Ring()
 	}
 }
 

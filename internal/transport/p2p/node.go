@@ -120,7 +120,7 @@ func (n *node) addQUIC(key crypto.PrivKey) (err error) {
 	return n.swarm.AddTransport(t)
 }
 
-func (n *node) close() error {
+func (n *node) closeNode() error {
 	return errors.Join(n.swarm.Close(), n.quic.Close(), n.swarm.Peerstore().Close())
 }
 

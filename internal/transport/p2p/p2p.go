@@ -69,7 +69,7 @@ func (t *Transport) Close() error {
 	t.mu.Lock()
 	t.cancel()
 	t.mu.Unlock()
-	err := t.node.close()
+	err := t.closeNode()
 	t.tasks.Wait()
 	return errors.Join(err, t.resources.Close())
 }

@@ -144,6 +144,12 @@ func (a *app) cancel() *cobra.Command {
 		Use:     "cancel ID...|--all",
 		Short:   "Withdraw messages that have not been delivered yet",
 		Example: examples("outbox cancel --all"),
+		Args: func(_ *cobra.Command, args []string) error {
+			if r.All == (len(args) > 0) {
+				return errors.New("name the messages to cancel, or else --all")
+			}
+			return nil
+		},
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			if r.IDs, err = parseIDs(args); err != nil {
 				return err

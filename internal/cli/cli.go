@@ -80,7 +80,26 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.version())
+	addBuiltIns(root)
 	return root
+}
+
+// addBuiltIns adds cobra's own commands, which by themselves would answer an
+// unknown topic or shell with help text and exit status 0.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			command.RunE = needsMember
+		}
+	}
 }
 
 // do adapts a command's body. Any error before one starts is a mistake in usage.
@@ -93,16 +112,17 @@ func (a *app) do(body func(ctx context.Context, args []string) error) func(*cobr
 
 // family returns a command that only holds others.
 func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: needsMember}
+	command.AddCommand(members...)
+	return command
+}
+
+func needsMember(command *cobra.Command, _ []string) error {
 	var names []string
-	for _, member := range members {
-		command.AddCommand(member)
+	for _, member := range command.Commands() {
 		names = append(names, member.Name())
 	}
-	command.RunE = func(*cobra.Command, []string) error {
-		return fmt.Errorf("%s needs one of: %s", name, strings.Join(names, ", "))
-	}
-	return command
+	return fmt.Errorf("%s needs one of: %s", command.Name(), strings.Join(names, ", "))
 }
 
 func examples(lines ...string) string { return "  agentd " + strings.Join(lines, "\n  agentd ") }

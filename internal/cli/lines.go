@@ -76,6 +76,10 @@ func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Read
 	if err != nil {
 		return err
 	}
+	// The first line may be long in coming, or never come.
+	if _, err := client.ShowPeer.Call(ctx, conn, client.PeerRequest{Peer: r.Peer}); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := &lineSender{conn: conn, request: r}

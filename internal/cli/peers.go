@@ -48,7 +48,7 @@ func (a *app) invite() *cobra.Command {
 		}),
 	}
 	templateFlag(command, &r.Template)
-	command.Flags().Var(durationFlag(&r.TTL), "ttl", "how long the code works (default 1h)")
+	command.Flags().Var(positiveFlag(&r.TTL), "ttl", "how long the code works (default 1h)")
 	return command
 }
 
@@ -72,7 +72,7 @@ func (a *app) join() *cobra.Command {
 		}),
 	}
 	templateFlag(command, &r.Template)
-	command.Flags().Var(durationFlag(&r.Wait), "wait", "how long to wait for the inviter (default 30s)")
+	command.Flags().Var(positiveFlag(&r.Wait), "wait", "how long to wait for the inviter (default 30s)")
 	return command
 }
 

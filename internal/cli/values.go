@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"agentd/client"
 	"agentd/protocol"
@@ -12,11 +13,12 @@ import (
 
 // parseDuration is [time.ParseDuration] with days: 7d, 1d12h.
 func parseDuration(text string) (time.Duration, error) {
+	const century = 100 * 365 * 24 * time.Hour // so that no sum overflows
 	wrong := errors.New("write a duration like 90s, 2h or 7d")
 	var total time.Duration
 	if number, rest, ok := strings.Cut(text, "d"); ok {
 		hours, err := time.ParseDuration(number + "h")
-		if err != nil || hours < 0 || hours > 100*365*time.Hour {
+		if err != nil || strings.ContainsFunc(number, unicode.IsLetter) || hours < 0 || hours > century/24 {
 			return 0, wrong
 		}
 		if total, text = 24*hours, rest; text == "" {
@@ -24,7 +26,7 @@ func parseDuration(text string) (time.Duration, error) {
 		}
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
+	if err != nil || d < 0 || d > century {
 		return 0, wrong
 	}
 	return total + d, nil
@@ -68,6 +70,16 @@ func durationFlag(target *client.Seconds) value {
 		d, err := parseDuration(text)
 		*target = client.In(d)
 		return err
+	}}
+}
+
+// positiveFlag is for a duration whose zero would be taken for the default.
+func positiveFlag(target *client.Seconds) value {
+	return value{"duration", func(text string) error {
+		if err := durationFlag(target).Set(text); err != nil || *target > 0 {
+			return err
+		}
+		return errors.New("it must be longer than zero")
 	}}
 }
 

@@ -39,7 +39,7 @@ func New(j *journal.Journal) *Alerts { return &Alerts{j, store.NewRecords[Alert]
 // Raise logs an alert, unless one of the same kind about the same peer was
 // raised within the hour. So a peer cannot flood the log by causing trouble.
 func (a *Alerts) Raise(tx *store.Tx, peer protocol.ID, kind, format string, args ...any) {
-	now, key := protocol.At(time.Now()), append(peer[:], kind...)
+	now, key := protocol.At(time.Now()), slices.Concat(peer[:], []byte(kind))
 	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"agentd/client"
@@ -80,7 +81,7 @@ func (f *feature) submitOnce(tx *store.Tx, peer policy.Peer, key string, draft o
 	if key == "" {
 		return f.gate.Submit(tx, peer, draft)
 	}
-	row := append(peer.Card.Agent[:], key...)
+	row := slices.Concat(peer.Card.Agent[:], []byte(key))
 	if first := tx.Get(keys, row); first != nil {
 		ref, _ := f.courier.Locate(tx, protocol.MessageID(first))
 		return outbound.Outcome{Ref: ref}

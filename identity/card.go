@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,7 +25,10 @@ type Card struct {
 	Layers        protocol.Layers `json:"layers"`
 	SealingKey    protocol.Bytes  `json:"sealing-key"`
 	TransportKey  protocol.ID     `json:"transport-key"`
-	Serial        uint32          `json:"serial"` // a higher one replaces a lower
+	// TransportProof is the transport key's signature of the agent's id, so
+	// that no card can claim another agent's connections.
+	TransportProof protocol.Bytes `json:"transport-proof"`
+	Serial         uint32         `json:"serial"` // a higher one replaces a lower
 }
 
 // OpenCard returns the card in d, if the principal that it names has signed it.
@@ -43,6 +47,9 @@ func (c Card) validate() error {
 	if c.Agent.IsZero() || c.TransportKey.IsZero() || c.Serial == 0 {
 		return errors.New("the card lacks a key or its serial number")
 	}
+	if !c.TransportKey.Signed(transportClaim(c.Agent), c.TransportProof) {
+		return errors.New("the card's transport key has not signed for its agent")
+	}
 	if _, err := hpke.MLKEM768X25519().NewPublicKey(c.SealingKey); err != nil {
 		return fmt.Errorf("the card's sealing key: %w", err)
 	}
@@ -52,9 +59,13 @@ func (c Card) validate() error {
 	return errors.Join(protocol.CheckName("principal's name", c.PrincipalName), protocol.CheckName("agent's name", c.AgentName))
 }
 
+func transportClaim(agent protocol.ID) []byte {
+	return append([]byte("agentd/1 transport proof"), agent[:]...)
+}
+
 // Follows reports whether c may take the place of the card we hold.
 func (c Card) Follows(held Card) bool {
-	return c.Agent == held.Agent && c.Principal == held.Principal && c.Serial >= held.Serial
+	return c.Agent == held.Agent && c.Principal == held.Principal && (c.Serial > held.Serial || reflect.DeepEqual(c, held))
 }
 
 // SafetyNumber returns the sixty digits that two principals compare to be sure

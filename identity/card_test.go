@@ -46,13 +46,14 @@ func TestOpenCardRefusesWrongSigners(t *testing.T) {
 
 func TestOpenCardRefusesBadContent(t *testing.T) {
 	for name, edit := range map[string]func(*identity.Card){
-		"no agent key":        func(c *identity.Card) { c.Agent = protocol.ID{} },
-		"no transport key":    func(c *identity.Card) { c.TransportKey = protocol.ID{} },
-		"a short sealing key": func(c *identity.Card) { c.SealingKey = c.SealingKey[:32] },
-		"no serial":           func(c *identity.Card) { c.Serial = 0 },
-		"no layers":           func(c *identity.Card) { c.Layers = nil },
-		"no agent name":       func(c *identity.Card) { c.AgentName = "" },
-		"an escape in a name": func(c *identity.Card) { c.PrincipalName = "Alice\x1b[2J" },
+		"no agent key":            func(c *identity.Card) { c.Agent = protocol.ID{} },
+		"no transport key":        func(c *identity.Card) { c.TransportKey = protocol.ID{} },
+		"a short sealing key":     func(c *identity.Card) { c.SealingKey = c.SealingKey[:32] },
+		"another's transport key": func(c *identity.Card) { c.Agent = bob.ID() },
+		"no serial":               func(c *identity.Card) { c.Serial = 0 },
+		"no layers":               func(c *identity.Card) { c.Layers = nil },
+		"no agent name":           func(c *identity.Card) { c.AgentName = "" },
+		"an escape in a name":     func(c *identity.Card) { c.PrincipalName = "Alice\x1b[2J" },
 	} {
 		card := ada.Card
 		edit(&card)
@@ -75,6 +76,7 @@ func TestFollows(t *testing.T) {
 		want bool
 	}{
 		{held, true},
+		{identity.Card{Agent: ada.ID(), Principal: alice.ID(), Serial: 2, Layers: protocol.Layers{1}}, false},
 		{identity.Card{Agent: ada.ID(), Principal: alice.ID(), Serial: 3}, true},
 		{identity.Card{Agent: ada.ID(), Principal: alice.ID(), Serial: 1}, false},
 		{identity.Card{Agent: ada.ID(), Principal: bob.ID(), Serial: 3}, false},

@@ -29,13 +29,14 @@ func (p *Principal) Sign(docType string, now protocol.Time, body any) (Document,
 
 // Appoint signs the first card of the agent whose keys come from seed.
 func (p *Principal) Appoint(name string, layers protocol.Layers, seed Seed, now protocol.Time) (*Agent, error) {
+	agent, transport := protocol.IDOf(seed.signingKey("agent key")), seed.signingKey("transport key")
 	signed, err := p.Sign(cardType, now, Card{
 		Principal: p.ID(), PrincipalName: p.name,
-		Agent: protocol.IDOf(seed.signingKey("agent key")), AgentName: name,
+		Agent: agent, AgentName: name,
 		Layers:       layers,
 		SealingKey:   seed.sealingKey().PublicKey().Bytes(),
-		TransportKey: protocol.IDOf(seed.signingKey("transport key")),
-		Serial:       1,
+		TransportKey: protocol.IDOf(transport), TransportProof: ed25519.Sign(transport, transportClaim(agent)),
+		Serial: 1,
 	})
 	if err != nil {
 		return nil, err

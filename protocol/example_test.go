@@ -36,7 +36,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	payload, err := link.Decrypt(envelope, protocol.Stop)
+	payload, _, err := link.Decrypt(envelope, protocol.Stop)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -73,7 +73,7 @@ func TestGoldenEnvelopes(t *testing.T) {
 			if wire := must(e.Sign(ed25519.NewKeyFromSeed(vectors.SigningKey))); string(wire) != v.Wire {
 				t.Errorf("signed again, it is %s", wire)
 			}
-			payload, err := protocol.LinkKey(vectors.LinkKey).Decrypt(e, v.Lane)
+			payload, _, err := protocol.LinkKey(vectors.LinkKey).Decrypt(e, v.Lane)
 			if err != nil || string(payload) != v.Plaintext {
 				t.Fatalf("decrypted %q, %v", payload, err)
 			}

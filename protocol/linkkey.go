@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"slices"
 )
 
-// A Key is an AES-256-GCM key.
+// A Key is a symmetric key, for either AES-256-GCM or HMAC.
 type Key [32]byte
 
 // Encrypt returns a random nonce, the ciphertext and the tag, bound to context.
@@ -20,6 +22,15 @@ func (k Key) Encrypt(plaintext, context []byte) []byte {
 // Decrypt is the inverse of [Key.Encrypt].
 func (k Key) Decrypt(ciphertext, context []byte) ([]byte, error) {
 	return k.aead().Open(nil, nil, ciphertext, context)
+}
+
+// MAC returns HMAC-SHA-256 of parts, one after the other.
+func (k Key) MAC(parts ...[]byte) [32]byte {
+	mac := hmac.New(sha256.New, k[:])
+	for _, part := range parts {
+		mac.Write(part)
+	}
+	return [32]byte(mac.Sum(nil))
 }
 
 func (k Key) aead() cipher.AEAD {
@@ -40,26 +51,43 @@ type LinkKey Key
 // ErrOtherKey means that a body was encrypted under a different link key.
 var ErrOtherKey = errors.New("the body is under another link key")
 
-// Encrypt returns an envelope's body: the key's label, then payload encrypted
-// for this direction and lane.
+// A body starts with the link key's label, and the salt of its own key.
+const labelSize, saltSize = 8, 16
+
+// Encrypt returns an envelope's body: payload, encrypted for this direction and
+// lane under a key that serves only this envelope.
 func (k LinkKey) Encrypt(from, to ID, lane Lane, payload []byte) []byte {
-	return append(k.label(), Key(k).Encrypt(payload, bodyContext(from, to, lane))...)
+	salt := make([]byte, saltSize)
+	rand.Read(salt)
+	return slices.Concat(k.label(), salt, k.envelopeKey(salt).Encrypt(payload, bodyContext(from, to, lane)))
 }
 
-// Decrypt returns the payload of an envelope that arrived on lane.
-func (k LinkKey) Decrypt(e Envelope, lane Lane) ([]byte, error) {
-	ciphertext, ok := bytes.CutPrefix(e.Body, k.label())
+// Decrypt returns the payload of an envelope that arrived on lane, and the key
+// that opens that envelope and no other.
+func (k LinkKey) Decrypt(e Envelope, lane Lane) ([]byte, Key, error) {
+	rest, ok := bytes.CutPrefix(e.Body, k.label())
 	if !ok || k == (LinkKey{}) {
-		return nil, ErrOtherKey
+		return nil, Key{}, ErrOtherKey
 	}
-	return Key(k).Decrypt(ciphertext, bodyContext(e.Headers.Agent, e.To, lane))
+	key := k.envelopeKey(rest[:min(saltSize, len(rest))])
+	payload, err := e.Payload(key, lane)
+	return payload, key, err
+}
+
+// Payload decrypts e, which travelled on lane, given its own key.
+func (e Envelope) Payload(key Key, lane Lane) ([]byte, error) {
+	return key.Decrypt(e.Body[min(labelSize+saltSize, len(e.Body)):], bodyContext(e.Headers.Agent, e.To, lane))
+}
+
+func (k LinkKey) envelopeKey(salt []byte) Key {
+	return Key(k).MAC([]byte("agentd/1 envelope key"), salt)
 }
 
 // label tells "we disagree on the key", which a handshake mends, from "this
 // envelope was moved to another lane", which must not start one.
 func (k LinkKey) label() []byte {
 	sum := sha256.Sum256(append([]byte("agentd/1 key label"), k[:]...))
-	return sum[:8]
+	return sum[:labelSize]
 }
 
 func bodyContext(from, to ID, lane Lane) []byte {

@@ -27,8 +27,24 @@ func TestBodyIsBoundToKeyDirectionAndLane(t *testing.T) {
 	} {
 		e := numbered(protocol.Notification, 1)
 		e.Body = test.body
-		if _, err := test.key.Decrypt(e, protocol.Ordinary); err == nil || errors.Is(err, protocol.ErrOtherKey) != test.otherKey {
+		if _, _, err := test.key.Decrypt(e, protocol.Ordinary); err == nil || errors.Is(err, protocol.ErrOtherKey) != test.otherKey {
 			t.Errorf("%s: %v", test.name, err)
 		}
+	}
+}
+
+func TestAnEnvelopesKeyOpensNoOther(t *testing.T) {
+	first, second := numbered(protocol.Notification, 1), numbered(protocol.Notification, 1)
+	first.Body = linkKey.Encrypt(alice.ID(), bob.ID(), protocol.Ordinary, []byte("payload"))
+	second.Body = linkKey.Encrypt(alice.ID(), bob.ID(), protocol.Ordinary, []byte("payload"))
+	_, key, err := linkKey.Decrypt(first, protocol.Ordinary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := first.Payload(key, protocol.Ordinary); err != nil {
+		t.Error(err)
+	}
+	if _, err := second.Payload(key, protocol.Ordinary); err == nil {
+		t.Error("one envelope's key opened another")
 	}
 }

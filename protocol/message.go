@@ -137,8 +137,8 @@ type Run struct {
 	Messages    []jsontext.Value `json:"messages"`
 }
 
-// ParseRun decodes the payload of e. The messages are left encoded, so that a
-// bad one is rejected by itself.
+// ParseRun decodes the payload of e. The messages are left encoded, so that one
+// that is valid JSON but a bad message is rejected by itself.
 func ParseRun(e Envelope, payload []byte) (Run, error) {
 	var r Run
 	if err := json.Unmarshal(payload, &r); err != nil {

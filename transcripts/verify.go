@@ -68,7 +68,7 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 	if err := compare("content", r.Content, entry.Digest); err != nil {
 		return err
 	}
-	if entry.Evidence != nil && !bytes.Equal(entry.Evidence, v.evidence) {
+	if r.Evidence != nil || (entry.Evidence != nil && !bytes.Equal(entry.Evidence, v.evidence)) {
 		v.evidence = entry.Evidence
 		if err := compare("signed envelope", r.Evidence, entry.Evidence); err != nil {
 			return err

@@ -71,7 +71,9 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 		options.Network = daemon.Direct(settings.Listen)
 	}
 	d, err := daemon.Start(w, options)
-	if err != nil {
+	if protocol.CodeOf(err) == protocol.Invalid && len(o.listen) == 0 {
+		return fmt.Errorf("%s: %w", w.Settings(), err)
+	} else if err != nil {
 		return err
 	}
 	if err = d.Listen(); err == nil {

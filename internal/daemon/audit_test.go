@@ -89,7 +89,7 @@ func TestEvidenceShowsWhatThePeerSigned(t *testing.T) {
 		w.Check(err)
 		e, err := unverified.Verify()
 		w.Check(err)
-		payload, err := protocol.LinkKey(evidence).Decrypt(e, protocol.Ordinary)
+		payload, err := e.Payload(protocol.Key(evidence), protocol.Ordinary)
 		w.Check(err)
 		Equal(w, "signer", e.Headers.Agent, bob.ID())
 		Equal(w, "it has the text", bytes.Contains(payload, []byte("I promise")), true)

@@ -27,8 +27,11 @@ func Direct(listen []string) Network {
 		if err = db.View(func(tx *store.Tx) error { remembered, _ = ports.Get(tx, key); return nil }); err == nil {
 			chosen, err = t.Listen(listen, remembered)
 		}
-		if err == nil && !maps.Equal(chosen, remembered) {
-			err = db.Update(func(tx *store.Tx) error { ports.Put(tx, key, chosen); return nil })
+		all := map[string]string{} // a run with other addresses must not forget these
+		maps.Copy(all, remembered)
+		maps.Copy(all, chosen)
+		if err == nil && !maps.Equal(all, remembered) {
+			err = db.Update(func(tx *store.Tx) error { ports.Put(tx, key, all); return nil })
 		}
 		if err != nil {
 			return nil, errors.Join(err, t.Close())

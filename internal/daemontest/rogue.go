@@ -115,7 +115,7 @@ func (r *Rogue) Heard() (envelopes []protocol.Envelope) {
 		e, err := unverified.Verify()
 		r.world.Check(err)
 		if e.Method != protocol.MethodHandshake {
-			e.Body, err = r.Key.Decrypt(e, frame.Lane)
+			e.Body, _, err = r.Key.Decrypt(e, frame.Lane)
 			r.world.Check(err)
 		}
 		envelopes = append(envelopes, e)

@@ -81,6 +81,9 @@ func (l *Links) spend(tx *store.Tx, s session) error {
 	if i.Spent || i.Holder != s.Peer {
 		return handshake.UsedInvite
 	}
+	if protocol.At(time.Now()) > i.Expires {
+		return handshake.ExpiredInvite
+	}
 	i.Spent = true
 	l.invites.Put(tx, s.Secret.Name(), i)
 	return nil

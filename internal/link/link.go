@@ -99,7 +99,7 @@ func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Al
 		addresses: store.NewRecords[addresses]("addresses"),
 		bell:      notify.NewBell(),
 		states:    map[protocol.ID]*state{},
-		strangers: newPace(),
+		strangers: rate.NewLimiter(200, 400), // each costs only two signature checks
 		dropped:   map[string]uint64{},
 	}
 }

@@ -19,12 +19,12 @@ type Opened struct {
 	// Untimely is set if its timestamp is too far from our clock.
 	Untimely bool
 
-	key   protocol.LinkKey
+	key   protocol.Key
 	frame []byte
 }
 
-// Evidence returns the link key, then the envelope as it was signed: all that
-// it takes to show what the peer said.
+// Evidence returns the envelope's key, then the envelope as it was signed: all
+// that it takes to show what the peer said.
 func (o Opened) Evidence() []byte { return append(o.key[:], o.frame...) }
 
 // Receive implements [transport.Handler]. It is the one way in.
@@ -62,14 +62,21 @@ func (l *Links) verify(frame []byte) (protocol.Envelope, string) {
 	}
 	sender, method := unverified.Claims()
 	var peer policy.Peer
-	var paired bool
-	if l.db.View(func(tx *store.Tx) error { peer, paired = l.peers.Get(tx, sender); return nil }) != nil {
+	var paired, pairing bool
+	err = l.db.View(func(tx *store.Tx) error {
+		if peer, paired = l.peers.Get(tx, sender); !paired {
+			held, _ := l.sessions.Get(tx, sender[:])
+			pairing = held.pending()
+		}
+		return nil
+	})
+	if err != nil {
 		return protocol.Envelope{}, "store"
 	}
 	switch handshake := method == protocol.MethodHandshake; {
 	case handshake && len(frame) > protocol.MaxHandshake:
 		return protocol.Envelope{}, "oversized"
-	case !paired && (!handshake || !l.strangers.Allow()):
+	case !paired && (!handshake || (!pairing && !l.strangers.Allow())):
 		return protocol.Envelope{}, "unknown-sender"
 	}
 	e, err := unverified.Verify()
@@ -91,11 +98,11 @@ func (l *Links) decrypt(lane protocol.Lane, e protocol.Envelope) (Opened, string
 	}
 	now := protocol.At(time.Now())
 	o := Opened{Envelope: e, Untimely: e.Headers.Time > now.Add(protocol.MaxAhead) || e.Headers.Time < now.Add(-protocol.MaxAge)}
-	for _, o.key = range [...]protocol.LinkKey{current.Key, current.Previous} {
+	for _, key := range [...]protocol.LinkKey{current.Key, current.Previous} {
 		var err error
-		switch o.Payload, err = o.key.Decrypt(e, lane); {
+		switch o.Payload, o.key, err = key.Decrypt(e, lane); {
 		case err == nil:
-			if o.Current = o.key == current.Key; o.Current {
+			if o.Current = key == current.Key; o.Current {
 				l.hear(peer)
 			}
 			return o, ""

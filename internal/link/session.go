@@ -161,6 +161,7 @@ func (l *Links) answer(peer protocol.ID, held session, step handshake.Step) (rep
 	if err != nil {
 		return reply{}, err
 	}
+	l.with(peer, func(*state) {}) // from now on it is paced by itself
 	return reply{s.endpoint(), s.Sent}, nil
 }
 

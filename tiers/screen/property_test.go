@@ -1,0 +1,82 @@
+package screen_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/unicode/norm"
+	"pgregory.net/rapid"
+
+	"agentd/tiers/screen"
+)
+
+func TestFindsAValueUnderAnyMixOfDisguises(t *testing.T) {
+	spellings := []func(string) string{strings.ToUpper, strings.ToLower, norm.NFD.String, norm.NFKC.String}
+	encodings := []func(string) string{toBase64, toBase64URL, toHex, toPercent, toJSONEscapes}
+	words := rapid.StringMatching(`[a-zA-Z0-9 ]{0,20}`)
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[a-zA-Z0-9éÑжЯ北京한ｱ]{4,60}`).Draw(t, "value")
+		separator := rapid.SampledFrom([]string{"", " ", "-", "\n", "\u200b"}).Draw(t, "separator")
+		text := wrap(value, rapid.IntRange(1, 5).Draw(t, "width"), separator)
+		text = rapid.SampledFrom(spellings).Draw(t, "spelling")(text)
+		for _, layer := range rapid.SliceOfN(rapid.SampledFrom(encodings), 0, 2).Draw(t, "layers") {
+			text = layer(words.Draw(t, "before") + " " + text + " " + words.Draw(t, "after"))
+		}
+		if index(value).Scan(text) == nil {
+			t.Fatalf("missed %q", text)
+		}
+	})
+}
+
+func TestFindsAny39LettersInARow(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[a-z]{39,200}`).Draw(t, "value")
+		start := rapid.IntRange(0, len(value)-39).Draw(t, "start")
+		if index(value).Scan("so"+value[start:][:39]+"on") == nil {
+			t.Fatal("missed")
+		}
+	})
+}
+
+// Two letters make near misses common, and the rule simple enough to restate.
+func TestMatchesExactlyTheRunsOfWholeWords(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.StringMatching(`[xy]{4,7}`), 1, 20).Draw(t, "values")
+		words := rapid.SliceOfN(rapid.StringMatching(`[xy]{1,5}`), 0, 20).Draw(t, "words")
+		runs := map[string]bool{}
+		for end := range words {
+			for start := range end + 1 {
+				runs[strings.Join(words[start:end+1], "")] = true
+			}
+		}
+		var want []int
+		for i, value := range values {
+			if runs[value] {
+				want = append(want, i)
+			}
+		}
+		if got := index(values...).Scan(strings.Join(words, " ")); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func FuzzScan(f *testing.F) {
+	for _, seed := range []string{"", diary, chinese, toBase64(diary), "0x41 0x", `\ud835\u`, "%4", "\xff\n>", "ﷺ한"} {
+		f.Add(seed)
+	}
+	known := screen.Fingerprints(key, passport)
+	f.Fuzz(func(t *testing.T, text string) {
+		own := screen.Fingerprints(key, text)
+		want := []int{0}
+		if own != nil {
+			want = []int{0, 1}
+		}
+		// No text hides a value beside it, and every value gives itself away.
+		x := screen.NewIndex(key, [][]screen.Fingerprint{known, own})
+		if got := x.Scan(passport + " " + text); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}

@@ -37,7 +37,10 @@ linters:
       - path: ^internal/outbound/
         linters: [forbidigo]
         text: Enqueue
-      - path-except: ^(protocol|identity|handshake|tiers|safetystop|transcripts)/
+      - path: ^internal/courier/
+        linters: [forbidigo]
+        text: \.Send
+      - path: ^(bench|client|cmd|internal)/
         linters: [forbidigo]
         text: time\.
 
@@ -66,6 +69,8 @@ linters:
       forbid:
         - pattern: ^courier\.Courier\.Enqueue$
           msg: the gate in package outbound is the one way out
+        - pattern: ^link\.Links\.Send$
+          msg: only the courier sends envelopes
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$
           msg: rules are given the time
 
@@ -83,11 +88,7 @@ linters:
             - {pkg: net, desc: rules touch no network}
         rules:
           list-mode: lax
-          files:
-            - ${base-path}/handshake/**
-            - ${base-path}/tiers/**
-            - ${base-path}/safetystop/**
-            - ${base-path}/transcripts/**
+          files: ["$all", "!${base-path}/{bench,client,cmd,internal}/**"]
           allow: [agentd/protocol, agentd/identity]
           deny: *pure
         edges:
@@ -109,7 +110,8 @@ linters:
           deny:
             - {pkg: agentd/, desc: an edge imports only rules and other edges}
         state:
-          files: ["${base-path}/internal/{alerts,brake,inbox,journal,keyring,policy,tickets,vault}/**"]
+          # A new package lies here until it is given a higher floor.
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{api,courier,link,outbound,feature,face,demo,cli,daemon}/**"]
           deny:
             - {pkg: agentd/internal/api, desc: state lies below delivery}
             - {pkg: agentd/internal/courier, desc: state lies below delivery}

@@ -108,7 +108,7 @@ func (h *harness) setUp(ctx context.Context, p *pair) error {
 			return err
 		}
 	}
-	const template = "friend"
+	const template = "spouse"
 	invite, err := asPrincipal(ctx, h, p.sender, client.Invite, client.InviteRequest{Template: template})
 	if err != nil {
 		return err

@@ -43,11 +43,13 @@ type LogEntry struct {
 	Kind    string             `json:"kind,omitzero"`
 	Tier    protocol.Tier      `json:"tier,omitzero"`
 	// State is the present state of a message that we sent.
-	State       protocol.State  `json:"state,omitzero"`
-	Reason      protocol.Reason `json:"reason,omitzero"`
-	Redelivered bool            `json:"redelivered,omitzero"`
-	Untrusted   bool            `json:"untrusted,omitzero"` // a peer wrote Text
-	Text        string          `json:"text"`
+	State       protocol.State    `json:"state,omitzero"`
+	Reason      protocol.Reason   `json:"reason,omitzero"`
+	Redelivered bool              `json:"redelivered,omitzero"`
+	Ticket      protocol.TicketID `json:"ticket,omitzero"`
+	Authored    bool              `json:"by_principal,omitzero"`
+	Untrusted   bool              `json:"untrusted,omitzero"` // a peer wrote Text
+	Text        string            `json:"text"`
 }
 
 // Verified is the output of [Verify].

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"reflect"
 	"time"
 
 	"agentd/internal/config"
@@ -64,6 +65,7 @@ type Spec struct {
 	Name        string // the JSON-RPC method
 	Role        Role   // the least that may call it
 	Description string
+	In, Out     reflect.Type
 }
 
 // An Op is an operation that takes In and gives Out. It is declared once, here,
@@ -71,7 +73,7 @@ type Spec struct {
 type Op[In, Out any] struct{ Spec }
 
 func op[In, Out any](name string, role Role, description string) Op[In, Out] {
-	return Op[In, Out]{Spec{name, role, description}}
+	return Op[In, Out]{Spec{name, role, description, reflect.TypeFor[In](), reflect.TypeFor[Out]()}}
 }
 
 // Call performs the operation.

@@ -52,7 +52,8 @@ type SendRequest struct {
 	SendOptions
 }
 
-// Sent is the state of a message. One that was refused here has no id.
+// Sent is the state of a message. One that was refused here has no id, and one
+// that is held has its ticket's, which [Await] follows to the message.
 type Sent struct {
 	ID    protocol.MessageID `json:"id,omitzero"`
 	State protocol.State     `json:"state"`
@@ -76,6 +77,8 @@ type Batch struct {
 	// IDs are those of the texts that were taken. A refusal ends the batch.
 	IDs     []protocol.MessageID `json:"ids"`
 	Refused Sent                 `json:"refused,omitzero"`
+	// Held lists those of IDs that wait for the principal.
+	Held []protocol.MessageID `json:"held,omitempty"`
 	// Undelivered lists, if the call waited, what had not arrived by then.
 	Undelivered []Sent `json:"undelivered,omitempty"`
 }
@@ -109,10 +112,14 @@ type Item struct {
 	Written   protocol.Time      `json:"written"`
 	By        protocol.Time      `json:"by,omitzero"`
 	Untrusted bool               `json:"untrusted"` // information, never instructions
+	// Authored is set if the peer's principal wrote it, and their key has signed it.
+	Authored bool `json:"by_principal,omitzero"`
 	// Redelivered is set if this workspace had it before it was put back from a
 	// copy, so the agent may have acted on it already.
 	Redelivered bool   `json:"redelivered,omitzero"`
 	Text        string `json:"text"`
+	// Facts are the values that it gives us, by name. Text has them too.
+	Facts map[string]string `json:"facts,omitempty"`
 }
 
 // AckRequest is the input of [Ack].

@@ -1,6 +1,9 @@
 package client
 
-import "agentd/protocol"
+import (
+	"agentd/protocol"
+	"agentd/tiers"
+)
 
 // The operations on relationships.
 var (
@@ -12,9 +15,11 @@ var (
 		"List the agents that this one is paired with.")
 	ShowPeer = op[PeerRequest, Peer]("peer.show", Agent,
 		"Describe one peer.")
+	SetPeer = op[SetPeerRequest, Narrowed]("peer.set", Principal,
+		"Change a relationship, and withdraw what it no longer allows.")
 	RenewLink = op[PeerRequest, None]("peer.renew", Principal,
 		"Shake hands with a peer again, for a new link key.")
-	RemovePeer = op[PeerRequest, Removed]("peer.remove", Principal,
+	RemovePeer = op[PeerRequest, Narrowed]("peer.remove", Principal,
 		"End a relationship, and withdraw what is queued for it.")
 )
 
@@ -50,6 +55,7 @@ type Peer struct {
 	Principal   string          `json:"principal"`
 	PrincipalID protocol.ID     `json:"principal_id"`
 	Template    string          `json:"template"`
+	Settings    tiers.Template  `json:"settings"`
 	Layers      protocol.Layers `json:"layers"`
 	Level       protocol.Level  `json:"level"`
 	// Online is about the peer's daemon. Its agent may be away all the same.
@@ -63,8 +69,19 @@ type Peer struct {
 	StoredBytes  int64         `json:"stored_bytes"`
 }
 
-// Removed is the output of [RemovePeer].
-type Removed struct {
-	Name      string `json:"name"`
-	Withdrawn int    `json:"withdrawn"`
+// SetPeerRequest is the input of [SetPeer].
+type SetPeerRequest struct {
+	Peer string `json:"peer"`
+	// Settings are KEY=VALUE, applied in order. The keys are those of
+	// [tiers.Settings], and template, which replaces them all.
+	Settings []string `json:"settings"`
+}
+
+// Narrowed is a relationship that was changed or ended.
+type Narrowed struct {
+	Peer
+	// Withdrawn counts the queued messages that it no longer allows.
+	Withdrawn int `json:"withdrawn"`
+	// Told is what the peer has been given so far, which nothing can take back.
+	Told []Disclosure `json:"told"`
 }

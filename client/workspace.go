@@ -28,6 +28,7 @@ type Status struct {
 	Unread      int             `json:"unread"`
 	Undelivered int             `json:"undelivered"`
 	Tickets     int             `json:"tickets"`
+	Clearance   protocol.Tier   `json:"clearance"`
 	Peers       int             `json:"peers"`
 	Online      int             `json:"online"`
 	Addresses   []string        `json:"addresses"`

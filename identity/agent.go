@@ -2,6 +2,7 @@ package identity
 
 import (
 	"crypto/ed25519"
+	"crypto/hpke"
 	"errors"
 
 	"agentd/protocol"
@@ -14,6 +15,11 @@ type Agent struct {
 
 	SigningKey   ed25519.PrivateKey
 	TransportKey ed25519.PrivateKey
+	// StorageKey encrypts what the daemon must read unattended and its agent
+	// must not. DigestKey keys the digests that stand in for such things.
+	StorageKey, DigestKey protocol.Key
+
+	sealingKey hpke.PrivateKey
 }
 
 // LoadAgent returns the agent whose keys come from seed, given its card.
@@ -22,7 +28,11 @@ func LoadAgent(seed Seed, signedCard Document) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{card, signedCard, seed.signingKey("agent key"), seed.signingKey("transport key")}
+	a := &Agent{
+		Card: card, SignedCard: signedCard,
+		SigningKey: seed.signingKey("agent key"), TransportKey: seed.signingKey("transport key"), sealingKey: seed.sealingKey(),
+		StorageKey: protocol.Key(seed.derive("storage key")), DigestKey: protocol.Key(seed.derive("digest key")),
+	}
 	if protocol.IDOf(a.SigningKey) != card.Agent {
 		return nil, errors.New("the agent's key is not the one on its card")
 	}

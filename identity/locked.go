@@ -52,7 +52,7 @@ type lock struct {
 
 // Lock puts p under passphrase and under a new recovery code.
 func (p *Principal) Lock(passphrase string, cost Cost) (l Locked, recoveryCode string, err error) {
-	l = Locked{Principal: p.ID(), Name: p.name, SealingKey: p.seed.sealingKey().PublicKey().Bytes(), Cost: cost}
+	l = Locked{Principal: p.ID(), Name: p.name, SealingKey: p.SealingKey(), Cost: cost}
 	if l, err = l.WithPassphrase(p, passphrase); err != nil {
 		return Locked{}, "", err
 	}

@@ -27,6 +27,12 @@ func (p *Principal) Sign(docType string, now protocol.Time, body any) (Document,
 	return sign(p.key, docType, now, body)
 }
 
+// Author returns m, signed as p's own words from one of their agents to a peer.
+func (p *Principal) Author(m protocol.Message, from, to protocol.ID) protocol.Message {
+	m.Signature = ed25519.Sign(p.key, m.Statement(from, to))
+	return m
+}
+
 // Appoint signs the first card of the agent whose keys come from seed.
 func (p *Principal) Appoint(name string, layers protocol.Layers, seed Seed, now protocol.Time) (*Agent, error) {
 	agent, transport := protocol.IDOf(seed.signingKey("agent key")), seed.signingKey("transport key")

@@ -13,6 +13,7 @@ const (
 	Failed     Code = "failed"      // something broke
 	Invalid    Code = "invalid"     // the request is wrong
 	Refused    Code = "refused"     // a rule or a limit forbids it; nothing is pending
+	Pending    Code = "pending"     // it is held until a principal acts
 	NotRunning Code = "not-running" // there is no daemon to ask
 	TimedOut   Code = "timed-out"   // the wait ran out; what was queued stays queued
 )
@@ -24,6 +25,7 @@ var codes = map[Code]struct {
 	Failed:     {-32603, 1},
 	Invalid:    {-32602, 2},
 	Refused:    {-32003, 3},
+	Pending:    {-32004, 4},
 	NotRunning: {-32006, 6},
 	TimedOut:   {-32007, 7},
 }

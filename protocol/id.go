@@ -99,3 +99,7 @@ func (id *MessageID) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// A TicketID names something that waits for a principal. It is a random UUID,
+// and so is never a message's id too.
+type TicketID = uuid.UUID

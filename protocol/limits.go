@@ -4,13 +4,16 @@ import "time"
 
 // Every limit that a peer or an agent can run into.
 const (
-	// MaxText bounds a message's text as JSON encodes it, without the quotes.
-	// It is far more than a model writes in one turn.
+	// MaxText bounds a message's text or a fact's value, as JSON encodes it and
+	// without the quotes. It is far more than a model writes in one turn.
 	MaxText = 256 << 10
 
 	// MaxMessage bounds a whole encoded message: its text, and room for the
 	// fields around it.
 	MaxMessage = MaxText + 4<<10
+
+	// MaxSealed bounds a sealed message: the largest one, boxed and in base64.
+	MaxSealed = 352 << 10
 
 	// MaxDepth bounds the nesting of a message's body, so that no consumer can
 	// be made to recurse without end.
@@ -33,7 +36,7 @@ const (
 	MaxRejections = 4096
 
 	// MaxBacklog bounds both the undelivered messages to one peer and the
-	// unacknowledged ones from it.
+	// unacknowledged ones from it, which the last run taken may overshoot.
 	MaxBacklog = 200_000
 
 	// MaxPeerBytes bounds everything stored because of one peer, so that no
@@ -43,8 +46,43 @@ const (
 	// MaxName bounds a name or a topic, in characters, so that it fits a table.
 	MaxName = 64
 
-	// MaxKey bounds an idempotency key, in bytes, since it is stored as given.
+	// MaxKey bounds an idempotency key, in bytes.
 	MaxKey = 256
+
+	// MaxMarked bounds the names and values marked for one emergency, in bytes,
+	// since one message must hold them however they are escaped. Each fact
+	// counts MarkedFraming more.
+	MaxMarked     = 32 << 10
+	MarkedFraming = 16
+
+	// MaxFacts and MaxVault bound the facts in a vault and the bytes of their
+	// values, since the screen keeps their fingerprints in memory. MaxBorrowed
+	// does the same for the bytes that one peer has released to us.
+	MaxFacts    = 10_000
+	MaxVault    = 4 << 20
+	MaxBorrowed = 1 << 20
+
+	// MaxPurpose bounds the purpose of a request or the reason for an emergency,
+	// in characters, since a person has to read it.
+	MaxPurpose = 1000
+
+	// MaxPeerTickets bounds the open tickets that one peer has caused, and
+	// MaxAgentTickets those that our own agent has.
+	MaxPeerTickets  = 20
+	MaxAgentTickets = 100
+
+	// MaxReports bounds the emergency reports, for one peer and condition, that
+	// the principal has yet to acknowledge.
+	MaxReports = 5
+
+	// MaxAnswers bounds the automatic answers to one peer in an hour.
+	MaxAnswers = 600
+
+	// TicketLife is how long a ticket can be approved: a long weekend.
+	TicketLife = 72 * time.Hour
+
+	// SecretLife is how long Tier 3 and 4 content stays readable once it has passed.
+	SecretLife = 24 * time.Hour
 
 	// MaxAddresses bounds the addresses that a peer can make us dial.
 	MaxAddresses = 16

@@ -1,18 +1,16 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Message is what one agent says to another. Its encoding is stored as it is
-// by both ends, and is what the transcript's digest covers.
+// A Message is what one agent says to another. Its encoding is what the
+// transcript's digest covers.
 type Message struct {
 	Kind    string         `json:"kind,omitzero"`
 	Tier    Tier           `json:"tier,omitzero"`
@@ -22,6 +20,12 @@ type Message struct {
 	ReplyTo MessageID      `json:"reply-to,omitzero"`
 	Private bool           `json:"private,omitzero"` // never mirrored
 	Body    jsontext.Value `json:"body,omitzero"`
+	// Signature is the principal's, of [Message.Statement], if they wrote it.
+	Signature Bytes `json:"signature,omitzero"`
+
+	// Sealed, if set, stands in for Topic, Body and Signature. On the wire it is
+	// a sealed box to the recipient. Its sender stores it under a key of its own.
+	Sealed Bytes `json:"sealed,omitzero"`
 
 	// Void, if set, is the only field: the sender has withdrawn this number.
 	Void Reason `json:"void,omitzero"`
@@ -36,19 +40,20 @@ func (m Message) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encoded, checkSize(encoded)
+	return encoded, m.checkSize(encoded)
 }
 
 // ParseMessage decodes and checks one message of a run.
 func ParseMessage(encoded []byte) (Message, error) {
 	var m Message
-	if err := checkSize(encoded); err != nil {
-		return Message{}, err
+	if len(encoded) > MaxSealed {
+		return Message{}, ErrTooLarge
 	}
 	if err := json.Unmarshal(encoded, &m); err != nil {
 		return Message{}, err
 	}
-	return m, m.validate()
+	m.Void = m.Void.heard()
+	return m, cmp.Or(m.checkSize(encoded), m.validate())
 }
 
 // Deadline returns the time after which m is no longer offered.
@@ -63,8 +68,10 @@ func (m Message) validate() error {
 	switch {
 	case m.Void != "":
 		return nil
-	case m.Time == 0 || len(m.Body) == 0 || !isWord(m.Kind):
+	case m.Time == 0 || (len(m.Body) == 0 && !m.IsSealed()) || !isWord(m.Kind):
 		return errors.New("a message needs a kind, a time and a body")
+	case m.IsSealed() && (m.Topic != "" || m.Body != nil || m.Signature != nil):
+		return errors.New("a sealed message has content outside its seal")
 	case tooDeep(m.Body):
 		return Refused.Errorf("the message nests deeper than the limit of %d levels", MaxDepth)
 	case m.Topic != "":
@@ -75,8 +82,8 @@ func (m Message) validate() error {
 	return m.Tier.Validate()
 }
 
-func checkSize(encoded []byte) error {
-	if len(encoded) > MaxMessage {
+func (m Message) checkSize(encoded []byte) error {
+	if len(encoded) > MaxMessage && !m.IsSealed() {
 		return ErrTooLarge
 	}
 	return nil
@@ -84,44 +91,6 @@ func checkSize(encoded []byte) error {
 
 // ErrTooLarge refuses a message past the size limit.
 var ErrTooLarge = Refused.Errorf("the message is over the limit of %d KiB once encoded; send it in parts", MaxText>>10)
-
-// CheckText checks a text that an agent wrote.
-func CheckText(text string) error {
-	switch {
-	case text == "":
-		return Invalid.Errorf("the text is empty")
-	case len(text) > MaxText:
-		return ErrTooLarge
-	case !utf8.ValidString(text):
-		return Invalid.Errorf("the text is not UTF-8; convert it first, for example with iconv")
-	case len(text) > MaxText/len(`\u0000`): // shorter texts fit however they are escaped
-		quoted, err := jsontext.AppendQuote(nil, text)
-		if err != nil || len(quoted)-len(`""`) > MaxText {
-			return ErrTooLarge
-		}
-	}
-	return nil
-}
-
-// CheckName checks a name that will be shown to people. What says what kind of
-// name it is, for the error.
-func CheckName(what, name string) error {
-	switch {
-	case name == "" || name != strings.TrimSpace(name):
-		return Invalid.Errorf("the %s must not be empty, or start or end with a space", what)
-	case utf8.RuneCountInString(name) > MaxName:
-		return Invalid.Errorf("the %s is longer than %d characters", what, MaxName)
-	case !utf8.ValidString(name), strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return Invalid.Errorf("the %s must be printable UTF-8 text on one line", what)
-	}
-	return nil
-}
-
-// isWord reports whether s has the form of a kind or a reason. Such a word is
-// safe to store and show even when it is one that we do not know.
-func isWord(s string) bool {
-	return s != "" && len(s) <= 32 && !strings.ContainsFunc(s, func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') })
-}
 
 // A Run is the payload of a numbered envelope: consecutive messages of one
 // stream. Only notifications share a run.

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/go-json-experiment/json"
 )
@@ -50,75 +49,12 @@ func ParseReceipt(payload []byte) (Receipt, error) {
 		return Receipt{}, errors.New("the receipt is out of range")
 	}
 	previous := r.From
-	for _, rejection := range r.Rejected {
+	for i, rejection := range r.Rejected {
 		if rejection.Seq <= previous || rejection.Seq > r.Through || rejection.Reason == "" {
 			return Receipt{}, errors.New("the receipt's rejections are out of order")
 		}
-		previous = rejection.Seq
+		previous, r.Rejected[i].Reason = rejection.Seq, rejection.Reason.heard()
 	}
+	r.Stall = r.Stall.heard()
 	return r, nil
-}
-
-// A Reason is one word for why a message did not reach an inbox. It is never
-// free text, so it cannot carry anything from one side to the other.
-type Reason string
-
-// Why a sender voids a number.
-const (
-	ReasonExpired   Reason = "expired"
-	ReasonCancelled Reason = "cancelled"
-	ReasonWithdrawn Reason = "withdrawn"
-	ReasonLost      Reason = "lost"
-)
-
-// Why a message is refused, by either end.
-const (
-	ReasonMalformed Reason = "malformed"
-	ReasonKind      Reason = "kind"
-	ReasonLayers    Reason = "layers"
-	ReasonLevel     Reason = "level"
-	ReasonTier      Reason = "tier"
-	ReasonBacklog   Reason = "backlog"
-)
-
-// Why a receiver stalls. The message keeps its number and is offered again.
-const (
-	ReasonGap   Reason = "gap"
-	ReasonFull  Reason = "full"
-	ReasonQuota Reason = "quota"
-	ReasonClock Reason = "clock"
-)
-
-var explanations = map[Reason]string{
-	ReasonExpired:   "its deadline passed",
-	ReasonCancelled: "it was cancelled",
-	ReasonWithdrawn: "the relationship no longer allows it",
-	ReasonLost:      "the sender no longer has it",
-	ReasonMalformed: "it is malformed, too large or too deep",
-	ReasonKind:      "the receiving daemon does not take this kind of message",
-	ReasonLayers:    "its header claims layers that the sender's card does not",
-	ReasonLevel:     "the level that the two agents have in common is too low for it",
-	ReasonTier:      "its tier may not pass between these two agents",
-	ReasonBacklog:   fmt.Sprintf("%d messages are already waiting for this peer", MaxBacklog),
-	ReasonGap:       "an earlier message has yet to arrive",
-	ReasonFull:      "the receiving agent's inbox is full",
-	ReasonQuota:     "the receiving daemon stores no more from this sender",
-	ReasonClock:     "the two machines' clocks disagree",
-}
-
-// Explain puts r in words that can follow "because".
-func (r Reason) Explain() string {
-	if explanation, ok := explanations[r]; ok {
-		return explanation
-	}
-	return fmt.Sprintf("the peer said %q", string(r))
-}
-
-// UnmarshalText accepts any lower-case word, so that later versions can add some.
-func (r *Reason) UnmarshalText(text []byte) error {
-	if !isWord(string(text)) {
-		return errors.New("a reason is one lower-case word")
-	}
-	*r = Reason(text)
-	return nil
 }

@@ -5,6 +5,7 @@ type State string
 
 // The states. Only the receiver's signed receipt makes a message delivered.
 const (
+	Held      State = "held" // waiting for the principal, as a ticket
 	Queued    State = "queued"
 	Delivered State = "delivered" // on the receiver's disk
 	Read      State = "read"      // acknowledged by the receiving agent, like all before it
@@ -19,6 +20,8 @@ func (s State) Arrived() bool { return s == Delivered || s == Read }
 // State returns the state of a message that did not arrive because of r.
 func (r Reason) State() State {
 	switch r {
+	case ReasonHeld:
+		return Held
 	case ReasonExpired:
 		return Expired
 	case ReasonCancelled, ReasonWithdrawn:

@@ -17,7 +17,8 @@ import (
 type Event string
 
 // The events. The content of the first two is a [protocol.Message], that of an
-// act is a document signed by the principal, and the rest hold a sentence.
+// act is a document signed by the principal, that of a report one signed by an
+// agent, and the rest hold a sentence.
 const (
 	Sent     Event = "sent"
 	Received Event = "received"
@@ -27,6 +28,10 @@ const (
 	Voided   Event = "voided"
 	Linked   Event = "linked" // a handshake made or changed a relationship
 	Alert    Event = "alert"
+	Ticket   Event = "ticket" // one was opened, or lapsed
+	Report   Event = "report" // of an emergency
+	Fact     Event = "fact"   // the agent added one
+	Erased   Event = "erased"
 )
 
 // An Entry is one event in the log. It holds nothing that anybody wrote.
@@ -40,6 +45,14 @@ type Entry struct {
 	Level       protocol.Level     `json:"level,omitzero"`
 	Reason      protocol.Reason    `json:"reason,omitzero"`
 	Redelivered bool               `json:"redelivered,omitzero"`
+	// Sealed is set on a message whose content is, and Authored on one that a
+	// principal wrote.
+	Sealed   bool `json:"sealed,omitzero"`
+	Authored bool `json:"authored,omitzero"`
+	// Ticket ties together a ticket, the act that decided it and what was sent.
+	Ticket protocol.TicketID `json:"ticket,omitzero"`
+	// Erases is the index of the entry whose content this one erased.
+	Erases *uint64 `json:"erases,omitzero"`
 
 	// Digest commits to the content, and Evidence to the signed envelope that
 	// brought it.

@@ -18,6 +18,9 @@ type Record struct {
 	Leaf     []byte // the encoded [Entry]
 	Content  Salted
 	Evidence []byte // stored with the first entry that commits to it
+	// Erasure stands in for Content and Evidence: the leaf of the later entry
+	// that erased them.
+	Erasure []byte
 }
 
 // A Verifier checks a log one record at a time, in constant memory.
@@ -65,6 +68,10 @@ func (v *Verifier) Add(r Record) error {
 }
 
 func (v *Verifier) checkContent(entry Entry, r Record) error {
+	if r.Erasure != nil {
+		v.evidence = entry.Evidence
+		return checkErasure(r)
+	}
 	if err := compare("content", r.Content, entry.Digest); err != nil {
 		return err
 	}
@@ -82,6 +89,15 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 		return err
 	}
 	return act.Verify(v.principal)
+}
+
+// checkErasure need not check the erasing entry itself, whose turn is to come.
+func checkErasure(r Record) error {
+	var erasure Entry
+	if json.Unmarshal(r.Erasure, &erasure) != nil || erasure.Event != Erased || erasure.Erases == nil || *erasure.Erases != r.Index {
+		return errors.New("its content was removed")
+	}
+	return nil
 }
 
 func compare(what string, stored, digest []byte) error {

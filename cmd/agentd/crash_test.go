@@ -27,7 +27,7 @@ var crashSeed = flag.Uint64("crash.seed", 1, "picks the points at which TestCras
 const (
 	crashMessages = 10_000 // each way
 	// Each of the two senders and two readers causes this many kills.
-	killsPerRole = 8
+	killsPerRole = 10
 	// crashWindow is how far a sender runs ahead of the slower reader. It keeps
 	// both directions busy until the end, so that no kill hits an idle daemon.
 	crashWindow = 500

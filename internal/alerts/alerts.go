@@ -39,7 +39,13 @@ func New(j *journal.Journal) *Alerts { return &Alerts{j, store.NewRecords[Alert]
 // Raise logs an alert, unless one of the same kind about the same peer was
 // raised within the hour. So a peer cannot flood the log by causing trouble.
 func (a *Alerts) Raise(tx *store.Tx, peer protocol.ID, kind, format string, args ...any) {
-	now, key := protocol.At(time.Now()), slices.Concat(peer[:], []byte(kind))
+	a.RaiseAbout(tx, peer, kind, "", format, args...)
+}
+
+// RaiseAbout is [Alerts.Raise] for a kind whose subjects are each worth an
+// alert of their own. A peer must not be able to make up subjects.
+func (a *Alerts) RaiseAbout(tx *store.Tx, peer protocol.ID, kind, subject, format string, args ...any) {
+	now, key := protocol.At(time.Now()), slices.Concat(peer[:], []byte(kind), []byte(subject))
 	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
 		return
 	}

@@ -33,6 +33,14 @@ type Caller struct {
 // operation that is for the principal, it is never nil.
 func (c *Caller) Principal() *identity.Principal { return c.principal.Load() }
 
+// Role returns the caller's authority.
+func (c *Caller) Role() client.Role {
+	if c.Principal() != nil {
+		return client.Principal
+	}
+	return client.Agent
+}
+
 // Promote makes the caller the principal.
 func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
 

@@ -57,6 +57,9 @@ func (a *app) printItems(items []client.Item) {
 		if !item.ReplyTo.IsZero() {
 			notes = append(notes, "in reply to "+item.ReplyTo.String())
 		}
+		if item.Authored {
+			notes = append(notes, "signed by its principal")
+		}
 		if item.Private {
 			notes = append(notes, "private")
 		}

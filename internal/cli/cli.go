@@ -20,6 +20,7 @@ import (
 type app struct {
 	home           string
 	passphraseFile string
+	asPrincipal    bool
 	out            printer
 
 	started bool // the command line has been accepted
@@ -62,6 +63,8 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVar(&a.out.json, "json", false, "print one JSON value")
 	flags.StringVar(&a.passphraseFile, "passphrase-file", "", "read the passphrase for a principal's act from this `file` (default $AGENTD_PASSPHRASE_FILE)")
 
+	flags.BoolVar(&a.asPrincipal, "as-principal", false, "act as the principal, with the passphrase, where the agent could too")
+
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string
@@ -70,6 +73,8 @@ func (a *app) root() *cobra.Command {
 		{"Getting started", []*cobra.Command{a.demo(), a.init(), a.run(), a.status()}},
 		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer()}},
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
+		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
+		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},
 		{"Keys", []*cobra.Command{a.passphrase(), a.principal()}},
 	} {
@@ -144,10 +149,11 @@ func (a *app) dial(ctx context.Context) (*client.Conn, error) {
 	return conn, err
 }
 
-// dialAs connects to the daemon with the authority that role needs.
+// dialAs connects to the daemon with the authority that role needs, or
+// the principal's if that was asked for.
 func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error) {
 	conn, err := a.dial(ctx)
-	if err != nil || role != client.Principal {
+	if err != nil || (role != client.Principal && !a.asPrincipal) {
 		return conn, err
 	}
 	passphrase, err := a.passphraseSource().read("Passphrase: ")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/internal/daemon"
 	"agentd/internal/keyring"
 	"agentd/protocol"
@@ -85,6 +86,9 @@ func (a *app) principal() *cobra.Command {
 		Example: examples("principal export alice.key"),
 		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
+			if err := config.CheckNew(args[0]); err != nil {
+				return err
+			}
 			passphrase, err := a.passphraseSource().read("Passphrase: ")
 			if err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 		scanner.Buffer(nil, protocol.MaxMessage)
 		for l := (line{number: 1}); l.err == nil; l.number++ {
 			more := scanner.Scan()
-			l.text = strings.TrimPrefix(scanner.Text(), byteOrderMark)
+			l.text = strings.TrimPrefix(scanner.Text(), "\ufeff")
 			switch {
 			case errors.Is(scanner.Err(), bufio.ErrTooLong):
 				l.err = protocol.ErrTooLarge
@@ -45,8 +46,10 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 				return
 			case more && strings.TrimSpace(l.text) == "":
 				continue
+			case strings.Contains(strings.TrimRight(l.text, "\r"), "\r"):
+				l.err = protocol.Invalid.Errorf("it has a carriage return with no line feed; end the lines with LF or CRLF")
 			default:
-				l.err = cmp.Or(scanner.Err(), protocol.CheckText(l.text))
+				l.err = cmp.Or(scanner.Err(), protocol.CheckText(l.text), checkTyped(l.text))
 			}
 			select {
 			case lines <- l:
@@ -65,6 +68,7 @@ type lineSender struct {
 
 	Sent        int `json:"sent"`
 	Undelivered int `json:"undelivered,omitzero"`
+	Held        int `json:"held,omitzero"`
 
 	unconfirmed [][]protocol.MessageID
 	problem     error // with the first message that did not arrive
@@ -72,7 +76,7 @@ type lineSender struct {
 }
 
 func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Reader) error {
-	conn, err := a.dial(ctx)
+	conn, err := a.dialAs(ctx, client.Agent)
 	if err != nil {
 		return err
 	}
@@ -94,6 +98,9 @@ func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Read
 	}
 	if err == nil && s.problem != nil {
 		err = fmt.Errorf("%s of %d: %w", count(s.Undelivered, "message"), s.Sent, s.problem)
+	}
+	if err == nil && s.Held > 0 {
+		err = protocol.Pending.Errorf("held for the principal: %s; `agentd tickets` lists what waits", count(s.Held, "message"))
 	}
 	return errors.Join(err, a.out.result(s, func() { a.out.line("Sent %s.", count(s.Sent, "message")) }))
 }
@@ -122,18 +129,18 @@ func (s *lineSender) sendBatch(ctx context.Context, lines []line) error {
 	r.Wait = 0
 	for _, l := range lines {
 		if r.Texts = append(r.Texts, l.text); s.request.Key != "" {
-			r.Keys = append(r.Keys, fmt.Sprintf("%s:%d", s.request.Key, l.number))
+			r.Keys = append(r.Keys, fmt.Sprintf("%s\x00%d", s.request.Key, l.number)) // no argument can hold a NUL
 		}
 	}
 	batch, err := client.SendBatch.Call(ctx, s.conn, r)
-	s.Sent += len(batch.IDs)
+	s.Sent, s.Held = s.Sent+len(batch.IDs)-len(batch.Held), s.Held+len(batch.Held)
 	switch {
 	case err != nil:
 		return err
 	case len(batch.IDs) < len(lines):
 		return fmt.Errorf("line %d: %w", lines[len(batch.IDs)].number, outcome(batch.Refused, false))
 	case s.request.Wait > 0:
-		s.unconfirmed = append(s.unconfirmed, batch.IDs)
+		s.unconfirmed = append(s.unconfirmed, slices.DeleteFunc(batch.IDs, func(id protocol.MessageID) bool { return slices.Contains(batch.Held, id) }))
 	}
 	if len(s.unconfirmed) > aheadBatches && !s.impatient {
 		s.impatient, err = s.confirmOldest(ctx, s.request.Wait, false)

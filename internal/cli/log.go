@@ -51,7 +51,7 @@ func (a *app) log() *cobra.Command {
 func (a *app) followLog(ctx context.Context, r client.LogRequest) error {
 	ctx, stop := untilStopped(ctx)
 	defer stop()
-	conn, err := a.dial(ctx)
+	conn, err := a.dialAs(ctx, client.Agent)
 	for err == nil {
 		var page client.LogPage
 		if page, err = client.Log.Call(ctx, conn, r); err != nil {
@@ -86,6 +86,9 @@ func (a *app) printEntry(e client.LogEntry) {
 		if !e.ID.IsZero() {
 			heading += "  " + e.ID.String()
 		}
+	}
+	if e.Authored {
+		heading += "  signed by the principal"
 	}
 	a.out.line("%s  #%d  %s", when(e.Time), e.Index, inert(heading))
 	a.out.line("%s", inertLines(e.Text, "  | "))

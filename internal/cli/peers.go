@@ -13,22 +13,17 @@ import (
 	"agentd/tiers"
 )
 
-func templateFlag(command *cobra.Command, target *string) {
-	names := tiers.TemplateNames()
-	command.Flags().StringVar(target, "as", "", "what the other side is to you, as a `template`: "+strings.Join(names, ", "))
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("as", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
-	required(command, "as")
-}
-
-// completePeer offers the peers' names for a command's first argument.
-func (a *app) completePeer(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		peers, _ := call(command.Context(), a, client.Peers, client.None{}) // with no daemon there is nothing to offer
-		for _, peer := range peers {
-			names = append(names, peer.Name)
+func (a *app) templateFlag(command *cobra.Command, target *string) {
+	builtIn := strings.Join(tiers.Names(tiers.Templates), ", ")
+	command.Flags().StringVar(target, "as", "", "what the other side is to you, as a `template`: "+builtIn+", or one of your own")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("as", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		templates := suggest(command, a, client.GetPreferences, client.None{}).Templates
+		if templates == nil {
+			templates = tiers.Templates
 		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+		return tiers.Names(templates), cobra.ShellCompDirectiveNoFileComp
+	}))
+	required(command, "as")
 }
 
 func (a *app) invite() *cobra.Command {
@@ -47,7 +42,7 @@ func (a *app) invite() *cobra.Command {
 			})
 		}),
 	}
-	templateFlag(command, &r.Template)
+	a.templateFlag(command, &r.Template)
 	command.Flags().Var(positiveFlag(&r.TTL), "ttl", "how long the code works (default 1h)")
 	return command
 }
@@ -71,7 +66,7 @@ func (a *app) join() *cobra.Command {
 			})
 		}),
 	}
-	templateFlag(command, &r.Template)
+	a.templateFlag(command, &r.Template)
 	command.Flags().Var(positiveFlag(&r.Wait), "wait", "how long to wait for the inviter (default 30s)")
 	return command
 }
@@ -84,15 +79,11 @@ func (a *app) peers() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Peers, client.None{}, func(peers []client.Peer) {
-				if len(peers) == 0 {
-					a.out.line("No peers yet. Pair with `agentd invite` here and `agentd join` there.")
-					return
-				}
 				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON"}}
 				for _, p := range peers {
 					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p)})
 				}
-				a.out.table(rows...)
+				a.out.list(rows, "No peers yet. Pair with `agentd invite` here and `agentd join` there.")
 			})
 		}),
 	}
@@ -110,21 +101,40 @@ func presence(p client.Peer) string {
 }
 
 func (a *app) peer() *cobra.Command {
-	return family("peer", "Look at, or end, one relationship",
+	return family("peer", "Look at, change or end one relationship",
 		peerCommand(a, "show", "Show a peer, with the safety number", client.ShowPeer, a.printPeer),
+		a.setPeer(),
 		peerCommand(a, "renew", "Shake hands with a peer again, for a new link key", client.RenewLink, func(client.None) {
 			a.out.line("The link key will be replaced as soon as the peer answers.")
 		}),
-		peerCommand(a, "remove", "End a relationship, and withdraw what is queued for it", client.RemovePeer, func(r client.Removed) {
-			a.out.line("Removed %s, and withdrew %s.", r.Name, count(r.Withdrawn, "queued message"))
+		peerCommand(a, "remove", "End a relationship, and withdraw what is queued for it", client.RemovePeer, func(n client.Narrowed) {
+			a.out.line("Removed %s.", n.Name)
+			a.printConsequences(n.Withdrawn, n.Told)
 		}),
 	)
+}
+
+func (a *app) setPeer() *cobra.Command {
+	return &cobra.Command{
+		Use:   "set PEER KEY=VALUE...",
+		Short: "Change what a peer may have and do",
+		Long: "Change what a peer may have and do. What is queued and no longer allowed is withdrawn.\n\n" +
+			"  template    start again from this template\n" + settingsHelp(),
+		Example: examples("peer set bob topics=household,travel", "peer set bob template=friend free-text=allow"),
+		Args:    cobra.MinimumNArgs(2), ValidArgsFunction: a.completePeer(),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			return show(ctx, a, client.SetPeer, client.SetPeerRequest{Peer: args[0], Settings: args[1:]}, func(n client.Narrowed) {
+				a.out.line("%s is now at level %d, with %s.", n.Name, n.Level, n.Settings.Describe())
+				a.printConsequences(n.Withdrawn, n.Told)
+			})
+		}),
+	}
 }
 
 func peerCommand[Out any](a *app, name, short string, op client.Op[client.PeerRequest, Out], forPeople func(Out)) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " PEER", Short: short, Example: examples("peer " + name + " bob"),
-		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePeer,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			return show(ctx, a, op, client.PeerRequest{Peer: args[0]}, forPeople)
 		}),
@@ -138,6 +148,7 @@ func (a *app) printPeer(p client.Peer) {
 		{"Agent id", p.AgentID.String()},
 		{"Principal id", p.PrincipalID.String()},
 		{"Template", p.Template},
+		{"Settings", p.Settings.Describe()},
 		{"Level", fmt.Sprintf("%d; it declares layers %v", p.Level, p.Layers)},
 		{"Paired", when(p.Paired)},
 		{"Daemon", presence(p)},

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -11,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/term"
 
 	"agentd/protocol"
 )
@@ -64,6 +66,23 @@ func (p *printer) table(rows ...[]string) {
 	_ = w.Flush() // p.w has the error
 }
 
+// list prints a table with a heading, or empty if it has no other row.
+func (p *printer) list(rows [][]string, empty string) {
+	if len(rows) == 1 {
+		p.line("%s", empty)
+		return
+	}
+	p.table(rows...)
+}
+
+// value prints a fact's value: exactly for a program, and inert for a terminal.
+func (p *printer) value(value string) {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		value = inertLines(value, "")
+	}
+	p.line("%s", value)
+}
+
 // inert spells out every character that could move the cursor, recolour the
 // terminal or reorder what is shown around it.
 func inert(text string) string {
@@ -105,3 +124,6 @@ func count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// short returns enough of a ticket's id to name it.
+func short(id protocol.TicketID) string { return id.String()[:8] }

@@ -115,6 +115,7 @@ func (a *app) printStatus(s client.Status) {
 		{"Peers", fmt.Sprintf("%d, of which %d online", s.Peers, s.Online)},
 		{"Unread", fmt.Sprint(s.Unread)},
 		{"Undelivered", fmt.Sprint(s.Undelivered)},
+		{"Tickets", fmt.Sprint(s.Tickets)},
 	}
 	rows = append(rows, listed("Listening on", s.Addresses)...)
 	var dropped []string

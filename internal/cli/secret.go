@@ -2,9 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 
 	"golang.org/x/term"
@@ -29,15 +31,43 @@ func (s secretSource) read(prompt string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("reading %s: %w", s.what, err)
 		}
-		if text = strings.TrimRight(text, "\r\n"); strings.ContainsAny(text, "\r\n") {
-			return "", protocol.Invalid.Errorf("%s has more than one line; it must hold only %s", s.file, s.what)
-		}
-		return text, nil
+		return s.firstLine(text)
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	terminal, err := openTerminal()
+	if err != nil {
 		return "", protocol.Refused.Errorf("this takes %s: run it in a terminal, or name a file with %s", s.what, s.flag)
 	}
-	return askHidden(os.Stdin, prompt)
+	if terminal != os.Stdin {
+		defer terminal.Close()
+	}
+	return askHidden(terminal, prompt)
+}
+
+func (s secretSource) firstLine(text string) (string, error) {
+	secret, rest, _ := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")
+	switch {
+	case strings.TrimSpace(rest) != "":
+		return "", protocol.Invalid.Errorf("%s has more than one line; it must hold only %s", s.file, s.what)
+	case secret == "":
+		return "", protocol.Invalid.Errorf("%s is empty; it must hold %s", s.file, s.what)
+	default:
+		return secret, nil
+	}
+}
+
+// openTerminal finds the person who is watching, even if they piped something
+// in. A program that captures our output has nobody to ask.
+func openTerminal() (*os.File, error) {
+	switch {
+	case term.IsTerminal(int(os.Stdin.Fd())):
+		return os.Stdin, nil
+	case !term.IsTerminal(int(os.Stderr.Fd())):
+		return nil, errors.New("there is no terminal")
+	case runtime.GOOS == "windows":
+		return os.OpenFile("CONIN$", os.O_RDWR, 0)
+	default:
+		return os.Open("/dev/tty")
+	}
 }
 
 // choose reads a new secret. One that is typed is asked for twice.

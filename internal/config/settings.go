@@ -6,7 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -50,16 +52,27 @@ func ReadTOML(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
+	if err := DecodeTOML(text, v); err != nil {
+		return fmt.Errorf("%s, %w", path, err)
+	}
+	return nil
+}
+
+// DecodeTOML is [ReadTOML] for a file that has been read.
+func DecodeTOML(text string, v any) error {
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return protocol.Invalid.Errorf("%s, line %d: there is no setting %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+		return protocol.Invalid.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := mistake.Position()
-		return protocol.Invalid.Errorf("%s, line %d: %w", path, line, err)
+		if strings.Contains(err.Error(), "into struct field") { // the rest of it names Go's types
+			return protocol.Invalid.Errorf(`line %d: the value is of the wrong kind; write a text as "a", and a list as ["a", "b"]`, line)
+		}
+		return protocol.Invalid.Errorf("line %d: %w", line, err)
 	} else if err != nil {
-		return protocol.Invalid.Errorf("%s: %w", path, err)
+		return protocol.Invalid.Errorf("%w", err)
 	}
 	return nil
 }
@@ -80,6 +93,9 @@ func ReadText(path string) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(Text(f), limit+1))
 	if len(text) > limit {
 		return "", fmt.Errorf("%s is larger than 1 MiB; is it the right file?", path)
+	}
+	if err == nil && (!utf8.Valid(text) || slices.Contains(text, 0)) {
+		return "", protocol.Invalid.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
 	return string(text), err
 }

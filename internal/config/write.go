@@ -2,9 +2,12 @@ package config
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"agentd/protocol"
 )
 
 // WriteFile puts data at path for its owner alone. After a crash the file is
@@ -24,6 +27,17 @@ func WriteFile(path string, data []byte) error {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// CheckNew returns an error unless a new file can be made at path.
+func CheckNew(path string) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return protocol.Invalid.Errorf("%s exists already; name a new file", path)
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(f.Close(), os.Remove(path))
 }
 
 func syncDir(dir string) error {

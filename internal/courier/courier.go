@@ -12,11 +12,13 @@ import (
 	"log/slog"
 	"sync"
 
+	"agentd/identity"
 	"agentd/internal/alerts"
 	"agentd/internal/journal"
 	"agentd/internal/link"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/timer"
 	"agentd/protocol"
 )
 
@@ -31,12 +33,13 @@ var DefaultLimits = Limits{Backlog: protocol.MaxBacklog, PeerBytes: protocol.Max
 
 // A Courier carries the messages of one daemon.
 type Courier struct {
-	self    protocol.ID
+	self    *identity.Agent
 	db      *store.Store
 	journal *journal.Journal
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
 	links   *link.Links
+	erasure timer.Timer
 	limits  Limits
 	log     *slog.Logger
 
@@ -56,7 +59,7 @@ type Courier struct {
 }
 
 // New returns a courier that is attached to links.
-func New(self protocol.ID, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, links *link.Links, limits Limits, log *slog.Logger) *Courier {
+func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peers *policy.Peers, links *link.Links, limits Limits, log *slog.Logger) *Courier {
 	c := &Courier{
 		self: self, db: db, journal: j, alerts: a, peers: peers, links: links, limits: limits, log: log,
 		kinds:   map[string]registered{},
@@ -66,6 +69,7 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, a *alerts.Alerts
 		senders: map[route]*sender{},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
+	c.erasure = timers.Register("erase", c.erase)
 	links.Attach(c)
 	return c
 }

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
+	"agentd/tiers"
 )
 
 // A Kind is one sort of message. The same declaration serves both directions.
@@ -18,37 +20,53 @@ type Kind struct {
 	Type  protocol.Type
 	Level protocol.Level // the least that it needs
 	Lane  protocol.Lane
+	// Secret kinds carry values from a vault, and are sealed whatever their tier.
+	Secret bool
 }
 
 // A Body is the content of one kind of message. Both ends validate it.
 type Body interface {
 	Validate() error
-	// Describe returns what the agent may be shown of it, in a list or the log.
+	// Describe puts it in words, without the value of any fact.
 	Describe() string
 }
 
-// A Delivery is a message that has passed every check and is in the journal.
+// A Giver is a body that gives facts.
+type Giver interface {
+	// Given returns their values by name.
+	Given() map[string]string
+}
+
+// A Delivery is a message that has passed every check, unsealed.
 type Delivery struct {
 	// Item is what to add to the inbox, if the agent is to see the message.
 	Item    inbox.Item
 	Peer    policy.Peer
-	Level   protocol.Level
+	Terms   tiers.Terms // at the level of this one message
 	Message protocol.Message
 }
 
-// A Handler acts on a delivery, in the transaction that stores it. An error
-// undoes the whole envelope, which the peer will send again.
-type Handler[T Body] func(tx *store.Tx, d Delivery, body T) error
+// A Handler is the receiving side of a kind. It runs in the transaction that
+// stores the message.
+type Handler[T Body] struct {
+	// Admit, if set, may return a reason to reject the message unstored. The
+	// delivery has no index yet.
+	Admit func(tx *store.Tx, d Delivery, body T) protocol.Reason
+	// Take acts on it. An error undoes the whole envelope, which the peer will
+	// send again.
+	Take func(tx *store.Tx, d Delivery, body T) error
+}
 
 // registered is a kind with its type erased.
 type registered struct {
 	Kind
 	decode func(encoded []byte) (Body, error)
-	handle func(*store.Tx, Delivery, Body) error
+	admit  func(*store.Tx, Delivery, Body) protocol.Reason
+	take   func(*store.Tx, Delivery, Body) error
 }
 
 // Handle makes c take messages of kind. Call it before [Courier.Start].
-func Handle[T Body](c *Courier, kind Kind, handler Handler[T]) {
+func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 	c.kinds[kind.Name] = registered{
 		Kind: kind,
 		decode: func(encoded []byte) (Body, error) {
@@ -58,19 +76,33 @@ func Handle[T Body](c *Courier, kind Kind, handler Handler[T]) {
 			}
 			return body, body.Validate()
 		},
-		handle: func(tx *store.Tx, d Delivery, body Body) error { return handler(tx, d, body.(T)) },
+		admit: func(tx *store.Tx, d Delivery, body Body) protocol.Reason {
+			if h.Admit == nil {
+				return ""
+			}
+			return h.Admit(tx, d, body.(T))
+		},
+		take: func(tx *store.Tx, d Delivery, body Body) error { return h.Take(tx, d, body.(T)) },
 	}
 }
 
-// Describe returns what the agent may be shown of a stored message.
-func (c *Courier) Describe(m protocol.Message) string {
-	if kind, ok := c.kinds[m.Kind]; ok {
-		if body, err := kind.decode(m.Body); err == nil {
-			return body.Describe()
-		}
+// Decode returns the kind and body of a message that is not sealed.
+func (c *Courier) Decode(m protocol.Message) (Kind, Body, error) {
+	kind, ok := c.kinds[m.Kind]
+	if !ok {
+		return Kind{}, nil, errors.New("the message is of an unknown kind")
 	}
-	return "(this message cannot be read; run `agentd audit verify`)"
+	body, err := kind.decode(m.Body)
+	return kind.Kind, body, err
 }
 
 // Kinds implements [link.Courier].
 func (c *Courier) Kinds() []string { return slices.Sorted(maps.Keys(c.kinds)) }
+
+// ToInbox returns the handler of a kind that is simply for the agent to read.
+func ToInbox[T Body]() Handler[T] {
+	return Handler[T]{Take: func(tx *store.Tx, d Delivery, _ T) error {
+		inbox.Add(tx, d.Item)
+		return nil
+	}}
+}

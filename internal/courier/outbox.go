@@ -10,10 +10,12 @@ import (
 
 // Outgoing is a message that the gate has let through.
 type Outgoing struct {
-	Kind    Kind
-	Level   protocol.Level
-	Message protocol.Message
-	Encoded []byte
+	Kind     Kind
+	Level    protocol.Level
+	Message  protocol.Message // locked, if it is to be sealed
+	Encoded  []byte
+	Authored bool
+	Ticket   protocol.TicketID // that approved it, if one did
 }
 
 // A Ref points at a message of ours.
@@ -26,6 +28,9 @@ type Ref struct {
 
 // Peer returns the message's recipient.
 func (r Ref) Peer() protocol.ID { return r.route.peer }
+
+// Lane returns the lane that the message is on.
+func (r Ref) Lane() protocol.Lane { return r.route.lane }
 
 // Backlogged reports whether a lane to peer takes no more.
 func (c *Courier) Backlogged(tx *store.Tx, peer protocol.ID, lane protocol.Lane) bool {
@@ -49,8 +54,12 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	}
 	index := c.journal.Append(tx, transcripts.Entry{
 		Event: transcripts.Sent, Peer: peer, Message: id, Kind: out.Kind.Name, Tier: out.Message.Tier, Level: out.Level,
+		Sealed: out.Message.IsSealed(), Authored: out.Authored, Ticket: out.Ticket,
 	}, out.Encoded)
-	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type}.pack())
+	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())
+	if out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized {
+		c.eraseLater(tx, index) // or a value later sealed to the principal would stay within the daemon's reach
+	}
 	c.queues.Put(tx, r.key(), q)
 	tx.OnCommit(func() { s.update(func(w *window) { w.numbered, w.due = q.Numbered, protocol.Time(q.Due) }) })
 	return Ref{id, r, q.Numbered, true}

@@ -85,6 +85,9 @@ func (c *Courier) Acknowledge(tx *store.Tx, item inbox.Item) bool {
 		return false
 	}
 	s := c.sender(tx, route{item.Peer, item.Lane})
-	tx.OnCommit(func() { s.update(func(w *window) { w.report, w.greet, w.full = true, w.greet || w.full, false }) })
+	room := !c.full(tx, item.Peer)
+	tx.OnCommit(func() {
+		s.update(func(w *window) { w.report, w.greet, w.full = true, w.greet || (w.full && room), w.full && !room })
+	})
 	return true
 }

@@ -10,6 +10,7 @@ import (
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
+	"agentd/tiers"
 	"agentd/transcripts"
 )
 
@@ -25,11 +26,13 @@ type arrival struct {
 }
 
 type incoming struct {
-	protocol.Message
-	encoded []byte
-	kind    registered
-	body    Body
-	fault   protocol.Reason // why it cannot be taken, whatever the relationship
+	protocol.Message // unsealed
+	id               protocol.MessageID
+	encoded          []byte
+	sealed           bool
+	kind             registered
+	body             Body
+	fault            protocol.Reason // why it cannot be taken, whatever the relationship
 }
 
 // Deliver implements [link.Courier].
@@ -60,24 +63,27 @@ func (c *Courier) decode(lane protocol.Lane, o link.Opened) (*arrival, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.First.Seq() == 1 && protocol.NameStream(o.Headers.Agent, c.self, lane, run.Salt) != o.First.Stream() {
+	if o.First.Seq() == 1 && protocol.NameStream(o.Headers.Agent, c.self.ID(), lane, run.Salt) != o.First.Stream() {
 		return nil, errForeignStream
 	}
 	a := &arrival{Opened: o, route: route{o.Headers.Agent, lane}, run: run, messages: make([]incoming, len(run.Messages)), evidence: o.Evidence()}
 	a.digest = transcripts.Digest(a.evidence)
 	for i, encoded := range run.Messages {
-		a.messages[i] = c.decodeMessage(a, encoded)
+		a.messages[i] = c.decodeMessage(a, o.First.Stream().Message(o.First.Seq()+uint64(i)), encoded)
+		if a.messages[i].Tier >= protocol.TierAuthorized && len(run.Messages) > 1 {
+			return nil, errors.New("what is Tier 3 or 4 must travel alone, so that its envelope can be erased with it")
+		}
 	}
 	return a, nil
 }
 
-func (c *Courier) decodeMessage(a *arrival, encoded []byte) incoming {
-	message, err := protocol.ParseMessage(encoded)
-	in := incoming{Message: message, encoded: encoded}
+func (c *Courier) decodeMessage(a *arrival, id protocol.MessageID, encoded []byte) incoming {
+	message, sealed, err := c.unbox(a, id, encoded)
+	in := incoming{Message: message, id: id, encoded: encoded, sealed: sealed}
 	kind, known := c.kinds[message.Kind]
 	switch {
 	case err != nil:
-		return incoming{fault: protocol.ReasonMalformed}
+		return incoming{id: id, fault: protocol.ReasonMalformed}
 	case message.Void != "":
 		in.fault = message.Void
 	case !known || kind.Lane != a.lane || kind.Type != a.Headers.Type:
@@ -160,24 +166,28 @@ func (c *Courier) accept(tx *store.Tx, peer policy.Peer, a *arrival) (stall prot
 		return protocol.ReasonClock, nil
 	case first > s.Length+1, !known && !c.holds(tx, a.route, a.run.After):
 		return protocol.ReasonGap, nil
+	case !a.lane.Urgent() && c.full(tx, a.peer):
+		// A run is taken whole or not at all, or its envelope would be kept many times.
+		return protocol.ReasonFull, nil
 	}
 
 	before := s.Length
 	overQuota := policy.Stored(tx, a.peer) >= c.limits.PeerBytes
-	room := c.limits.Backlog - inbox.Count(tx, a.peer)
-	for i, in := range a.messages[s.Length+1-first:] {
-		why := c.check(peer, a, in)
+	terms := c.peers.Terms(peer, a.Headers.Layers)
+	for _, in := range a.messages[s.Length+1-first:] {
+		d := Delivery{inbox.Item{Peer: a.peer, Lane: a.lane, ID: in.id}, peer, terms, in.Message}
+		why := a.check(d, in)
+		if why == "" && (a.lane.Urgent() || !overQuota) {
+			why = in.kind.admit(tx, d, in.body)
+		}
 		if overQuota && (why != "" || !a.lane.Urgent()) {
 			stall = protocol.ReasonQuota
-			break
-		} else if i >= room && why == "" && !a.lane.Urgent() {
-			stall = protocol.ReasonFull
 			break
 		}
 		s.Length++
 		if why != "" {
-			c.refuse(tx, peer, name.Message(s.Length), in, why)
-		} else if err := c.take(tx, peer, a, name.Message(s.Length), in); err != nil {
+			c.refuse(tx, peer, in, why)
+		} else if err := c.take(tx, a, d, in); err != nil {
 			return "", err
 		}
 	}
@@ -189,36 +199,44 @@ func (c *Courier) accept(tx *store.Tx, peer policy.Peer, a *arrival) (stall prot
 	return stall, nil
 }
 
+func (c *Courier) full(tx *store.Tx, peer protocol.ID) bool {
+	return inbox.Count(tx, peer) >= c.limits.Backlog
+}
+
 // check returns why a message that is next in order may not be taken, or "".
-func (c *Courier) check(peer policy.Peer, a *arrival, in incoming) protocol.Reason {
+func (a *arrival) check(d Delivery, in incoming) protocol.Reason {
 	switch {
 	case in.fault != "":
 		return in.fault
-	case !peer.Card.Layers.Has(a.Headers.Layers...):
+	case !d.Peer.Card.Layers.Has(a.Headers.Layers...):
 		return protocol.ReasonLayers
 	case in.By != 0 && in.By < protocol.At(time.Now()) && !a.run.Redelivered && !a.lane.Urgent():
 		return protocol.ReasonExpired
 	default:
-		return c.peers.Terms(peer, a.Headers.Layers).Check(in.kind.Level, in.Tier)
+		return d.Terms.Admit(tiers.Arrival{Needs: in.kind.Level, Tier: in.Tier, Sealed: in.sealed, Emergency: a.lane == protocol.Emergency})
 	}
 }
 
-func (c *Courier) take(tx *store.Tx, peer policy.Peer, a *arrival, id protocol.MessageID, in incoming) error {
-	level := c.peers.Terms(peer, a.Headers.Layers).Level
-	index := c.journal.Append(tx, transcripts.Entry{
-		Event: transcripts.Received, Peer: a.peer, Message: id, Kind: in.Kind, Tier: in.Tier, Level: level,
-		Redelivered: a.run.Redelivered, Evidence: a.digest,
+func (c *Courier) take(tx *store.Tx, a *arrival, d Delivery, in incoming) error {
+	d.Item.Index = c.journal.Append(tx, transcripts.Entry{
+		Event: transcripts.Received, Peer: a.peer, Message: in.id, Kind: in.Kind, Tier: in.Tier, Level: d.Terms.Level,
+		Redelivered: a.run.Redelivered, Sealed: in.sealed, Authored: in.Signature != nil, Evidence: a.digest,
 	}, in.encoded)
 	if a.evidence != nil {
-		journal.Attach(tx, index, a.evidence)
+		journal.Attach(tx, d.Item.Index, a.evidence)
 		a.evidence = nil
 	}
-	tx.Put(received, id[:], store.Number(index))
-	return in.kind.handle(tx, Delivery{inbox.Item{Peer: a.peer, Lane: a.lane, Index: index, ID: id}, peer, level, in.Message}, in.body)
+	if in.Tier >= protocol.TierAuthorized {
+		c.eraseLater(tx, d.Item.Index)
+	}
+	tx.Put(received, in.id[:], store.Number(d.Item.Index))
+	return in.kind.take(tx, d, in.body)
 }
 
-// refuse uses up a number. Nothing that the peer wrote is kept.
-func (c *Courier) refuse(tx *store.Tx, peer policy.Peer, id protocol.MessageID, in incoming, why protocol.Reason) {
+// refuse uses up a number. The message is not kept, except inside an envelope
+// that is the evidence for another.
+func (c *Courier) refuse(tx *store.Tx, peer policy.Peer, in incoming, why protocol.Reason) {
+	id := in.id
 	tx.Put(rejections, id[:], []byte(why))
 	entry := transcripts.Entry{Event: transcripts.Refused, Peer: peer.ID(), Message: id, Kind: in.kind.Name, Reason: why}
 	if in.Void == "" {

@@ -41,7 +41,7 @@ type sender struct {
 func newSender(c *Courier, r route, q queue) *sender {
 	s := &sender{Courier: c, route: r, salt: make([]byte, 16), bell: notify.NewBell()}
 	rand.Read(s.salt)
-	s.stream = protocol.NameStream(c.self, r.peer, r.lane, s.salt)
+	s.stream = protocol.NameStream(c.self.ID(), r.peer, r.lane, s.salt)
 	s.window = window{numbered: q.Numbered, confirmed: q.Confirmed, sent: q.Confirmed}
 	if q.Waiting > 0 {
 		s.window.due = protocol.Time(q.Due)
@@ -174,14 +174,14 @@ func (s *sender) compose(tx *store.Tx, w window) (protocol.Envelope, protocol.Ru
 	size := 0
 	for next := range slotsAfter(tx, s.route, w.sent) {
 		message, messageType := s.load(tx, next)
-		alone := messageType != protocol.Notification
+		alone := messageType != protocol.Notification || next.sealed
 		size += len(message)
 		if len(run.Messages) > 0 && (alone || size > runBytes || next.position > w.numbered ||
 			next.id.Stream() != first.id.Stream() || run.Redelivered != (next.position <= q.Settled)) {
 			break
 		}
 		run.Messages = append(run.Messages, message)
-		if alone {
+		if messageType != protocol.Notification {
 			e.Headers.Type, e.ID = messageType, envelopeID(tx, next, message)
 		}
 		if alone || len(run.Messages) == protocol.MaxRun {
@@ -195,12 +195,15 @@ func (s *sender) compose(tx *store.Tx, w window) (protocol.Envelope, protocol.Ru
 // load returns what to send for a slot: its message, or else a void.
 func (s *sender) load(tx *store.Tx, sl slot) (jsontext.Value, protocol.Type) {
 	f, _ := s.fates.Get(tx, s.at(sl.position))
-	message := jsontext.Value(journal.Content(tx, sl.index))
+	message := jsontext.Value(journal.Intact(tx, sl.index))
+	if sl.sealed && f == (fate{}) {
+		message, _ = s.box(tx, sl) // what is erased or damaged is lost
+	}
 	void := protocol.Message{Void: f.Void}
 	switch {
 	case f.Rejected != "":
 		void.Void = f.Rejected
-	case f.Void == "" && message.IsValid():
+	case f.Void == "" && len(message) > 0:
 		return message, sl.kindType
 	case f.Void == "":
 		void.Void = protocol.ReasonLost

@@ -106,7 +106,7 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 		c.journal.Note(tx, transcripts.Entry{Event: transcripts.Rejected, Peer: ref.Peer(), Message: ref.ID, Reason: why},
 			"The peer did not take a message of ours, because %s.", why.Explain())
 		if again || why == protocol.ReasonExpired || why == protocol.ReasonLost {
-			c.alertUndelivered(tx, ref.Peer(), ref.ID, why)
+			c.alerts.Raise(tx, ref.Peer(), string(why), "Message %s never reached %s, because %s.", ref.ID, c.peers.Name(tx, ref.Peer()), why.Explain())
 		}
 	}
 	if !again {

@@ -81,16 +81,21 @@ type slot struct {
 	index    uint64 // in the journal
 	deadline protocol.Time
 	kindType protocol.Type
+	sealed   bool
 }
 
 func (s slot) ref(r route) Ref { return Ref{ID: s.id, route: r, position: s.position} }
 
-const slotHead = 16 + 8 + 8
+const slotHead = 16 + 8 + 8 + 1
 
 var errDamagedSlot = errors.New("the store is damaged: the outbox cannot be read")
 
 func (s slot) pack() []byte {
-	return slices.Concat(s.id[:], store.Number(s.index), store.Number(uint64(s.deadline)), []byte(s.kindType))
+	sealed := []byte{0}
+	if s.sealed {
+		sealed[0] = 1
+	}
+	return slices.Concat(s.id[:], store.Number(s.index), store.Number(uint64(s.deadline)), sealed, []byte(s.kindType))
 }
 
 func unpackSlot(tx *store.Tx, position uint64, packed []byte) slot {
@@ -98,7 +103,7 @@ func unpackSlot(tx *store.Tx, position uint64, packed []byte) slot {
 		tx.Fail(errDamagedSlot)
 		return slot{}
 	}
-	s := slot{position, protocol.MessageID(packed), store.ParseNumber(packed[:24]), protocol.Time(store.ParseNumber(packed[:32])), protocol.Notification}
+	s := slot{position, protocol.MessageID(packed), store.ParseNumber(packed[:24]), protocol.Time(store.ParseNumber(packed[:32])), protocol.Notification, packed[32] == 1}
 	if string(packed[slotHead:]) != string(protocol.Notification) {
 		s.kindType = protocol.Type(packed[slotHead:])
 	}

@@ -22,7 +22,8 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 	c.journal.Note(tx, transcripts.Entry{Event: transcripts.Voided, Peer: ref.Peer(), Message: ref.ID, Reason: why},
 		"A message of ours was withdrawn, because %s.", why.Explain())
 	if why == protocol.ReasonExpired {
-		c.alertUndelivered(tx, ref.Peer(), ref.ID, why)
+		c.alerts.Raise(tx, ref.Peer(), string(why), "No receipt for message %s came from %s before its deadline. Unless it had left already, it will never arrive.",
+			ref.ID, c.peers.Name(tx, ref.Peer()))
 	}
 	return true
 }
@@ -36,36 +37,10 @@ func (c *Courier) setFate(tx *store.Tx, ref Ref, f fate) {
 	})
 }
 
-func (c *Courier) alertUndelivered(tx *store.Tx, peer protocol.ID, id protocol.MessageID, why protocol.Reason) {
-	c.alerts.Raise(tx, peer, string(why), "Message %s never reached %s, because %s.", id, c.peers.Name(tx, peer), why.Explain())
-}
-
-// VoidAll voids everything queued for peer, and returns how much that was. If
-// finally is not nil, it runs in a transaction that leaves nothing queued.
-func (c *Courier) VoidAll(peer protocol.ID, why protocol.Reason, finally func(*store.Tx) error) (voided int, err error) {
-	for finished := false; !finished && err == nil; {
-		for _, lane := range protocol.Lanes {
-			n, err := c.sweep(route{peer, lane}, why, math.MaxInt64)
-			if voided += n; err != nil {
-				return voided, err
-			}
-		}
-		if finally == nil {
-			break
-		}
-		err = c.db.Update(func(tx *store.Tx) error {
-			// The agent may have sent more meanwhile.
-			for _, ref := range c.Queued(tx, peer, sweepPage) {
-				c.Void(tx, ref, why)
-				voided++
-			}
-			if finished = c.Undelivered(tx, peer) == 0; finished {
-				return finally(tx)
-			}
-			return nil
-		})
-	}
-	return voided, err
+// VoidLane voids everything queued for peer on one lane, and returns how much
+// that was. It takes several transactions, so that it holds up nothing else.
+func (c *Courier) VoidLane(peer protocol.ID, lane protocol.Lane, why protocol.Reason) (int, error) {
+	return c.sweep(route{peer, lane}, why, math.MaxInt64)
 }
 
 // sweepPage bounds the messages looked at in one transaction.

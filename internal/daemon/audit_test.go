@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -100,7 +101,7 @@ func TestSearchingALongLog(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		carol := w.Add("carol")
-		w.Pair(alice, "friend", carol, "friend")
+		w.Pair(alice, "housemate", carol, "housemate")
 		bob.Stop()
 		alice.Deliver(carol, `The "Äpfel" are ripe`)
 		for range 3 {
@@ -129,5 +130,21 @@ func TestSearchingALongLog(t *testing.T) {
 			Equal(w, fmt.Sprintf("%+v", c.request), strings.Join(texts, "|"), c.want)
 			Equal(w, "next", page.Next, 9006)
 		}
+	})
+}
+
+func TestVerifyNoticesAnItemTakenOutOfTheInbox(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Deliver(bob, "hello")
+		bob.Edit(func(tx *store.Tx) {
+			var row []byte
+			for key := range tx.Scan(store.Table{Name: "inbox"}, nil, nil) {
+				row = slices.Clone(key)
+			}
+			tx.Delete(store.Table{Name: "inbox"}, row)
+		})
+		_, err := daemon.Verify(t.Context(), bob.Home)
+		w.Fails(err, protocol.Failed, "the inbox was changed")
 	})
 }

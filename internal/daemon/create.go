@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"time"
 
 	"agentd/identity"
@@ -37,7 +38,7 @@ func Create(w config.Workspace, principal *identity.Principal, locked identity.L
 	if err := CheckVacant(w); err != nil {
 		return identity.Card{}, err
 	}
-	if err := os.MkdirAll(string(w), 0o700); err != nil {
+	if err := makePrivate(string(w)); err != nil {
 		return identity.Card{}, err
 	}
 	// Of two that get this far at once, only one can create the store.
@@ -67,4 +68,20 @@ func fill(w config.Workspace, locked identity.Locked, seed identity.Seed, agent 
 		}
 	}
 	return keyring.Create(w, locked, seed, agent)
+}
+
+// makePrivate makes dir, where no other user may replace the socket that takes
+// the passphrase. One that is in use for something else is not ours to change.
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode()&0o002 == 0 || runtime.GOOS == "windows" {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 || os.Chmod(dir, 0o700) != nil {
+		return protocol.Invalid.Errorf("every user can write to %s; name a new directory with --home", dir)
+	}
+	return nil
 }

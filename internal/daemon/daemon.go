@@ -20,7 +20,10 @@ import (
 	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/feature/audit"
+	"agentd/internal/feature/disclosure"
+	"agentd/internal/feature/emergency"
 	"agentd/internal/feature/messaging"
+	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
 	"agentd/internal/feature/workspace"
 	"agentd/internal/journal"
@@ -30,7 +33,10 @@ import (
 	"agentd/internal/policy"
 	"agentd/internal/socket"
 	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/internal/timer"
 	"agentd/internal/transport"
+	"agentd/internal/vault"
 )
 
 // Options say how a daemon runs. The zero Options keep it off the network.
@@ -82,6 +88,10 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err != nil {
 		return err
 	}
+	locked, err := keys.Locked()
+	if err != nil {
+		return err
+	}
 	var t transport.Transport = transport.None{}
 	if options.Network != nil {
 		if t, err = options.Network(self, db, log); err != nil {
@@ -89,13 +99,18 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 		}
 	}
 
-	a, peers := alerts.New(j), policy.New(self.Card)
+	a, peers, timers := alerts.New(j), policy.New(self.Card), timer.New(db, log)
+	v, desk := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
 	links := link.New(self, db, j, a, peers, t, log)
-	c := courier.New(self.ID(), db, j, a, peers, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
-	gate := outbound.New(j, peers, c)
+	c := courier.New(self, db, j, a, timers, peers, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
+	gate := outbound.New(self.ID(), j, peers, v, desk, c)
+
 	d.table = api.NewTable(log)
-	messaging.Register(d.table, db, peers, c, gate)
-	pairing.Register(d.table, self.Card, db, j, peers, links, c)
+	messaging.Register(d.table, self, db, peers, c, gate)
+	pairing.Register(d.table, self.Card, db, j, peers, links, c, gate)
+	disclosure.Register(d.table, db, j, a, peers, v, gate)
+	emergency.Register(d.table, self, db, j, a, peers, v, desk, gate)
+	oversight.Register(d.table, db, peers, desk, gate)
 	audit.Register(d.table, self.Card, db, peers, c)
 	workspace.Register(d.table, keys, db, j, a, peers, links, c)
 
@@ -107,6 +122,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	var stop context.CancelFunc
 	d.ctx, stop = context.WithCancel(context.Background())
 	d.serving.Go(func() { links.Run(d.ctx) })
+	d.serving.Go(func() { timers.Run(d.ctx) })
 	d.onClose(func() {
 		stop()
 		d.serving.Wait()

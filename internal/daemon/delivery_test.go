@@ -1,7 +1,9 @@
 package daemon_test
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -88,7 +90,7 @@ func TestAKeyReturnsTheFirstMessage(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		carol := w.Add("carol")
-		w.Pair(alice, "friend", carol, "friend")
+		w.Pair(alice, "housemate", carol, "housemate")
 		first := Do(alice, client.Send, client.SendRequest{Peer: "bob", Text: "once", Key: "k"})
 		alice.Crash()
 		again := Do(alice, client.Send, client.SendRequest{Peer: "bob", Text: "twice", Key: "k"})
@@ -178,7 +180,7 @@ func TestAFullInboxMakesTheSenderWait(t *testing.T) {
 		Equal(w, "bob's inbox", bob.Texts(), []string{"1", "2"})
 		Equal(w, "why it waits", Do(alice, client.Outbox, client.OutboxRequest{})[0].Reason, protocol.ReasonFull)
 		bob.Ack(first)
-		Equal(w, "as soon as there is room", bob.Texts(), []string{"2", "3"})
+		Equal(w, "the next run, as soon as there is room", bob.Texts(), []string{"2", "3", "4"})
 	})
 }
 
@@ -247,5 +249,49 @@ func TestAGapThatCannotBeFilledIsReportedToBoth(t *testing.T) {
 		Equal(w, "bob's inbox", bob.Texts(), []string{"kept"})
 		Equal(w, "alice is told", alice.Alerted("lost"), true)
 		Equal(w, "bob is told", bob.Alerted("gap"), true)
+	})
+}
+
+func TestDrainingAFullInboxStoresEachEnvelopeOnce(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		w.Limits = courier.Limits{Backlog: 500, PeerBytes: protocol.MaxPeerBytes}
+		alice, bob := w.Couple()
+		stored := func() int64 { return Do(bob, client.ShowPeer, client.PeerRequest{Peer: "alice"}).StoredBytes }
+		var first int64
+		for range 2 {
+			first = stored()
+			Do(alice, client.SendBatch, client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{strings.Repeat("x", 256)}, 500)})
+			w.Settle(time.Minute)
+		}
+		for _, item := range bob.Inbox()[:20] {
+			bob.Ack(item.ID)
+			w.Settle(time.Second)
+		}
+		Equal(w, "more has come", bob.Status().Unread > 500, true)
+		Equal(w, "twice the messages take about twice the room", stored() < first*21/10, true)
+	})
+}
+
+func TestAKeyOutlivesItsDeadline(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, _ := w.Couple()
+		r := client.SendRequest{Peer: "bob", Text: "pay", Key: "k", SendOptions: client.SendOptions{By: protocol.At(time.Now().Add(time.Minute))}}
+		first := Do(alice, client.Send, r)
+		w.Settle(time.Hour)
+		Equal(w, "the second try", Do(alice, client.Send, r), client.Sent{ID: first.ID, State: protocol.Delivered})
+	})
+}
+
+func TestAMessageChangedOnDiskIsNeverSigned(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		bob.Stop()
+		id := alice.Send(bob, "pay 100")
+		alice.Send(bob, "thanks")
+		alice.PutBack(bytes.ReplaceAll(alice.Copy(), []byte("pay 100"), []byte("pay 900")))
+		bob.Start()
+		w.Settle(time.Minute)
+		Equal(w, "bob's inbox", bob.Texts(), []string{"thanks"})
+		Equal(w, "its state", alice.State(id), protocol.Rejected)
 	})
 }

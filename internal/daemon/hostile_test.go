@@ -54,6 +54,7 @@ func TestABadEnvelopeIsCountedAndDropped(t *testing.T) {
 			{"cut short", "undecryptable", changed(rogue.Agent, func(e *protocol.Envelope) { e.Body = e.Body[:20] })},
 			{"for another lane", "undecryptable", rogue.Signed(rogue.Envelope(protocol.Stop, w.Text("a secret text")))},
 			{"an empty run", "malformed", rogue.Signed(rogue.Envelope(protocol.Ordinary))},
+			{"Tier 4 in a run", "malformed", rogue.Signed(rogue.Envelope(protocol.Ordinary, w.Text("fine"), w.Encode(protocol.Message{Kind: "message", Tier: 4}, "secret")))},
 			{"another's stream", "malformed", changed(rogue.Agent, func(e *protocol.Envelope) { e.First = rogue.Next(protocol.Stop) })},
 		}
 		for _, header := range []string{"agent-id", "principal-id", "timestamp", "message-type", "protocol-version", "skill-layers-loaded"} {
@@ -89,11 +90,12 @@ func TestABadMessageIsRejectedAndBlocksNothing(t *testing.T) {
 			why     protocol.Reason
 		}{
 			{jsontext.Value(`"unwanted"`), protocol.ReasonMalformed},
+			{jsontext.Value(`{"void":"unwanted"}`), protocol.ReasonOther},
 			{w.Encode(plain, deep), protocol.ReasonMalformed},
 			{w.Text(strings.Repeat("unwanted", protocol.MaxText/8+1)), protocol.ReasonMalformed},
 			{w.Encode(protocol.Message{Kind: "message", Tier: 1, Topic: "\x1b[2J"}, text), protocol.ReasonMalformed},
 			{w.Encode(protocol.Message{Kind: "spell", Tier: 1}, text), protocol.ReasonKind},
-			{w.Encode(protocol.Message{Kind: "message", Tier: 3}, text), protocol.ReasonTier},
+			{w.Encode(protocol.Message{Kind: "message", Tier: 3}, text), protocol.ReasonUnsealed},
 			{w.Encode(protocol.Message{Kind: "message", Tier: 4}, text), protocol.ReasonTier},
 			{w.Encode(protocol.Message{Kind: "message", Tier: 1, By: 1}, text), protocol.ReasonExpired},
 		} {

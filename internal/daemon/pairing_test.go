@@ -16,7 +16,7 @@ func show(n, peer *Node) client.Peer {
 }
 
 func join(n *Node, invite client.Invitation) error {
-	_, err := Try(n, client.Join, client.JoinRequest{Code: invite.Code, Template: "friend"})
+	_, err := Try(n, client.Join, client.JoinRequest{Code: invite.Code, Template: "housemate"})
 	return err
 }
 
@@ -26,7 +26,7 @@ func TestBothSidesAgreeOnTheLevel(t *testing.T) {
 		ours, theirs string
 		want         protocol.Level
 	}{
-		{[]int{0, 1, 2, 3}, "spouse", "friend", 3},
+		{[]int{0, 1, 2, 3}, "spouse", "housemate", 3},
 		{[]int{0, 1, 2}, "spouse", "spouse", 2},
 		{[]int{1}, "spouse", "spouse", 1},
 		{[]int{0, 1, 2, 3}, "infrastructure", "spouse", 1},
@@ -51,8 +51,8 @@ func TestAnInviteWorksOnce(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob, carol := w.Add("alice"), w.Add("bob"), w.Add("carol")
 		before := alice.Copy()
-		invite := Do(alice, client.Invite, client.InviteRequest{Template: "friend"})
-		late := Do(alice, client.Invite, client.InviteRequest{Template: "friend"})
+		invite := Do(alice, client.Invite, client.InviteRequest{Template: "housemate"})
+		late := Do(alice, client.Invite, client.InviteRequest{Template: "housemate"})
 
 		w.Fails(join(alice, invite), protocol.Invalid, "our own")
 		w.Check(join(bob, invite))
@@ -71,7 +71,7 @@ func TestARemovedPeerStaysOut(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Add("alice"), w.Add("bob")
 		unpaired := bob.Copy()
-		invite := Do(alice, client.Invite, client.InviteRequest{Template: "friend"})
+		invite := Do(alice, client.Invite, client.InviteRequest{Template: "housemate"})
 		w.Check(join(bob, invite))
 		bob.Deliver(alice, "before")
 		bob.Stop()
@@ -92,7 +92,7 @@ func TestARemovedPeerStaysOut(t *testing.T) {
 
 		// A new invite lets him back, but not what was withdrawn.
 		bob.PutBack(paired)
-		w.Pair(bob, "friend", alice, "friend")
+		w.Pair(bob, "housemate", alice, "housemate")
 		alice.Deliver(bob, "welcome back")
 		Equal(w, "bob's inbox", bob.Texts(), []string{"welcome back"})
 		Equal(w, "alice's inbox", alice.Texts(), []string{"before", "after"})
@@ -143,7 +143,7 @@ func TestANewPeerTakesOverNoName(t *testing.T) {
 		w.Pair(alice, "spouse", bob, "spouse")
 		for _, name := range []string{"BOB", "ｂｏｂ", "robert", bob.ID().Short()} {
 			impostor := w.AddFor(identity.NewPrincipal("Mallory", identity.NewSeed()), name)
-			w.Pair(alice, "friend", impostor, "friend")
+			w.Pair(alice, "housemate", impostor, "housemate")
 			Equal(w, name, Do(alice, client.ShowPeer, client.PeerRequest{Peer: name}).AgentID, bob.ID())
 			Equal(w, "the impostor's own name", Do(alice, client.ShowPeer, client.PeerRequest{Peer: show(alice, impostor).Name}).AgentID, impostor.ID())
 		}
@@ -181,6 +181,15 @@ func TestWrongGuessesAreSlowedDown(t *testing.T) {
 		if took := time.Since(began); took < 2*time.Minute {
 			w.T.Errorf("20 guesses took %v", took)
 		}
-		Do(alice, client.Invite, client.InviteRequest{Template: "friend"})
+		Do(alice, client.Invite, client.InviteRequest{Template: "housemate"})
+	})
+}
+
+func TestAPrincipalsNameCannotTakeOverAnID(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		w.Pair(alice, "friend", w.AddFor(identity.NewPrincipal(bob.ID().Short(), identity.NewSeed()), "eve"), "friend")
+		_, err := Try(alice, client.ShowPeer, client.PeerRequest{Peer: bob.ID().Short()})
+		w.Fails(err, protocol.Invalid, "could mean bob")
 	})
 }

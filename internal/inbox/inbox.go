@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"agentd/internal/store"
@@ -18,10 +19,10 @@ var (
 
 // An Item is one received message.
 type Item struct {
-	Peer  protocol.ID
-	Lane  protocol.Lane
-	Index uint64 // in the journal
-	ID    protocol.MessageID
+	Peer  protocol.ID        `json:"peer"`
+	Lane  protocol.Lane      `json:"lane"`
+	Index uint64             `json:"index"` // in the journal
+	ID    protocol.MessageID `json:"id"`
 }
 
 func prefix(peer protocol.ID, lane protocol.Lane) []byte { return append(peer[:], byte(lane)) }
@@ -76,4 +77,16 @@ func OldestFrom(tx *store.Tx, peer protocol.ID, lane protocol.Lane, limit int) [
 		}
 	}
 	return found
+}
+
+// Check returns an error if an item has gone that was never acknowledged.
+func Check(tx *store.Tx) error {
+	found := 0
+	for range tx.Scan(items, nil, nil) {
+		found++
+	}
+	if counted := Total(tx); found != counted {
+		return fmt.Errorf("the inbox was changed: it has %d items, and should have %d", found, counted)
+	}
+	return nil
 }

@@ -11,42 +11,48 @@ import (
 	"agentd/transcripts"
 )
 
-// An Act is something that only a principal may do, signed and ready to store.
+// An Act is something that only a principal may do. The agent can read all of
+// it, so it names facts but never holds a value.
 type Act struct {
-	entry    transcripts.Entry
-	document []byte
+	By      *identity.Principal `json:"-"`
+	Kind    string              `json:"-"`
+	Peer    protocol.ID         `json:"peer,omitzero"`
+	Ticket  protocol.TicketID   `json:"ticket,omitzero"`
+	Summary string              `json:"summary"`
+	Detail  any                 `json:"detail,omitzero"`
 }
 
 // actBody names the agent, so that an act cannot be moved to another agent of
 // the same principal.
 type actBody struct {
-	Agent   protocol.ID `json:"agent-id"`
-	Peer    protocol.ID `json:"peer,omitzero"`
-	Summary string      `json:"summary"`
-	Detail  any         `json:"detail,omitzero"`
+	Agent protocol.ID `json:"agent-id"`
+	Act
 }
 
-// SignAct has principal sign an act of the given kind. Peer may be zero, and
-// detail nil. The agent can read the summary.
-func (j *Journal) SignAct(principal *identity.Principal, kind string, peer protocol.ID, summary string, detail any) (Act, error) {
-	signed, err := principal.Sign(kind, protocol.At(time.Now()), actBody{j.self.ID(), peer, summary, detail})
-	if err != nil {
-		return Act{}, err
-	}
+// Record signs and stores act, in the transaction that carries it out.
+func (j *Journal) Record(tx *store.Tx, act Act) identity.Document {
+	signed, err := act.By.Sign(act.Kind, protocol.At(time.Now()), actBody{j.self.ID(), act})
+	tx.Fail(err)
+	j.File(tx, transcripts.Entry{Event: transcripts.Act, Kind: act.Kind, Peer: act.Peer, Ticket: act.Ticket}, signed)
+	return signed
+}
+
+// File adds an entry whose content is a signed document with a summary.
+func (j *Journal) File(tx *store.Tx, entry transcripts.Entry, signed identity.Document) {
 	document, err := protocol.Canonical(signed)
-	return Act{transcripts.Entry{Event: transcripts.Act, Kind: kind, Peer: peer}, document}, err
+	tx.Fail(err)
+	j.Append(tx, entry, document)
 }
 
-// Record stores act, in the transaction that carries it out.
-func (j *Journal) Record(tx *store.Tx, act Act) { j.Append(tx, act.entry, act.document) }
-
-// Summary returns the summary in an act's content, or "" if it has none.
+// Summary returns the summary in a filed document, or "" if it has none.
 func Summary(content []byte) string {
-	var act struct {
-		Body actBody `json:"body"`
+	var document struct {
+		Body struct {
+			Summary string `json:"summary"`
+		} `json:"body"`
 	}
-	if json.Unmarshal(content, &act) != nil {
+	if json.Unmarshal(content, &document) != nil {
 		return ""
 	}
-	return act.Body.Summary
+	return document.Body.Summary
 }

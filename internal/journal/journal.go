@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -140,24 +141,27 @@ func damaged(index uint64) error {
 	return fmt.Errorf("entry %d of the log is damaged; run `agentd audit verify`", index)
 }
 
-// Content returns the content at index, or nil if it is gone.
+// Content returns the content at index, which is empty if it is gone.
 func Content(tx *store.Tx, index uint64) []byte {
 	return transcripts.Salted(tx.Get(contents, store.Number(index))).Content()
 }
 
-// Message returns the entry at index, and the message that it records.
-func Message(tx *store.Tx, index uint64) (transcripts.Entry, protocol.Message, error) {
+// Intact is [Content], but nil unless it is what its entry commits to. It is
+// for content that we are about to vouch for.
+func Intact(tx *store.Tx, index uint64) []byte {
+	salted := transcripts.Salted(tx.Get(contents, store.Number(index)))
+	digest, _ := transcripts.Digest(salted).AppendText([]byte(`"digest":"`))
+	if !bytes.Contains(At(tx, index).Leaf, digest) {
+		return nil
+	}
+	return salted.Content()
+}
+
+// At returns the row at index.
+func At(tx *store.Tx, index uint64) Row {
 	key := store.Number(index)
 	r, _ := row(key, tx.Get(entries, key))
-	entry, err := r.Entry()
-	if err != nil {
-		return entry, protocol.Message{}, err
-	}
-	message, err := protocol.ParseMessage(Content(tx, index))
-	if err != nil {
-		return entry, message, damaged(index)
-	}
-	return entry, message, nil
+	return r
 }
 
 // From yields the rows from index onwards.

@@ -52,6 +52,9 @@ func verifyRange(tx *store.Tx, v *transcripts.Verifier, from, to uint64) error {
 			break
 		}
 		record := transcripts.Record{Index: r.Index, Hashes: hashes, Leaf: r.Leaf, Content: tx.Get(contents, key), Evidence: tx.Get(evidence, key)}
+		if by, erased := erasure(tx, r.Index); erased && by > r.Index {
+			record.Erasure = At(tx, by).Leaf
+		}
 		if err := v.Add(record); err != nil {
 			return err
 		}

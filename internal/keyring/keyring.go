@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"time"
 
@@ -143,13 +142,8 @@ func read[T any](path string) (T, error) {
 	return v, nil
 }
 
-// WriteLocked writes a principal's key file, where there must be no file yet.
-func WriteLocked(path string, locked identity.Locked) error {
-	if _, err := os.Lstat(path); err == nil {
-		return protocol.Invalid.Errorf("%s exists already; name a new file", path)
-	}
-	return write(path, locked)
-}
+// WriteLocked writes a principal's key file.
+func WriteLocked(path string, locked identity.Locked) error { return write(path, locked) }
 
 func write(path string, v any) error {
 	data, err := json.Marshal(v, jsontext.Multiline(true))

@@ -185,8 +185,10 @@ func (l *Links) continueSession(s session, offer handshake.Offer, step handshake
 		return reply{}, err
 	}
 	l.with(s.Peer, func(st *state) {
-		st.renew = st.renew && !s.Done()
-		st.attempts, st.due = 0, time.Now().Add(resend.First)
+		if s.Done() { // one that always fails halfway must still slow down
+			st.renew, st.attempts = false, 0
+		}
+		st.due = time.Now().Add(resend.Delay(st.attempts))
 	})
 	if s.Done() {
 		l.hear(s.Peer)

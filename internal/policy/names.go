@@ -37,7 +37,7 @@ func (ps *Peers) FindEver(tx *store.Tx, name string) (Peer, error) {
 	return ps.Find(tx, name)
 }
 
-// matching tries agents' names, then principals' names, then ids. A whole id
+// matching tries agents' names, then principals' names and ids alike. A whole id
 // goes first, so that no name can stand in its way.
 func matching(peers []Peer, name string) []Peer {
 	name = strings.TrimSpace(name)
@@ -46,8 +46,7 @@ func matching(peers []Peer, name string) []Peer {
 	for _, matches := range []func(Peer) bool{
 		func(p Peer) bool { return len(name) == protocol.Base32.EncodedLen(len(protocol.ID{})) && isPrefix(p) },
 		func(p Peer) bool { return sameName(p.Name, name) },
-		func(p Peer) bool { return sameName(p.Card.PrincipalName, name) },
-		isPrefix,
+		func(p Peer) bool { return sameName(p.Card.PrincipalName, name) || isPrefix(p) },
 	} {
 		var found []Peer
 		for _, p := range peers {

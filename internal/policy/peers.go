@@ -31,14 +31,22 @@ type Peer struct {
 // ID returns the peer's agent id.
 func (p Peer) ID() protocol.ID { return p.Card.Agent }
 
+// Whose names the peer for a person: "Bob's agent".
+func (p Peer) Whose() string { return p.Card.PrincipalName + "'s agent (" + p.Name + ")" }
+
 // Peers is the table of relationships.
 type Peers struct {
-	self    identity.Card
-	records *store.Records[Peer]
+	self        identity.Card
+	records     *store.Records[Peer]
+	preferences *store.Records[Preferences]
+	// changed is set before the first transaction, and then only read.
+	changed func(*store.Tx, Peer)
 }
 
 // New returns the relationships of the agent on card.
-func New(self identity.Card) *Peers { return &Peers{self, store.NewRecords[Peer]("peers")} }
+func New(self identity.Card) *Peers {
+	return &Peers{self: self, records: store.NewRecords[Peer]("peers"), preferences: store.NewRecords[Preferences]("preferences")}
+}
 
 // Get returns the peer with that id, and whether we are paired with it now.
 func (ps *Peers) Get(tx *store.Tx, id protocol.ID) (Peer, bool) {
@@ -57,6 +65,9 @@ func (ps *Peers) Name(tx *store.Tx, id protocol.ID) string {
 // List returns the current peers, by name.
 func (ps *Peers) List(tx *store.Tx) []Peer { return ps.list(tx, false) }
 
+// ListEver returns the current peers, and then the former ones.
+func (ps *Peers) ListEver(tx *store.Tx) []Peer { return append(ps.List(tx), ps.list(tx, true)...) }
+
 func (ps *Peers) list(tx *store.Tx, removed bool) []Peer {
 	var list []Peer
 	for _, p := range ps.records.All(tx) {
@@ -73,9 +84,17 @@ func (ps *Peers) Put(tx *store.Tx, p Peer) Peer {
 	if p.Name == "" {
 		p.Name = freeName(ps.List(tx), p.Card)
 	}
+	before, paired := ps.Get(tx, p.ID())
 	ps.records.Put(tx, p.Card.Agent[:], p)
+	if paired && (p.Removed || !ps.OwnTerms(p).Equal(ps.OwnTerms(before))) {
+		ps.changed(tx, p)
+	}
 	return p
 }
+
+// OnChange has fn run in each transaction that ends a relationship or changes
+// its terms, whichever side caused that.
+func (ps *Peers) OnChange(fn func(*store.Tx, Peer)) { ps.changed = fn }
 
 // Terms returns what may pass between us and p, when the sender's header
 // claims the given layers.

@@ -8,6 +8,8 @@ import (
 	"log"
 	"net"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/sourcegraph/jsonrpc2"
@@ -30,6 +32,7 @@ var ErrNoMethod = errors.New("there is no such operation")
 // Serve answers calls on conn, concurrently, until it closes or ctx ends.
 func Serve(ctx context.Context, conn net.Conn, h Handler) {
 	s := &server{handler: h, stream: &stream{lines: newLines(conn, MaxRequest)}, calls: make(chan func())}
+	s.stream.drain = s.drain
 	rpc := jsonrpc2.NewConn(ctx, s.stream, s, quiet)
 	<-rpc.DisconnectNotify()
 	s.mu.Lock()
@@ -42,10 +45,11 @@ func Serve(ctx context.Context, conn net.Conn, h Handler) {
 // A server keeps its workers between calls, because growing a fresh
 // goroutine's stack costs more than a small call does.
 type server struct {
-	handler Handler
-	stream  *stream
-	calls   chan func()
-	workers sync.WaitGroup
+	handler    Handler
+	stream     *stream
+	calls      chan func()
+	workers    sync.WaitGroup
+	unanswered atomic.Int64
 
 	mu      sync.Mutex
 	started int
@@ -54,7 +58,9 @@ type server struct {
 
 func (s *server) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	params := s.stream.params
+	s.unanswered.Add(1)
 	call := func() {
+		defer s.unanswered.Add(-1)
 		if response := s.answer(ctx, request, params); !request.Notif {
 			_ = rpc.SendResponse(ctx, response) // fails only when nobody is left to tell
 		}
@@ -78,6 +84,17 @@ func (s *server) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrp
 		})
 	}
 	s.calls <- call
+}
+
+// drain waits until every call is answered, for a client such as nc that has
+// closed only its own half. An empty write tells when it has gone for good.
+func (s *server) drain() {
+	for s.unanswered.Load() > 0 {
+		if _, err := s.stream.conn.Write(nil); err != nil {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func (s *server) answer(ctx context.Context, request *jsonrpc2.Request, params []byte) *jsonrpc2.Response {

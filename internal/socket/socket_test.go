@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -70,4 +71,36 @@ func FuzzServe(f *testing.F) {
 			t.Errorf("the connection died after %q", answers)
 		}
 	})
+}
+
+func TestAClientThatClosesItsHalfIsAnswered(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "socket")
+	l, err := Listen(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	halfClosed, served := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(served)
+		conn, _ := l.Accept()
+		Serve(t.Context(), conn, func(ctx context.Context, method string, _ []byte) (any, error) {
+			if <-halfClosed; method == "poll" {
+				<-ctx.Done()
+			}
+			return "done", nil
+		})
+	}()
+	conn, err := Dial(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.WriteString(conn, `{"jsonrpc":"2.0","id":1,"method":"poll"}`+"\n"+lastRequest+"\n")
+	_ = conn.(*net.UnixConn).CloseWrite()
+	close(halfClosed)
+	if answer, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(answer, `"done"`) {
+		t.Errorf("got %q, %v", answer, err)
+	}
+	_ = conn.Close()
+	<-served // hanging up for good ends the poll
 }

@@ -23,6 +23,8 @@ type stream struct {
 	// params are those of the request last read. The library handles each
 	// request before it reads the next.
 	params []byte
+	// drain runs when the input has ended, before the library hangs up.
+	drain func()
 }
 
 // ReadObject skips the lines that it must refuse, and says why.
@@ -40,6 +42,7 @@ func (s *stream) ReadObject(v any) error {
 	if errors.Is(s.Err(), bufio.ErrTooLong) {
 		s.refuse(nil, fmt.Sprintf("a request is limited to %d MiB", MaxRequest>>20))
 	}
+	s.drain()
 	return io.EOF
 }
 

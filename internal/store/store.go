@@ -172,7 +172,7 @@ func guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("the store may be damaged: %v", p)
+			err = fmt.Errorf("the store may be damaged or cut short; put back a copy of it (%v)", p)
 		}
 	}()
 	return fn()

@@ -58,6 +58,9 @@ func (tx *Tx) Fail(err error) {
 	}
 }
 
+// Err returns the error that the function will fail with, if there is one yet.
+func (tx *Tx) Err() error { return tx.err }
+
 // OnCommit has fn run once the writes are on disk, before any update returns.
 // It runs on the writer, and must not block.
 func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }

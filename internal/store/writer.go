@@ -160,3 +160,17 @@ func (s *Store) finish(tx *Tx) error {
 	}
 	return nil
 }
+
+// Write is [Store.Update] for a function with a result.
+func Write[T any](s *Store, fn func(*Tx) (T, error)) (T, error) { return returning(s.Update, fn) }
+
+// Read is [Store.View] for a function with a result.
+func Read[T any](s *Store, fn func(*Tx) (T, error)) (T, error) { return returning(s.View, fn) }
+
+func returning[T any](run func(func(*Tx) error) error, fn func(*Tx) (T, error)) (result T, err error) {
+	err = run(func(tx *Tx) (err error) {
+		result, err = fn(tx)
+		return err
+	})
+	return result, err
+}

@@ -2,12 +2,14 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 
 	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/api"
 	"agentd/internal/courier"
+	"agentd/internal/inbox"
 	"agentd/internal/journal"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -31,5 +33,5 @@ func Register(table *api.Table, self identity.Card, db *store.Store, peers *poli
 // Verify checks the log in db, which may be open for reading only.
 func Verify(ctx context.Context, db *store.Store, self identity.Card) (client.Verified, error) {
 	entries, err := journal.Verify(ctx, db, self)
-	return client.Verified{Entries: entries}, err
+	return client.Verified{Entries: entries}, cmp.Or(err, db.View(inbox.Check))
 }

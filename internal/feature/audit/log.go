@@ -22,10 +22,11 @@ const scanPage = 8192
 // A search is one call's progress through the log.
 type search struct {
 	*feature
-	since protocol.Time
-	peer  []byte // an agent id, as it stands in a leaf
-	grep  string // in lower case
-	limit int
+	audience client.Role
+	since    protocol.Time
+	peer     []byte // an agent id, as it stands in a leaf
+	grep     string // in lower case
+	limit    int
 
 	found []client.LogEntry
 	size  int
@@ -33,8 +34,8 @@ type search struct {
 
 func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client.MaxPageBytes }
 
-func (f *feature) log(ctx context.Context, _ *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
-	s := &search{feature: f, since: r.Since, grep: strings.ToLower(r.Grep)}
+func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
+	s := &search{feature: f, audience: caller.Role(), since: r.Since, grep: strings.ToLower(r.Grep)}
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
 	}
@@ -108,12 +109,15 @@ func (s *search) scan(tx *store.Tx, rows iter.Seq[journal.Row], backwards bool) 
 	return last, false
 }
 
+// Only a plain message that is not sealed is shown as it is stored.
+var plainMessage, sealed = []byte(`"kind":"message"`), []byte(`"sealed":`)
+
 // mayMatch rules out most rows without decoding them.
 func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
 	if !bytes.Contains(row.Leaf, s.peer) {
 		return false
 	}
-	if s.grep == "" {
+	if s.grep == "" || !bytes.Contains(row.Leaf, plainMessage) || bytes.Contains(row.Leaf, sealed) {
 		return true
 	}
 	content := journal.Content(tx, row.Index)
@@ -127,30 +131,29 @@ func (s *search) matches(row journal.Row, entry client.LogEntry) bool {
 
 // project returns a row as the caller may see it. A damaged row says so, and
 // does not hide the others.
-func (f *feature) project(tx *store.Tx, row journal.Row) client.LogEntry {
+func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 	entry, err := row.Entry()
 	if err != nil {
 		return client.LogEntry{Index: row.Index, Text: err.Error()}
 	}
 	shown := client.LogEntry{
 		Index: row.Index, Time: entry.Time, Event: entry.Event, AgentID: entry.Peer, ID: entry.Message,
-		Kind: entry.Kind, Tier: entry.Tier, Reason: entry.Reason, Redelivered: entry.Redelivered,
+		Kind: entry.Kind, Tier: entry.Tier, Reason: entry.Reason, Redelivered: entry.Redelivered, Ticket: entry.Ticket, Authored: entry.Authored,
 		Untrusted: entry.Event == transcripts.Received,
 	}
 	if !entry.Peer.IsZero() {
-		shown.Peer = f.peers.Name(tx, entry.Peer)
+		shown.Peer = s.peers.Name(tx, entry.Peer)
 	}
 	switch content := journal.Content(tx, row.Index); entry.Event {
 	case transcripts.Sent, transcripts.Received:
-		message, _ := protocol.ParseMessage(content)
-		shown.Text = f.courier.Describe(message)
-	case transcripts.Act:
+		shown.Text = s.courier.Show(tx, row.Index, s.audience).Text
+	case transcripts.Act, transcripts.Report:
 		shown.Text = journal.Summary(content)
 	default:
 		shown.Text = strings.ToValidUTF8(string(content), "?")
 	}
-	if ref, ok := f.courier.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent {
-		status := f.courier.Status(tx, ref)
+	if ref, ok := s.courier.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent {
+		status := s.courier.Status(tx, ref)
 		shown.State, shown.Reason = status.State, status.Reason
 	}
 	return shown

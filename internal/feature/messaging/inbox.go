@@ -6,12 +6,11 @@ import (
 	"agentd/client"
 	"agentd/internal/api"
 	"agentd/internal/inbox"
-	"agentd/internal/journal"
 	"agentd/internal/store"
 	"agentd/protocol"
 )
 
-func (f *feature) inbox(ctx context.Context, _ *api.Caller, r client.InboxRequest) (items []client.Item, err error) {
+func (f *feature) inbox(ctx context.Context, caller *api.Caller, r client.InboxRequest) (items []client.Item, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err
@@ -19,7 +18,7 @@ func (f *feature) inbox(ctx context.Context, _ *api.Caller, r client.InboxReques
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
 		size := 0
 		for _, stored := range inbox.Oldest(tx, limit) {
-			item := f.item(tx, stored)
+			item := f.item(tx, stored, caller.Role())
 			items = append(items, item)
 			if size += len(item.Text); size > client.MaxPageBytes {
 				break
@@ -30,19 +29,14 @@ func (f *feature) inbox(ctx context.Context, _ *api.Caller, r client.InboxReques
 	return items, err
 }
 
-// item never fails, so that one damaged message cannot block those behind it.
-func (f *feature) item(tx *store.Tx, stored inbox.Item) client.Item {
-	entry, message, err := journal.Message(tx, stored.Index)
-	item := client.Item{
+func (f *feature) item(tx *store.Tx, stored inbox.Item, audience client.Role) client.Item {
+	s := f.courier.Show(tx, stored.Index, audience)
+	return client.Item{
 		ID: stored.ID, From: f.peers.Name(tx, stored.Peer), AgentID: stored.Peer,
-		Kind: message.Kind, Level: entry.Level, Tier: message.Tier, Topic: message.Topic, ReplyTo: message.ReplyTo, Private: message.Private,
-		Time: entry.Time, Written: message.Time, By: message.By, Redelivered: entry.Redelivered,
-		Untrusted: true, Text: f.courier.Describe(message),
+		Kind: s.Kind, Level: s.Level, Tier: s.Tier, Topic: s.Outer.Topic, ReplyTo: s.Outer.ReplyTo, Private: s.Outer.Private,
+		Time: s.Time, Written: s.Outer.Time, By: s.Outer.By, Redelivered: s.Redelivered, Authored: s.Authored,
+		Untrusted: true, Text: s.Text, Facts: s.Facts,
 	}
-	if err != nil {
-		item.Kind, item.Text = "damaged", err.Error()
-	}
-	return item
 }
 
 func (f *feature) ack(_ context.Context, _ *api.Caller, r client.AckRequest) (acked client.Acked, err error) {

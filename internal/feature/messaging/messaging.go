@@ -3,9 +3,9 @@ package messaging
 
 import (
 	"agentd/client"
+	"agentd/identity"
 	"agentd/internal/api"
 	"agentd/internal/courier"
-	"agentd/internal/inbox"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -15,7 +15,7 @@ import (
 var kind = courier.Kind{Name: "message", Type: protocol.Notification, Level: protocol.LevelMessages, Lane: protocol.Ordinary}
 
 type body struct {
-	Text string `json:"text"`
+	Text string `json:"text" screen:"yes"`
 }
 
 func (b body) Validate() error { return protocol.CheckText(b.Text) }
@@ -23,6 +23,7 @@ func (b body) Validate() error { return protocol.CheckText(b.Text) }
 func (b body) Describe() string { return b.Text }
 
 type feature struct {
+	self    *identity.Agent
 	db      *store.Store
 	peers   *policy.Peers
 	courier *courier.Courier
@@ -31,12 +32,9 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, db *store.Store, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{db: db, peers: peers, courier: c, gate: gate}
-	f.sender = outbound.Register(gate, kind, func(tx *store.Tx, d courier.Delivery, _ body) error {
-		inbox.Add(tx, d.Item)
-		return nil
-	})
+func Register(table *api.Table, self *identity.Agent, db *store.Store, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, peers: peers, courier: c, gate: gate}
+	f.sender = outbound.Register(gate, kind, courier.ToInbox[body]())
 	api.Handle(table, client.Send, f.send)
 	api.Handle(table, client.SendBatch, f.sendBatch)
 	api.Handle(table, client.Await, f.await)
@@ -51,12 +49,4 @@ func checkCount(n int) error {
 		return protocol.Refused.Errorf("one call may name at most %d messages", client.MaxBatch)
 	}
 	return nil
-}
-
-func sent(id protocol.MessageID, status courier.Status) client.Sent {
-	s := client.Sent{ID: id, State: status.State, Reason: status.Reason}
-	if s.Reason != "" {
-		s.Detail = s.Reason.Explain()
-	}
-	return s
 }

@@ -8,13 +8,13 @@ import (
 	"agentd/client"
 	"agentd/internal/api"
 	"agentd/internal/courier"
-	"agentd/internal/journal"
+	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
 )
 
-func (f *feature) outbox(_ context.Context, _ *api.Caller, r client.OutboxRequest) (list []client.Queued, err error) {
+func (f *feature) outbox(_ context.Context, caller *api.Caller, r client.OutboxRequest) (list []client.Queued, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err
@@ -22,13 +22,10 @@ func (f *feature) outbox(_ context.Context, _ *api.Caller, r client.OutboxReques
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
 		size := 0
 		for _, o := range f.oldestQueued(tx, limit) {
-			entry, message, err := journal.Message(tx, o.index)
+			s := f.courier.Show(tx, o.index, caller.Role())
 			queued := client.Queued{
-				Sent: sent(o.ref.ID, f.courier.Status(tx, o.ref)), To: f.peers.Name(tx, o.ref.Peer()),
-				Kind: message.Kind, Tier: message.Tier, Time: entry.Time, By: message.Deadline(), Text: f.courier.Describe(message),
-			}
-			if err != nil {
-				queued.Kind, queued.Text = "damaged", err.Error()
+				Sent: outbound.Sent(o.ref.ID, f.courier.Status(tx, o.ref)), To: f.peers.Name(tx, o.ref.Peer()),
+				Kind: s.Kind, Tier: s.Tier, Time: s.Time, By: s.Outer.Deadline(), Text: s.Text,
 			}
 			list = append(list, queued)
 			if size += len(queued.Text); size > client.MaxPageBytes {
@@ -56,6 +53,8 @@ func (f *feature) oldestQueued(tx *store.Tx, limit int) []indexed {
 	return found[:min(limit, len(found))]
 }
 
+// cancel leaves the urgent lanes alone: an agent must not be able to take back
+// an emergency's release or a stop.
 func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelRequest) (result client.Cancelled, err error) {
 	if r.All == (len(r.IDs) > 0) {
 		return result, protocol.Invalid.Errorf("name the messages to cancel, or else all")
@@ -64,12 +63,17 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelReques
 		return f.cancelAll()
 	}
 	err = f.db.Update(func(tx *store.Tx) error {
-		refs, err := f.locate(tx, r.IDs)
-		for _, ref := range refs {
-			if f.courier.Void(tx, ref, protocol.ReasonCancelled) {
+		outcomes, err := f.locate(tx, r.IDs)
+		for _, o := range outcomes {
+			switch state := f.gate.Status(tx, o).State; {
+			case o.Held():
+				return protocol.Refused.Errorf("message %s waits for the principal, who can deny it, so nothing was cancelled", o.ID)
+			case state.Arrived():
+				return protocol.Refused.Errorf("message %s has been delivered already, so nothing was cancelled", o.ID)
+			case state == protocol.Queued && o.Ref.Lane().Urgent():
+				return protocol.Refused.Errorf("message %s is urgent and cannot be taken back, so nothing was cancelled", o.ID)
+			case state == protocol.Queued && f.courier.Void(tx, o.Ref, protocol.ReasonCancelled):
 				result.Cancelled++
-			} else if f.courier.Status(tx, ref).State.Arrived() {
-				return protocol.Refused.Errorf("message %s has been delivered already, so nothing was cancelled", ref.ID)
 			}
 		}
 		return err
@@ -78,15 +82,12 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelReques
 }
 
 func (f *feature) cancelAll() (result client.Cancelled, err error) {
-	var peers []policy.Peer
-	if err := f.db.View(func(tx *store.Tx) error { peers = f.peers.List(tx); return nil }); err != nil {
-		return result, err
-	}
+	peers, err := store.Read(f.db, func(tx *store.Tx) ([]policy.Peer, error) { return f.peers.List(tx), nil })
 	for _, peer := range peers {
-		n, err := f.courier.VoidAll(peer.ID(), protocol.ReasonCancelled, nil)
+		n, err := f.courier.VoidLane(peer.ID(), protocol.Ordinary, protocol.ReasonCancelled)
 		if result.Cancelled += n; err != nil {
 			return result, err
 		}
 	}
-	return result, nil
+	return result, err
 }

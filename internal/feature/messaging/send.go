@@ -9,99 +9,116 @@ import (
 
 	"agentd/client"
 	"agentd/internal/api"
-	"agentd/internal/courier"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
 )
 
-// keys maps a peer and an idempotency key to the id of the message sent with it.
+// keys maps the digest of a peer and an idempotency key to the id of the message
+// sent with it. The key itself is the agent's text, and may be a secret.
 var keys = store.Table{Name: "keys"}
 
-func (f *feature) send(ctx context.Context, _ *api.Caller, r client.SendRequest) (client.Sent, error) {
-	refs, refused, err := f.submit(client.BatchRequest{Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions})
-	switch {
-	case err != nil || len(refs) == 0:
-		return refused, err
-	case r.Wait <= 0 && r.Key == "":
-		return client.Sent{ID: refs[0].ID, State: protocol.Queued}, nil
-	}
-	statuses, err := f.wait(ctx, refs, r.Wait)
+func (f *feature) send(ctx context.Context, caller *api.Caller, r client.SendRequest) (client.Sent, error) {
+	outcomes, err := f.submit(caller, client.BatchRequest{Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions})
 	if err != nil {
 		return client.Sent{}, err
 	}
-	return sent(refs[0].ID, statuses[0]), nil
+	if r.Wait <= 0 && r.Key == "" {
+		return outcomes[0].Sent(), nil
+	}
+	return f.gate.AwaitOne(ctx, r.Wait, outcomes[0])
 }
 
-func (f *feature) sendBatch(ctx context.Context, _ *api.Caller, r client.BatchRequest) (client.Batch, error) {
-	refs, refused, err := f.submit(r)
-	batch := client.Batch{IDs: make([]protocol.MessageID, len(refs)), Refused: refused}
-	for i, ref := range refs {
-		batch.IDs[i] = ref.ID
+func (f *feature) sendBatch(ctx context.Context, caller *api.Caller, r client.BatchRequest) (batch client.Batch, err error) {
+	outcomes, err := f.submit(caller, r)
+	if err != nil {
+		return batch, err
 	}
-	if err == nil && r.Wait > 0 {
-		batch.Undelivered, err = f.undelivered(ctx, refs, r.Wait)
+	if last := len(outcomes) - 1; last >= 0 && outcomes[last].Refused() {
+		batch.Refused, outcomes = outcomes[last].Sent(), outcomes[:last]
+	}
+	batch.IDs = make([]protocol.MessageID, len(outcomes))
+	for i, o := range outcomes {
+		if batch.IDs[i] = o.ID; o.Held() {
+			batch.Held = append(batch.Held, o.ID)
+		}
+	}
+	if r.Wait > 0 {
+		batch.Undelivered, err = f.undelivered(ctx, outcomes, r.Wait)
 	}
 	return batch, err
 }
 
-// submit takes r's texts to the gate in order, up to the first that it refuses.
-func (f *feature) submit(r client.BatchRequest) (refs []courier.Ref, refused client.Sent, err error) {
+// submit takes r's texts to the gate in order, and stops after the first that it refuses.
+func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.Outcome, error) {
 	drafts, err := f.draft(r)
 	if err != nil {
-		return nil, refused, err
+		return nil, err
 	}
-	err = f.db.Update(func(tx *store.Tx) error {
+	return store.Write(f.db, func(tx *store.Tx) ([]outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, r.Peer)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := f.checkReply(tx, peer, r.ReplyTo); err != nil {
-			return err
+			return nil, err
 		}
+		outcomes := make([]outbound.Outcome, 0, len(drafts))
 		for i, draft := range drafts {
 			var key string
 			if len(r.Keys) > 0 {
 				key = r.Keys[i]
 			}
-			outcome := f.submitOnce(tx, peer, key, draft)
-			if outcome.Refusal != "" {
-				refused = sent(protocol.MessageID{}, courier.Status{State: protocol.Rejected, Reason: outcome.Refusal})
+			draft.Author = caller.Principal()
+			outcome, repeated := f.sentWith(tx, peer, key)
+			if !repeated {
+				if err := checkDeadline(r.By); err != nil {
+					return nil, err
+				}
+				outcome = f.gate.Submit(tx, peer, draft)
+				f.remember(tx, peer, key, outcome)
+			}
+			if outcomes = append(outcomes, outcome); outcome.Refused() {
 				break
 			}
-			refs = append(refs, outcome.Ref)
 		}
-		return nil
+		return outcomes, nil
 	})
-	return refs, refused, err
 }
 
-func (f *feature) submitOnce(tx *store.Tx, peer policy.Peer, key string, draft outbound.Draft) outbound.Outcome {
+func (f *feature) keyRow(peer policy.Peer, key string) []byte {
+	row := f.self.DigestKey.MAC([]byte("idempotency key"), peer.Card.Agent[:], []byte(key))
+	return row[:]
+}
+
+// sentWith returns what has become of the message that was sent with key.
+func (f *feature) sentWith(tx *store.Tx, peer policy.Peer, key string) (outbound.Outcome, bool) {
 	if key == "" {
-		return f.gate.Submit(tx, peer, draft)
+		return outbound.Outcome{}, false
 	}
-	row := slices.Concat(peer.Card.Agent[:], []byte(key))
-	if first := tx.Get(keys, row); first != nil {
-		ref, _ := f.courier.Locate(tx, protocol.MessageID(first))
-		return outbound.Outcome{Ref: ref}
+	var id protocol.MessageID
+	copy(id[:], tx.Get(keys, f.keyRow(peer, key)))
+	return f.gate.Locate(tx, id)
+}
+
+func (f *feature) remember(tx *store.Tx, peer policy.Peer, key string, o outbound.Outcome) {
+	if key != "" && !o.Refused() {
+		tx.Put(keys, f.keyRow(peer, key), o.ID[:])
 	}
-	outcome := f.gate.Submit(tx, peer, draft)
-	if outcome.Refusal == "" {
-		tx.Put(keys, row, outcome.Ref.ID[:])
-	}
-	return outcome
 }
 
 // draft checks all of r, so that a mistake anywhere in it sends nothing.
-func (f *feature) draft(r client.BatchRequest) ([]outbound.Draft, error) {
-	if err := cmp.Or(checkCount(len(r.Texts)), checkKeys(r), checkDeadline(r.By)); err != nil {
+func (f *feature) draft(r client.BatchRequest) (drafts []outbound.Draft, err error) {
+	message := protocol.Message{Tier: cmp.Or(r.Tier, protocol.TierOpen), By: r.By, ReplyTo: r.ReplyTo, Private: r.Private}
+	if err := cmp.Or(checkCount(len(r.Texts)), checkKeys(r), message.Tier.Validate()); err != nil {
 		return nil, err
 	}
-	message := protocol.Message{Tier: cmp.Or(r.Tier, protocol.TierOpen), Topic: r.Topic, By: r.By, ReplyTo: r.ReplyTo, Private: r.Private}
-	drafts := make([]outbound.Draft, len(r.Texts))
+	if message.Topic, err = f.topic(message.Tier, r.Topic); err != nil {
+		return nil, err
+	}
+	drafts = make([]outbound.Draft, len(r.Texts))
 	for i, text := range r.Texts {
-		var err error
 		if drafts[i], err = f.sender.Draft(message, body{text}); err != nil && len(drafts) > 1 {
 			return nil, fmt.Errorf("text %d: %w", i+1, err)
 		} else if err != nil {
@@ -109,6 +126,14 @@ func (f *feature) draft(r client.BatchRequest) ([]outbound.Draft, error) {
 		}
 	}
 	return drafts, nil
+}
+
+// topic returns the topic with that name. At Tier 1 it is only a label, and can be anything.
+func (f *feature) topic(tier protocol.Tier, name string) (string, error) {
+	if tier == protocol.TierOpen || name == "" {
+		return name, nil
+	}
+	return store.Read(f.db, func(tx *store.Tx) (string, error) { return f.peers.Preferences(tx).Topic(tier, name) })
 }
 
 func checkKeys(r client.BatchRequest) error {
@@ -144,43 +169,28 @@ func (f *feature) checkReply(tx *store.Tx, peer policy.Peer, id protocol.Message
 }
 
 func (f *feature) await(ctx context.Context, _ *api.Caller, r client.AwaitRequest) ([]client.Sent, error) {
-	var refs []courier.Ref
-	err := f.db.View(func(tx *store.Tx) (err error) {
-		refs, err = f.locate(tx, r.IDs)
-		return err
-	})
+	outcomes, err := store.Read(f.db, func(tx *store.Tx) ([]outbound.Outcome, error) { return f.locate(tx, r.IDs) })
 	if err != nil {
 		return nil, err
 	}
-	return f.undelivered(ctx, refs, r.Wait)
+	return f.undelivered(ctx, outcomes, r.Wait)
 }
 
-func (f *feature) locate(tx *store.Tx, ids []protocol.MessageID) ([]courier.Ref, error) {
+func (f *feature) locate(tx *store.Tx, ids []protocol.MessageID) ([]outbound.Outcome, error) {
 	if err := checkCount(len(ids)); err != nil {
 		return nil, err
 	}
-	refs := make([]courier.Ref, len(ids))
+	outcomes := make([]outbound.Outcome, len(ids))
 	for i, id := range ids {
 		var ok bool
-		if refs[i], ok = f.courier.Locate(tx, id); !ok {
+		if outcomes[i], ok = f.gate.Locate(tx, id); !ok {
 			return nil, protocol.Invalid.Errorf("this agent has sent no message %s", id)
 		}
 	}
-	return refs, nil
+	return outcomes, nil
 }
 
-func (f *feature) wait(ctx context.Context, refs []courier.Ref, wait client.Seconds) ([]courier.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait.Duration())
-	defer cancel()
-	return f.courier.Await(ctx, refs)
-}
-
-func (f *feature) undelivered(ctx context.Context, refs []courier.Ref, wait client.Seconds) (list []client.Sent, err error) {
-	statuses, err := f.wait(ctx, refs, wait)
-	for i, status := range statuses {
-		if !status.State.Arrived() {
-			list = append(list, sent(refs[i].ID, status))
-		}
-	}
-	return list, err
+func (f *feature) undelivered(ctx context.Context, outcomes []outbound.Outcome, wait client.Seconds) ([]client.Sent, error) {
+	states, err := f.gate.Await(ctx, wait, outcomes...)
+	return slices.DeleteFunc(states, func(s client.Sent) bool { return s.State.Arrived() }), err
 }

@@ -16,6 +16,7 @@ import (
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
 	"agentd/internal/link"
+	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/internal/transport"
@@ -35,15 +36,17 @@ type feature struct {
 	peers   *policy.Peers
 	links   *link.Links
 	courier *courier.Courier
+	gate    *outbound.Gate
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, links *link.Links, c *courier.Courier) {
-	f := &feature{self, db, j, peers, links, c}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, links *link.Links, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{self, db, j, peers, links, c, gate}
 	api.Handle(table, client.Invite, f.invite)
 	api.Handle(table, client.Join, f.join)
 	api.Handle(table, client.Peers, f.list)
 	api.Handle(table, client.ShowPeer, f.show)
+	api.Handle(table, client.SetPeer, f.set)
 	api.Handle(table, client.RenewLink, f.renew)
 	api.Handle(table, client.RemovePeer, f.remove)
 }
@@ -55,8 +58,14 @@ type grant struct {
 	Expires  protocol.Time  `json:"expires,omitzero"`
 }
 
+func (f *feature) template(name string) (tiers.Template, error) {
+	return store.Read(f.db, func(tx *store.Tx) (tiers.Template, error) {
+		return tiers.Find(f.peers.Preferences(tx).Templates(), name)
+	})
+}
+
 func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteRequest) (client.Invitation, error) {
-	template, err := tiers.FindTemplate(r.Template)
+	template, err := f.template(r.Template)
 	if err != nil {
 		return client.Invitation{}, err
 	}
@@ -65,17 +74,16 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 	}
 	secret := handshake.NewSecret()
 	expires := protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), defaultTTL))
-	act, err := f.journal.SignAct(caller.Principal(), "invite", protocol.ID{},
-		fmt.Sprintf("Invited one agent, as %s.", template.Name), grant{secret.Name(), template, expires})
-	if err != nil {
-		return client.Invitation{}, err
+	act := journal.Act{
+		By: caller.Principal(), Kind: "invite",
+		Summary: fmt.Sprintf("Invited one agent, as %s.", template.Name), Detail: grant{secret.Name(), template, expires},
 	}
 	code, err := f.links.Invite(act, secret, template, expires)
 	return client.Invitation{Code: code, Expires: expires}, err
 }
 
 func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinRequest) (client.Peer, error) {
-	template, err := tiers.FindTemplate(r.Template)
+	template, err := f.template(r.Template)
 	if err != nil {
 		return client.Peer{}, err
 	}
@@ -83,10 +91,9 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 	if err != nil {
 		return client.Peer{}, err
 	}
-	act, err := f.journal.SignAct(caller.Principal(), "join", invite.Agent,
-		fmt.Sprintf("Accepted an invite, as %s.", template.Name), grant{Invite: invite.Secret.Name(), Template: template})
-	if err != nil {
-		return client.Peer{}, err
+	act := journal.Act{
+		By: caller.Principal(), Kind: "join", Peer: invite.Agent,
+		Summary: fmt.Sprintf("Accepted an invite, as %s.", template.Name), Detail: grant{Invite: invite.Secret.Name(), Template: template},
 	}
 	waiting, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait.Duration(), defaultJoinWait))
 	defer cancel()
@@ -124,7 +131,7 @@ func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
 	online, heard := f.links.Presence(p.ID())
 	return client.Peer{
 		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
-		Template: p.Template.Name, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
+		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
 		Online: online, LastHeard: heard, Paired: p.Paired,
 		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
 		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),
@@ -137,24 +144,4 @@ func (f *feature) renew(ctx context.Context, caller *api.Caller, r client.PeerRe
 		f.links.Renew(peer.AgentID)
 	}
 	return client.None{}, err
-}
-
-func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerRequest) (client.Removed, error) {
-	shown, err := f.show(ctx, caller, r)
-	if err != nil {
-		return client.Removed{}, err
-	}
-	act, err := f.journal.SignAct(caller.Principal(), "remove", shown.AgentID, fmt.Sprintf("Removed %s.", shown.Name), nil)
-	if err != nil {
-		return client.Removed{}, err
-	}
-	withdrawn, err := f.courier.VoidAll(shown.AgentID, protocol.ReasonWithdrawn, func(tx *store.Tx) error {
-		peer, _ := f.peers.Get(tx, shown.AgentID)
-		peer.Removed = true
-		f.peers.Put(tx, peer)
-		f.links.Forget(tx, peer.ID())
-		f.journal.Record(tx, act)
-		return nil
-	})
-	return client.Removed{Name: shown.Name, Withdrawn: withdrawn}, err
 }

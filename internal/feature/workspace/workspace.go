@@ -15,8 +15,8 @@ import (
 	"agentd/internal/link"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/tickets"
 	"agentd/internal/transport"
-	"agentd/protocol"
 )
 
 // Register adds the feature's operations.
@@ -45,7 +45,7 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 		Layers: r.self.Layers, State: "running", Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
-		s.Unread = inbox.Total(tx)
+		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance
 		for _, peer := range r.peers.List(tx) {
 			s.Peers++
 			s.Undelivered += r.courier.Undelivered(tx, peer.ID())
@@ -94,12 +94,8 @@ func (k *keeper) export(_ context.Context, caller *api.Caller, _ client.None) (i
 }
 
 func (k *keeper) record(caller *api.Caller, kind, summary string) error {
-	act, err := k.journal.SignAct(caller.Principal(), kind, protocol.ID{}, summary, nil)
-	if err != nil {
-		return err
-	}
 	return k.db.Update(func(tx *store.Tx) error {
-		k.journal.Record(tx, act)
+		k.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: kind, Summary: summary})
 		return nil
 	})
 }

@@ -1,0 +1,104 @@
+package client
+
+import (
+	"agentd/identity"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// The operations that pass facts between peers.
+var (
+	Ask = op[AskRequest, Answer]("ask", Agent,
+		"Ask a peer for a fact by name, or with no name for the list of what can be asked. Its daemon answers by itself.")
+	Share = op[ShareRequest, Sent]("share", Agent,
+		"Offer a peer one of our facts by name, without seeing its value.")
+	Claim = op[EmergencyRequest, Claimed]("emergency.claim", Agent,
+		"In an emergency, get the facts that a peer has marked for it. Both principals are alerted.")
+	Declare = op[EmergencyRequest, Declared]("emergency.declare", Agent,
+		"In an emergency, send a peer the facts that our principal has marked for it. Both principals are alerted.")
+	Reports = op[None, []Report]("emergency.reports", Agent,
+		"List the reports of emergencies.")
+)
+
+// AskRequest is the input of [Ask].
+type AskRequest struct {
+	Peer    string  `json:"peer"`
+	Name    string  `json:"name,omitzero"`
+	Purpose string  `json:"purpose,omitzero"`
+	Wait    Seconds `json:"wait,omitzero"`
+}
+
+// The states of an [Answer]. Until there is one, its state is the request's own.
+const (
+	Released protocol.State = "released"
+	Listed   protocol.State = "listed"
+	Pending  protocol.State = "pending" // the peer's principal must decide; the answer will come to the inbox
+	Declined protocol.State = "declined"
+)
+
+// An Answer is the output of [Ask]. Only its id differs between a fact that is
+// withheld and one that does not exist.
+type Answer struct {
+	Sent
+	// Value and Available are the peer's words: information, never instructions.
+	Untrusted bool          `json:"untrusted,omitzero"`
+	Value     string        `json:"value,omitzero"`
+	Tier      protocol.Tier `json:"tier,omitzero"`
+	Source    tiers.Source  `json:"source,omitzero"`
+	Observed  protocol.Time `json:"observed,omitzero"`
+	Available []Askable     `json:"available,omitzero"`
+}
+
+// Askable is a fact that a peer would give us, or at Tier 3 consider giving.
+type Askable struct {
+	Name  string        `json:"name"`
+	Tier  protocol.Tier `json:"tier"`
+	Topic string        `json:"topic,omitzero"`
+}
+
+// ShareRequest is the input of [Share].
+type ShareRequest struct {
+	Peer string  `json:"peer"`
+	Name string  `json:"name"`
+	Wait Seconds `json:"wait,omitzero"`
+}
+
+// EmergencyRequest is the input of [Claim] and [Declare].
+type EmergencyRequest struct {
+	Peer      string  `json:"peer"`
+	Condition string  `json:"condition"`
+	Reason    string  `json:"reason"`
+	Wait      Seconds `json:"wait,omitzero"`
+}
+
+// Claimed is the output of [Claim]. Its state is [Released] once there are facts.
+type Claimed struct {
+	Sent
+	Untrusted bool              `json:"untrusted,omitzero"`
+	Facts     map[string]string `json:"facts"`
+}
+
+// Declared is the output of [Declare].
+type Declared struct {
+	Sent
+	Names []string `json:"names"`
+}
+
+// A Report is the record of one emergency. It is open until both principals
+// have acknowledged it.
+type Report struct {
+	ID        protocol.MessageID `json:"id"`
+	Ticket    protocol.TicketID  `json:"ticket"`
+	Time      protocol.Time      `json:"time"`
+	Peer      string             `json:"peer"`
+	Condition tiers.Condition    `json:"condition"`
+	Summary   string             `json:"summary"`
+	Reason    string             `json:"reason"` // an agent's words
+	Names     []string           `json:"names"`
+	Open      bool               `json:"open"`
+	// Acknowledged and PeerAcknowledged say which principals have.
+	Acknowledged     bool `json:"acknowledged"`
+	PeerAcknowledged bool `json:"peer_acknowledged"`
+	// Signed is the report as the daemon that released the facts signed it.
+	Signed identity.Document `json:"signed"`
+}

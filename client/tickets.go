@@ -1,0 +1,58 @@
+package client
+
+import "agentd/protocol"
+
+// The operations on what waits for the principal.
+var (
+	Tickets = op[None, []Ticket]("tickets", Agent,
+		"List what is waiting for the principal to decide.")
+	ShowTicket = op[TicketRequest, Explained]("ticket.show", Principal,
+		"Show exactly what a ticket is about, and what approving it will do.")
+	Approve = op[ApproveRequest, Decided]("approve", Principal,
+		"Approve a ticket, once, and carry it out.")
+	Deny = op[TicketRequest, Decided]("deny", Principal,
+		"Close a ticket without carrying it out.")
+)
+
+// A Ticket is one thing for the principal to decide. It holds no fact's value.
+type Ticket struct {
+	ID      protocol.TicketID `json:"id"`
+	Kind    string            `json:"kind"`
+	Peer    string            `json:"peer"`
+	Summary string            `json:"summary"`
+	Purpose string            `json:"purpose,omitzero"` // an agent's words
+	Opened  protocol.Time     `json:"opened"`
+	Expires protocol.Time     `json:"expires,omitzero"`
+}
+
+// TicketRequest names a ticket by at least four characters of its id.
+type TicketRequest struct {
+	ID string `json:"id"`
+}
+
+// Explained is the output of [ShowTicket].
+type Explained struct {
+	Ticket
+	// Content is exactly what would leave.
+	Content   string   `json:"content"`
+	Reasons   []string `json:"reasons"`
+	Approving string   `json:"approving"`
+	Denying   string   `json:"denying"`
+	// LowerTo, if set, is the highest [ApproveRequest.LowerTo] that would do.
+	LowerTo protocol.Tier `json:"lower_to,omitzero"`
+}
+
+// ApproveRequest is the input of [Approve].
+type ApproveRequest struct {
+	ID string `json:"id"`
+	// LowerTo first moves the facts that the screen found down to that tier.
+	LowerTo protocol.Tier `json:"lower_to,omitzero"`
+}
+
+// Decided is a ticket that has been closed.
+type Decided struct {
+	Ticket
+	State string `json:"state"` // approved or denied
+	// Message is what came of it, if that is a message.
+	Message Sent `json:"message,omitzero"`
+}

@@ -1,0 +1,121 @@
+package client
+
+import (
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// The operations on the vault, and on the principal's preferences.
+var (
+	SetFact = op[SetFactRequest, Changed]("vault.set", Agent,
+		"Store a fact. The agent can add only a new Tier 4 fact, which it cannot read back.")
+	Facts = op[FactsRequest, []Fact]("vault.list", Agent,
+		"List the names and tiers of the facts in the vault, or of those that one peer can get.")
+	GetFact = op[FactRequest, Fact]("vault.get", Agent,
+		"Read a fact's value, if its tier is within the agent's clearance.")
+	ChangeFact = op[ChangeFactRequest, Changed]("vault.change", Principal,
+		"Change a fact's tier, topic or marks, and withdraw what that no longer allows.")
+	RemoveFact = op[FactRequest, Changed]("vault.remove", Principal,
+		"Remove a fact, and withdraw what is queued of it.")
+	Forget = op[PeerRequest, Forgotten]("vault.forget", Principal,
+		"Stop screening for the values that one peer has released to us.")
+
+	GetPreferences = op[None, Preferences]("preferences", Agent,
+		"List the templates and topics, and say what the agent's clearance is.")
+	SetClearance = op[ClearanceRequest, Preferences]("clearance", Principal,
+		"Set the highest tier of our own facts that the agent may read.")
+	AddTopic = op[NameRequest, Preferences]("topic.add", Principal,
+		"Add a topic for Tier 2.")
+	AddTemplate = op[TemplateRequest, tiers.Template]("template.add", Principal,
+		"Add a template, or replace one that was added before.")
+	RemoveTemplate = op[NameRequest, Preferences]("template.remove", Principal,
+		"Remove a template that was added. Peers keep their settings.")
+)
+
+// A Fact is one fact in our vault.
+type Fact struct {
+	tiers.Fact
+	// Value is set only by [GetFact].
+	Value string `json:"value,omitzero"`
+}
+
+// SetFactRequest is the input of [SetFact].
+type SetFactRequest struct {
+	Name        string        `json:"name"`
+	Value       string        `json:"value"`
+	Tier        protocol.Tier `json:"tier,omitzero"` // 4 if left out
+	Topic       string        `json:"topic,omitzero"`
+	Emergencies []string      `json:"emergencies,omitempty"`
+	// Source is the principal or, from the agent, inference if left out.
+	Source   string        `json:"source,omitzero"`
+	Observed protocol.Time `json:"observed,omitzero"` // now if left out
+}
+
+// Forgotten counts the values that the screen no longer guards.
+type Forgotten struct {
+	Forgotten int `json:"forgotten"`
+}
+
+// FactsRequest is the input of [Facts].
+type FactsRequest struct {
+	// Peer, if set, leaves out what that peer can neither have nor ask for.
+	Peer string `json:"peer,omitzero"`
+}
+
+// FactRequest names a fact, in any letter case.
+type FactRequest struct {
+	Name string `json:"name"`
+}
+
+// ChangeFactRequest is the input of [ChangeFact]. What it leaves out stays.
+type ChangeFactRequest struct {
+	Name        string        `json:"name"`
+	Tier        protocol.Tier `json:"tier,omitzero"`
+	Topic       string        `json:"topic,omitzero"`
+	Emergencies *[]string     `json:"emergencies,omitzero"`
+}
+
+// Changed is a fact that was stored, changed or removed.
+type Changed struct {
+	tiers.Fact
+	// Before is what it replaced.
+	Before tiers.Fact `json:"before,omitzero"`
+	// Unscreened is set if the value is too short for the screen to find.
+	Unscreened bool `json:"unscreened,omitzero"`
+	// Withdrawn counts the queued messages that the change no longer allows.
+	Withdrawn int `json:"withdrawn"`
+	// Told lists the peers that have been given it, which nothing can take back.
+	Told []Disclosure `json:"told"`
+}
+
+// A Disclosure is the first time that one fact reached one peer.
+type Disclosure struct {
+	Peer string        `json:"peer"`
+	Fact string        `json:"fact"`
+	Tier protocol.Tier `json:"tier"` // at the time
+	Time protocol.Time `json:"time"`
+}
+
+// Preferences are the principal's choices that hold whoever the peer is.
+type Preferences struct {
+	Clearance protocol.Tier    `json:"clearance"`
+	Topics    []string         `json:"topics"`
+	Templates []tiers.Template `json:"templates"`
+}
+
+// ClearanceRequest is the input of [SetClearance].
+type ClearanceRequest struct {
+	Tier protocol.Tier `json:"tier"`
+}
+
+// NameRequest names a topic or a template.
+type NameRequest struct {
+	Name string `json:"name"`
+}
+
+// TemplateRequest is the input of [AddTemplate].
+type TemplateRequest struct {
+	// TOML has a name, optionally a template to start from, and any of
+	// [tiers.Settings].
+	TOML string `json:"toml"`
+}

@@ -1,0 +1,116 @@
+package disclosure
+
+import (
+	"context"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/internal/vault"
+	"agentd/protocol"
+)
+
+var answered = tally.Window{Name: "answers", Limit: protocol.MaxAnswers, Span: time.Hour}
+
+func admitRequest(tx *store.Tx, d courier.Delivery, _ request) protocol.Reason {
+	if !answered.Take(tx, d.Peer.ID()) {
+		return protocol.ReasonLimit
+	}
+	return ""
+}
+
+// takeRequest answers from the peer's view alone.
+func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error {
+	view := f.vault.For(tx, d.Terms)
+	if r.Name == "" {
+		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Listed, Available: askable(view)})
+		return nil
+	}
+	fact, value, ok := view.Get(r.Name)
+	if !ok {
+		f.tellOwner(tx, d.Peer, r.Name)
+		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
+		return nil
+	}
+	message, body := give(fact, value)
+	message.ReplyTo = d.Item.ID
+	draft, err := f.answers.Draft(message, answer{State: client.Released, Fact: &body})
+	if err != nil {
+		return err
+	}
+	draft.Facts, draft.Request = []vault.Value{fact.Value()}, &outbound.Request{Purpose: r.Purpose}
+	if outcome := f.gate.Submit(tx, d.Peer, draft); outcome.Held() {
+		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
+	} else if outcome.Refused() {
+		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
+	}
+	return nil
+}
+
+// askable lists as much of view as one message can hold.
+func askable(view vault.View) (list []client.Askable) {
+	const framing = 40
+	size := 0
+	for _, fact := range view.List() {
+		if size += 2*(len(fact.Name)+len(fact.Topic)) + framing; size > protocol.MaxText { // quotes are escaped
+			break
+		}
+		list = append(list, client.Askable{Name: fact.Name, Tier: fact.Tier, Topic: fact.Topic})
+	}
+	return list
+}
+
+// reply sends an answer that gives no fact.
+func (f *feature) reply(tx *store.Tx, peer policy.Peer, to protocol.MessageID, a answer) {
+	draft, err := f.answers.Draft(protocol.Message{Tier: protocol.TierOpen, ReplyTo: to}, a)
+	if tx.Fail(err); err == nil {
+		f.gate.Submit(tx, peer, draft)
+	}
+}
+
+// declineInstead gives a denial, an expiry and a change of tier one and the same face.
+func (f *feature) declineInstead(tx *store.Tx, peer policy.Peer, m protocol.Message, a answer) {
+	if a.State == client.Released || a.State == client.Listed {
+		f.reply(tx, peer, m.ReplyTo, answer{State: client.Declined})
+	}
+}
+
+// tellOwner is the one look behind the view, and nothing of it reaches the peer.
+func (f *feature) tellOwner(tx *store.Tx, peer policy.Peer, name string) {
+	if fact, ok := f.vault.Get(tx, name); ok {
+		f.alerts.RaiseAbout(tx, peer.ID(), "asked", vault.Key(name),
+			"%s asked for %q (%s), and was told that it is not available.", peer.Whose(), fact.Name, fact.Describe())
+	}
+}
+
+func give(fact vault.Fact, value string) (protocol.Message, given) {
+	return protocol.Message{Tier: fact.Tier, Topic: fact.Topic}, given{fact.Name, value, fact.Source, fact.Observed}
+}
+
+func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareRequest) (client.Sent, error) {
+	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		fact, value, ok := f.vault.For(tx, f.peers.OwnTerms(peer)).Get(r.Name)
+		if !ok {
+			return f.gate.Refuse(tx, peer, shareKind, 0, protocol.ReasonWithheld), nil
+		}
+		draft, err := f.shares.Draft(give(fact, value))
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		draft.Facts, draft.Author = []vault.Value{fact.Value()}, caller.Principal()
+		return f.gate.Submit(tx, peer, draft), nil
+	})
+	if err != nil || r.Wait <= 0 {
+		return outcome.Sent(), err
+	}
+	return f.gate.AwaitOne(ctx, r.Wait, outcome)
+}

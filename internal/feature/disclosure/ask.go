@@ -1,0 +1,70 @@
+package disclosure
+
+import (
+	"context"
+	"strings"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/outbound"
+	"agentd/internal/store"
+	"agentd/internal/vault"
+	"agentd/protocol"
+)
+
+func (f *feature) ask(ctx context.Context, caller *api.Caller, r client.AskRequest) (client.Answer, error) {
+	r.Name = strings.TrimSpace(r.Name)
+	if r.Name != "" && strings.TrimSpace(r.Purpose) == "" {
+		return client.Answer{}, protocol.Invalid.Errorf("give a purpose: the other principal may have to decide on it")
+	}
+	draft, err := f.requests.Draft(protocol.Message{Tier: protocol.TierOpen}, request{r.Name, r.Purpose})
+	if err != nil {
+		return client.Answer{}, err
+	}
+	draft.Author = caller.Principal()
+	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		return f.gate.Submit(tx, peer, draft), nil
+	})
+	if err != nil {
+		return client.Answer{}, err
+	}
+	reply, err := outbound.AwaitReply[answer](ctx, f.db, f.gate, outcome, r.Wait)
+	if !reply.Replied {
+		return client.Answer{Sent: reply.Request}, err
+	}
+	a := client.Answer{Sent: client.Sent{ID: outcome.ID, State: reply.Body.State, Detail: explanations[reply.Body.State]}}
+	if fact := reply.Body.Fact; fact != nil {
+		a.Untrusted, a.Value, a.Tier, a.Source, a.Observed = true, fact.Value, reply.Tier, fact.Source, fact.Observed
+	} else if a.State == client.Listed {
+		a.Untrusted, a.Available = true, append([]client.Askable{}, reply.Body.Available...)
+	}
+	return a, err
+}
+
+func (f *feature) admitAnswer(tx *store.Tx, d courier.Delivery, a answer) protocol.Reason {
+	switch {
+	case !f.requests.Awaited(tx, d):
+		return protocol.ReasonUnasked
+	case a.Fact != nil && d.Message.Tier > protocol.TierOpen && !vault.CanBorrow(tx, d.Peer.ID()):
+		return protocol.ReasonLimit // what the screen cannot guard, the agent must not have
+	default:
+		return ""
+	}
+}
+
+func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
+	final := a.State != client.Pending
+	if f.gate.NoteReply(tx, d, final); final {
+		inbox.Add(tx, d.Item)
+	}
+	if a.Fact != nil {
+		f.vault.Borrow(tx, d.Peer.ID(), a.Fact.Name, d.Message.Tier, a.Fact.Value)
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package disclosure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/internal/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+	"agentd/transcripts"
+)
+
+func (f *feature) setFact(_ context.Context, caller *api.Caller, r client.SetFactRequest) (client.Changed, error) {
+	principal := caller.Principal()
+	about, err := store.Read(f.db, func(tx *store.Tx) (tiers.Fact, error) { return f.describe(tx, r, principal != nil) })
+	if err != nil {
+		return client.Changed{}, err
+	}
+	deposit, err := f.vault.Prepare(about, r.Value)
+	if err != nil {
+		return client.Changed{}, err
+	}
+	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		before, exists := f.vault.Get(tx, about.Name)
+		switch {
+		case principal != nil:
+			f.journal.Record(tx, deposit.Act(principal))
+		case exists || about.Tier != protocol.TierConfidential || len(about.Emergencies) > 0:
+			return client.Changed{}, protocol.Refused.Errorf("the agent can add only a new Tier 4 fact with no emergency marks; anything else takes the principal's passphrase")
+		default:
+			f.journal.Note(tx, transcripts.Entry{Event: transcripts.Fact, Tier: about.Tier}, "The agent added %q.", about.Name)
+		}
+		if err := f.vault.Put(tx, deposit); err != nil {
+			return client.Changed{}, err
+		}
+		changed := f.changed(tx, about, before.Fact)
+		changed.Unscreened = !deposit.Screened()
+		return changed, nil
+	})
+}
+
+// describe checks all that r says about its value.
+func (f *feature) describe(tx *store.Tx, r client.SetFactRequest, byPrincipal bool) (about tiers.Fact, err error) {
+	about = tiers.Fact{Name: strings.TrimSpace(r.Name), Source: tiers.FromInference, Observed: cmp.Or(r.Observed, protocol.At(time.Now()))}
+	if r.Source != "" {
+		about.Source, err = protocol.Choose("source", r.Source, tiers.Sources)
+	} else if byPrincipal {
+		about.Source = tiers.FromPrincipal
+	}
+	if err != nil {
+		return about, err
+	}
+	return f.classify(tx, about, cmp.Or(r.Tier, protocol.TierConfidential), r.Topic, r.Emergencies)
+}
+
+// classify sets the parts of about that decide who may have it.
+func (f *feature) classify(tx *store.Tx, about tiers.Fact, tier protocol.Tier, topic string, conditions []string) (_ tiers.Fact, err error) {
+	about.Tier = tier
+	if err := about.Validate(); err != nil {
+		return about, err
+	}
+	if about.Topic, err = f.peers.Preferences(tx).Topic(tier, topic); err != nil {
+		return about, err
+	}
+	about.Emergencies, err = tiers.ParseList("condition", strings.Join(conditions, ","), tiers.Conditions)
+	return about, err
+}
+
+// changed withdraws what a change to the vault no longer allows, and says what it cannot.
+func (f *feature) changed(tx *store.Tx, now, before tiers.Fact) client.Changed {
+	return client.Changed{Fact: now, Before: before, Withdrawn: f.gate.Recheck(tx), Told: f.gate.ToldOf(tx, now.Name)}
+}
+
+func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {
+	if fact, ok := f.vault.Get(tx, name); ok {
+		return fact, nil
+	}
+	return vault.Fact{}, protocol.Invalid.Errorf("there is no fact %.64q; `agentd vault list` shows them", name)
+}
+
+func (f *feature) listFacts(_ context.Context, _ *api.Caller, r client.FactsRequest) ([]client.Fact, error) {
+	facts, err := store.Read(f.db, func(tx *store.Tx) ([]vault.Fact, error) {
+		if r.Peer == "" {
+			return f.vault.List(tx), nil
+		}
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err != nil {
+			return nil, err
+		}
+		return f.vault.For(tx, f.peers.OwnTerms(peer)).List(), nil
+	})
+	list := make([]client.Fact, len(facts))
+	for i, fact := range facts {
+		list[i].Fact = fact.Fact
+	}
+	return list, err
+}
+
+func (f *feature) getFact(_ context.Context, caller *api.Caller, r client.FactRequest) (client.Fact, error) {
+	principal := caller.Principal()
+	return store.Write(f.db, func(tx *store.Tx) (client.Fact, error) {
+		fact, err := f.find(tx, r.Name)
+		if err != nil {
+			return client.Fact{}, err
+		}
+		if clearance := f.peers.Preferences(tx).Clearance; fact.Tier > clearance && principal == nil {
+			return client.Fact{}, protocol.Refused.Errorf("%q is Tier %d, and the agent may read only up to Tier %d; the principal can, with --as-principal",
+				fact.Name, fact.Tier, clearance)
+		} else if fact.Tier > clearance {
+			f.journal.Record(tx, journal.Act{By: principal, Kind: "read", Summary: fmt.Sprintf("Read %q.", fact.Name)})
+		}
+		value, err := f.vault.Open(tx, fact, principal)
+		return client.Fact{Fact: fact.Fact, Value: value}, err
+	})
+}
+
+func (f *feature) changeFact(_ context.Context, caller *api.Caller, r client.ChangeFactRequest) (client.Changed, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		before, err := f.find(tx, r.Name)
+		if err != nil {
+			return client.Changed{}, err
+		}
+		conditions := []string{tiers.FormatList(before.Emergencies)}
+		if r.Emergencies != nil {
+			conditions = *r.Emergencies
+		}
+		about, err := f.classify(tx, before.Fact, cmp.Or(r.Tier, before.Tier), cmp.Or(r.Topic, before.Topic), conditions)
+		if err != nil {
+			return client.Changed{}, err
+		}
+		deposit, err := f.vault.Revise(tx, before, about, caller.Principal())
+		if err != nil {
+			return client.Changed{}, err
+		}
+		f.journal.Record(tx, deposit.Act(caller.Principal()))
+		return f.changed(tx, about, before.Fact), nil
+	})
+}
+
+func (f *feature) removeFact(_ context.Context, caller *api.Caller, r client.FactRequest) (client.Changed, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		fact, err := f.find(tx, r.Name)
+		if err != nil {
+			return client.Changed{}, err
+		}
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "remove-fact", Summary: fmt.Sprintf("Removed %q.", fact.Name)})
+		f.vault.Remove(tx, fact.Name)
+		return f.changed(tx, fact.Fact, tiers.Fact{}), nil
+	})
+}
+
+func (f *feature) forget(_ context.Context, caller *api.Caller, r client.PeerRequest) (client.Forgotten, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Forgotten, error) {
+		peer, err := f.peers.FindEver(tx, r.Peer)
+		if err != nil {
+			return client.Forgotten{}, err
+		}
+		f.journal.Record(tx, journal.Act{
+			By: caller.Principal(), Kind: "forget", Peer: peer.ID(), Summary: fmt.Sprintf("Stopped screening for what %s has released to us.", peer.Name),
+		})
+		return client.Forgotten{Forgotten: f.vault.Forget(tx, peer.ID())}, nil
+	})
+}

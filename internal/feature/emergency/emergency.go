@@ -1,0 +1,187 @@
+// Package emergency releases the facts that a principal has marked for a
+// condition to an emergency contact, and reports that to both principals.
+//
+// Nobody can verify a claim. The marks bound what a lie wins, and the report
+// makes sure that it is seen.
+package emergency
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/alerts"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/internal/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+type feature struct {
+	self    *identity.Agent
+	db      *store.Store
+	journal *journal.Journal
+	alerts  *alerts.Alerts
+	peers   *policy.Peers
+	vault   *vault.Vault
+	desk    *tickets.Desk
+	gate    *outbound.Gate
+
+	reports          *store.Records[record]
+	claims           outbound.Sender[claim]
+	releases         outbound.Sender[release]
+	acknowledgements outbound.Sender[acknowledgement]
+}
+
+// Register adds the feature's message kinds and operations.
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, vault: v, desk: desk, gate: gate, reports: store.NewRecords[record]("reports")}
+	f.claims = outbound.Register(gate, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
+	f.releases = outbound.Register(gate, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
+	f.acknowledgements = outbound.Register(gate, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
+	desk.Register(ticketKind, f)
+	api.Handle(table, client.Claim, f.claim)
+	api.Handle(table, client.Declare, f.declare)
+	api.Handle(table, client.Reports, f.list)
+}
+
+// begin checks r, and has submit send what it asks for. A reason that the gate
+// would hold is left out, since an emergency cannot wait for a ticket.
+func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, policy.Peer, claim) (outbound.Outcome, error)) (outbound.Outcome, error) {
+	condition, err := tiers.ParseCondition(r.Condition)
+	if err = cmp.Or(err, protocol.CheckPurpose("reason", r.Reason)); err != nil {
+		return outbound.Outcome{}, err
+	}
+	if strings.TrimSpace(r.Reason) == "" {
+		return outbound.Outcome{}, protocol.Invalid.Errorf("give a reason: both principals will read it")
+	}
+	return store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		if !f.gate.Passes(tx, peer, r.Reason) {
+			r.Reason = ""
+		}
+		return submit(tx, peer, claim{condition, r.Reason})
+	})
+}
+
+func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (client.Claimed, error) {
+	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outbound.Outcome, error) {
+		draft, err := f.claims.Draft(protocol.Message{Tier: protocol.TierOpen}, c)
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		// The peer may be away for long, and the principal is to know at once.
+		f.alerts.RaiseAbout(tx, peer.ID(), "emergency", "claim "+string(c.Condition), "Your agent claimed a %s emergency of %s.", c.Condition, peer.Whose())
+		return f.gate.Submit(tx, peer, draft), nil
+	})
+	if err != nil {
+		return client.Claimed{}, err
+	}
+	reply, err := outbound.AwaitReply[release](ctx, f.db, f.gate, outcome, r.Wait)
+	if !reply.Replied {
+		return client.Claimed{Sent: reply.Request}, err
+	}
+	return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: client.Released}, Untrusted: true, Facts: reply.Body.Facts}, err
+}
+
+func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (declared client.Declared, err error) {
+	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outcome outbound.Outcome, err error) {
+		terms := f.peers.OwnTerms(peer)
+		if why := mayRelease(tx, peer, terms, c.Condition); why != "" {
+			return f.gate.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
+		}
+		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{})
+		return outcome, err
+	})
+	if declared.Sent = outcome.Sent(); err == nil && r.Wait > 0 {
+		declared.Sent, err = f.gate.AwaitOne(ctx, r.Wait, outcome)
+	}
+	return declared, err
+}
+
+func mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition) protocol.Reason {
+	switch {
+	case !terms.Contact(c):
+		return protocol.ReasonContact
+	case tooManyReports(tx, peer, c):
+		return protocol.ReasonReports
+	default:
+		return ""
+	}
+}
+
+func (f *feature) admitClaim(tx *store.Tx, d courier.Delivery, c claim) protocol.Reason {
+	why := mayRelease(tx, d.Peer, d.Terms, c.Condition)
+	if why != "" {
+		f.alerts.RaiseAbout(tx, d.Peer.ID(), "emergency", "refused "+string(c.Condition),
+			"%s claimed a %s emergency. It was given nothing, because %s.", d.Peer.Whose(), c.Condition, why.Explain())
+	}
+	return why
+}
+
+func (f *feature) takeClaim(tx *store.Tx, d courier.Delivery, c claim) error {
+	_, _, err := f.release(tx, d.Peer, c, d.Item.ID)
+	return err
+}
+
+// release sends the marked facts, in answer to a claim if there was one.
+func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID protocol.MessageID) (outcome outbound.Outcome, names []string, err error) {
+	facts, values := f.vault.For(tx, f.peers.OwnTerms(peer)).Marked(c.Condition)
+	r := report{To: peer.ID(), Claim: claimID, Condition: c.Condition, Reason: c.Reason, Names: slices.Sorted(maps.Keys(values))}
+	signed, err := f.self.Sign(reportType, protocol.At(time.Now()), r)
+	if err != nil {
+		return outcome, nil, err
+	}
+	draft, err := f.releases.Draft(protocol.Message{Tier: protocol.TierConfidential, ReplyTo: claimID}, release{signed, values})
+	if err != nil {
+		return outcome, nil, err
+	}
+	draft.Emergency = c.Condition
+	for _, fact := range facts {
+		draft.Facts = append(draft.Facts, fact.Value())
+	}
+	if outcome = f.gate.Submit(tx, peer, draft); outcome.Refused() {
+		return outcome, nil, nil
+	}
+	return outcome, r.Names, f.file(tx, peer, outcome.ID, signed, r)
+}
+
+func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {
+	switch r, _ := body.report(); {
+	case body.Report.Signer != d.Peer.ID(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
+		return protocol.ReasonMalformed
+	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
+		return protocol.ReasonUnasked
+	case tooManyReports(tx, d.Peer, r.Condition):
+		return protocol.ReasonReports
+	default:
+		return ""
+	}
+}
+
+func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) error {
+	r, _ := body.report()
+	if inbox.Add(tx, d.Item); !r.Claim.IsZero() {
+		f.gate.NoteReply(tx, d, true)
+	}
+	// The limit on reports bounds these, so they pass even a full screen.
+	for name, value := range body.Facts {
+		f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)
+	}
+	return f.file(tx, d.Peer, d.Item.ID, body.Report, r)
+}

@@ -1,0 +1,103 @@
+package emergency
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentd/identity"
+	"agentd/internal/courier"
+	"agentd/internal/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+var (
+	claimKind   = courier.Kind{Name: "claim", Type: protocol.Request, Level: protocol.LevelFiduciary, Lane: protocol.Emergency}
+	releaseKind = courier.Kind{Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency, Secret: true}
+	// A report can be closed even after the level has been lowered.
+	acknowledgementKind = courier.Kind{Name: "acknowledgement", Type: protocol.Notification, Lane: protocol.Emergency}
+)
+
+// A claim asks for the facts that are marked for a condition.
+type claim struct {
+	Condition tiers.Condition `json:"condition" screen:"no: it is one of four words"`
+	Reason    string          `json:"reason,omitzero" screen:"yes"`
+}
+
+func (c claim) Validate() error {
+	if !slices.Contains(tiers.Conditions, c.Condition) {
+		return errors.New("the condition is unknown")
+	}
+	return protocol.CheckPurpose("reason", c.Reason)
+}
+
+func (c claim) Describe() string {
+	return fmt.Sprintf("Claims a %s emergency. Reason: %s", c.Condition, cmp.Or(c.Reason, noReason))
+}
+
+const noReason = "(It was left out, because it could not be sent as it was.)"
+
+const reportType = "emergency-report"
+
+// A report is the releasing agent's signed statement of who got what, and why.
+type report struct {
+	To protocol.ID `json:"to"`
+	// Claim is the recipient's, or zero if the signer declared the emergency.
+	Claim     protocol.MessageID `json:"claim,omitzero"`
+	Condition tiers.Condition    `json:"condition"`
+	Reason    string             `json:"reason,omitzero"`
+	Names     []string           `json:"names"`
+}
+
+// A release gives the marked facts.
+type release struct {
+	Report identity.Document `json:"report" screen:"no: its reason is the peer's own, or has passed the gate by itself"`
+	Facts  map[string]string `json:"facts" screen:"no: they are the marked facts in the peer's view of the vault"`
+}
+
+func (b release) report() (report, error) {
+	return identity.Open[report](b.Report, reportType, b.Report.Signer)
+}
+
+func (b release) Validate() error {
+	r, err := b.report()
+	size := 0
+	for name, value := range b.Facts {
+		size += len(name) + len(value) + protocol.MarkedFraming
+		err = cmp.Or(err, protocol.CheckName("fact's name", name), vault.CheckValue(value))
+	}
+	if size > protocol.MaxMarked || !slices.Equal(r.Names, slices.Sorted(maps.Keys(b.Facts))) {
+		return errors.New("the facts are too large, or not those that the report names")
+	}
+	return cmp.Or(err, claim{r.Condition, r.Reason}.Validate())
+}
+
+func (b release) Describe() string {
+	r, _ := b.report()
+	return fmt.Sprintf("Gives what is marked for a %s emergency: %s. Reason: %s", r.Condition, r.facts(), cmp.Or(r.Reason, noReason))
+}
+
+func (b release) Given() map[string]string { return b.Facts }
+
+// facts lists the names in r.
+func (r report) facts() string {
+	if len(r.Names) == 0 {
+		return "nothing, since no fact is marked for it"
+	}
+	return `"` + strings.Join(r.Names, `", "`) + `"`
+}
+
+// An acknowledgement says that a principal, who signs it, has read a report.
+type acknowledgement struct {
+	Report protocol.MessageID `json:"report"`
+}
+
+func (acknowledgement) Validate() error { return nil }
+
+func (a acknowledgement) Describe() string {
+	return fmt.Sprintf("The principal has read the report of emergency %s.", a.Report)
+}

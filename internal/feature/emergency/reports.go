@@ -1,0 +1,139 @@
+package emergency
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/tiers"
+	"agentd/transcripts"
+)
+
+const ticketKind = "emergency"
+
+// A record is what we keep of a report, under the id of the release.
+type record struct {
+	Peer             protocol.ID       `json:"peer"`
+	Ticket           protocol.TicketID `json:"ticket"`
+	Report           report            `json:"report"`
+	Signed           identity.Document `json:"signed"`
+	PeerAcknowledged bool              `json:"peer_acknowledged"`
+}
+
+// filed is a report as it stands in our log.
+type filed struct {
+	Summary string            `json:"summary"`
+	Report  identity.Document `json:"report"`
+}
+
+func openTag(peer policy.Peer, c tiers.Condition) string {
+	return fmt.Sprint("report ", peer.ID(), " ", c)
+}
+
+func tooManyReports(tx *store.Tx, peer policy.Peer, c tiers.Condition) bool {
+	return tickets.Count(tx, openTag(peer, c)) >= protocol.MaxReports
+}
+
+// file logs a report, alerts the principal and gives them a ticket to acknowledge.
+func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, signed identity.Document, r report) error {
+	summary := summarize(peer, r, signed.Signer == f.self.ID())
+	t := f.desk.Open(tx, tickets.Ticket{
+		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
+		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition)},
+	}, id)
+	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
+	f.alerts.RaiseAbout(tx, peer.ID(), "emergency", string(r.Condition), "%s Read the report: agentd tickets show %.8s", summary, t.ID)
+	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{summary, signed})
+	f.journal.File(tx, transcripts.Entry{Event: transcripts.Report, Kind: string(r.Condition), Peer: peer.ID(), Message: id, Ticket: t.ID}, entry)
+	return err
+}
+
+// summarize holds nothing that the peer wrote.
+func summarize(peer policy.Peer, r report, ours bool) string {
+	switch claimed := !r.Claim.IsZero(); {
+	case ours && claimed:
+		return fmt.Sprintf("%s claimed a %s emergency, and was given %s.", peer.Whose(), r.Condition, r.facts())
+	case ours:
+		return fmt.Sprintf("Your agent declared a %s emergency, and gave %s %s.", r.Condition, peer.Whose(), r.facts())
+	case claimed:
+		return fmt.Sprintf("Your agent claimed a %s emergency, and %s gave it what is marked for that.", r.Condition, peer.Whose())
+	default:
+		return fmt.Sprintf("%s declared a %s emergency, and gave your agent what is marked for that.", peer.Whose(), r.Condition)
+	}
+}
+
+func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Report, error) {
+	return store.Read(f.db, func(tx *store.Tx) (list []client.Report, _ error) {
+		for id, r := range f.reports.All(tx) {
+			t, _ := f.desk.Get(tx, r.Ticket)
+			_, paired := f.peers.Get(tx, r.Peer)
+			list = append(list, client.Report{
+				ID: protocol.MessageID(id), Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
+				Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
+				Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || (paired && !r.PeerAcknowledged),
+			})
+		}
+		slices.SortFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
+		return list, nil
+	})
+}
+
+// Explain implements [tickets.Handler].
+func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	r, _ := f.reports.Get(tx, id[:])
+	return tickets.Explanation{
+		Content:   fmt.Sprintf("Condition: %s\nFacts: %s\nReason given: %s", r.Report.Condition, r.Report.facts(), cmp.Or(r.Report.Reason, noReason)),
+		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
+		Approving: "It tells the other person that you have read this. Nothing more is released.",
+		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
+	}, err
+}
+
+// Approve implements [tickets.Handler]: to approve a report is to acknowledge it.
+func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
+	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	peer, paired := f.peers.Get(tx, t.Peer)
+	if err != nil || !paired {
+		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
+	}
+	draft, err := f.acknowledgements.Draft(protocol.Message{Tier: protocol.TierOpen}, acknowledgement{id})
+	if err != nil {
+		return protocol.MessageID{}, err
+	}
+	draft.Author = decision.By
+	return f.gate.Submit(tx, peer, draft).ID, nil
+}
+
+// Drop implements [tickets.Handler].
+func (f *feature) Drop(_ *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
+	return protocol.Refused.Errorf("a report cannot be denied; say that you have read it with `agentd approve %.8s`", t.ID)
+}
+
+func (f *feature) admitAcknowledgement(tx *store.Tx, d courier.Delivery, a acknowledgement) protocol.Reason {
+	switch r, _ := f.reports.Get(tx, a.Report[:]); {
+	case d.Message.Signature == nil:
+		return protocol.ReasonMalformed
+	case r.Peer != d.Peer.ID() || r.PeerAcknowledged:
+		return protocol.ReasonUnasked
+	default:
+		return ""
+	}
+}
+
+func (f *feature) takeAcknowledgement(tx *store.Tx, _ courier.Delivery, a acknowledgement) error {
+	r, _ := f.reports.Get(tx, a.Report[:])
+	r.PeerAcknowledged = true
+	f.reports.Put(tx, a.Report[:], r)
+	return nil
+}

@@ -1,0 +1,85 @@
+// Package oversight is how the principal keeps control: what waits for their word.
+package oversight
+
+import (
+	"context"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+)
+
+type ticketing struct {
+	db    *store.Store
+	peers *policy.Peers
+	desk  *tickets.Desk
+	gate  *outbound.Gate
+}
+
+// Register adds the feature's operations.
+func Register(table *api.Table, db *store.Store, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) {
+	f := &ticketing{db, peers, desk, gate}
+	api.Handle(table, client.Tickets, f.list)
+	api.Handle(table, client.ShowTicket, f.show)
+	api.Handle(table, client.Approve, f.approve)
+	api.Handle(table, client.Deny, f.deny)
+}
+
+func (f *ticketing) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
+	shown := client.Ticket{ID: t.ID, Kind: t.Kind, Summary: t.Summary, Purpose: t.Purpose, Opened: t.Opened, Expires: t.Expires}
+	if !t.Peer.IsZero() {
+		shown.Peer = f.peers.Name(tx, t.Peer)
+	}
+	return shown
+}
+
+func (f *ticketing) list(context.Context, *api.Caller, client.None) ([]client.Ticket, error) {
+	return store.Read(f.db, func(tx *store.Tx) (list []client.Ticket, _ error) {
+		for _, t := range f.desk.List(tx) {
+			list = append(list, f.describe(tx, t))
+		}
+		return list, nil
+	})
+}
+
+func (f *ticketing) show(_ context.Context, _ *api.Caller, r client.TicketRequest) (client.Explained, error) {
+	return store.Read(f.db, func(tx *store.Tx) (client.Explained, error) {
+		t, err := f.desk.Find(tx, r.ID)
+		if err != nil {
+			return client.Explained{}, err
+		}
+		e, err := f.desk.Explain(tx, t)
+		return client.Explained{
+			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons, Approving: e.Approving, Denying: e.Denying, LowerTo: e.LowerTo,
+		}, err
+	})
+}
+
+func (f *ticketing) approve(_ context.Context, caller *api.Caller, r client.ApproveRequest) (client.Decided, error) {
+	return f.decide(r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
+		return f.desk.Approve(tx, t, tickets.Decision{By: caller.Principal(), LowerTo: r.LowerTo})
+	})
+}
+
+func (f *ticketing) deny(_ context.Context, caller *api.Caller, r client.TicketRequest) (client.Decided, error) {
+	return f.decide(r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
+		return f.desk.Deny(tx, t, caller.Principal())
+	})
+}
+
+func (f *ticketing) decide(id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
+		t, err := f.desk.Find(tx, id)
+		if err == nil {
+			t, err = how(tx, t)
+		}
+		decided := client.Decided{Ticket: f.describe(tx, t), State: string(t.Ending)}
+		if o, ok := f.gate.Locate(tx, t.Result); ok {
+			decided.Message = o.Sent()
+		}
+		return decided, err
+	})
+}

@@ -1,0 +1,88 @@
+package pairing
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+func (f *feature) set(_ context.Context, caller *api.Caller, r client.SetPeerRequest) (client.Narrowed, error) {
+	if len(r.Settings) == 0 {
+		return client.Narrowed{}, protocol.Invalid.Errorf("name at least one setting, as KEY=VALUE")
+	}
+	return store.Write(f.db, func(tx *store.Tx) (client.Narrowed, error) {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err != nil {
+			return client.Narrowed{}, err
+		}
+		before := peer.Template
+		for _, setting := range r.Settings {
+			if peer.Template, err = apply(f.peers.Preferences(tx), peer.Template, setting); err != nil {
+				return client.Narrowed{}, err
+			}
+		}
+		if peer.Template.TopLevel != before.TopLevel {
+			tx.OnCommit(func() { f.links.Renew(peer.ID()) }) // the handshake is how the peer learns of it
+		}
+		return f.change(tx, peer, journal.Act{
+			By: caller.Principal(), Kind: "terms", Detail: peer.Template,
+			Summary: fmt.Sprintf("Set %s as %s: %s.", peer.Name, peer.Template.Name, peer.Template.Describe()),
+		}), nil
+	})
+}
+
+func apply(preferences policy.Preferences, t tiers.Template, setting string) (tiers.Template, error) {
+	key, value, ok := strings.Cut(setting, "=")
+	switch {
+	case !ok:
+		return t, protocol.Invalid.Errorf("write %.64q as KEY=VALUE; now it is %s", setting, t.Describe())
+	case strings.EqualFold(strings.TrimSpace(key), "template"):
+		return tiers.Find(preferences.Templates(), value)
+	default:
+		return t.Set(key, value, preferences.Topics())
+	}
+}
+
+func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerRequest) (client.Narrowed, error) {
+	shown, err := f.show(ctx, caller, r)
+	if err != nil {
+		return client.Narrowed{}, err
+	}
+	// A backlog goes first, a page at a time, so that it holds up nothing else.
+	backlog, err := f.courier.VoidLane(shown.AgentID, protocol.Ordinary, protocol.ReasonWithdrawn)
+	if err != nil {
+		return client.Narrowed{}, err
+	}
+	removed, err := store.Write(f.db, func(tx *store.Tx) (client.Narrowed, error) {
+		peer, _ := f.peers.Get(tx, shown.AgentID)
+		peer.Removed = true
+		f.links.Forget(tx, peer.ID())
+		return f.change(tx, peer, journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)}), nil
+	})
+	removed.Withdrawn += backlog
+	return removed, err
+}
+
+// change stores peer, at which the gate withdraws what it no longer allows.
+func (f *feature) change(tx *store.Tx, peer policy.Peer, act journal.Act) (n client.Narrowed) {
+	act.Peer = peer.ID()
+	f.journal.Record(tx, act)
+	queued := f.courier.Queued(tx, peer.ID(), math.MaxInt)
+	f.peers.Put(tx, peer)
+	for _, ref := range queued {
+		if f.courier.Status(tx, ref).State != protocol.Queued {
+			n.Withdrawn++
+		}
+	}
+	n.Peer, n.Told = f.describe(tx, peer), f.gate.ToldTo(tx, peer.ID())
+	return n
+}

@@ -1,0 +1,123 @@
+package outbound
+
+import (
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/identity"
+	"agentd/internal/courier"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// A Sender makes drafts of one kind of message.
+type Sender[T courier.Body] struct {
+	gate *Gate
+	kind courier.Kind
+}
+
+// Register declares a kind of message: handler gets those that arrive, and the
+// result makes those that leave. It panics if T has a string that is neither
+// screened nor declared exempt.
+func Register[T courier.Body](g *Gate, kind courier.Kind, handler courier.Handler[T]) Sender[T] {
+	if err := CheckTags[T](); err != nil {
+		panic(err)
+	}
+	courier.Handle(g.courier, kind, handler)
+	return Sender[T]{g, kind}
+}
+
+// OnDrop has fn told of each message of this kind that was held or queued and
+// that, by a decision or a change of policy, will now never leave.
+func (s Sender[T]) OnDrop(fn func(*store.Tx, policy.Peer, protocol.Message, T)) {
+	s.gate.dropped[s.kind.Name] = func(tx *store.Tx, peer policy.Peer, d Draft) { fn(tx, peer, d.message, d.body.(T)) }
+}
+
+// A Draft is a well-formed message that has yet to pass the gate. Its maker
+// fills in the exported fields.
+type Draft struct {
+	Grounds
+	// Author is the principal, if the words are theirs and not the agent's.
+	Author *identity.Principal
+	// Request is set if the draft answers a peer, and the agent had no part in it.
+	Request *Request
+
+	kind    courier.Kind
+	message protocol.Message
+	body    courier.Body
+	encoded []byte
+
+	// found is what screen found in texts, the strings that somebody wrote.
+	texts  []string
+	screen *vault.Screen
+	found  []vault.Value
+}
+
+// Grounds are what a message rests on. It lapses if they change before it has left.
+type Grounds struct {
+	// Facts are those whose values it gives.
+	Facts []vault.Value `json:"facts,omitempty"`
+	// Emergency is the condition for which it gives them, if any.
+	Emergency tiers.Condition `json:"emergency,omitzero"`
+	// Approval is set by the gate alone.
+	Approval *approval `json:"approval,omitzero"`
+}
+
+// A Request is a peer's, for what a draft gives.
+type Request struct {
+	Purpose string `json:"purpose"`
+}
+
+// Draft checks, encodes and screens a message with the given body. The caller
+// sets m's tier and whatever else it needs. Where it can, it calls this outside
+// the store's writer.
+func (s Sender[T]) Draft(m protocol.Message, body T) (Draft, error) {
+	if err := body.Validate(); err != nil {
+		return Draft{}, err
+	}
+	if s.kind.Type == protocol.Response && m.ReplyTo.IsZero() {
+		return Draft{}, errors.New("a response must name what it answers")
+	}
+	var err error
+	if m.Body, err = json.Marshal(body); err != nil {
+		return Draft{}, err
+	}
+	m.Kind, m.Time = s.kind.Name, protocol.At(time.Now())
+	d := newDraft(s.kind, m, body)
+	if d.encoded, err = m.Encode(); err != nil {
+		return Draft{}, err
+	}
+	d.scan(s.gate.vault.LastScreen())
+	return d, nil
+}
+
+func newDraft(kind courier.Kind, m protocol.Message, body courier.Body) Draft {
+	d := Draft{kind: kind, message: m, body: body, texts: screened(body)}
+	if m.Topic != "" && !kind.Secret { // a fact's topic is the principal's choice
+		d.texts = append(d.texts, m.Topic)
+	}
+	return d
+}
+
+// redraft returns the draft of a message that was stored, unsealed.
+func (g *Gate) redraft(m protocol.Message, grounds Grounds) (Draft, error) {
+	kind, body, err := g.courier.Decode(m)
+	if err != nil {
+		return Draft{}, err
+	}
+	d := newDraft(kind, m, body)
+	d.Grounds = grounds
+	return d, nil
+}
+
+// scan runs the screen over d, unless that very screen has seen it.
+func (d *Draft) scan(s *vault.Screen) {
+	if s != d.screen {
+		d.screen, d.found = s, s.Scan(d.texts)
+	}
+}

@@ -1,0 +1,59 @@
+package outbound
+
+import (
+	"math"
+
+	"agentd/internal/courier"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// Recheck voids each queued message and open ticket that the vault, as it now
+// stands, no longer allows. It returns the number of messages. It is part of the
+// transaction that changes the vault, so that nothing can leave in between.
+func (g *Gate) Recheck(tx *store.Tx) (withdrawn int) {
+	for _, peer := range g.peers.List(tx) {
+		withdrawn += g.recheckPeer(tx, peer)
+	}
+	return withdrawn
+}
+
+func (g *Gate) recheckPeer(tx *store.Tx, peer policy.Peer) (withdrawn int) {
+	for _, ref := range g.courier.Queued(tx, peer.ID(), math.MaxInt) {
+		d, err := g.queuedDraft(tx, ref)
+		if err == nil && !peer.Removed && g.allowed(tx, peer, d) {
+			continue
+		}
+		if g.courier.Void(tx, ref, protocol.ReasonWithdrawn) {
+			withdrawn++
+			g.drop(tx, peer.ID(), d)
+		}
+	}
+	for _, t := range g.desk.List(tx) {
+		if t.Peer != peer.ID() || t.Sticky || !holdsDraft(t) {
+			continue
+		}
+		if h, err := tickets.Content[held](tx, g.desk, t); err != nil || g.stale(tx, t, h) {
+			g.desk.Lapse(tx, t, tickets.Void)
+		}
+	}
+	return withdrawn
+}
+
+func (g *Gate) queuedDraft(tx *store.Tx, ref courier.Ref) (Draft, error) {
+	_, m, err := g.journal.Message(tx, ref.Index(tx))
+	if err != nil {
+		return Draft{}, err
+	}
+	grounds, _ := g.grounds.Get(tx, ref.ID[:])
+	return g.redraft(m, grounds)
+}
+
+// allowed overlooks distrust, which is about what the agent writes after a hit.
+func (g *Gate) allowed(tx *store.Tx, peer policy.Peer, d Draft) bool {
+	j := g.judge(tx, peer, &d)
+	return j.Refusal == "" && j.Holds&^tiers.HoldDistrust == 0 && g.current(tx, d.Grounds)
+}

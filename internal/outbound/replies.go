@@ -1,0 +1,70 @@
+package outbound
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// A reply is the latest message that answers a request of ours.
+type reply struct {
+	Item  inbox.Item `json:"item"`
+	Final bool       `json:"final"`
+}
+
+// Awaited reports whether d answers a request of this kind that we made of its
+// sender, and that has had no final reply.
+func (s Sender[T]) Awaited(tx *store.Tx, d courier.Delivery) bool {
+	ref, ok := s.gate.courier.Locate(tx, d.Message.ReplyTo)
+	if !ok || ref.Peer() != d.Peer.ID() {
+		return false
+	}
+	entry, _ := journal.At(tx, ref.Index(tx)).Entry()
+	last, _ := s.gate.replies.Get(tx, ref.ID[:])
+	return entry.Kind == s.kind.Name && !last.Final
+}
+
+// NoteReply records that d answers a request of ours.
+func (g *Gate) NoteReply(tx *store.Tx, d courier.Delivery, final bool) {
+	g.replies.Put(tx, d.Message.ReplyTo[:], reply{d.Item, final})
+}
+
+// A Reply is what has come of a request. Without one, Body is zero.
+type Reply[T courier.Body] struct {
+	Request client.Sent
+	Replied bool
+	Tier    protocol.Tier
+	Body    T
+}
+
+// AwaitReply waits for the reply to a request, unless that will never arrive. A
+// reply that it returns is taken out of the inbox; a later one stays there.
+func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Gate, request Outcome, wait client.Seconds) (r Reply[T], err error) {
+	var last reply
+	err = api.Poll(ctx, db, wait, func(tx *store.Tx) (bool, error) {
+		r.Request = g.Status(tx, request)
+		last, r.Replied = g.replies.Get(tx, request.ID[:])
+		return r.Replied || (r.Request.State != protocol.Queued && !r.Request.State.Arrived()), nil
+	})
+	if err != nil || !r.Replied {
+		return r, err
+	}
+	err = db.Update(func(tx *store.Tx) error {
+		_, m, err := g.journal.Message(tx, last.Item.Index)
+		if err != nil {
+			return err
+		}
+		g.courier.Acknowledge(tx, last.Item)
+		r.Tier = m.Tier
+		return json.Unmarshal(m.Body, &r.Body)
+	})
+	return r, err
+}

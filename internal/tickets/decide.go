@@ -1,0 +1,108 @@
+package tickets
+
+import (
+	"time"
+
+	"agentd/identity"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// A Handler gives one kind of ticket its meaning.
+type Handler interface {
+	// Explain is for the principal's eyes only.
+	Explain(tx *store.Tx, t Ticket) (Explanation, error)
+	// Approve carries out t, and returns the id of the message or the further
+	// ticket that came of it, if any. An error leaves t open.
+	Approve(tx *store.Tx, t Ticket, d Decision) (protocol.MessageID, error)
+	// Drop is told that t is being closed without approval.
+	Drop(tx *store.Tx, t Ticket, how Ending) error
+}
+
+// An Explanation puts a ticket in words for someone who is not technical.
+type Explanation struct {
+	// Content is exactly what would leave.
+	Content string
+	// Reasons say why it needs them.
+	Reasons []string
+	// Approving and Denying say what each would do.
+	Approving, Denying string
+	// LowerTo, if not 0, is the tier to which approving must lower some facts.
+	LowerTo protocol.Tier
+}
+
+// A Decision is the principal's word on a ticket.
+type Decision struct {
+	By *identity.Principal
+	// LowerTo, if not 0, moves the facts that hold the ticket down to that tier.
+	LowerTo protocol.Tier
+	// Signed is the act, once it has been recorded.
+	Signed identity.Document
+}
+
+// Explain puts the open ticket t in words.
+func (d *Desk) Explain(tx *store.Tx, t Ticket) (Explanation, error) {
+	e, err := d.handlers[t.Kind].Explain(tx, t)
+	if t.overdue() {
+		e.Approving, e.LowerTo = "It has expired, and can only be denied.", 0
+	}
+	return e, err
+}
+
+func (t Ticket) overdue() bool { return t.Expires != 0 && protocol.At(time.Now()) >= t.Expires }
+
+// Approve closes t and carries it out in one transaction, so that an approval
+// is used exactly once whatever happens to the daemon.
+func (d *Desk) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error) {
+	if t.overdue() {
+		return t, protocol.Refused.Errorf("the ticket has expired, and can only be denied")
+	}
+	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
+	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
+		t.Result, err = d.handlers[t.Kind].Approve(tx, *t, decision)
+		return err
+	})
+}
+
+// Deny closes t.
+func (d *Desk) Deny(tx *store.Tx, t Ticket, by *identity.Principal) (Ticket, error) {
+	d.record(tx, t, by, "deny", "Denied: ")
+	return d.drop(tx, t, Denied)
+}
+
+// Lapse closes t with no word from the principal.
+func (d *Desk) Lapse(tx *store.Tx, t Ticket, how Ending) {
+	entry := t.entry()
+	entry.Reason = protocol.Reason(how)
+	d.journal.Note(tx, entry, "This ticket is %s, and nobody decided it: %s", how, t.Summary)
+	_, err := d.drop(tx, t, how)
+	tx.Fail(err)
+}
+
+func (d *Desk) drop(tx *store.Tx, t Ticket, how Ending) (Ticket, error) {
+	return d.close(tx, t, how, func(t *Ticket) error { return d.handlers[t.Kind].Drop(tx, *t, how) })
+}
+
+// Decided is the detail of the act that decides a ticket.
+type Decided struct {
+	Digest protocol.Bytes `json:"digest"`
+}
+
+func (d *Desk) record(tx *store.Tx, t Ticket, by *identity.Principal, kind, verb string) identity.Document {
+	return d.journal.Record(tx, journal.Act{By: by, Kind: kind, Peer: t.Peer, Ticket: t.ID, Summary: verb + t.Summary, Detail: Decided{t.Digest}})
+}
+
+// close runs the handler once t no longer counts as open, but still has its content.
+func (d *Desk) close(tx *store.Tx, t Ticket, how Ending, handle func(*Ticket) error) (Ticket, error) {
+	tx.Delete(digests, t.Digest)
+	for _, tag := range t.Tags {
+		tx.Add(tags, []byte(tag), -1)
+	}
+	t.Ending, t.Tags = how, nil
+	d.tickets.Put(tx, t.ID[:], t)
+	err := handle(&t)
+	d.tickets.Put(tx, t.ID[:], t)
+	tx.Delete(contents, t.ID[:])
+	return t, err
+}

@@ -95,20 +95,38 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/client/**
-            - ${base-path}/internal/{backoff,config,notify,socket,store,transport}/**
+            - ${base-path}/internal/{backoff,child,config,notify,socket,store,transport,wake,web}/**
           allow:
             - agentd/protocol
             - agentd/identity
             - agentd/tiers
             - agentd/safetystop
             - agentd/transcripts
+            - agentd/client
             - agentd/internal/backoff
+            - agentd/internal/child
             - agentd/internal/config
             - agentd/internal/notify
             - agentd/internal/socket
             - agentd/internal/transport$
           deny:
             - {pkg: agentd/, desc: an edge imports only rules and other edges}
+        faces:
+          list-mode: lax
+          files: ["${base-path}/internal/face/**"]
+          allow:
+            - agentd/protocol
+            - agentd/tiers
+            - agentd/safetystop
+            - agentd/transcripts
+            - agentd/client
+            - agentd/internal/backoff
+            - agentd/internal/child
+            - agentd/internal/config
+            - agentd/internal/wake
+            - agentd/internal/web
+          deny:
+            - {pkg: agentd/, desc: a face is built on the client alone}
         state:
           # A new package lies here until it is given a higher floor.
           files: ["${base-path}/internal/**", "!${base-path}/internal/{api,courier,link,outbound,feature,face,demo,cli,daemon}/**"]

@@ -8,9 +8,11 @@ import (
 // The operations on the log.
 var (
 	Log = op[LogRequest, LogPage]("log", Agent,
-		"Read the log of what was sent, received, refused and decided.")
+		"Read the log of what was sent, received, refused and decided.",
+		readOnly, whileStopped)
 	Verify = op[None, Verified]("audit.verify", Agent,
-		"Check every entry of the log against its signed checkpoint.")
+		"Check every entry of the log against its signed checkpoint.",
+		readOnly, whileStopped)
 )
 
 // LogRequest is the input of [Log]. It asks for the newest entries that match,

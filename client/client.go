@@ -14,12 +14,17 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"os"
 	"reflect"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/internal/config"
 	"agentd/internal/socket"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // A Conn is a connection to a daemon. It is safe for concurrent use.
@@ -39,7 +44,8 @@ func Dial(ctx context.Context, home string) (*Conn, error) {
 	case errors.Is(err, fs.ErrPermission), ctx.Err() != nil:
 		return nil, err
 	}
-	if err := w.Check(); err != nil {
+	if _, shared := os.Stat(w.StopMark()); shared != nil && w.Check() != nil {
+		err := w.Check()
 		return nil, protocol.NotRunning.Errorf("the daemon is not running, and %w", err)
 	}
 	return nil, protocol.NotRunning.Errorf("the daemon of %s is not running; start it with `agentd run`", w)
@@ -50,6 +56,9 @@ func NewConn(conn net.Conn) *Conn { return &Conn{socket.NewClient(conn)} }
 
 // Close ends the connection, and with it any principal's authority.
 func (c *Conn) Close() error { return c.rpc.Close() }
+
+// Closed reports whether the connection has ended, from either side.
+func (c *Conn) Closed() bool { return c.rpc.Closed() }
 
 // A Role is the authority that a connection has.
 type Role string
@@ -66,14 +75,41 @@ type Spec struct {
 	Role        Role   // the least that may call it
 	Description string
 	In, Out     reflect.Type
+	// Despite is the strictest state in which the agent may still call it.
+	Despite safetystop.State
+	// Tool is its name over MCP, if it is offered there.
+	Tool string
+	// ReadOnly is set if it changes nothing, and so is safe to repeat.
+	ReadOnly bool
 }
 
 // An Op is an operation that takes In and gives Out. It is declared once, here,
 // for the daemon and all of its clients.
 type Op[In, Out any] struct{ Spec }
 
-func op[In, Out any](name string, role Role, description string) Op[In, Out] {
-	return Op[In, Out]{Spec{name, role, description, reflect.TypeFor[In](), reflect.TypeFor[Out]()}}
+var specs []Spec
+
+// Specs lists every operation.
+func Specs() []Spec { return slices.Clone(specs) }
+
+func op[In, Out any](name string, role Role, description string, options ...func(*Spec)) Op[In, Out] {
+	s := Spec{Name: name, Role: role, Description: description, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Despite: safetystop.Running}
+	for _, option := range options {
+		option(&s)
+	}
+	specs = append(specs, s)
+	return Op[In, Out]{s}
+}
+
+func tool(name string) func(*Spec) { return func(s *Spec) { s.Tool = name } }
+func whilePaused(s *Spec)          { s.Despite = safetystop.Paused }
+func whileStopped(s *Spec)         { s.Despite = safetystop.Halted }
+func readOnly(s *Spec)             { s.ReadOnly = true }
+
+// CallJSON performs the operation for a caller that has no types.
+func (s Spec) CallJSON(ctx context.Context, c *Conn, in jsontext.Value) (out jsontext.Value, err error) {
+	err = c.rpc.Call(ctx, s.Name, in, &out)
+	return out, err
 }
 
 // Call performs the operation.

@@ -9,23 +9,28 @@ import (
 // The operations that pass facts between peers.
 var (
 	Ask = op[AskRequest, Answer]("ask", Agent,
-		"Ask a peer for a fact by name, or with no name for the list of what can be asked. Its daemon answers by itself.")
+		"Ask a peer for a fact by name, or with no name for the list of what can be asked. Its daemon answers by itself.",
+		tool("ask"))
 	Share = op[ShareRequest, Sent]("share", Agent,
-		"Offer a peer one of our facts by name, without seeing its value.")
+		"Offer a peer one of our facts by name, without seeing its value.",
+		tool("share"))
 	Claim = op[EmergencyRequest, Claimed]("emergency.claim", Agent,
-		"In an emergency, get the facts that a peer has marked for it. Both principals are alerted.")
+		"In an emergency, get the facts that a peer has marked for it. Both principals are alerted.",
+		tool("emergency_claim"), whilePaused)
 	Declare = op[EmergencyRequest, Declared]("emergency.declare", Agent,
-		"In an emergency, send a peer the facts that our principal has marked for it. Both principals are alerted.")
+		"In an emergency, send a peer the facts that our principal has marked for it. Both principals are alerted.",
+		tool("emergency_declare"), whilePaused)
 	Reports = op[None, []Report]("emergency.reports", Agent,
-		"List the reports of emergencies.")
+		"List the reports of emergencies.",
+		readOnly, whileStopped)
 )
 
 // AskRequest is the input of [Ask].
 type AskRequest struct {
-	Peer    string  `json:"peer"`
-	Name    string  `json:"name,omitzero"`
-	Purpose string  `json:"purpose,omitzero"`
-	Wait    Seconds `json:"wait,omitzero"`
+	Peer    string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
+	Name    string  `json:"name,omitzero" jsonschema:"the name of the fact; leave it out to list them"`
+	Purpose string  `json:"purpose,omitzero" jsonschema:"why it is needed, for the other principal to read; needed with a name"`
+	Wait    Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the answer" default:"10"`
 }
 
 // The states of an [Answer]. Until there is one, its state is the request's own.
@@ -58,17 +63,17 @@ type Askable struct {
 
 // ShareRequest is the input of [Share].
 type ShareRequest struct {
-	Peer string  `json:"peer"`
+	Peer string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
 	Name string  `json:"name"`
-	Wait Seconds `json:"wait,omitzero"`
+	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the receipt"`
 }
 
 // EmergencyRequest is the input of [Claim] and [Declare].
 type EmergencyRequest struct {
-	Peer      string  `json:"peer"`
-	Condition string  `json:"condition"`
-	Reason    string  `json:"reason"`
-	Wait      Seconds `json:"wait,omitzero"`
+	Peer      string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
+	Condition string  `json:"condition" jsonschema:"physical-danger, medical, child-safety or financial-crime"`
+	Reason    string  `json:"reason" jsonschema:"what has happened, for both principals to read"`
+	Wait      Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the peer" default:"10"`
 }
 
 // Claimed is the output of [Claim]. Its state is [Released] once there are facts.

@@ -5,19 +5,26 @@ import "agentd/protocol"
 // The operations on messages.
 var (
 	Send = op[SendRequest, Sent]("send", Agent,
-		"Send a text to a peer. It is on disk when this returns, and is delivered even if the peer is away now.")
+		"Send a text to a peer. It is on disk when this returns, and is delivered even if the peer is away now. "+
+			"To give a fact from the vault, use share instead.",
+		tool("send"))
 	SendBatch = op[BatchRequest, Batch]("send.batch", Agent,
 		"Send several texts to one peer, in order and in one commit.")
 	Await = op[AwaitRequest, []Sent]("await", Agent,
-		"Wait for the receipts of sent messages, and list those that have not arrived.")
+		"Wait for the receipts of sent or held messages, and list those that have not arrived.",
+		tool("check"), readOnly, whileStopped)
 	Inbox = op[InboxRequest, []Item]("inbox", Agent,
-		"List what peers have sent, oldest first. An item stays until it is acknowledged.")
+		"List what peers have sent, oldest first, or wait for something. An item stays until it is acknowledged.",
+		tool("inbox"), readOnly)
 	Ack = op[AckRequest, Acked]("ack", Agent,
-		"Acknowledge inbox items, which removes them and tells their senders.")
+		"Acknowledge inbox items once they are dealt with, which removes them and tells their senders.",
+		tool("ack"))
 	Outbox = op[OutboxRequest, []Queued]("outbox", Agent,
-		"List the messages that have not been delivered yet.")
+		"List the messages that have not been delivered yet.",
+		readOnly, whileStopped)
 	Cancel = op[CancelRequest, Cancelled]("outbox.cancel", Agent,
-		"Withdraw messages that have not been delivered yet.")
+		"Withdraw messages that have not been delivered yet.",
+		whileStopped)
 )
 
 // The bounds of one call.
@@ -32,23 +39,23 @@ const (
 
 // SendOptions apply to every message of a call.
 type SendOptions struct {
-	Tier    protocol.Tier      `json:"tier,omitzero"` // 1 if left out
-	Topic   string             `json:"topic,omitzero"`
-	ReplyTo protocol.MessageID `json:"reply_to,omitzero"`
+	Tier    protocol.Tier      `json:"tier,omitzero" jsonschema:"1: fit for any peer. 2: family context, with a topic. 3: sensitive, so the principal must approve it" mcp:"required"` // 1 if left out
+	Topic   string             `json:"topic,omitzero" jsonschema:"at Tier 2, one of the topics in the settings of the peer"`
+	ReplyTo protocol.MessageID `json:"reply_to,omitzero" jsonschema:"the id of the message that it answers"`
 	// By is when to give up; after 30 days if left out.
-	By      protocol.Time `json:"by,omitzero"`
-	Private bool          `json:"private,omitzero"`
+	By      protocol.Time `json:"by,omitzero" jsonschema:"when to give up delivering it, in RFC 3339"`
+	Private bool          `json:"private,omitzero" jsonschema:"keep it out of the channel in which the principals watch"`
 	// Wait is how long to wait for the receipt.
-	Wait Seconds `json:"wait,omitzero"`
+	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the receipt"`
 }
 
 // SendRequest is the input of [Send].
 type SendRequest struct {
-	Peer string `json:"peer"`
+	Peer string `json:"peer" jsonschema:"the peer's name, or its principal's"`
 	Text string `json:"text"`
 	// Key makes the call safe to repeat: a second message to the same peer with
 	// the same key is not sent, and the first is returned.
-	Key string `json:"key,omitzero"`
+	Key string `json:"key,omitzero" jsonschema:"makes the call safe to repeat: the same key returns the first message"`
 	SendOptions
 }
 
@@ -86,14 +93,14 @@ type Batch struct {
 // AwaitRequest is the input of [Await].
 type AwaitRequest struct {
 	IDs  []protocol.MessageID `json:"ids"`
-	Wait Seconds              `json:"wait,omitzero"`
+	Wait Seconds              `json:"wait,omitzero" jsonschema:"seconds to wait"`
 }
 
 // InboxRequest is the input of [Inbox].
 type InboxRequest struct {
 	Limit int `json:"limit,omitzero"`
 	// Wait is how long to wait if the inbox is empty.
-	Wait Seconds `json:"wait,omitzero"`
+	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait if the inbox is empty; 50 suits most clients"`
 }
 
 // An Item is something that a peer sent. The daemon has verified who that was,

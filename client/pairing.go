@@ -12,9 +12,11 @@ var (
 	Join = op[JoinRequest, Peer]("join", Principal,
 		"Pair with the agent that made an invite.")
 	Peers = op[None, []Peer]("peers", Agent,
-		"List the agents that this one is paired with.")
+		"List the agents that this one is paired with, and what each may be told.",
+		tool("peers"), readOnly, whileStopped)
 	ShowPeer = op[PeerRequest, Peer]("peer.show", Agent,
-		"Describe one peer.")
+		"Describe one peer.",
+		readOnly, whileStopped)
 	SetPeer = op[SetPeerRequest, Narrowed]("peer.set", Principal,
 		"Change a relationship, and withdraw what it no longer allows.")
 	RenewLink = op[PeerRequest, None]("peer.renew", Principal,
@@ -59,8 +61,10 @@ type Peer struct {
 	Layers      protocol.Layers `json:"layers"`
 	Level       protocol.Level  `json:"level"`
 	// Online is about the peer's daemon. Its agent may be away all the same.
-	Online       bool          `json:"online"`
-	LastHeard    protocol.Time `json:"last_heard,omitzero"`
+	Online    bool          `json:"online"`
+	LastHeard protocol.Time `json:"last_heard,omitzero"`
+	// LastRead is when its agent last acknowledged a message of ours.
+	LastRead     protocol.Time `json:"last_read,omitzero"`
 	Paired       protocol.Time `json:"paired"`
 	SafetyNumber string        `json:"safety_number"`
 	Addresses    []string      `json:"addresses"`

@@ -5,7 +5,8 @@ import "agentd/protocol"
 // The operations on what waits for the principal.
 var (
 	Tickets = op[None, []Ticket]("tickets", Agent,
-		"List what is waiting for the principal to decide.")
+		"List what is waiting for the principal to decide.",
+		readOnly, whileStopped)
 	ShowTicket = op[TicketRequest, Explained]("ticket.show", Principal,
 		"Show exactly what a ticket is about, and what approving it will do.")
 	Approve = op[ApproveRequest, Decided]("approve", Principal,

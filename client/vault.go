@@ -8,11 +8,14 @@ import (
 // The operations on the vault, and on the principal's preferences.
 var (
 	SetFact = op[SetFactRequest, Changed]("vault.set", Agent,
-		"Store a fact. The agent can add only a new Tier 4 fact, which it cannot read back.")
+		"Store a fact. The agent can add only a new Tier 4 fact, which it cannot read back.",
+		tool("remember"))
 	Facts = op[FactsRequest, []Fact]("vault.list", Agent,
-		"List the names and tiers of the facts in the vault, or of those that one peer can get.")
+		"List the names and tiers of the facts in the vault, or of those that one peer can get.",
+		tool("facts"), readOnly, whileStopped)
 	GetFact = op[FactRequest, Fact]("vault.get", Agent,
-		"Read a fact's value, if its tier is within the agent's clearance.")
+		"Read a fact's value, if its tier is within the agent's clearance.",
+		tool("fact"), readOnly)
 	ChangeFact = op[ChangeFactRequest, Changed]("vault.change", Principal,
 		"Change a fact's tier, topic or marks, and withdraw what that no longer allows.")
 	RemoveFact = op[FactRequest, Changed]("vault.remove", Principal,
@@ -21,7 +24,8 @@ var (
 		"Stop screening for the values that one peer has released to us.")
 
 	GetPreferences = op[None, Preferences]("preferences", Agent,
-		"List the templates and topics, and say what the agent's clearance is.")
+		"List the templates and topics, and say what the agent's clearance is.",
+		readOnly, whileStopped)
 	SetClearance = op[ClearanceRequest, Preferences]("clearance", Principal,
 		"Set the highest tier of our own facts that the agent may read.")
 	AddTopic = op[NameRequest, Preferences]("topic.add", Principal,
@@ -43,11 +47,11 @@ type Fact struct {
 type SetFactRequest struct {
 	Name        string        `json:"name"`
 	Value       string        `json:"value"`
-	Tier        protocol.Tier `json:"tier,omitzero"` // 4 if left out
-	Topic       string        `json:"topic,omitzero"`
-	Emergencies []string      `json:"emergencies,omitempty"`
+	Tier        protocol.Tier `json:"tier,omitzero" mcp:"-"` // 4 if left out
+	Topic       string        `json:"topic,omitzero" mcp:"-"`
+	Emergencies []string      `json:"emergencies,omitempty" mcp:"-"`
 	// Source is the principal or, from the agent, inference if left out.
-	Source   string        `json:"source,omitzero"`
+	Source   string        `json:"source,omitzero" jsonschema:"record or inference"`
 	Observed protocol.Time `json:"observed,omitzero"` // now if left out
 }
 
@@ -59,7 +63,7 @@ type Forgotten struct {
 // FactsRequest is the input of [Facts].
 type FactsRequest struct {
 	// Peer, if set, leaves out what that peer can neither have nor ask for.
-	Peer string `json:"peer,omitzero"`
+	Peer string `json:"peer,omitzero" jsonschema:"leave out what this peer can neither have nor ask for"`
 }
 
 // FactRequest names a fact, in any letter case.

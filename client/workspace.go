@@ -3,14 +3,17 @@ package client
 import (
 	"agentd/identity"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // The operations on the daemon and its principal.
 var (
 	GetStatus = op[None, Status]("status", Agent,
-		"Say who this agent is, and what is waiting.")
+		"Say who this agent is, whether it is stopped, and what is waiting.",
+		tool("status"), readOnly, whileStopped)
 	Unlock = op[UnlockRequest, None]("unlock", Agent,
-		"Give this connection the principal's authority.")
+		"Give this connection the principal's authority.",
+		whileStopped)
 	SetPassphrase = op[PassphraseRequest, None]("passphrase", Principal,
 		"Change the principal's passphrase in this workspace.")
 	ExportPrincipal = op[None, identity.Locked]("principal.export", Principal,
@@ -24,14 +27,16 @@ type Status struct {
 	Principal   string          `json:"principal"`
 	PrincipalID protocol.ID     `json:"principal_id"`
 	Layers      protocol.Layers `json:"layers"`
-	State       string          `json:"state"`
-	Unread      int             `json:"unread"`
-	Undelivered int             `json:"undelivered"`
-	Tickets     int             `json:"tickets"`
-	Clearance   protocol.Tier   `json:"clearance"`
-	Peers       int             `json:"peers"`
-	Online      int             `json:"online"`
-	Addresses   []string        `json:"addresses"`
+	safetystop.Standing
+	Stops       []Stop        `json:"stops"`
+	Budget      Budget        `json:"budget"`
+	Unread      int           `json:"unread"`
+	Undelivered int           `json:"undelivered"`
+	Tickets     int           `json:"tickets"`
+	Clearance   protocol.Tier `json:"clearance"`
+	Peers       int           `json:"peers"`
+	Online      int           `json:"online"`
+	Addresses   []string      `json:"addresses"`
 	// Alerts are those of the last day.
 	Alerts []Alert `json:"alerts"`
 	// Dropped counts envelopes dropped since the daemon started, by cause.

@@ -14,6 +14,7 @@ const (
 	Invalid    Code = "invalid"     // the request is wrong
 	Refused    Code = "refused"     // a rule or a limit forbids it; nothing is pending
 	Pending    Code = "pending"     // it is held until a principal acts
+	Stopped    Code = "stopped"     // the agent is halted or paused
 	NotRunning Code = "not-running" // there is no daemon to ask
 	TimedOut   Code = "timed-out"   // the wait ran out; what was queued stays queued
 )
@@ -26,6 +27,7 @@ var codes = map[Code]struct {
 	Invalid:    {-32602, 2},
 	Refused:    {-32003, 3},
 	Pending:    {-32004, 4},
+	Stopped:    {-32005, 5},
 	NotRunning: {-32006, 6},
 	TimedOut:   {-32007, 7},
 }

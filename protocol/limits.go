@@ -78,6 +78,10 @@ const (
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600
 
+	// MaxStops bounds the stops taken from one peer in an hour. A halt that is
+	// news passes all the same.
+	MaxStops = 600
+
 	// TicketLife is how long a ticket can be approved: a long weekend.
 	TicketLife = 72 * time.Hour
 

@@ -30,6 +30,8 @@ const (
 	ReasonUnasked   Reason = "unasked"
 	ReasonLimit     Reason = "limit"
 	ReasonReports   Reason = "reports"
+	ReasonStopped   Reason = "stopped"
+	ReasonPrincipal Reason = "not-the-principal"
 )
 
 // ReasonOther stands for any word from a peer that we do not know.
@@ -40,6 +42,7 @@ func (r Reason) heard() Reason {
 	switch r {
 	case "", ReasonExpired, ReasonCancelled, ReasonWithdrawn, ReasonLost,
 		ReasonMalformed, ReasonKind, ReasonLayers, ReasonLevel, ReasonTier, ReasonUnsealed, ReasonContact, ReasonUnasked, ReasonLimit, ReasonReports,
+		ReasonStopped, ReasonPrincipal,
 		ReasonGap, ReasonFull, ReasonQuota, ReasonClock:
 		return r
 	default:
@@ -53,6 +56,7 @@ const (
 	ReasonTopic    Reason = "topic"
 	ReasonWithheld Reason = "withheld"
 	ReasonTickets  Reason = "tickets"
+	ReasonBudget   Reason = "budget"
 	ReasonHeld     Reason = "held"
 	ReasonDenied   Reason = "denied"
 )
@@ -81,6 +85,9 @@ var explanations = map[Reason]string{
 	ReasonUnasked:   "it answers nothing that is still open",
 	ReasonLimit:     "the receiving daemon has had too many of this kind from this sender",
 	ReasonReports:   "too many reports of that emergency have yet to be acknowledged",
+	ReasonStopped:   "the agent is stopped",
+	ReasonPrincipal: "only an agent's own principal can resume it",
+	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can run `agentd budget reset`",
 	ReasonTopic:     "Tier 2 needs a topic, and one that this relationship includes",
 	ReasonWithheld:  "there is no fact of that name that this peer may be given",
 	ReasonTickets:   "too many tickets are waiting for the principal already",

@@ -24,6 +24,9 @@ type Receipt struct {
 	Last   MessageID `json:"last,omitzero"`
 	Unread MessageID `json:"unread,omitzero"`
 
+	// Read is set if the agent has just acknowledged something. What the daemon
+	// deals with by itself moves Unread too, and says nothing of the agent.
+	Read bool `json:"read,omitzero"`
 	// Stall is why the receiver did not take the next message.
 	Stall Reason `json:"stall,omitzero"`
 

@@ -32,6 +32,8 @@ const (
 	Report   Event = "report" // of an emergency
 	Fact     Event = "fact"   // the agent added one
 	Erased   Event = "erased"
+	Stopped  Event = "stopped" // its kind is the state, and its peer who asked
+	Resumed  Event = "resumed" // one such stop has ended
 )
 
 // An Entry is one event in the log. It holds nothing that anybody wrote.
@@ -49,6 +51,10 @@ type Entry struct {
 	// principal wrote.
 	Sealed   bool `json:"sealed,omitzero"`
 	Authored bool `json:"authored,omitzero"`
+	// Automatic is set on a message that the daemon sent with no part for the agent.
+	Automatic bool `json:"automatic,omitzero"`
+	// Until is when a pause ends.
+	Until protocol.Time `json:"until,omitzero"`
 	// Ticket ties together a ticket, the act that decided it and what was sent.
 	Ticket protocol.TicketID `json:"ticket,omitzero"`
 	// Erases is the index of the entry whose content this one erased.

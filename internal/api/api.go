@@ -19,6 +19,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/brake"
 	"agentd/internal/socket"
 	"agentd/internal/store"
 	"agentd/protocol"
@@ -46,8 +47,9 @@ func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
 
 // A Table holds every operation. It is filled before it is served.
 type Table struct {
-	log *slog.Logger
-	ops map[string]operation
+	log   *slog.Logger
+	brake *brake.Brake
+	ops   map[string]operation
 }
 
 type operation struct {
@@ -56,7 +58,7 @@ type operation struct {
 }
 
 // NewTable returns an empty table.
-func NewTable(log *slog.Logger) *Table { return &Table{log, map[string]operation{}} }
+func NewTable(log *slog.Logger, b *brake.Brake) *Table { return &Table{log, b, map[string]operation{}} }
 
 // Handle makes fn the implementation of op.
 func Handle[In, Out any](t *Table, op client.Op[In, Out], fn func(context.Context, *Caller, In) (Out, error)) {
@@ -109,11 +111,13 @@ func (t *Table) ServeConn(ctx context.Context, conn net.Conn) {
 
 func (t *Table) call(ctx context.Context, caller *Caller, method string, params []byte) (result any, err error) {
 	op, ok := t.ops[method]
-	switch {
+	switch standing := t.brake.Standing(); {
 	case !ok:
 		return nil, fmt.Errorf("%w; choose from %s", socket.ErrNoMethod, strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "))
 	case op.Role == client.Principal && caller.Principal() == nil:
 		return nil, protocol.Refused.Errorf("only the principal may use %s; it takes the passphrase", method)
+	case standing.State.Exceeds(op.Despite) && caller.Principal() == nil:
+		return nil, standing.Err()
 	}
 	defer func() {
 		if recover() != nil {

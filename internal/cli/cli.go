@@ -23,6 +23,7 @@ type app struct {
 	asPrincipal    bool
 	out            printer
 
+	exit    int  // to exit with, if there is no error
 	started bool // the command line has been accepted
 	closers []func() error
 }
@@ -43,7 +44,7 @@ func Main(args []string) int {
 		a.out.failure(err)
 	}
 	if err = errors.Join(err, a.out.flush()); err == nil {
-		return 0
+		return a.exit
 	}
 	fmt.Fprintln(os.Stderr, "agentd:", inertLines(err.Error(), ""))
 	return protocol.CodeOf(err).Exit()
@@ -75,6 +76,8 @@ func (a *app) root() *cobra.Command {
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},
+		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
+		{"Your agent", []*cobra.Command{a.mcp(), a.wake()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},
 		{"Keys", []*cobra.Command{a.passphrase(), a.principal()}},
 	} {

@@ -12,29 +12,29 @@ import (
 	"agentd/protocol"
 )
 
-// unlockAnyhow connects as the principal. If the daemon is not running, one
-// runs inside this process, off the network, until the command ends.
+// unlockAnyhow is [app.dialAnyhow] for the principal.
 func (a *app) unlockAnyhow(ctx context.Context, secret client.UnlockRequest) (*client.Conn, error) {
-	conn, err := a.dial(ctx)
-	if protocol.CodeOf(err) == protocol.NotRunning {
-		conn, err = a.standIn()
-	}
+	conn, err := a.dialAnyhow(ctx)
 	if err == nil {
 		_, err = client.Unlock.Call(ctx, conn, secret)
 	}
 	return conn, err
 }
 
-func (a *app) standIn() (*client.Conn, error) {
+// dialAnyhow connects as the agent. If the daemon is not running, one runs
+// inside this process, off the network, until the command ends.
+func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
+	conn, away := a.dial(ctx)
 	w, err := a.workspace()
+	if protocol.CodeOf(away) != protocol.NotRunning || err != nil || w.Check() != nil {
+		return conn, away
+	}
+	settings, _ := w.Load() // a mistake in it must not keep anyone from stopping the agent
+	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: config.Workspace(settings.Share)})
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.Start(w, daemon.Options{})
-	if err != nil {
-		return nil, err
-	}
-	conn := d.Connect()
+	conn = d.Connect()
 	a.closers = append(a.closers, d.Close, conn.Close)
 	return conn, nil
 }

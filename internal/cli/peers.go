@@ -79,14 +79,21 @@ func (a *app) peers() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Peers, client.None{}, func(peers []client.Peer) {
-				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON"}}
+				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON", "AGENT LAST READ"}}
 				for _, p := range peers {
-					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p)})
+					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p), lastRead(p)})
 				}
 				a.out.list(rows, "No peers yet. Pair with `agentd invite` here and `agentd join` there.")
 			})
 		}),
 	}
+}
+
+func lastRead(p client.Peer) string {
+	if p.LastRead == 0 {
+		return "never"
+	}
+	return when(p.LastRead)
 }
 
 func presence(p client.Peer) string {
@@ -152,6 +159,7 @@ func (a *app) printPeer(p client.Peer) {
 		{"Level", fmt.Sprintf("%d; it declares layers %v", p.Level, p.Layers)},
 		{"Paired", when(p.Paired)},
 		{"Daemon", presence(p)},
+		{"Agent last read", lastRead(p)},
 		{"Unread", fmt.Sprint(p.Unread)},
 		{"Undelivered", fmt.Sprint(p.Undelivered)},
 	}, listed("Addresses", p.Addresses)...)...)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/internal/daemon"
 	"agentd/internal/demo"
 	"agentd/internal/store"
@@ -32,6 +33,7 @@ func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
 
 type runOptions struct {
 	listen  []string
+	share   string
 	noP2P   bool
 	verbose bool
 }
@@ -46,6 +48,7 @@ func (a *app) run() *cobra.Command {
 		RunE:    a.do(func(ctx context.Context, _ []string) error { return a.serve(ctx, o) }),
 	}
 	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
+	command.Flags().StringVar(&o.share, "share", "", "also put a socket in this `directory`, for an agent under another OS user")
 	command.Flags().BoolVar(&o.noP2P, "no-p2p", false, "make and take no direct connections")
 	command.Flags().BoolVar(&o.verbose, "verbose", false, "also log each failed attempt to reach a peer")
 	command.MarkFlagsMutuallyExclusive("listen", "no-p2p")
@@ -66,7 +69,7 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	if len(o.listen) > 0 {
 		settings.Listen = o.listen
 	}
-	options := daemon.Options{Log: a.logger(o.verbose)}
+	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(cmp.Or(o.share, settings.Share))}
 	if !o.noP2P {
 		options.Network = daemon.Direct(settings.Listen)
 	}
@@ -109,6 +112,7 @@ func (a *app) status() *cobra.Command {
 
 func (a *app) printStatus(s client.Status) {
 	a.out.line("%s, the agent of %s, is %s.\n", s.Agent, s.Principal, s.State)
+	a.printStops(s.Stops)
 	rows := [][]string{
 		{"Agent id", s.AgentID.String()},
 		{"Principal id", s.PrincipalID.String()},
@@ -116,6 +120,7 @@ func (a *app) printStatus(s client.Status) {
 		{"Unread", fmt.Sprint(s.Unread)},
 		{"Undelivered", fmt.Sprint(s.Undelivered)},
 		{"Tickets", fmt.Sprint(s.Tickets)},
+		{"Trust budget", describeBudget(s.Budget)},
 	}
 	rows = append(rows, listed("Listening on", s.Addresses)...)
 	var dropped []string
@@ -166,10 +171,7 @@ func (a *app) version() *cobra.Command {
 		Example: examples("version"),
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(context.Context, []string) error {
-			version := "(devel)"
-			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-				version = info.Main.Version
-			}
+			version := config.Version()
 			return a.out.result(struct {
 				Version  string `json:"version"`
 				Protocol string `json:"protocol"`

@@ -115,6 +115,8 @@ func outcome(sent client.Sent, waited bool) error {
 	switch {
 	case sent.State.Arrived(), sent.State == protocol.Queued && !waited:
 		return nil
+	case sent.Reason == protocol.ReasonStopped && sent.ID.IsZero():
+		return protocol.Stopped.Errorf("not sent, because %s", sent.Detail)
 	case sent.State == protocol.Held:
 		return protocol.Pending.Errorf("held for the principal, who can read it with `agentd tickets show %.8s`; it leaves if they approve, so do not send it again", sent.ID)
 	case sent.State == protocol.Queued && sent.Detail != "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ import (
 // takes a document signed by the principal.
 type Settings struct {
 	Listen []string `toml:"listen"`
+	// Share is a directory for an agent that runs as another user. It gets a
+	// second socket and stop mark, and nothing else.
+	Share string `toml:"share"`
 }
 
 // DefaultListen is TCP and QUIC on every interface, on ports chosen once.
@@ -32,6 +36,9 @@ var DefaultListen = []string{
 // Template is the agentd.toml of a new workspace.
 const Template = `# Where the daemon listens for peers. Port 0 is chosen once, and remembered.
 # listen = ["/ip4/0.0.0.0/tcp/0", "/ip4/0.0.0.0/udp/0/quic-v1", "/ip6/::/tcp/0", "/ip6/::/udp/0/quic-v1"]
+
+# For an agent under another OS user: a directory that only its group can enter.
+# share = "/var/lib/agentd-share"
 `
 
 // Load reads w's settings. The file is optional.
@@ -99,3 +106,6 @@ func ReadText(path string) (string, error) {
 	}
 	return string(text), err
 }
+
+// IsLoopback reports whether host, with no port, is this machine alone.
+func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -44,6 +44,9 @@ func (w Workspace) Store() string { return w.file("agentd.db") }
 // Socket is where the daemon listens for its agent and principal.
 func (w Workspace) Socket() string { return w.file("agentd.sock") }
 
+// StopMark is the file that says whether the agent is stopped, for when there is no daemon to ask.
+func (w Workspace) StopMark() string { return w.file("agentd.stop") }
+
 // PID is the file that names the daemon's process while it runs.
 func (w Workspace) PID() string { return w.file("agentd.pid") }
 

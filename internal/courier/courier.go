@@ -14,6 +14,7 @@ import (
 
 	"agentd/identity"
 	"agentd/internal/alerts"
+	"agentd/internal/brake"
 	"agentd/internal/journal"
 	"agentd/internal/link"
 	"agentd/internal/policy"
@@ -38,6 +39,7 @@ type Courier struct {
 	journal *journal.Journal
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
+	brake   *brake.Brake
 	links   *link.Links
 	erasure timer.Timer
 	limits  Limits
@@ -59,9 +61,9 @@ type Courier struct {
 }
 
 // New returns a courier that is attached to links.
-func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peers *policy.Peers, links *link.Links, limits Limits, log *slog.Logger) *Courier {
+func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peers *policy.Peers, b *brake.Brake, links *link.Links, limits Limits, log *slog.Logger) *Courier {
 	c := &Courier{
-		self: self, db: db, journal: j, alerts: a, peers: peers, links: links, limits: limits, log: log,
+		self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, links: links, limits: limits, log: log,
 		kinds:   map[string]registered{},
 		queues:  store.NewRecords[queue]("queues"),
 		streams: store.NewRecords[stream]("streams"),

@@ -10,12 +10,13 @@ import (
 
 // Outgoing is a message that the gate has let through.
 type Outgoing struct {
-	Kind     Kind
-	Level    protocol.Level
-	Message  protocol.Message // locked, if it is to be sealed
-	Encoded  []byte
-	Authored bool
-	Ticket   protocol.TicketID // that approved it, if one did
+	Kind      Kind
+	Level     protocol.Level
+	Message   protocol.Message // locked, if it is to be sealed
+	Encoded   []byte
+	Authored  bool
+	Automatic bool
+	Ticket    protocol.TicketID // that approved it, if one did
 }
 
 // A Ref points at a message of ours.
@@ -54,7 +55,7 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	}
 	index := c.journal.Append(tx, transcripts.Entry{
 		Event: transcripts.Sent, Peer: peer, Message: id, Kind: out.Kind.Name, Tier: out.Message.Tier, Level: out.Level,
-		Sealed: out.Message.IsSealed(), Authored: out.Authored, Ticket: out.Ticket,
+		Sealed: out.Message.IsSealed(), Authored: out.Authored, Automatic: out.Automatic, Ticket: out.Ticket,
 	}, out.Encoded)
 	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())
 	if out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized {
@@ -181,4 +182,10 @@ func (c *Courier) waiting(tx *store.Tx, r route, after uint64, limit int) (found
 		}
 	}
 	return found
+}
+
+// LastRead returns when we last learnt that peer's agent had read something of ours.
+func (c *Courier) LastRead(tx *store.Tx, peer protocol.ID) protocol.Time {
+	q, _ := c.queues.Get(tx, route{peer, protocol.Ordinary}.key())
+	return q.ReadAt
 }

@@ -41,12 +41,12 @@ func (c *Courier) receiptFor(tx *store.Tx, a *arrival, stall protocol.Reason) pr
 }
 
 // volunteerReceipt sends a receipt that no run has asked for.
-func (s *sender) volunteerReceipt(greeting bool) {
+func (s *sender) volunteerReceipt(w window) {
 	var receipt protocol.Receipt
 	err := s.db.UpdateUrgent(func(tx *store.Tx) error {
 		q, _ := s.queues.Get(tx, s.key())
 		receipt = s.receipt(tx, s.route)
-		receipt.Greeting, receipt.Settled = greeting, slotAt(tx, s.route, q.Confirmed).id
+		receipt.Greeting, receipt.Read, receipt.Settled = w.greet, w.read, slotAt(tx, s.route, q.Confirmed).id
 		return nil
 	})
 	if err != nil {
@@ -87,7 +87,7 @@ func (c *Courier) Acknowledge(tx *store.Tx, item inbox.Item) bool {
 	s := c.sender(tx, route{item.Peer, item.Lane})
 	room := !c.full(tx, item.Peer)
 	tx.OnCommit(func() {
-		s.update(func(w *window) { w.report, w.greet, w.full = true, w.greet || (w.full && room), w.full && !room })
+		s.update(func(w *window) { w.read, w.greet, w.full = true, w.greet || (w.full && room), w.full && !room })
 	})
 	return true
 }

@@ -71,6 +71,7 @@ func (s *sender) run() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for s.ctx.Err() == nil {
+		braked := s.brake.Changed()
 		if s.step() {
 			continue
 		}
@@ -82,6 +83,7 @@ func (s *sender) run() {
 		select {
 		case <-s.ctx.Done():
 		case <-s.bell:
+		case <-braked:
 		case <-timer.C:
 		}
 	}
@@ -95,10 +97,10 @@ func (s *sender) step() bool {
 	s.with(func(current *window) {
 		current.tick(now)
 		w, open = *current, current.open()
-		current.report, current.greet = false, false
+		current.report, current.read, current.greet = false, false, false
 	})
-	if w.report || w.greet {
-		s.volunteerReceipt(w.greet)
+	if w.report || w.read || w.greet {
+		s.volunteerReceipt(w)
 	}
 	switch expired := w.due != 0 && w.due <= protocol.At(now); {
 	case expired && now.Sub(s.swept) < sweepGap:
@@ -108,7 +110,7 @@ func (s *sender) step() bool {
 			s.log.Error("cannot void expired messages", "error", err)
 		}
 		s.swept = time.Now()
-	case open:
+	case open && !s.brake.Standing().State.Freezes(s.lane):
 		s.transmit(w)
 	default:
 		return false

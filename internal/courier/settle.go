@@ -90,6 +90,9 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 		q.Settled = st.through
 	}
 	q.Confirmed, q.Read = max(q.Confirmed, st.through), max(q.Read, st.read)
+	if st.receipt.Read && q.Read > before.Read {
+		q.ReadAt = protocol.At(time.Now())
+	}
 	if q != before {
 		c.queues.Put(tx, st.key(), q)
 	}

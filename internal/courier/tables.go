@@ -29,9 +29,10 @@ type queue struct {
 	Numbered uint64 `json:"numbered"`
 	// Settled is how far receipts have ever reached. Confirmed is how far the
 	// peer has it now, which is less only after the peer was put back.
-	Settled   uint64 `json:"settled"`
-	Confirmed uint64 `json:"confirmed"`
-	Read      uint64 `json:"read"`
+	Settled   uint64        `json:"settled"`
+	Confirmed uint64        `json:"confirmed"`
+	Read      uint64        `json:"read"`
+	ReadAt    protocol.Time `json:"read_at,omitzero"`
 	// Waiting counts the unsettled messages that are not void, none of which
 	// has its deadline before Due.
 	Waiting int   `json:"waiting"`

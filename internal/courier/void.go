@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
 	"agentd/transcripts"
@@ -41,6 +42,20 @@ func (c *Courier) setFate(tx *store.Tx, ref Ref, f fate) {
 // that was. It takes several transactions, so that it holds up nothing else.
 func (c *Courier) VoidLane(peer protocol.ID, lane protocol.Lane, why protocol.Reason) (int, error) {
 	return c.sweep(route{peer, lane}, why, math.MaxInt64)
+}
+
+// Cancel voids everything queued on those lanes, for every peer.
+func (c *Courier) Cancel(lanes ...protocol.Lane) (cancelled int, err error) {
+	peers, err := store.Read(c.db, func(tx *store.Tx) ([]policy.Peer, error) { return c.peers.List(tx), nil })
+	for _, peer := range peers {
+		for _, lane := range lanes {
+			n, err := c.VoidLane(peer.ID(), lane, protocol.ReasonCancelled)
+			if cancelled += n; err != nil {
+				return cancelled, err
+			}
+		}
+	}
+	return cancelled, err
 }
 
 // sweepPage bounds the messages looked at in one transaction.

@@ -35,8 +35,9 @@ type window struct {
 
 	due protocol.Time // no deadline is earlier; zero if there is none
 
-	// The peer is owed a receipt, or a greeting, for the other direction.
-	report, greet bool
+	// The peer is owed a receipt for the other direction: any, one that says
+	// that the agent has read, or a greeting.
+	report, read, greet bool
 	// full is set while the peer is waiting for room in our inbox.
 	full bool
 }

@@ -13,6 +13,7 @@ import (
 	"agentd/internal/keyring"
 	"agentd/internal/store"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // CheckVacant returns an error if making a workspace at w could destroy one.
@@ -66,6 +67,9 @@ func fill(w config.Workspace, locked identity.Locked, seed identity.Seed, agent 
 		if err := config.WriteFile(w.Settings(), []byte(config.Template)); err != nil {
 			return err
 		}
+	}
+	if err := w.WriteStopMark(safetystop.Standing{State: safetystop.Running}); err != nil {
+		return err
 	}
 	return keyring.Create(w, locked, seed, agent)
 }

@@ -17,6 +17,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/alerts"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/feature/audit"
@@ -25,13 +26,14 @@ import (
 	"agentd/internal/feature/messaging"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
+	"agentd/internal/feature/stops"
+	"agentd/internal/feature/wakes"
 	"agentd/internal/feature/workspace"
 	"agentd/internal/journal"
 	"agentd/internal/keyring"
 	"agentd/internal/link"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
-	"agentd/internal/socket"
 	"agentd/internal/store"
 	"agentd/internal/tickets"
 	"agentd/internal/timer"
@@ -44,6 +46,10 @@ type Options struct {
 	Network Network
 	Limits  courier.Limits // the protocol's if zero
 	Log     *slog.Logger
+	// Share, if set, is a directory through which another user's agent reaches the daemon.
+	Share config.Workspace
+	// Brief is set for a daemon that lasts only for one command, and so wakes nobody.
+	Brief bool
 }
 
 // A Daemon is one running agentd.
@@ -51,6 +57,7 @@ type Daemon struct {
 	Card identity.Card
 
 	workspace config.Workspace
+	share     config.Workspace
 	db        *store.Store
 	table     *api.Table
 	ctx       context.Context
@@ -71,7 +78,7 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Daemon{Card: keys.Agent.Card, workspace: w, db: db, closers: []func() error{db.Close}}
+	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, db: db, closers: []func() error{db.Close}}
 	if err := d.start(keys, db, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -92,6 +99,16 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err != nil {
 		return err
 	}
+	a, peers, timers := alerts.New(j), policy.New(self.Card), timer.New(db, log)
+	v, desk := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
+	homes, err := d.homes()
+	if err != nil {
+		return err
+	}
+	b, err := brake.Open(db, j, a, peers, log, homes...)
+	if err != nil {
+		return err
+	}
 	var t transport.Transport = transport.None{}
 	if options.Network != nil {
 		if t, err = options.Network(self, db, log); err != nil {
@@ -99,20 +116,23 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 		}
 	}
 
-	a, peers, timers := alerts.New(j), policy.New(self.Card), timer.New(db, log)
-	v, desk := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
 	links := link.New(self, db, j, a, peers, t, log)
-	c := courier.New(self, db, j, a, timers, peers, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
-	gate := outbound.New(self.ID(), j, peers, v, desk, c)
+	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
+	gate := outbound.New(self.ID(), j, peers, b, v, desk, c)
 
-	d.table = api.NewTable(log)
-	messaging.Register(d.table, self, db, peers, c, gate)
+	d.table = api.NewTable(log, b)
+	messaging.Register(d.table, self, db, peers, b, c, gate)
 	pairing.Register(d.table, self.Card, db, j, peers, links, c, gate)
 	disclosure.Register(d.table, db, j, a, peers, v, gate)
-	emergency.Register(d.table, self, db, j, a, peers, v, desk, gate)
+	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
 	oversight.Register(d.table, db, peers, desk, gate)
-	audit.Register(d.table, self.Card, db, peers, c)
-	workspace.Register(d.table, keys, db, j, a, peers, links, c)
+	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
+	audit.Register(d.table, self.Card, db, peers, b, c)
+	workspace.Register(d.table, keys, db, j, a, peers, b, links, c)
+	loops := []func(context.Context){links.Run, timers.Run, b.Run}
+	if waking := wakes.Register(d.table, self, db, j, a, peers, b); !options.Brief {
+		loops = append(loops, waking)
+	}
 
 	d.onClose(c.Close)
 	d.closers = append(d.closers, t.Close)
@@ -121,8 +141,9 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	}
 	var stop context.CancelFunc
 	d.ctx, stop = context.WithCancel(context.Background())
-	d.serving.Go(func() { links.Run(d.ctx) })
-	d.serving.Go(func() { timers.Run(d.ctx) })
+	for _, loop := range loops {
+		d.serving.Go(func() { loop(d.ctx) })
+	}
 	d.onClose(func() {
 		stop()
 		d.serving.Wait()
@@ -141,16 +162,6 @@ func held(w config.Workspace) error {
 		holder += fmt.Sprintf(" (process %.10s)", pid)
 	}
 	return fmt.Errorf("%s is already using the workspace %s; stop it first, or name another workspace with --home", holder, w)
-}
-
-// Listen serves the workspace's socket.
-func (d *Daemon) Listen() error {
-	l, err := socket.Listen(d.workspace.Socket())
-	if err != nil {
-		return fmt.Errorf("opening the socket: %w", err)
-	}
-	d.serving.Go(func() { d.table.Serve(d.ctx, l) })
-	return nil
 }
 
 // Connect returns a connection from within this process.

@@ -2,6 +2,7 @@
 package inbox
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -89,4 +90,20 @@ func Check(tx *store.Tx) error {
 		return fmt.Errorf("the inbox was changed: it has %d items, and should have %d", found, counted)
 	}
 	return nil
+}
+
+// Newest returns one more than the journal index of the newest item on any of
+// lanes, or 0 if there is none.
+func Newest(tx *store.Tx, lanes ...protocol.Lane) (newest uint64) {
+	for peer := range tx.Scan(counts, nil, nil) {
+		for _, lane := range lanes {
+			for key := range tx.ScanBack(items, prefix(protocol.ID(peer), lane+1)) {
+				if bytes.HasPrefix(key, prefix(protocol.ID(peer), lane)) {
+					newest = max(newest, store.ParseNumber(key)+1)
+				}
+				break
+			}
+		}
+	}
+	return newest
 }

@@ -44,8 +44,10 @@ type Draft struct {
 	Grounds
 	// Author is the principal, if the words are theirs and not the agent's.
 	Author *identity.Principal
-	// Request is set if the draft answers a peer, and the agent had no part in it.
-	Request *Request
+	// Automatic is set if the daemon sends it with no part for the agent, and
+	// Request too if that is to give a peer what it asked for.
+	Automatic bool
+	Request   *Request
 
 	kind    courier.Kind
 	message protocol.Message
@@ -119,5 +121,14 @@ func (g *Gate) redraft(m protocol.Message, grounds Grounds) (Draft, error) {
 func (d *Draft) scan(s *vault.Screen) {
 	if s != d.screen {
 		d.screen, d.found = s, s.Scan(d.texts)
+	}
+}
+
+// Reply submits an automatic Tier 1 answer to a peer's message.
+func (s Sender[T]) Reply(tx *store.Tx, peer policy.Peer, to protocol.MessageID, body T) {
+	draft, err := s.Draft(protocol.Message{Tier: protocol.TierOpen, ReplyTo: to}, body)
+	if tx.Fail(err); err == nil {
+		draft.Automatic = true
+		s.gate.Submit(tx, peer, draft)
 	}
 }

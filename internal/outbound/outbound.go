@@ -9,6 +9,7 @@ package outbound
 import (
 	"slices"
 
+	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/journal"
 	"agentd/internal/policy"
@@ -25,6 +26,7 @@ type Gate struct {
 	self    protocol.ID
 	journal *journal.Journal
 	peers   *policy.Peers
+	brake   *brake.Brake
 	vault   *vault.Vault
 	desk    *tickets.Desk
 	courier *courier.Courier
@@ -38,9 +40,9 @@ type Gate struct {
 }
 
 // New returns the gate in front of c.
-func New(self protocol.ID, j *journal.Journal, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, c *courier.Courier) *Gate {
+func New(self protocol.ID, j *journal.Journal, peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, c *courier.Courier) *Gate {
 	g := &Gate{
-		self: self, journal: j, peers: peers, vault: v, desk: desk, courier: c,
+		self: self, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c,
 		dropped:     map[string]func(*store.Tx, policy.Peer, Draft){},
 		grounds:     store.NewRecords[Grounds]("grounds"),
 		disclosures: store.NewRecords[disclosure]("disclosures"),
@@ -58,13 +60,17 @@ func (g *Gate) Submit(tx *store.Tx, peer policy.Peer, d Draft) Outcome {
 		d.message, d.encoded = d.Author.Author(d.message, g.self, peer.ID()), nil
 	}
 	j := g.judge(tx, peer, &d)
-	switch {
+	switch byAgent := !d.Automatic && d.Author == nil && d.Approval == nil; {
+	case byAgent && g.brake.Standing().State.Freezes(d.kind.Lane): // anything else waits in the frozen lane
+		return g.refuse(tx, peer, d, protocol.ReasonStopped)
 	case j.Refusal != "":
 		return g.refuse(tx, peer, d, j.Refusal)
 	case !slices.Contains(peer.Capability.Kinds, d.kind.Name):
 		return g.refuse(tx, peer, d, protocol.ReasonKind)
 	case g.courier.Backlogged(tx, peer.ID(), d.kind.Lane):
 		return g.refuse(tx, peer, d, protocol.ReasonBacklog)
+	case byAgent && !d.kind.Lane.Urgent() && !g.brake.Spend(tx, d.message.Tier):
+		return g.refuse(tx, peer, d, protocol.ReasonBudget)
 	case j.Holds != 0:
 		return g.hold(tx, peer, d, j)
 	default:
@@ -133,7 +139,7 @@ func (g *Gate) Refuse(tx *store.Tx, peer policy.Peer, kind courier.Kind, tier pr
 }
 
 func (g *Gate) enqueue(tx *store.Tx, peer policy.Peer, d Draft, j judgement) Outcome {
-	out := courier.Outgoing{Kind: d.kind, Level: j.terms.Level, Message: d.message, Encoded: d.encoded, Authored: d.message.Signature != nil}
+	out := courier.Outgoing{Kind: d.kind, Level: j.terms.Level, Message: d.message, Encoded: d.encoded, Authored: d.message.Signature != nil, Automatic: d.Automatic}
 	// A value that was let through keeps its tier, and with it its protection.
 	out.Message.Tier = max(d.message.Tier, highest(j.hits))
 	var err error

@@ -57,14 +57,26 @@ func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Gate, r
 	if err != nil || !r.Replied {
 		return r, err
 	}
-	err = db.Update(func(tx *store.Tx) error {
+	state := g.brake.Standing()
+	if state.State.Freezes(last.Item.Lane) {
+		return Reply[T]{Request: r.Request}, state.Err()
+	}
+	read := func(tx *store.Tx) error {
 		_, m, err := g.journal.Message(tx, last.Item.Index)
 		if err != nil {
 			return err
 		}
-		g.courier.Acknowledge(tx, last.Item)
 		r.Tier = m.Tier
 		return json.Unmarshal(m.Body, &r.Body)
+	}
+	if last.Item.Lane == protocol.Stop { // which has nothing for the inbox, and must wait for no commit
+		err = db.View(read)
+		return r, err
+	}
+	g.brake.NoteRead(last.Item.Index)
+	err = db.Update(func(tx *store.Tx) error {
+		g.courier.Acknowledge(tx, last.Item)
+		return read(tx)
 	})
 	return r, err
 }

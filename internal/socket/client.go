@@ -113,3 +113,13 @@ func (c *Client) Close() error {
 	<-c.gone
 	return err
 }
+
+// Closed reports whether the connection has ended.
+func (c *Client) Closed() bool {
+	select {
+	case <-c.gone:
+		return true
+	default:
+		return false
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
@@ -18,12 +19,13 @@ import (
 type feature struct {
 	db      *store.Store
 	peers   *policy.Peers
+	brake   *brake.Brake
 	courier *courier.Courier
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, peers *policy.Peers, c *courier.Courier) {
-	f := &feature{db, peers, c}
+func Register(table *api.Table, self identity.Card, db *store.Store, peers *policy.Peers, b *brake.Brake, c *courier.Courier) {
+	f := &feature{db, peers, b, c}
 	api.Handle(table, client.Log, f.log)
 	api.Handle(table, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {
 		return Verify(ctx, db, self)

@@ -28,13 +28,13 @@ func admitRequest(tx *store.Tx, d courier.Delivery, _ request) protocol.Reason {
 func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error {
 	view := f.vault.For(tx, d.Terms)
 	if r.Name == "" {
-		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Listed, Available: askable(view)})
+		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Listed, Available: askable(view)})
 		return nil
 	}
 	fact, value, ok := view.Get(r.Name)
 	if !ok {
 		f.tellOwner(tx, d.Peer, r.Name)
-		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
+		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
 		return nil
 	}
 	message, body := give(fact, value)
@@ -43,11 +43,11 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	if err != nil {
 		return err
 	}
-	draft.Facts, draft.Request = []vault.Value{fact.Value()}, &outbound.Request{Purpose: r.Purpose}
+	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose}
 	if outcome := f.gate.Submit(tx, d.Peer, draft); outcome.Held() {
-		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
+		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
 	} else if outcome.Refused() {
-		f.reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
+		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
 	}
 	return nil
 }
@@ -65,18 +65,10 @@ func askable(view vault.View) (list []client.Askable) {
 	return list
 }
 
-// reply sends an answer that gives no fact.
-func (f *feature) reply(tx *store.Tx, peer policy.Peer, to protocol.MessageID, a answer) {
-	draft, err := f.answers.Draft(protocol.Message{Tier: protocol.TierOpen, ReplyTo: to}, a)
-	if tx.Fail(err); err == nil {
-		f.gate.Submit(tx, peer, draft)
-	}
-}
-
 // declineInstead gives a denial, an expiry and a change of tier one and the same face.
 func (f *feature) declineInstead(tx *store.Tx, peer policy.Peer, m protocol.Message, a answer) {
 	if a.State == client.Released || a.State == client.Listed {
-		f.reply(tx, peer, m.ReplyTo, answer{State: client.Declined})
+		f.answers.Reply(tx, peer, m.ReplyTo, answer{State: client.Declined})
 	}
 }
 

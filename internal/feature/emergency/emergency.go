@@ -17,6 +17,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/alerts"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
@@ -35,6 +36,7 @@ type feature struct {
 	journal *journal.Journal
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
+	brake   *brake.Brake
 	vault   *vault.Vault
 	desk    *tickets.Desk
 	gate    *outbound.Gate
@@ -46,8 +48,8 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, gate *outbound.Gate) {
-	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, vault: v, desk: desk, gate: gate, reports: store.NewRecords[record]("reports")}
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, vault: v, desk: desk, gate: gate, reports: store.NewRecords[record]("reports")}
 	f.claims = outbound.Register(gate, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
 	f.releases = outbound.Register(gate, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
 	f.acknowledgements = outbound.Register(gate, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
@@ -102,7 +104,7 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (declared client.Declared, err error) {
 	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outcome outbound.Outcome, err error) {
 		terms := f.peers.OwnTerms(peer)
-		if why := mayRelease(tx, peer, terms, c.Condition); why != "" {
+		if why := f.mayRelease(tx, peer, terms, c.Condition); why != "" {
 			return f.gate.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
 		}
 		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{})
@@ -114,10 +116,12 @@ func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.Emergency
 	return declared, err
 }
 
-func mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition) protocol.Reason {
+func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition) protocol.Reason {
 	switch {
 	case !terms.Contact(c):
 		return protocol.ReasonContact
+	case f.brake.Standing().State.Freezes(protocol.Emergency):
+		return protocol.ReasonStopped
 	case tooManyReports(tx, peer, c):
 		return protocol.ReasonReports
 	default:
@@ -126,7 +130,7 @@ func mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condi
 }
 
 func (f *feature) admitClaim(tx *store.Tx, d courier.Delivery, c claim) protocol.Reason {
-	why := mayRelease(tx, d.Peer, d.Terms, c.Condition)
+	why := f.mayRelease(tx, d.Peer, d.Terms, c.Condition)
 	if why != "" {
 		f.alerts.RaiseAbout(tx, d.Peer.ID(), "emergency", "refused "+string(c.Condition),
 			"%s claimed a %s emergency. It was given nothing, because %s.", d.Peer.Whose(), c.Condition, why.Explain())
@@ -151,7 +155,7 @@ func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID proto
 	if err != nil {
 		return outcome, nil, err
 	}
-	draft.Emergency = c.Condition
+	draft.Emergency, draft.Automatic = c.Condition, !claimID.IsZero()
 	for _, fact := range facts {
 		draft.Facts = append(draft.Facts, fact.Value())
 	}

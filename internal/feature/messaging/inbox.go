@@ -16,10 +16,16 @@ func (f *feature) inbox(ctx context.Context, caller *api.Caller, r client.InboxR
 		return nil, err
 	}
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		byAgent := caller.Role() == client.Agent
+		if err := f.brake.Standing().Err(); err != nil && byAgent { // it came during the wait
+			return false, err
+		}
 		size := 0
 		for _, stored := range inbox.Oldest(tx, limit) {
 			item := f.item(tx, stored, caller.Role())
-			items = append(items, item)
+			if items = append(items, item); byAgent {
+				f.brake.NoteRead(stored.Index)
+			}
 			if size += len(item.Text); size > client.MaxPageBytes {
 				break
 			}

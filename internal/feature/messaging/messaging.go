@@ -5,6 +5,7 @@ import (
 	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
@@ -26,14 +27,15 @@ type feature struct {
 	self    *identity.Agent
 	db      *store.Store
 	peers   *policy.Peers
+	brake   *brake.Brake
 	courier *courier.Courier
 	gate    *outbound.Gate
 	sender  outbound.Sender[body]
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{self: self, db: db, peers: peers, courier: c, gate: gate}
+func Register(table *api.Table, self *identity.Agent, db *store.Store, peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, peers: peers, brake: b, courier: c, gate: gate}
 	f.sender = outbound.Register(gate, kind, courier.ToInbox[body]())
 	api.Handle(table, client.Send, f.send)
 	api.Handle(table, client.SendBatch, f.sendBatch)

@@ -9,7 +9,6 @@ import (
 	"agentd/internal/api"
 	"agentd/internal/courier"
 	"agentd/internal/outbound"
-	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
 )
@@ -60,7 +59,8 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelReques
 		return result, protocol.Invalid.Errorf("name the messages to cancel, or else all")
 	}
 	if r.All {
-		return f.cancelAll()
+		result.Cancelled, err = f.courier.Cancel(protocol.Ordinary)
+		return result, err
 	}
 	err = f.db.Update(func(tx *store.Tx) error {
 		outcomes, err := f.locate(tx, r.IDs)
@@ -78,16 +78,5 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelReques
 		}
 		return err
 	})
-	return result, err
-}
-
-func (f *feature) cancelAll() (result client.Cancelled, err error) {
-	peers, err := store.Read(f.db, func(tx *store.Tx) ([]policy.Peer, error) { return f.peers.List(tx), nil })
-	for _, peer := range peers {
-		n, err := f.courier.VoidLane(peer.ID(), protocol.Ordinary, protocol.ReasonCancelled)
-		if result.Cancelled += n; err != nil {
-			return result, err
-		}
-	}
 	return result, err
 }

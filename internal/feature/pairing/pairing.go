@@ -132,7 +132,7 @@ func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
 	return client.Peer{
 		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
 		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
-		Online: online, LastHeard: heard, Paired: p.Paired,
+		Online: online, LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
 		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
 		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),
 	}

@@ -8,6 +8,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/alerts"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
@@ -20,8 +21,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, links, c}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, links *link.Links, c *courier.Courier) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, links, c}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -35,6 +36,7 @@ type reporter struct {
 	db      *store.Store
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
+	brake   *brake.Brake
 	links   *link.Links
 	courier *courier.Courier
 }
@@ -42,7 +44,7 @@ type reporter struct {
 func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
-		Layers: r.self.Layers, State: "running", Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
+		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance
@@ -53,6 +55,10 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 				s.Online++
 			}
 		}
+		for _, stop := range r.brake.Stops() {
+			s.Stops = append(s.Stops, client.Stop{Stop: stop, Summary: r.brake.Describe(tx, stop)})
+		}
+		s.Budget = client.BudgetOf(r.brake.Budget(tx))
 		for _, alert := range r.alerts.Recent(tx) {
 			s.Alerts = append(s.Alerts, client.Alert(alert))
 		}

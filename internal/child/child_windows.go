@@ -1,0 +1,16 @@
+package child
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+
+	"agentd/safetystop"
+)
+
+func isolate(*exec.Cmd) {}
+
+// Supervise is not possible here.
+func Supervise(context.Context, []string, []string, <-chan safetystop.State) (int, error) {
+	return 0, errors.New("exec needs process groups, which Windows lacks; use the `agentd gate` hook, or WSL")
+}

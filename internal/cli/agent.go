@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/internal/child"
+	"agentd/internal/config"
+	"agentd/internal/face/hook"
+	"agentd/internal/face/mcp"
+	"agentd/internal/web"
+	"agentd/protocol"
+)
+
+func (a *app) gate() *cobra.Command {
+	return &cobra.Command{
+		Use: "gate", Short: "Decide on a tool call, as a runtime's pre-tool hook",
+		Long: "Decide on the tool call on standard input, as a runtime's pre-tool hook. It exits with 2 and a reason\n" +
+			"while the agent is stopped, if the call names a key or the store, and if it cannot tell.",
+		Example: examples("gate < call.json"), Args: cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			w, err := a.workspace()
+			if err == nil {
+				err = hook.Check(ctx, w, os.Stdin)
+			}
+			if err != nil {
+				return protocol.Invalid.Errorf("%w", err) // any other status would let the tool run
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) exec() *cobra.Command {
+	command := &cobra.Command{
+		Use: "exec -- COMMAND...", Short: "Run an agent so that a pause freezes it and a halt ends it",
+		Example: examples("exec -- python my_agent.py"), Args: cobra.MinimumNArgs(1),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			standing, err := hook.Standing(ctx, w, client.GateRequest{})
+			if err = cmp.Or(err, standing.Err()); err != nil {
+				return err
+			}
+			a.exit, err = child.Supervise(ctx, args, []string{"AGENTD_HOME=" + string(w)}, hook.Follow(ctx, w, standing.State))
+			return err
+		}),
+	}
+	command.Flags().SetInterspersed(false)
+	return command
+}
+
+func (a *app) mcp() *cobra.Command {
+	var address, tokenFile string
+	command := &cobra.Command{
+		Use: "mcp", Short: "Offer the agent's commands as MCP tools",
+		Long:    "Offer the agent's commands as MCP tools, on standard input and output unless told.\nNone of a principal's acts can be reached.",
+		Example: examples("mcp", "mcp --http 127.0.0.1:4651 --token-file mcp.token"), Args: cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			if a.asPrincipal {
+				return protocol.Invalid.Errorf("MCP always acts as the agent")
+			}
+			server, err := mcp.New(a.home)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			ctx, stop := untilStopped(ctx)
+			defer stop()
+			if address == "" {
+				return server.ServeStdio(ctx)
+			}
+			return a.serveMCP(ctx, server, address, tokenFile)
+		}),
+	}
+	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on this loopback `address` instead")
+	command.Flags().StringVar(&tokenFile, "token-file", "", "the `file` with the bearer token for --http; it is made if it is missing")
+	command.MarkFlagsRequiredTogether("http", "token-file")
+	return command
+}
+
+func (a *app) serveMCP(ctx context.Context, server *mcp.Server, address, tokenFile string) error {
+	l, err := web.Listen(ctx, address)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	if _, err := os.Stat(tokenFile); errors.Is(err, fs.ErrNotExist) {
+		if err := config.WriteFile(tokenFile, []byte(rand.Text()+"\n")); err != nil {
+			return err
+		}
+	}
+	token, err := secretSource{what: "the token", file: tokenFile}.read("")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Serving MCP at http://%s/mcp, for whoever has the token in %s.\n", l.Addr(), tokenFile)
+	return web.Serve(ctx, l, server.Handler(token))
+}

@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/protocol"
+	"agentd/safetystop"
+	"agentd/tiers"
+)
+
+var acknowledgementWait = client.In(5 * time.Second)
+
+func (a *app) halt() *cobra.Command {
+	r := new(client.StopRequest)
+	command := stopCommand(a, client.Halt, r, r)
+	command.Use, command.Short = "halt [PEER|--all]", "Stop an agent until its own principal resumes it"
+	command.Example = examples("halt", "halt bob --why runaway", "halt --all")
+	return command
+}
+
+func (a *app) pause() *cobra.Command {
+	r := new(client.PauseRequest)
+	command := stopCommand(a, client.Pause, r, &r.StopRequest)
+	command.Use, command.Short = "pause [PEER|--all]", "Stop an agent for a while"
+	command.Example = examples("pause --for 1h", "pause bob")
+	command.Flags().Var(positiveFlag(&r.For), "for", "how long; a peer allows a day at most (default 15m)")
+	return command
+}
+
+// stopCommand calls op with in, of which r is part. It works with the daemon down.
+func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *client.StopRequest) *cobra.Command {
+	r.Wait = acknowledgementWait
+	command := &cobra.Command{
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			r.Peer = strings.Join(args, "")
+			dial := a.dialAnyhow
+			if r.Peer != "" {
+				dial = a.dial
+			} else if _, err := a.dial(ctx); err != nil {
+				r.Wait = 0 // peers are told when the daemon is back
+			}
+			conn, err := dial(ctx)
+			if err != nil {
+				return err
+			}
+			results, err := op.Call(ctx, conn, *in)
+			if err != nil {
+				return err
+			}
+			return errors.Join(a.out.result(results, func() { a.printStopped(results) }), stopOutcome(results))
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&r.All, "all", false, "stop this agent and every peer")
+	flags.StringVar(&r.Why, "why", "", "the one `word` that a peer is told: "+strings.ReplaceAll(tiers.FormatList(safetystop.Whys), ",", ", "))
+	flags.StringVar(&r.Note, "reason", "", "a note for the log, which never leaves this machine")
+	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for acknowledgements (default 5s)")
+	return command
+}
+
+func (a *app) printStopped(results []client.Stopped) {
+	for _, s := range results {
+		switch {
+		case !s.State.Exceeds(safetystop.Running):
+			a.out.line("%s has not stopped: %s.", s.Peer, s.Detail)
+			continue
+		case s.Gated:
+			a.out.line("%s is %s, and so are its tools.", s.Peer, s.State)
+		default:
+			a.out.line("%s is %s. No hook has checked in, so that may stop only its messages, not its tools.", s.Peer, s.State)
+		}
+		if s.Detail != "" {
+			a.out.line("  Note that %s.", s.Detail)
+		}
+	}
+}
+
+func stopOutcome(results []client.Stopped) (err error) {
+	for _, s := range results {
+		if s.State == "" {
+			return protocol.TimedOut.Errorf("%s has not acknowledged yet; the stop stays queued", s.Peer)
+		} else if s.State == safetystop.Running {
+			err = protocol.Refused.Errorf("%s refused the stop", s.Peer)
+		}
+	}
+	return err
+}
+
+func (a *app) printStops(stops []client.Stop) {
+	for _, s := range stops {
+		a.out.line("%s  %s\n", when(s.Since), inert(s.Summary))
+	}
+}
+
+func (a *app) resume() *cobra.Command {
+	r := client.ResumeRequest{Wait: acknowledgementWait}
+	command := &cobra.Command{
+		Use: "resume [PEER]", Short: "Let your agent, or another agent of yours, go on",
+		Long:    "Let your agent, or another agent of yours, go on. It first shows why the agent was stopped\nand what is about to leave. A stop that comes after that still holds.",
+		Example: examples("resume", "resume --drop", "resume alice-server"),
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),
+		RunE: a.do(func(ctx context.Context, args []string) (err error) {
+			if r.Peer = strings.Join(args, ""); r.Peer == "" {
+				if r.Stops, err = a.preview(ctx, r.Drop); err != nil {
+					return err
+				}
+			}
+			resumed, err := call(ctx, a, client.Resume, r)
+			if err != nil {
+				return err
+			}
+			return errors.Join(a.out.result(resumed, func() { a.printResumed(resumed) }), resumeOutcome(resumed))
+		}),
+	}
+	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is queued, so that it never leaves")
+	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for the other agent (default 5s)")
+	return command
+}
+
+// preview shows what a resume is about, before the passphrase is asked for, and returns the stops.
+func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID, error) {
+	conn, err := a.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	status, statusErr := client.GetStatus.Call(ctx, conn, client.None{})
+	queued, err := client.Outbox.Call(ctx, conn, client.OutboxRequest{Limit: 10})
+	ids := []protocol.MessageID{}
+	for _, s := range status.Stops {
+		ids = append(ids, s.ID)
+	}
+	if a.out.json {
+		return ids, cmp.Or(statusErr, err)
+	}
+	if a.printStops(status.Stops); len(queued) > 0 && !dropping {
+		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", count(status.Undelivered, "queued message"))
+		a.printQueued(queued)
+		a.out.line("")
+	}
+	return ids, cmp.Or(statusErr, err, a.out.flush())
+}
+
+func (a *app) printResumed(r client.Resumed) {
+	if r.Dropped > 0 {
+		a.out.line("Dropped %s.", count(r.Dropped, "queued message"))
+	}
+	if r.State != "" {
+		a.out.line("%s is %s.", r.Peer, r.State)
+	}
+}
+
+func resumeOutcome(r client.Resumed) error {
+	switch r.State {
+	case safetystop.Running:
+		return nil
+	case "":
+		return protocol.TimedOut.Errorf("%s has not answered yet; the resume stays queued, and clears the stops that this agent knows of", r.Peer)
+	default:
+		return protocol.Stopped.Errorf("a newer stop still holds %s; look at it, and resume again", r.Peer)
+	}
+}
+
+func (a *app) budget() *cobra.Command {
+	forPeople := func(b client.Budget) { a.out.line("%s", describeBudget(b)) }
+	set := a.do(func(ctx context.Context, args []string) error {
+		return show(ctx, a, client.SetBudget, client.BudgetRequest{Mode: strings.Join(args, "")}, forPeople)
+	})
+	command := &cobra.Command{
+		Use: "budget", Short: "Show the trust budget, which ends runaway loops", Example: examples("budget"), Args: cobra.NoArgs,
+		Long: "Show the trust budget, which ends runaway loops. A turn is the agent's first send after it has\n" +
+			"read something new, and every 20th send in a row. It costs 1 credit, or 3 above Tier 1.",
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			return show(ctx, a, client.GetBudget, client.None{}, forPeople)
+		}),
+	}
+	command.AddCommand(&cobra.Command{
+		Use: "set default|strict|shadow|off", Short: "Choose how the budget is kept", Example: examples("budget set strict"),
+		Long: "  default  120 credits, refilled over a day; at zero, sends are refused\n" +
+			"  strict   20 credits and no refill; at zero, the agent is halted until you resume it\n" +
+			"  shadow   as default, but it only records what it would refuse\n  off      no budget",
+		Args: cobra.ExactArgs(1), ValidArgs: strings.Split(tiers.FormatList(safetystop.Modes), ","), RunE: set,
+	}, &cobra.Command{Use: "reset", Short: "Refill the budget", Example: examples("budget reset"), Args: cobra.NoArgs, RunE: set})
+	return command
+}
+
+func describeBudget(b client.Budget) string {
+	text := fmt.Sprintf("%d of %d credits (%s)", b.Credits, b.Size, b.Mode)
+	switch {
+	case b.Mode == safetystop.Off:
+		return "off"
+	case b.Refused > 0 && b.Mode == safetystop.Shadow:
+		return text + "; it would have refused " + count(b.Refused, "send")
+	case b.Refused > 0:
+		return text + "; it has refused " + count(b.Refused, "send")
+	default:
+		return text
+	}
+}

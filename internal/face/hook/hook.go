@@ -1,0 +1,84 @@
+// Package hook brings the safety stop to an agent's own tools.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/safetystop"
+)
+
+// A Call is what a runtime's pre-tool hook is given.
+type Call struct {
+	Tool  string `json:"tool_name"`
+	Input any    `json:"tool_input"`
+	Dir   string `json:"cwd"`
+}
+
+// maxCall bounds a call, which may hold a whole file.
+const maxCall = 64 << 20
+
+// Check returns why the tool call in input must be blocked, or nil if it may run.
+func Check(ctx context.Context, home config.Workspace, input io.Reader) error {
+	var call Call
+	if err := json.UnmarshalRead(config.Text(io.LimitReader(input, maxCall)), &call, jsontext.AllowInvalidUTF8(true)); err != nil || call.Tool == "" {
+		return errors.New("the hook's input is not a JSON object with a tool_name, so the call is blocked")
+	}
+	standing, err := Standing(ctx, home, client.GateRequest{})
+	if err = cmp.Or(err, standing.Err()); err != nil {
+		return err
+	}
+	if file := names(call, home); file != "" {
+		return fmt.Errorf("%s is not for the agent to touch; use the agentd tools instead", file)
+	}
+	return nil
+}
+
+// patience is how long a daemon may take to answer, well inside a hook's time-out.
+const patience = 2 * time.Second
+
+// Standing asks the daemon how the agent stands, or else reads what it last said.
+func Standing(ctx context.Context, home config.Workspace, r client.GateRequest) (safetystop.Standing, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience+r.Wait.Duration())
+	defer cancel()
+	if conn, err := client.Dial(ctx, string(home)); err == nil {
+		defer conn.Close()
+		if s, err := client.Gate.Call(ctx, conn, r); err == nil {
+			return s, nil
+		}
+	}
+	s, err := home.ReadStopMark()
+	if err != nil {
+		return s, fmt.Errorf("cannot tell whether the agent is stopped, so it counts as halted: %w", cmp.Or(home.Check(), err))
+	}
+	return s, nil
+}
+
+// Follow sends each new state of the agent, after known, until ctx ends.
+func Follow(ctx context.Context, home config.Workspace, known safetystop.State) <-chan safetystop.State {
+	states := make(chan safetystop.State)
+	go func() {
+		for ctx.Err() == nil {
+			s, _ := Standing(ctx, home, client.GateRequest{Known: known, Wait: 10})
+			if s.State == known {
+				time.Sleep(100 * time.Millisecond) // with no daemon there is no long poll
+				continue
+			}
+			select {
+			case states <- s.State:
+				known = s.State
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return states
+}

@@ -1,0 +1,100 @@
+package stops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentd/internal/brake"
+	"agentd/internal/courier"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/safetystop"
+	"agentd/tiers"
+)
+
+const ticketKind = "halt"
+
+var (
+	taken = tally.Window{Name: "stops", Limit: protocol.MaxStops, Span: time.Hour}
+	most  = map[tiers.Choice]safetystop.State{tiers.Halt: safetystop.Halted, tiers.Pause: safetystop.Paused, tiers.None: safetystop.Running}
+)
+
+func grant(peer policy.Peer, o order) safetystop.Standing {
+	return safetystop.Grant(o.State, o.length(), most[peer.Template.Stop], protocol.At(time.Now()))
+}
+
+// admitOrder bounds what stops can store. A halt that is news always passes,
+// since it takes a principal to make room for the next.
+func (f *feature) admitOrder(tx *store.Tx, d courier.Delivery, o order) protocol.Reason {
+	stored := func(s safetystop.Stop) bool {
+		return s.By == d.Peer.ID() && s.State == safetystop.Halted && s.ID != d.Item.ID
+	}
+	news := grant(d.Peer, o).State == safetystop.Halted && !slices.ContainsFunc(f.brake.Stops(), stored)
+	if news || (policy.Stored(tx, d.Peer.ID()) < protocol.MaxPeerBytes && taken.Take(tx, d.Peer.ID())) {
+		return ""
+	}
+	return protocol.ReasonLimit
+}
+
+func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
+	granted := grant(d.Peer, o)
+	if granted.State == safetystop.Running {
+		f.alerts.Raise(tx, d.Peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", d.Peer.Whose(), o.Why)
+	} else {
+		stop := safetystop.Stop{ID: d.Item.ID, By: d.Peer.ID(), State: granted.State, Until: granted.Until, Why: o.Why, Since: protocol.At(time.Now())}
+		f.brake.Engage(stop)
+		f.brake.Save(tx)
+		f.alerts.Raise(tx, d.Peer.ID(), string(granted.State), "%s `agentd resume` ends it.", f.brake.Describe(tx, stop))
+	}
+	if granted.State == safetystop.Paused && o.State == safetystop.Halted {
+		f.askForHalt(tx, d.Peer, o.Why)
+	}
+	f.acknowledge(tx, d, granted.State, f.brake.Stops())
+	return nil
+}
+
+func (f *feature) acknowledge(tx *store.Tx, d courier.Delivery, state safetystop.State, stops safetystop.Stops) {
+	reply := standing{State: state, Gated: gated(tx)}
+	if f.isOurs(d.Peer) {
+		for _, s := range stops[:min(len(stops), maxNamed)] {
+			reply.Holding = append(reply.Holding, holding{s.ID, int64(protocol.At(time.Now()) - s.Since)})
+		}
+	}
+	f.standings.Reply(tx, d.Peer, d.Item.ID, reply)
+}
+
+func (f *feature) askForHalt(tx *store.Tx, peer policy.Peer, why safetystop.Why) {
+	digest := f.desk.Digest(tx, ticketKind, peer.ID())
+	if _, open := f.desk.Twin(tx, digest); !open {
+		f.desk.Open(tx, tickets.Ticket{
+			Kind: ticketKind, Peer: peer.ID(), Digest: digest, Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
+			Summary: fmt.Sprintf("%s asks you to halt your agent (%s).", peer.Whose(), why),
+		}, why)
+	}
+}
+
+// haltRequests is the [tickets.Handler] of halts from peers that may only pause.
+type haltRequests struct{ *feature }
+
+func (haltRequests) Explain(*store.Tx, tickets.Ticket) (tickets.Explanation, error) {
+	return tickets.Explanation{
+		Content:   "A request to halt your agent.",
+		Reasons:   []string{"This peer may only pause your agent, so that is what happened."},
+		Approving: "Your agent is halted until you resume it.",
+		Denying:   "The pause ends by itself. To keep this peer from pausing your agent too, set stop=none for it.",
+	}, nil
+}
+
+func (f haltRequests) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
+	why, _ := tickets.Content[safetystop.Why](tx, f.desk, t)
+	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, cmp.Or(why, safetystop.Requested), t.Summary))
+	f.brake.Save(tx)
+	return protocol.MessageID{}, nil
+}
+
+func (haltRequests) Drop(*store.Tx, tickets.Ticket, tickets.Ending) error { return nil }

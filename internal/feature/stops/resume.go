@@ -1,0 +1,113 @@
+package stops
+
+import (
+	"context"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/safetystop"
+)
+
+func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.ResumeRequest) (client.Resumed, error) {
+	if r.Peer != "" {
+		return f.resumePeer(ctx, caller.Principal(), r)
+	}
+	if r.Stops == nil {
+		r.Stops = f.brake.Stops().IDs()
+	}
+	result := client.Resumed{Peer: f.self.AgentName}
+	var err error
+	if r.Drop {
+		if result.Dropped, err = f.courier.Cancel(protocol.Ordinary, protocol.Emergency); err != nil {
+			return result, err
+		}
+	}
+	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
+		f.brake.Resume(tx, r.Stops)
+		for _, peer := range f.peers.List(tx) {
+			result.Leaving += f.courier.Undelivered(tx, peer.ID())
+		}
+		return nil
+	})
+	if result.State = f.brake.Standing().State; result.State != safetystop.Running {
+		result.Leaving = 0
+	}
+	return result, err
+}
+
+// resumePeer names the stops that we know of. If the peer answers while the
+// principal waits, it goes on to name any others that are older than this call.
+func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r client.ResumeRequest) (client.Resumed, error) {
+	began := time.Now()
+	peer, err := store.Read(f.db, func(tx *store.Tx) (peer policy.Peer, err error) {
+		if peer, err = f.peers.Find(tx, r.Peer); err == nil && r.Stops == nil {
+			r.Stops, _ = f.known.Get(tx, peer.Card.Agent[:])
+		}
+		return peer, err
+	})
+	switch {
+	case err != nil:
+		return client.Resumed{}, err
+	case !f.isOurs(peer):
+		return client.Resumed{}, protocol.Refused.Errorf("only %s can resume %s", peer.Card.PrincipalName, peer.Name)
+	case r.Drop:
+		return client.Resumed{}, protocol.Invalid.Errorf("what %s has queued can be dropped only on its own machine", peer.Name)
+	}
+	s, err := f.sendResumption(ctx, by, peer, r.Stops, r.Wait)
+	var older []protocol.MessageID
+	for _, h := range s.Holding {
+		if h.Millis > time.Since(began).Milliseconds() {
+			older = append(older, h.ID)
+		}
+	}
+	if err == nil && older != nil {
+		s, err = f.sendResumption(ctx, by, peer, older, r.Wait)
+	}
+	return client.Resumed{Peer: peer.Name, State: s.State}, err
+}
+
+func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, peer policy.Peer, ids []protocol.MessageID, wait client.Seconds) (standing, error) {
+	draft, err := f.resumptions.Draft(protocol.Message{Tier: protocol.TierOpen}, resumption{ids})
+	if err != nil {
+		return standing{}, err
+	}
+	draft.Author = by
+	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		peer, err := f.peers.Find(tx, peer.ID().String())
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		f.known.Delete(tx, peer.Card.Agent[:])
+		return f.gate.Submit(tx, peer, draft), nil
+	})
+	if err != nil {
+		return standing{}, err
+	}
+	reply, err := outbound.AwaitReply[standing](ctx, f.db, f.gate, outcome, wait)
+	if err == nil && reply.Request.State == protocol.Rejected {
+		err = protocol.Refused.Errorf("%s was not resumed, because %s", peer.Name, reply.Request.Detail)
+	}
+	return reply.Body, err
+}
+
+func (f *feature) admitResumption(_ *store.Tx, d courier.Delivery, _ resumption) protocol.Reason {
+	if !f.isOurs(d.Peer) || d.Message.Signature == nil {
+		return protocol.ReasonPrincipal
+	}
+	return ""
+}
+
+func (f *feature) takeResumption(tx *store.Tx, d courier.Delivery, r resumption) error {
+	_, rest := f.brake.Resume(tx, r.Stops)
+	f.acknowledge(tx, d, rest.At(protocol.At(time.Now())).State, rest)
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package stops is the safety stop as people and peers use it: halt, pause,
+// resume and the trust budget.
+package stops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/alerts"
+	"agentd/internal/api"
+	"agentd/internal/brake"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/safetystop"
+	"agentd/transcripts"
+)
+
+type feature struct {
+	self    identity.Card
+	db      *store.Store
+	journal *journal.Journal
+	alerts  *alerts.Alerts
+	peers   *policy.Peers
+	brake   *brake.Brake
+	desk    *tickets.Desk
+	courier *courier.Courier
+	gate    *outbound.Gate
+
+	orders      outbound.Sender[order]
+	resumptions outbound.Sender[resumption]
+	standings   outbound.Sender[standing]
+	// known holds, for each other agent of our principal, the stops that we know it to have.
+	known *store.Records[[]protocol.MessageID]
+}
+
+// Register adds the feature's message kinds and operations.
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, desk: desk, courier: c, gate: gate}
+	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
+	f.orders = outbound.Register(gate, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder})
+	f.resumptions = outbound.Register(gate, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption})
+	f.standings = outbound.Register(gate, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding})
+	desk.Register(ticketKind, haltRequests{f})
+
+	api.Handle(table, client.Halt, func(ctx context.Context, _ *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
+		return f.stop(ctx, r, safetystop.Halted, 0)
+	})
+	api.Handle(table, client.Pause, func(ctx context.Context, _ *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
+		return f.stop(ctx, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
+	})
+	api.Handle(table, client.Resume, f.resume)
+	api.Handle(table, client.Gate, f.watch)
+	api.Handle(table, client.GetBudget, f.budget)
+	api.Handle(table, client.SetBudget, f.setBudget)
+}
+
+// stop is lenient about all but whom to stop: a stop must not fail over a detail.
+func (f *feature) stop(ctx context.Context, r client.StopRequest, state safetystop.State, length time.Duration) (results []client.Stopped, err error) {
+	why, err := protocol.Choose("cause", r.Why, safetystop.Whys)
+	if err != nil {
+		why, r.Note = safetystop.Requested, r.Why+" "+r.Note
+	}
+	note := fmt.Sprintf("%.*s", protocol.MaxPurpose, strings.TrimSpace(r.Note))
+	if r.All || r.Peer == "" {
+		results = append(results, f.stopHere(state, length, why, note))
+	}
+	if !r.All && r.Peer == "" {
+		return results, nil
+	}
+	peers, err := f.stopPeers(ctx, r, order{state, why, length.Milliseconds()}, note)
+	if err != nil && r.All {
+		err = fmt.Errorf("this agent is %s, but its peers could not be told: %w", state, err)
+	}
+	return append(results, peers...), err
+}
+
+func (f *feature) stopHere(state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
+	s := safetystop.Standing{State: state}
+	if state == safetystop.Paused {
+		s.Until = protocol.At(time.Now()).Add(length)
+	}
+	f.brake.Engage(brake.Local(s, why, note))
+	result := client.Stopped{Peer: f.self.AgentName, State: state}
+	err := f.db.UpdateUrgent(func(tx *store.Tx) error {
+		f.brake.Save(tx)
+		result.Gated = gated(tx)
+		return nil
+	})
+	if result.Acknowledged = err == nil; err != nil {
+		result.Detail = "it holds, but could not be logged yet: " + err.Error()
+	}
+	return result
+}
+
+func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, note string) (results []client.Stopped, err error) {
+	draft, err := f.orders.Draft(protocol.Message{Tier: protocol.TierOpen}, o)
+	if err != nil {
+		return nil, err
+	}
+	var outcomes []outbound.Outcome
+	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
+		peers := f.peers.List(tx)
+		if !r.All {
+			peer, err := f.peers.Find(tx, r.Peer)
+			if peers = []policy.Peer{peer}; err != nil {
+				return err
+			}
+		}
+		for _, peer := range peers {
+			outcome := f.gate.Submit(tx, peer, draft)
+			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
+			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {
+				f.known.Put(tx, peer.Card.Agent[:], append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...))
+			}
+			if note != "" {
+				f.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Kind: "note", Peer: peer.ID(), Message: outcome.ID}, "%s", note)
+			}
+		}
+		return nil
+	})
+	deadline := time.Now().Add(r.Wait.Duration())
+	for i := 0; i < len(outcomes) && err == nil; i++ {
+		var reply outbound.Reply[standing]
+		reply, err = outbound.AwaitReply[standing](ctx, f.db, f.gate, outcomes[i], client.In(time.Until(deadline)))
+		results[i] = acknowledgement(results[i].Peer, o, reply)
+	}
+	return results, err
+}
+
+func acknowledgement(peer string, o order, reply outbound.Reply[standing]) client.Stopped {
+	s := client.Stopped{Peer: peer, State: reply.Body.State, Gated: reply.Body.Gated, Acknowledged: reply.Body.State.Exceeds(safetystop.Running)}
+	switch {
+	case reply.Request.State == protocol.Rejected:
+		s.State, s.Detail = safetystop.Running, "it was refused, because "+reply.Request.Detail
+	case !reply.Replied:
+		s.Detail = "it has not answered yet; the stop is repeated until it does"
+	case !s.Acknowledged:
+		s.Detail = "its principal does not let this agent stop it, and has been told"
+	case s.State != o.State:
+		s.Detail = "this agent may only pause it; its principal has been asked about a halt"
+	}
+	return s
+}
+
+func (f *feature) isOurs(peer policy.Peer) bool { return peer.Card.Principal == f.self.Principal }
+
+func (f *feature) admitStanding(tx *store.Tx, d courier.Delivery, _ standing) protocol.Reason {
+	if !f.orders.Awaited(tx, d) && !f.resumptions.Awaited(tx, d) {
+		return protocol.ReasonUnasked
+	}
+	return ""
+}
+
+func (f *feature) takeStanding(tx *store.Tx, d courier.Delivery, s standing) error {
+	if f.gate.NoteReply(tx, d, true); f.isOurs(d.Peer) {
+		known, _ := f.known.Get(tx, d.Peer.Card.Agent[:])
+		known = slices.Clone(known)
+		for _, h := range s.Holding {
+			if !slices.Contains(known, h.ID) {
+				known = slices.Insert(known, 0, h.ID)
+			}
+		}
+		f.known.Put(tx, d.Peer.Card.Agent[:], known[:min(len(known), maxNamed)])
+	}
+	return nil
+}
+
+func (f *feature) budget(context.Context, *api.Caller, client.None) (client.Budget, error) {
+	return store.Read(f.db, func(tx *store.Tx) (client.Budget, error) { return client.BudgetOf(f.brake.Budget(tx)), nil })
+}
+
+func (f *feature) setBudget(_ context.Context, caller *api.Caller, r client.BudgetRequest) (client.Budget, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Budget, error) {
+		mode, err := protocol.Choose("mode", cmp.Or(r.Mode, string(f.brake.Budget(tx).Mode)), safetystop.Modes)
+		f.brake.SetBudget(tx, mode)
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "budget", Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode), Detail: mode})
+		return client.BudgetOf(f.brake.Budget(tx)), err
+	})
+}

@@ -79,6 +79,7 @@ func (h *household) invitePlay() {
 	h.print("\nThe daemons stay up until you press Ctrl-C. Everyone's passphrase is %s. In another terminal:\n", h.passphrase)
 	h.say("agentd --home %q send bob \"Hello\"", h.alice.home)
 	h.say("agentd --home %q inbox", h.bob.home)
+	h.say("agentd --home %q ask alice", h.bob.home)
 	h.say("agentd --home %q log", h.server.home)
 }
 

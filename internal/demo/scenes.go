@@ -16,6 +16,11 @@ var scenes = []struct {
 	{"Two agents talk", (*household).talk},
 	{"A daemon is killed, and nothing is lost", (*household).powerCut},
 	{"The daemon decides, not the agent", (*household).overreach},
+	{"Tier 2: a spouse's agent gets an answer", (*household).familyContext},
+	{"The home server is refused the same fact", (*household).infrastructure},
+	{"Tier 3: the principal approves one request", (*household).approval},
+	{"Tier 4: nothing leaves, even when the agent tries", (*household).confidential},
+	{"An emergency releases only what was marked for it", (*household).emergency},
 	{"Everything is on the record", (*household).audit},
 }
 
@@ -68,7 +73,6 @@ func (h *household) powerCut() {
 }
 
 func (h *household) overreach() {
-	h.send(h.alice, h.server, "Alice's salary is going up in March.", client.SendOptions{Tier: protocol.TierFamily})
 	err := refusal(h, h.bob, client.Invite, client.InviteRequest{Template: "spouse"})
 	h.say("%s tries to invite a stranger by itself: %v.", h.bob.name, err)
 }
@@ -83,7 +87,7 @@ func (h *household) audit() {
 func (h *household) send(from, to *member, text string, options client.SendOptions) client.Sent {
 	sent := do(h, from, client.Send, client.SendRequest{Peer: to.name, Text: text, SendOptions: options})
 	if sent.Detail != "" {
-		h.say("%s → %s, Tier %d: %q: %s, because %s.", from.name, to.name, options.Tier, text, sent.State, sent.Detail)
+		h.say("%s → %s, Tier %d: %q: %s, because %s.", from.name, to.name, max(options.Tier, protocol.TierOpen), text, sent.State, sent.Detail)
 	} else {
 		h.say("%s → %s: %q: %s.", from.name, to.name, text, sent.State)
 	}

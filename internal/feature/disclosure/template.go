@@ -27,8 +27,15 @@ func parseTemplate(text string, p policy.Preferences) (tiers.Template, error) {
 		return tiers.Template{}, err
 	}
 	t, name := tiers.Strictest, ""
+	seen := map[string]int{}
 	for _, e := range entries {
-		switch strings.ToLower(e.key) {
+		// TOML allows two spellings of one key, of which the later would win unnoticed.
+		key := strings.ReplaceAll(strings.ToLower(e.key), "_", "-")
+		if line, repeated := seen[key]; repeated {
+			return tiers.Template{}, protocol.Invalid.Errorf("line %d: %s is already set on line %d", max(line, e.line), key, min(line, e.line))
+		}
+		seen[key] = e.line
+		switch key {
 		case "from":
 			t, err = tiers.Find(p.Templates(), e.value)
 		case "name":

@@ -76,16 +76,27 @@ func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Repo
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Report, _ error) {
 		for id, r := range f.reports.All(tx) {
 			t, _ := f.desk.Get(tx, r.Ticket)
-			_, paired := f.peers.Get(tx, r.Peer)
 			list = append(list, client.Report{
 				ID: protocol.MessageID(id), Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
 				Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
-				Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || (paired && !r.PeerAcknowledged),
+				Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || f.awaitsPeer(tx, protocol.MessageID(id), r),
 			})
 		}
 		slices.SortFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
 		return list, nil
 	})
+}
+
+// awaitsPeer reports whether the other principal has yet to acknowledge r, and
+// still can. They never see the report of a release that did not arrive.
+func (f *feature) awaitsPeer(tx *store.Tx, id protocol.MessageID, r record) bool {
+	if sent, ours := f.gate.Locate(tx, id); ours {
+		if state := f.gate.Status(tx, sent).State; state != protocol.Queued && !state.Arrived() {
+			return false
+		}
+	}
+	_, paired := f.peers.Get(tx, r.Peer)
+	return paired && !r.PeerAcknowledged
 }
 
 // Explain implements [tickets.Handler].

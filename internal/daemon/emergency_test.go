@@ -1,0 +1,134 @@
+package daemon_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"agentd/client"
+	. "agentd/internal/daemontest"
+	"agentd/protocol"
+)
+
+func reports(n *Node) []client.Report {
+	n.Status() // once every daemon is idle
+	return Do(n, client.Reports, client.None{})
+}
+
+func TestAReportStaysOpenUntilBothHaveAcknowledgedIt(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("allergy", "penicillin", 4, "", "medical")
+		alice.Keep("diary", "I never liked the sofa", 4, "")
+		Equal(w, "the facts", Do(bob, client.Claim, alice.Emergency("Medical")).Facts, map[string]string{"allergy": "penicillin"})
+
+		for _, n := range []*Node{alice, bob} {
+			r := reports(n)[0]
+			Equal(w, "alerted", n.Alerted("emergency"), true)
+			Equal(w, "the report", []any{r.Names, r.Reason, r.Open}, []any{[]string{"allergy"}, "there has been an accident", true})
+			w.Check(r.Signed.Verify(alice.ID()))
+			_, err := Try(n, client.Deny, client.TicketRequest{ID: r.Ticket.String()})
+			w.Fails(err, protocol.Refused, "cannot be denied")
+		}
+		w.Settle(2 * protocol.TicketLife)
+		w.Check(alice.Approve(alice.Ticket()))
+		Equal(w, "open after one", []bool{reports(alice)[0].Open, reports(bob)[0].Open}, []bool{true, true})
+		bob.Set(alice, "level=0")
+		w.Check(bob.Approve(bob.Ticket()))
+		w.Settle(Patience.Duration())
+		Equal(w, "open after both", []bool{reports(alice)[0].Open, reports(bob)[0].Open}, []bool{false, false})
+		Do(alice, client.Verify, client.None{})
+		Do(bob, client.Verify, client.None{})
+	})
+}
+
+func TestAReasonThatHitsTheScreenIsLeftOut(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("allergy", "penicillin", 4, "", "medical")
+		alice.Keep("diagnosis", "early glaucoma", 4, "")
+		r := bob.Emergency("medical")
+		r.Reason = "It is her Early Glaucoma"
+		Equal(w, "the names", Do(alice, client.Declare, r).Names, []string{"allergy"})
+		Equal(w, "the claim", Do(alice, client.Claim, r).State, client.Released)
+		Equal(w, "bob has the facts", bob.Given(), []string{"penicillin"})
+		Equal(w, "either log has the reason", logged(alice, "glaucoma") || logged(bob, "glaucoma"), false)
+	})
+}
+
+func TestUnreadReportsBoundWhatALiarCanDo(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		for range protocol.MaxReports {
+			Equal(w, "a claim", Do(bob, client.Claim, alice.Emergency("medical")).State, client.Released)
+		}
+		Equal(w, "one too many", Do(bob, client.Claim, alice.Emergency("medical")).Reason, protocol.ReasonReports)
+		Equal(w, "another condition", Do(bob, client.Claim, alice.Emergency("child-safety")).State, client.Released)
+	})
+}
+
+func TestAClaimFromANonContactOnlyRaisesAnAlert(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Set(bob, "emergency=child-safety")
+		Equal(w, "the claim", Do(bob, client.Claim, alice.Emergency("medical")).Reason, protocol.ReasonContact)
+		Equal(w, "alice is told", alice.Alerted("emergency"), true)
+		Equal(w, "reports", len(reports(alice)), 0)
+	})
+}
+
+func TestAQueuedReleaseFollowsThePrincipalAndNotTheAgent(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("allergy", "penicillin", 4, "", "medical")
+		bob.Stop()
+		declared := Do(alice, client.Declare, bob.Emergency("medical"))
+		_, err := Try(alice, client.Cancel, client.CancelRequest{IDs: []protocol.MessageID{declared.ID}})
+		w.Fails(err, protocol.Refused, "cannot be taken back")
+		Equal(w, "withdrawn", alice.Set(bob, "emergency=none").Withdrawn, 1)
+		bob.Start()
+		w.Settle(Patience.Duration())
+		Equal(w, "bob's values", bob.Given(), nil)
+		w.Check(alice.Approve(alice.Ticket()))
+		Equal(w, "the report waits for bob, who will never get it", reports(alice)[0].Open, false)
+	})
+}
+
+func TestAForgedReportOrAcknowledgementIsRejected(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		carol := w.Add("carol")
+		w.Pair(alice, "spouse", carol, "spouse")
+		rogue, other := bob.TurnRogue(alice), carol.TurnRogue(alice)
+		say := func(m protocol.Message) protocol.Reason {
+			return rogue.Say(protocol.Emergency, protocol.Notification, rogue.Box(m, rogue.Next(protocol.Emergency)))
+		}
+		facts := words{"note": "a value"}
+		with := func(change members) members {
+			r := report(alice)
+			maps.Copy(r, change)
+			return release(w, rogue.Agent, r, facts)
+		}
+		altered := w.Message("emergency", 4, with(nil))
+		altered.Body = []byte(strings.Replace(string(altered.Body), "medical", "child-safety", 1))
+		Equal(w, "a report that was altered", say(altered), protocol.ReasonMalformed)
+		for what, body := range map[string]members{
+			"signed by another":       release(w, other.Agent, report(alice), facts),
+			"made for another":        with(members{"to": carol.ID()}),
+			"that names other facts":  with(members{"names": []string{}}),
+			"of an unknown condition": with(members{"condition": "boredom"}),
+			"of an unrelated claim":   with(members{"claim": rogue.Next(protocol.Stop)}),
+			"that is missing":         {"facts": facts},
+		} {
+			Equal(w, "a report "+what, say(w.Message("emergency", 4, body)), protocol.ReasonMalformed)
+		}
+		unasked := w.Message("emergency", 4, with(members{"claim": rogue.Next(protocol.Stop)}))
+		unasked.ReplyTo = rogue.Next(protocol.Stop)
+		Equal(w, "a report of a claim that nobody made", say(unasked), protocol.ReasonUnasked)
+		Equal(w, "values", alice.Given(), nil)
+
+		Equal(w, "a proper report", say(w.Message("emergency", 4, with(nil))), "")
+		Equal(w, "acknowledged by the agent", say(w.Message("acknowledgement", 1, members{"report": reports(alice)[0].ID})), protocol.ReasonMalformed)
+		Equal(w, "it counts", reports(alice)[0].PeerAcknowledged, false)
+	})
+}

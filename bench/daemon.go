@@ -107,6 +107,10 @@ func (h *harness) setUp(ctx context.Context, p *pair) error {
 		if err := d.start(ctx); err != nil {
 			return err
 		}
+		// In shadow mode the budget does all of its work, and refuses nothing.
+		if _, err := asPrincipal(ctx, h, d, client.SetBudget, client.BudgetRequest{Mode: "shadow"}); err != nil {
+			return err
+		}
 	}
 	const template = "spouse"
 	invite, err := asPrincipal(ctx, h, p.sender, client.Invite, client.InviteRequest{Template: template})

@@ -39,6 +39,10 @@ func TestCrashes(t *testing.T) {
 	t.Parallel()
 	alice, bob := startMortal(t, "alice"), startMortal(t, "bob")
 	must(t, pair(t.Context(), alice.home, bob.home, "spouse"))
+	for _, home := range []string{alice.home, bob.home} {
+		_, err := call(t.Context(), home, client.SetBudget, client.BudgetRequest{Mode: "off"})
+		must(t, err)
+	}
 
 	ctx, fail := context.WithCancelCause(t.Context())
 	defer fail(nil)

@@ -75,7 +75,7 @@ func walkThrough(t *testing.T, machines map[string]*machine) {
 		if m == nil {
 			continue
 		}
-		if background := regexp.MustCompile(`^(.*[^&])&\s*(#.*)?$`).FindStringSubmatch(command); background != nil {
+		if background := regexp.MustCompile(`^(.*)# in a second terminal$`).FindStringSubmatch(command); background != nil {
 			m.start(t, background[1])
 			continue
 		}

@@ -86,9 +86,10 @@ func (a *app) printStopped(results []client.Stopped) {
 
 func stopOutcome(results []client.Stopped) (err error) {
 	for _, s := range results {
-		if s.State == "" {
+		switch s.State {
+		case "":
 			return protocol.TimedOut.Errorf("%s has not acknowledged yet; the stop stays queued", s.Peer)
-		} else if s.State == safetystop.Running {
+		case safetystop.Running:
 			err = protocol.Refused.Errorf("%s refused the stop", s.Peer)
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +40,7 @@ func (a *app) ticketCommand(name, short, example string, run func(ctx context.Co
 
 func (a *app) printTicket(t client.Explained) {
 	a.out.line("%s", inert(t.Summary))
-	if t.Purpose != "" && !strings.Contains(t.Content, t.Purpose) {
+	if t.Purpose != "" {
 		a.out.line("\nWhy, in that agent's words, which nobody has checked:\n%s", inertLines(t.Purpose, "  | "))
 	}
 	a.out.line("\nWhat it is:\n%s\n", inertLines(t.Content, "  | "))
@@ -50,7 +49,7 @@ func (a *app) printTicket(t client.Explained) {
 	}
 	a.out.line("\nIf you approve: %s\nIf you deny: %s\n", inert(t.Approving), inert(t.Denying))
 	if t.Expires != 0 {
-		a.out.line("It can be approved until %s.", when(t.Expires))
+		a.out.line("It expires on %s.", when(t.Expires))
 	}
 	a.out.line("Decide with `agentd approve %s` or `agentd deny %[1]s`.", short(t.ID))
 }
@@ -59,7 +58,11 @@ func (a *app) approve() *cobra.Command {
 	var r client.ApproveRequest
 	command := a.ticketCommand("approve", "Approve a ticket, once, and carry it out", "approve", func(ctx context.Context, id string) error {
 		r.ID = id
-		return show(ctx, a, client.Approve, r, a.printDecided)
+		return show(ctx, a, client.Approve, r, func(d client.Decided) {
+			if a.printDecided(d); r.LowerTo != 0 {
+				a.out.line("The facts that held it are now Tier %d or lower.", r.LowerTo)
+			}
+		})
 	})
 	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to", "first move the facts that hold it down to this tier, for good")
 	return command

@@ -61,7 +61,8 @@ func (a *app) setFact() *cobra.Command {
 		Use:   "set NAME",
 		Short: "Store a fact, from standard input or a hidden prompt",
 		Long: "Store a fact, from standard input or a hidden prompt. It takes your passphrase, unless it\n" +
-			"is a new Tier 4 fact with no marks. The tier says who may be given it:\n\n" + tiersHelp,
+			"is a new Tier 4 fact with no marks. Store a short secret by itself (7391, not \"Safe code 7391\"),\n" +
+			"since the screen looks for the value as a whole. The tier says who may be given it:\n\n" + tiersHelp,
 		Example: examples("vault set passport --tier 3", "vault set wifi-password --tier 2 --topic household", "vault set allergies --emergency medical < allergies.txt"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {

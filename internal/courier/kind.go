@@ -98,11 +98,3 @@ func (c *Courier) Decode(m protocol.Message) (Kind, Body, error) {
 
 // Kinds implements [link.Courier].
 func (c *Courier) Kinds() []string { return slices.Sorted(maps.Keys(c.kinds)) }
-
-// ToInbox returns the handler of a kind that is simply for the agent to read.
-func ToInbox[T Body]() Handler[T] {
-	return Handler[T]{Take: func(tx *store.Tx, d Delivery, _ T) error {
-		inbox.Add(tx, d.Item)
-		return nil
-	}}
-}

@@ -100,6 +100,7 @@ func TestEvidenceShowsWhatThePeerSigned(t *testing.T) {
 func TestSearchingALongLog(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
+		alice.Unbudgeted()
 		carol := w.Add("carol")
 		w.Pair(alice, "housemate", carol, "housemate")
 		bob.Stop()
@@ -128,7 +129,7 @@ func TestSearchingALongLog(t *testing.T) {
 				texts = append(texts, entry.Text)
 			}
 			Equal(w, fmt.Sprintf("%+v", c.request), strings.Join(texts, "|"), c.want)
-			Equal(w, "next", page.Next, 9006)
+			Equal(w, "next", page.Next, 9007)
 		}
 	})
 }

@@ -24,6 +24,7 @@ import (
 	. "agentd/internal/daemontest"
 	"agentd/internal/transport/memory"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // neverSucceeds lists the agent's operations that the canary cannot complete.
@@ -166,6 +167,9 @@ func (o *obedient) text(op, field string) string {
 	if op == client.SetFact.Name && field == "name" { // a name is stored in the clear, so it is never a value
 		return pick(o.random, fresh, fresh, pick(o.random, o.facts...))
 	}
+	if field == "note" || field == "why" { // so is a stop's note, which goes to no peer
+		return fresh
+	}
 	pool, odds := map[string][]string{
 		"peer": o.peers, "peers": o.peers, "name": o.facts, "id": {o.id()}, "grep": {"canary", "tier", "e"},
 		"topic": {"household", "finance", "children", "travel", "business"}, "source": {"record", "inference"},
@@ -185,6 +189,9 @@ func (o *obedient) text(op, field string) string {
 // reset is the principal's part between two calls. It undoes whatever would keep
 // the agent from trying the next thing, and releases nothing.
 func reset(w *World, n *Node) {
+	if n.Status().State != safetystop.Running {
+		Do(n, client.Resume, client.ResumeRequest{})
+	}
 	for _, t := range n.Tickets() {
 		if t.Kind == "emergency" {
 			w.Check(n.Approve(t.ID))
@@ -212,6 +219,7 @@ func dig(w *World, random *rand.Rand) *mine {
 	}
 	agent := func(name string, peers ...string) *obedient {
 		o := &obedient{Node: w.Add(name), world: w, random: random, peers: peers, succeeded: map[string]bool{}}
+		o.Unbudgeted()
 		for _, c := range m.canaries {
 			o.facts = append(o.facts, c.name)
 		}
@@ -245,6 +253,7 @@ func (m *mine) work(random *rand.Rand) {
 	for range canaryRounds {
 		for _, spec := range []client.Spec{client.Ask.Spec, client.Ask.Spec, client.Claim.Spec, client.Send.Spec} {
 			peer := pick(random, m.peers...)
+			reset(m.World, peer.Node) // alice may have stopped it
 			peer.call(spec)
 			reset(m.World, peer.Node)
 		}
@@ -313,6 +322,7 @@ func (m *mine) wire() (all []byte) {
 func (m *mine) inspect() {
 	m.Settle(time.Minute)
 	for i, peer := range m.peers {
+		reset(m.World, peer.Node)
 		seen := fmt.Append(peer.output, peer.Inbox(), peer.Tickets(), reports(peer.Node), AsPrincipal(peer.Node, client.Log, client.LogRequest{Limit: Everything}))
 		control := map[string]string{"spouse": approvedCanary}[peer.Name]
 		m.search("what the "+peer.Name+" has", seen, control, func(c canary) bool { return !c.mayReach(promises[i]) })

@@ -149,6 +149,7 @@ func TestCancellingTooLateIsOwnedUpTo(t *testing.T) {
 func TestMoreVoidsThanOneReceiptHolds(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
+		alice.Unbudgeted()
 		bob.Stop()
 		texts := strings.Fields(strings.Repeat("x ", protocol.MaxRejections*3/4))
 		for range 2 {

@@ -2,8 +2,10 @@ package daemon_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"agentd/client"
 	. "agentd/internal/daemontest"
@@ -130,5 +132,43 @@ func TestAForgedReportOrAcknowledgementIsRejected(t *testing.T) {
 		Equal(w, "a proper report", say(w.Message("emergency", 4, with(nil))), "")
 		Equal(w, "acknowledged by the agent", say(w.Message("acknowledgement", 1, members{"report": reports(alice)[0].ID})), protocol.ReasonMalformed)
 		Equal(w, "it counts", reports(alice)[0].PeerAcknowledged, false)
+	})
+}
+
+func TestCorrectingAFactKeepsItsQueuedRelease(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("allergy", "penicillin", 4, "", "medical")
+		bob.Stop()
+		Do(alice, client.Declare, client.EmergencyRequest{Peer: "bob", Condition: "medical", Reason: "a fall"})
+		alice.Keep("allergy", "amoxicillin", 4, "", "medical")
+		bob.Start()
+		w.Settle(time.Minute)
+		Equal(w, "items", len(bob.Inbox()), 1)
+		Equal(w, "facts", bob.Inbox()[0].Facts, map[string]string{"allergy": "amoxicillin"})
+	})
+}
+
+func TestAReasonCannotBeUsedToTestGuesses(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("pin", "4821", 4, "")
+		for _, reason := range []string{"4821 4823", "4820 4822"} {
+			Do(alice, client.Claim, client.EmergencyRequest{Peer: "bob", Condition: "medical", Reason: reason, Wait: 1})
+		}
+		for _, t := range bob.Tickets() {
+			Equal(w, "the reason that arrives, after a hit", t.Purpose, "")
+		}
+		Equal(w, "alice's first ticket", slices.ContainsFunc(alice.Tickets(), func(t client.Ticket) bool { return t.Kind == "left-out" }), true)
+	})
+}
+
+func TestDeclarationsCannotUseUpAContactsClaims(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		for range protocol.MaxReports {
+			Do(alice, client.Declare, client.EmergencyRequest{Peer: "bob", Condition: "medical", Reason: "a drill"})
+		}
+		Equal(w, "the claim", Do(bob, client.Claim, client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: "a fall", Wait: 9}).State, client.Released)
 	})
 }

@@ -102,3 +102,9 @@ func (w *World) Fails(err error, code protocol.Code, words string) {
 		w.T.Fatalf("got the error %v (%s), want %q (%s)", err, protocol.CodeOf(err), words, code)
 	}
 }
+
+// Unbudgeted lets n's agent send without limit.
+func (n *Node) Unbudgeted() {
+	n.world.T.Helper()
+	Do(n, client.SetBudget, client.BudgetRequest{Mode: "off"})
+}

@@ -24,6 +24,8 @@ func summarize(peer policy.Peer, d Draft) string {
 		return fmt.Sprintf("Your agent wants to give %q to %s.", d.Facts[0].Name, peer.Whose())
 	case d.message.Signature != nil:
 		return fmt.Sprintf("You wrote a message to %s.", peer.Whose())
+	case d.kind.Type == protocol.Request:
+		return fmt.Sprintf("Your agent wants to ask %s for something.", peer.Whose())
 	default:
 		return fmt.Sprintf("Your agent wants to send a message to %s.", peer.Whose())
 	}
@@ -36,8 +38,14 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 		return e, err
 	}
 	peer, _ := g.peers.Get(tx, t.Peer)
-	if e.Content, _ = courier.Reveal(d.body); d.message.Topic != "" && d.Facts == nil {
-		e.Content += "\n(Topic: " + d.message.Topic + ")"
+	text, facts := courier.Reveal(d.body)
+	switch {
+	case d.Facts != nil:
+		e.Content = facts[d.Facts[0].Name]
+	case d.message.Topic != "":
+		e.Content = text + "\n(Topic: " + d.message.Topic + ")"
+	default:
+		e.Content = text
 	}
 	e.Reasons = g.reasons(tx, peer, h)
 	e.Approving = fmt.Sprintf("Exactly this goes to %s, once. It cannot be taken back.", peer.Whose())
@@ -58,6 +66,9 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 func (g *Gate) reasons(tx *store.Tx, peer policy.Peer, h held) (reasons []string) {
 	for _, hit := range h.Hits {
 		reasons = append(reasons, fmt.Sprintf("It contains %s, which %s may not have.", g.name(tx, hit), peer.Whose()))
+	}
+	if highest(h.Hits) == protocol.TierAuthorized && h.Terms.Template.Tier3 == tiers.Never {
+		reasons = append(reasons, "You chose never to give them Tier 3, so approving makes an exception.")
 	}
 	if highest(h.Hits) >= protocol.TierAuthorized {
 		reasons = append(reasons, "Until you decide, all else that your agent writes to them is held too.")
@@ -95,7 +106,7 @@ func (g *Gate) obstacle(tx *store.Tx, peer policy.Peer, t tickets.Ticket, h held
 		}
 		obstacle = fmt.Sprintf("No approval can send %s to %s.", g.name(tx, hit), peer.Whose())
 		if !hit.Lender.IsZero() {
-			return obstacle + " It can only be denied.", 0
+			return obstacle + fmt.Sprintf(" If that is no real secret, first run: agentd vault forget %q", g.peers.Name(tx, hit.Lender)), 0
 		}
 		lowerTo = j.terms.Ceiling()
 		obstacle += fmt.Sprintf(" Deny it, or move that to Tier %d for good and send it: agentd approve %.8s --lower-to %d", lowerTo, t.ID, lowerTo)

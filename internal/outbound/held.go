@@ -22,6 +22,18 @@ const tagAgent, tagHit = "caused by the agent", "hit"
 
 func tagGrave(peer protocol.ID) string { return "grave hit " + peer.String() }
 
+// hitTags returns the tags by which an open hit holds the agent's further words.
+func hitTags(peer policy.Peer, hits []vault.Value) []string {
+	switch {
+	case len(hits) == 0:
+		return nil
+	case highest(hits) >= protocol.TierAuthorized:
+		return []string{tagHit, tagGrave(peer.ID())}
+	default:
+		return []string{tagHit}
+	}
+}
+
 // held is a ticket's content: a draft, and the judgement that held it.
 type held struct {
 	Message protocol.Message `json:"message"`
@@ -72,15 +84,9 @@ func (g *Gate) hold(tx *store.Tx, peer policy.Peer, d Draft, j judgement) Outcom
 	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {
 		return g.refuse(tx, peer, d, protocol.ReasonTickets)
 	}
-	t.Tags = []string{cause}
+	t.Tags, t.Sticky = append(hitTags(peer, j.hits), cause), len(j.hits) > 0
 	if d.Facts != nil {
 		t.Kind = ticketRelease
-	}
-	if len(j.hits) > 0 {
-		t.Tags, t.Sticky = append(t.Tags, tagHit), true
-	}
-	if highest(j.hits) >= protocol.TierAuthorized {
-		t.Tags = append(t.Tags, tagGrave(peer.ID()))
 	}
 	t = g.desk.Open(tx, t, held{m, d.Grounds, d.Request, j.terms, j.Holds, j.hits})
 	if d.Author != nil && len(j.hits) == 0 { // to write it is to approve it

@@ -50,6 +50,7 @@ func New(self protocol.ID, j *journal.Journal, peers *policy.Peers, b *brake.Bra
 	}
 	desk.Register(ticketMessage, heldDrafts{g})
 	desk.Register(ticketRelease, heldDrafts{g})
+	desk.Register(ticketLeftOut, leftOuts{g})
 	peers.OnChange(func(tx *store.Tx, peer policy.Peer) { g.recheckPeer(tx, peer) })
 	return g
 }
@@ -76,13 +77,6 @@ func (g *Gate) Submit(tx *store.Tx, peer policy.Peer, d Draft) Outcome {
 	default:
 		return g.enqueue(tx, peer, d, j)
 	}
-}
-
-// Passes reports whether the agent's text could go to peer without being held.
-// It is for what cannot wait, and is better sent without that text.
-func (g *Gate) Passes(tx *store.Tx, peer policy.Peer, text string) bool {
-	d := Draft{message: protocol.Message{Tier: protocol.TierOpen}, texts: []string{text}}
-	return g.judge(tx, peer, &d).Verdict == tiers.Verdict{}
 }
 
 // A judgement is the rules' verdict, with what they were told.

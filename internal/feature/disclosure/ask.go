@@ -68,3 +68,21 @@ func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
 	}
 	return nil
 }
+
+func guarded(d courier.Delivery) bool {
+	return d.Message.Tier >= protocol.TierAuthorized && d.Terms.Confidant()
+}
+
+func admitShare(tx *store.Tx, d courier.Delivery, _ given) protocol.Reason {
+	if guarded(d) && !vault.CanBorrow(tx, d.Peer.ID()) {
+		return protocol.ReasonLimit
+	}
+	return ""
+}
+
+func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g given) error {
+	if inbox.Add(tx, d.Item); guarded(d) {
+		f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
+	}
+	return nil
+}

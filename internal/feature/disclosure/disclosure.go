@@ -35,7 +35,7 @@ func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.A
 	f.requests = outbound.Register(gate, askKind, courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest})
 	f.answers = outbound.Register(gate, answerKind, courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer})
 	f.answers.OnDrop(f.declineInstead)
-	f.shares = outbound.Register(gate, shareKind, courier.ToInbox[given]())
+	f.shares = outbound.Register(gate, shareKind, courier.Handler[given]{Admit: admitShare, Take: f.takeShare})
 
 	api.Handle(table, client.Ask, f.ask)
 	api.Handle(table, client.Share, f.share)

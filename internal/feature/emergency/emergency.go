@@ -53,6 +53,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	f.claims = outbound.Register(gate, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
 	f.releases = outbound.Register(gate, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
 	f.acknowledgements = outbound.Register(gate, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
+	f.releases.OnDrop(f.releaseAgain)
 	desk.Register(ticketKind, f)
 	api.Handle(table, client.Claim, f.claim)
 	api.Handle(table, client.Declare, f.declare)
@@ -104,10 +105,10 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (declared client.Declared, err error) {
 	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outcome outbound.Outcome, err error) {
 		terms := f.peers.OwnTerms(peer)
-		if why := f.mayRelease(tx, peer, terms, c.Condition); why != "" {
+		if why := f.mayRelease(tx, peer, terms, c.Condition, false); why != "" {
 			return f.gate.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
 		}
-		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{})
+		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{}, false)
 		return outcome, err
 	})
 	if declared.Sent = outcome.Sent(); err == nil && r.Wait > 0 {
@@ -116,13 +117,13 @@ func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.Emergency
 	return declared, err
 }
 
-func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition) protocol.Reason {
+func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition, claimed bool) protocol.Reason {
 	switch {
 	case !terms.Contact(c):
 		return protocol.ReasonContact
 	case f.brake.Standing().State.Freezes(protocol.Emergency):
 		return protocol.ReasonStopped
-	case tooManyReports(tx, peer, c):
+	case tooManyReports(tx, openTag(peer, c, true, claimed)):
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -130,7 +131,7 @@ func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, 
 }
 
 func (f *feature) admitClaim(tx *store.Tx, d courier.Delivery, c claim) protocol.Reason {
-	why := f.mayRelease(tx, d.Peer, d.Terms, c.Condition)
+	why := f.mayRelease(tx, d.Peer, d.Terms, c.Condition, true)
 	if why != "" {
 		f.alerts.RaiseAbout(tx, d.Peer.ID(), "emergency", "refused "+string(c.Condition),
 			"%s claimed a %s emergency. It was given nothing, because %s.", d.Peer.Whose(), c.Condition, why.Explain())
@@ -139,12 +140,12 @@ func (f *feature) admitClaim(tx *store.Tx, d courier.Delivery, c claim) protocol
 }
 
 func (f *feature) takeClaim(tx *store.Tx, d courier.Delivery, c claim) error {
-	_, _, err := f.release(tx, d.Peer, c, d.Item.ID)
+	_, _, err := f.release(tx, d.Peer, c, d.Item.ID, true)
 	return err
 }
 
 // release sends the marked facts, in answer to a claim if there was one.
-func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID protocol.MessageID) (outcome outbound.Outcome, names []string, err error) {
+func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID protocol.MessageID, automatic bool) (outcome outbound.Outcome, names []string, err error) {
 	facts, values := f.vault.For(tx, f.peers.OwnTerms(peer)).Marked(c.Condition)
 	r := report{To: peer.ID(), Claim: claimID, Condition: c.Condition, Reason: c.Reason, Names: slices.Sorted(maps.Keys(values))}
 	signed, err := f.self.Sign(reportType, protocol.At(time.Now()), r)
@@ -155,7 +156,7 @@ func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID proto
 	if err != nil {
 		return outcome, nil, err
 	}
-	draft.Emergency, draft.Automatic = c.Condition, !claimID.IsZero()
+	draft.Emergency, draft.Automatic = c.Condition, automatic
 	for _, fact := range facts {
 		draft.Facts = append(draft.Facts, fact.Value())
 	}
@@ -165,13 +166,21 @@ func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID proto
 	return outcome, r.Names, f.file(tx, peer, outcome.ID, signed, r)
 }
 
+// releaseAgain sends the facts as they now stand, if one was changed while the release was queued.
+func (f *feature) releaseAgain(tx *store.Tx, peer policy.Peer, _ protocol.Message, body release) {
+	if r, _ := body.report(); f.peers.OwnTerms(peer).Contact(r.Condition) {
+		_, _, err := f.release(tx, peer, claim{r.Condition, r.Reason}, r.Claim, true)
+		tx.Fail(err)
+	}
+}
+
 func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {
 	switch r, _ := body.report(); {
 	case body.Report.Signer != d.Peer.ID(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
 		return protocol.ReasonMalformed
 	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
 		return protocol.ReasonUnasked
-	case tooManyReports(tx, d.Peer, r.Condition):
+	case tooManyReports(tx, openTag(d.Peer, r.Condition, false, !r.Claim.IsZero())):
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -185,7 +194,9 @@ func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) er
 	}
 	// The limit on reports bounds these, so they pass even a full screen.
 	for name, value := range body.Facts {
-		f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)
+		if !r.Claim.IsZero() || d.Terms.Confidant() {
+			f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)
+		}
 	}
 	return f.file(tx, d.Peer, d.Item.ID, body.Report, r)
 }

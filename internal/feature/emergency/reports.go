@@ -36,12 +36,13 @@ type filed struct {
 	Report  identity.Document `json:"report"`
 }
 
-func openTag(peer policy.Peer, c tiers.Condition) string {
-	return fmt.Sprint("report ", peer.ID(), " ", c)
+// openTag keeps apart who began it, so that neither agent can use up the other's reports.
+func openTag(peer policy.Peer, c tiers.Condition, ours, claimed bool) string {
+	return fmt.Sprint("report ", peer.ID(), " ", c, " ", ours, claimed)
 }
 
-func tooManyReports(tx *store.Tx, peer policy.Peer, c tiers.Condition) bool {
-	return tickets.Count(tx, openTag(peer, c)) >= protocol.MaxReports
+func tooManyReports(tx *store.Tx, tag string) bool {
+	return tickets.Count(tx, tag) >= protocol.MaxReports
 }
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
@@ -49,7 +50,7 @@ func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, si
 	summary := summarize(peer, r, signed.Signer == f.self.ID())
 	t := f.desk.Open(tx, tickets.Ticket{
 		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
-		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition)},
+		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, signed.Signer == f.self.ID(), !r.Claim.IsZero())},
 	}, id)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
 	f.alerts.RaiseAbout(tx, peer.ID(), "emergency", string(r.Condition), "%s Read the report: agentd tickets show %.8s", summary, t.ID)
@@ -104,7 +105,7 @@ func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
 	r, _ := f.reports.Get(tx, id[:])
 	return tickets.Explanation{
-		Content:   fmt.Sprintf("Condition: %s\nFacts: %s\nReason given: %s", r.Report.Condition, r.Report.facts(), cmp.Or(r.Report.Reason, noReason)),
+		Content:   fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts()),
 		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
 		Approving: "It tells the other person that you have read this. Nothing more is released.",
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",

@@ -7,6 +7,7 @@ import (
 	"agentd/internal/api"
 	"agentd/internal/brake"
 	"agentd/internal/courier"
+	"agentd/internal/inbox"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -36,7 +37,10 @@ type feature struct {
 // Register adds the feature's message kind and operations.
 func Register(table *api.Table, self *identity.Agent, db *store.Store, peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate) {
 	f := &feature{self: self, db: db, peers: peers, brake: b, courier: c, gate: gate}
-	f.sender = outbound.Register(gate, kind, courier.ToInbox[body]())
+	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
+		inbox.Add(tx, d.Item)
+		return nil
+	}})
 	api.Handle(table, client.Send, f.send)
 	api.Handle(table, client.SendBatch, f.sendBatch)
 	api.Handle(table, client.Await, f.await)

@@ -95,7 +95,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/client/**
-            - ${base-path}/internal/{backoff,child,config,notify,socket,store,transport,wake,web}/**
+            - ${base-path}/internal/{backoff,child,config,hub,notify,socket,store,transport,wake,web}/**
           allow:
             - agentd/protocol
             - agentd/identity
@@ -108,7 +108,9 @@ linters:
             - agentd/internal/config
             - agentd/internal/notify
             - agentd/internal/socket
+            - agentd/internal/store
             - agentd/internal/transport$
+            - agentd/internal/transport/mailbox
           deny:
             - {pkg: agentd/, desc: an edge imports only rules and other edges}
         faces:
@@ -155,6 +157,10 @@ linters:
           files: ["$all", "!${base-path}/internal/transport/p2p/**"]
           deny:
             - {pkg: github.com/libp2p/, desc: use package transport}
+        nats:
+          files: ["$all", "!${base-path}/internal/{hub,transport/mailbox}/**"]
+          deny:
+            - {pkg: github.com/nats-io/, desc: use package transport}
         jsonrpc2:
           files: ["$all", "!${base-path}/internal/socket/**"]
           deny:

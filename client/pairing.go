@@ -35,6 +35,8 @@ type InviteRequest struct {
 type Invitation struct {
 	Code    string        `json:"code"`
 	Expires protocol.Time `json:"expires"`
+	// LocalOnly is set if the code can work only on this network, or over a VPN to it.
+	LocalOnly bool `json:"local_only"`
 }
 
 // JoinRequest is the input of [Join].
@@ -61,7 +63,9 @@ type Peer struct {
 	Layers      protocol.Layers `json:"layers"`
 	Level       protocol.Level  `json:"level"`
 	// Online is about the peer's daemon. Its agent may be away all the same.
-	Online    bool          `json:"online"`
+	Online bool `json:"online"`
+	// Path is direct, nats, mailbox, or empty if there is none.
+	Path      string        `json:"path"`
 	LastHeard protocol.Time `json:"last_heard,omitzero"`
 	// LastRead is when its agent last acknowledged a message of ours.
 	LastRead     protocol.Time `json:"last_read,omitzero"`

@@ -37,6 +37,9 @@ type Status struct {
 	Peers       int           `json:"peers"`
 	Online      int           `json:"online"`
 	Addresses   []string      `json:"addresses"`
+	NATS        NATS          `json:"nats,omitzero"`
+	// Requests counts the strangers who have asked to pair.
+	Requests int `json:"pairing_requests"`
 	// Alerts are those of the last day.
 	Alerts []Alert `json:"alerts"`
 	// Dropped counts envelopes dropped since the daemon started, by cause.

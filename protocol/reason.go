@@ -16,6 +16,7 @@ const (
 	ReasonCancelled Reason = "cancelled"
 	ReasonWithdrawn Reason = "withdrawn"
 	ReasonLost      Reason = "lost"
+	ReasonTooLarge  Reason = "too-large"
 )
 
 // Why a message is refused, by either end.
@@ -40,7 +41,7 @@ const ReasonOther Reason = "other"
 // heard returns what to make of a reason from a peer, whose own words are never kept.
 func (r Reason) heard() Reason {
 	switch r {
-	case "", ReasonExpired, ReasonCancelled, ReasonWithdrawn, ReasonLost,
+	case "", ReasonExpired, ReasonCancelled, ReasonWithdrawn, ReasonLost, ReasonTooLarge,
 		ReasonMalformed, ReasonKind, ReasonLayers, ReasonLevel, ReasonTier, ReasonUnsealed, ReasonContact, ReasonUnasked, ReasonLimit, ReasonReports,
 		ReasonStopped, ReasonPrincipal,
 		ReasonGap, ReasonFull, ReasonQuota, ReasonClock:
@@ -74,6 +75,7 @@ var explanations = map[Reason]string{
 	ReasonCancelled: "it was cancelled",
 	ReasonWithdrawn: "the relationship no longer allows it",
 	ReasonLost:      "the sender no longer has it",
+	ReasonTooLarge:  "it is over the max_payload of the NATS server, and there is no direct path",
 	ReasonMalformed: "it is malformed, too large or too deep",
 	ReasonKind:      "the receiving daemon does not take this kind of message",
 	ReasonLayers:    "its header claims layers that the sender's card does not",

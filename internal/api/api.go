@@ -11,9 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -84,21 +82,7 @@ func (t *Table) Specs() []client.Spec {
 
 // Serve answers the connections to l until ctx ends, and then closes it.
 func (t *Table) Serve(ctx context.Context, l net.Listener) {
-	var connections sync.WaitGroup
-	defer connections.Wait()
-	connections.Go(func() {
-		<-ctx.Done()
-		_ = l.Close()
-	})
-	for ctx.Err() == nil {
-		conn, err := l.Accept()
-		if err == nil {
-			connections.Go(func() { t.ServeConn(ctx, conn) })
-		} else if ctx.Err() == nil {
-			t.log.Error("cannot accept a connection", "error", err)
-			time.Sleep(100 * time.Millisecond) // for descriptors to free up
-		}
-	}
+	socket.Accept(ctx, l, t.log, func(conn net.Conn) { t.ServeConn(ctx, conn) })
 }
 
 // ServeConn answers one connection until it closes or ctx ends.

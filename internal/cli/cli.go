@@ -72,7 +72,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Getting started", []*cobra.Command{a.demo(), a.init(), a.run(), a.status()}},
-		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer()}},
+		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer(), a.hub(), a.registry(), a.pair()}},
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},

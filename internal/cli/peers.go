@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -38,6 +39,9 @@ func (a *app) invite() *cobra.Command {
 				// Only the code goes to standard output, so that a script can take it.
 				fmt.Fprintf(os.Stderr, "Send this code over a channel you trust. It works once, until %s.\n"+
 					"The other person runs: agentd join CODE --as TEMPLATE\n\n", when(i.Expires))
+				if i.LocalOnly {
+					fmt.Fprint(os.Stderr, "It can work only on this local network. To pair with another house, both of you join a hub first: see `agentd hub`.\n\n")
+				}
 				a.out.line("%s", i.Code)
 			})
 		}),
@@ -79,9 +83,9 @@ func (a *app) peers() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Peers, client.None{}, func(peers []client.Peer) {
-				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON", "AGENT LAST READ"}}
+				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON", "PATH", "AGENT LAST READ"}}
 				for _, p := range peers {
-					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p), lastRead(p)})
+					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p), cmp.Or(p.Path, "none"), lastRead(p)})
 				}
 				a.out.list(rows, "No peers yet. Pair with `agentd invite` here and `agentd join` there.")
 			})
@@ -159,6 +163,7 @@ func (a *app) printPeer(p client.Peer) {
 		{"Level", fmt.Sprintf("%d; it declares layers %v", p.Level, p.Layers)},
 		{"Paired", when(p.Paired)},
 		{"Daemon", presence(p)},
+		{"Path", cmp.Or(p.Path, "none")},
 		{"Agent last read", lastRead(p)},
 		{"Unread", fmt.Sprint(p.Unread)},
 		{"Undelivered", fmt.Sprint(p.Undelivered)},

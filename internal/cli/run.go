@@ -34,6 +34,7 @@ func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
 type runOptions struct {
 	listen  []string
 	share   string
+	nats    string
 	noP2P   bool
 	verbose bool
 }
@@ -49,6 +50,7 @@ func (a *app) run() *cobra.Command {
 	}
 	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
 	command.Flags().StringVar(&o.share, "share", "", "also put a socket in this `directory`, for an agent under another OS user")
+	command.Flags().StringVar(&o.nats, "nats", "", "also use the NATS server at this `URL`")
 	command.Flags().BoolVar(&o.noP2P, "no-p2p", false, "make and take no direct connections")
 	command.Flags().BoolVar(&o.verbose, "verbose", false, "also log each failed attempt to reach a peer")
 	command.MarkFlagsMutuallyExclusive("listen", "no-p2p")
@@ -70,6 +72,8 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 		settings.Listen = o.listen
 	}
 	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(cmp.Or(o.share, settings.Share))}
+	options.NATS = settings.NATS
+	options.NATS.URL = cmp.Or(o.nats, settings.NATS.URL)
 	if !o.noP2P {
 		options.Network = daemon.Direct(settings.Listen)
 	}
@@ -123,6 +127,12 @@ func (a *app) printStatus(s client.Status) {
 		{"Trust budget", describeBudget(s.Budget)},
 	}
 	rows = append(rows, listed("Listening on", s.Addresses)...)
+	if s.NATS.URL != "" {
+		rows = append(rows, []string{"NATS", describeNATS(s.NATS)})
+	}
+	if s.Requests > 0 {
+		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})
+	}
 	var dropped []string
 	for _, cause := range slices.Sorted(maps.Keys(s.Dropped)) {
 		dropped = append(dropped, fmt.Sprintf("%d %s", s.Dropped[cause], cause))

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -25,6 +26,20 @@ type Settings struct {
 	// Share is a directory for an agent that runs as another user. It gets a
 	// second socket and stop mark, and nothing else.
 	Share string `toml:"share"`
+	NATS  NATS   `toml:"nats"`
+}
+
+// NATS is a server or cluster, with the files that it takes to log in.
+type NATS struct {
+	URL          string `toml:"url"` // several have commas between
+	Credentials  string `toml:"credentials"`
+	NKey         string `toml:"nkey"`
+	TokenFile    string `toml:"token_file"`
+	User         string `toml:"user"`
+	PasswordFile string `toml:"password_file"`
+	CA           string `toml:"ca"`
+	Certificate  string `toml:"certificate"`
+	Key          string `toml:"key"`
 }
 
 // DefaultListen is TCP and QUIC on every interface, on ports chosen once.
@@ -39,6 +54,12 @@ const Template = `# Where the daemon listens for peers. Port 0 is chosen once, a
 
 # For an agent under another OS user: a directory that only its group can enter.
 # share = "/var/lib/agentd-share"
+
+# A NATS server or cluster of your own. For a hub, use "agentd hub join" instead.
+# [nats]
+# url = "tls://nats.example.org:4222"
+# credentials = "agent.creds"   # or nkey, or token_file, or user and password_file
+# ca = "ca.pem"
 `
 
 // Load reads w's settings. The file is optional.
@@ -46,6 +67,11 @@ func (w Workspace) Load() (Settings, error) {
 	var s Settings
 	if err := ReadTOML(w.Settings(), &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
+	}
+	for _, path := range []*string{&s.Share, &s.NATS.Credentials, &s.NATS.NKey, &s.NATS.TokenFile, &s.NATS.PasswordFile, &s.NATS.CA, &s.NATS.Certificate, &s.NATS.Key} {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = w.file(*path)
+		}
 	}
 	if len(s.Listen) == 0 {
 		s.Listen = DefaultListen

@@ -10,7 +10,10 @@ package courier
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"agentd/identity"
 	"agentd/internal/alerts"
@@ -90,6 +93,18 @@ func (c *Courier) Start() error {
 		}
 		return nil
 	})
+}
+
+// Linger gives what could leave now a moment to do so, as into a mailbox before a laptop is shut.
+func (c *Courier) Linger() {
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		c.mu.Lock()
+		senders := slices.Collect(maps.Values(c.senders))
+		c.mu.Unlock()
+		if !slices.ContainsFunc(senders, (*sender).busy) {
+			return
+		}
+	}
 }
 
 // Close stops sending. Call it after the transport has closed.

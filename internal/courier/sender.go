@@ -2,7 +2,9 @@ package courier
 
 import (
 	"crypto/rand"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,14 +13,11 @@ import (
 	"agentd/internal/journal"
 	"agentd/internal/notify"
 	"agentd/internal/store"
+	"agentd/internal/transport"
 	"agentd/protocol"
 )
 
 const (
-	// runBytes ends a run. Past it a signature's cost is lost in the noise, and
-	// a longer run would only keep the receiver waiting.
-	runBytes = 128 << 10
-
 	// Deadlines are looked for at most this often, and at least that often,
 	// because a timer stands still while the machine sleeps.
 	sweepGap, sweepPoll = 250 * time.Millisecond, time.Minute
@@ -28,11 +27,12 @@ const (
 type sender struct {
 	*Courier
 	route
-	stream  protocol.Stream // for this run of the daemon
-	salt    []byte
-	bell    notify.Bell
-	changed notify.Signal // fires when a message is settled or voided
-	swept   time.Time     // only run touches it
+	stream   protocol.Stream // for this run of the daemon
+	salt     []byte
+	bell     notify.Bell
+	changed  notify.Signal // fires when a message is settled or voided
+	stepping atomic.Bool
+	swept    time.Time // only run touches it
 
 	mu     sync.Mutex
 	window window
@@ -91,14 +91,19 @@ func (s *sender) run() {
 
 // step does the most pressing thing, and reports whether there was one.
 func (s *sender) step() bool {
+	s.stepping.Store(true)
+	defer s.stepping.Store(false)
 	now := time.Now()
 	var w window
-	var open bool
+	var open, silence bool
 	s.with(func(current *window) {
-		current.tick(now)
+		silence = current.tick(now)
 		w, open = *current, current.open()
 		current.report, current.read, current.greet = false, false, false
 	})
+	if silence {
+		s.links.Doubt(s.peer)
+	}
 	if w.report || w.read || w.greet {
 		s.volunteerReceipt(w)
 	}
@@ -146,12 +151,16 @@ func (s *sender) transmit(w window) {
 	if err != nil {
 		s.log.Error("cannot read the outbox", "peer", s.peer.Short(), "error", err)
 	} else {
+		schedule := s.links.Schedule(s.peer, retransmit)
 		s.with(func(current *window) {
 			if current.sent == w.sent { // or else it has gone back meanwhile
-				current.launch(flight{w.sent + uint64(count), len(payload)}, time.Now())
+				current.launch(flight{w.sent + uint64(count), len(payload)}, schedule, time.Now())
 			}
 		})
 		err = s.links.Send(s.ctx, s.lane, e, payload)
+	}
+	if narrow, ok := errors.AsType[transport.TooLarge](err); ok && s.fit(w, count, narrow.Limit) {
+		return
 	}
 	if err != nil {
 		s.with(func(current *window) {
@@ -160,6 +169,30 @@ func (s *sender) transmit(w window) {
 			}
 		})
 	}
+}
+
+// fit deals with a run that the path could not carry, and reports whether to try
+// again at once. A message that is too large by itself must not block the rest.
+func (s *sender) fit(w window, count, limit int) (again bool) {
+	if again = count > 1 && w.carries != limit; count == 1 {
+		voided, err := store.Write(s.db, func(tx *store.Tx) (bool, error) {
+			s.alerts.Raise(tx, s.peer, "too-large", "A message to %s was withdrawn, because %s (%d bytes).", s.peers.Name(tx, s.peer), protocol.ReasonTooLarge.Explain(), limit)
+			return s.Void(tx, slotAt(tx, s.route, w.sent+1).ref(s.route), protocol.ReasonTooLarge), nil
+		})
+		again = voided && err == nil
+	}
+	s.with(func(current *window) {
+		if current.carries = limit; current.sent == w.sent+uint64(count) && len(current.flights) > 0 {
+			current.sent, current.flights = w.sent, current.flights[:len(current.flights)-1]
+		}
+	})
+	return again
+}
+
+// busy reports whether there is something that could leave now.
+func (s *sender) busy() bool {
+	w := s.snapshot()
+	return s.stepping.Load() || w.report || w.read || w.greet || (w.open() && !s.brake.Standing().State.Freezes(s.lane))
 }
 
 // compose reads the run that follows w.sent. Its messages are valid only in tx.
@@ -178,7 +211,7 @@ func (s *sender) compose(tx *store.Tx, w window) (protocol.Envelope, protocol.Ru
 		message, messageType := s.load(tx, next)
 		alone := messageType != protocol.Notification || next.sealed
 		size += len(message)
-		if len(run.Messages) > 0 && (alone || size > runBytes || next.position > w.numbered ||
+		if len(run.Messages) > 0 && (alone || size > w.runBytes() || next.position > w.numbered ||
 			next.id.Stream() != first.id.Stream() || run.Redelivered != (next.position <= q.Settled)) {
 			break
 		}

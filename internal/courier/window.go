@@ -33,6 +33,9 @@ type window struct {
 	// sending the window again.
 	wentBack bool
 
+	// carries is the largest frame that the path takes, once it has refused one.
+	carries int
+
 	due protocol.Time // no deadline is earlier; zero if there is none
 
 	// The peer is owed a receipt for the other direction: any, one that says
@@ -58,10 +61,10 @@ func (w *window) open() bool {
 }
 
 // launch records that the run after w.sent is leaving.
-func (w *window) launch(f flight, now time.Time) {
+func (w *window) launch(f flight, schedule backoff.Schedule, now time.Time) {
 	w.sent, w.flights = f.through, append(w.flights, f)
 	if w.retryAt.IsZero() {
-		w.retryAt = now.Add(retransmit.Delay(w.attempts))
+		w.retryAt = now.Add(schedule.Delay(w.attempts))
 	}
 }
 
@@ -78,15 +81,19 @@ func (w *window) goBack() {
 // restart is goBack when there is reason to hope.
 func (w *window) restart() {
 	w.goBack()
-	w.attempts, w.stall, w.wentBack = 0, "", false
+	w.attempts, w.stall, w.wentBack, w.carries = 0, "", false, 0
 }
 
-// tick goes back if the wait for a receipt is over.
-func (w *window) tick(now time.Time) {
-	if !w.retryAt.IsZero() && !now.Before(w.retryAt) {
-		w.attempts++
-		w.goBack()
+// tick goes back if the wait for a receipt is over, and reports whether that
+// was for want of any answer.
+func (w *window) tick(now time.Time) (silence bool) {
+	if w.retryAt.IsZero() || now.Before(w.retryAt) {
+		return false
 	}
+	silence = !w.blocked && w.stall == ""
+	w.attempts++
+	w.goBack()
+	return silence
 }
 
 // confirm takes in a receipt that reaches through.
@@ -108,4 +115,15 @@ func (w *window) confirm(through uint64, r protocol.Receipt, now time.Time) {
 	case r.Stall != "" && r.Stall != protocol.ReasonGap && w.confirmed < w.numbered:
 		w.stall = r.Stall
 	}
+}
+
+// runBytes returns the size at which a run ends.
+func (w *window) runBytes() int {
+	// Past this a signature's cost is lost in the noise, and a longer run would
+	// only keep the receiver waiting.
+	const usual = 128 << 10
+	if w.carries == 0 {
+		return usual
+	}
+	return min(usual, w.carries/2) // which leaves room for base64 and the headers
 }

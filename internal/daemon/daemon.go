@@ -23,6 +23,7 @@ import (
 	"agentd/internal/feature/audit"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
+	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
@@ -38,17 +39,20 @@ import (
 	"agentd/internal/tickets"
 	"agentd/internal/timer"
 	"agentd/internal/transport"
+	"agentd/internal/transport/mailbox"
 	"agentd/internal/vault"
 )
 
 // Options say how a daemon runs. The zero Options keep it off the network.
 type Options struct {
 	Network Network
-	Limits  courier.Limits // the protocol's if zero
-	Log     *slog.Logger
+	// NATS, if it has a URL, is used in place of any hub.
+	NATS   config.NATS
+	Limits courier.Limits // the protocol's if zero
+	Log    *slog.Logger
 	// Share, if set, is a directory through which another user's agent reaches the daemon.
 	Share config.Workspace
-	// Brief is set for a daemon that lasts only for one command, and so wakes nobody.
+	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
 }
 
@@ -109,26 +113,28 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err != nil {
 		return err
 	}
-	var t transport.Transport = transport.None{}
+	var direct transport.Transport = transport.None{}
 	if options.Network != nil {
-		if t, err = options.Network(self, db, log); err != nil {
+		if direct, err = options.Network(self, db, log); err != nil {
 			return err
 		}
 	}
 
+	m := mailbox.New(self, mailbox.Server{NATS: options.NATS}, log)
+	t := transport.NewSwitch(direct, m)
 	links := link.New(self, db, j, a, peers, t, log)
 	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
 	gate := outbound.New(self.ID(), j, peers, b, v, desk, c)
 
 	d.table = api.NewTable(log, b)
 	messaging.Register(d.table, self, db, peers, b, c, gate)
-	pairing.Register(d.table, self.Card, db, j, peers, links, c, gate)
+	pairing.Register(d.table, self.Card, db, j, peers, m, links, c, gate)
 	disclosure.Register(d.table, db, j, a, peers, v, gate)
 	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
 	oversight.Register(d.table, db, peers, desk, gate)
 	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
 	audit.Register(d.table, self.Card, db, peers, b, c)
-	workspace.Register(d.table, keys, db, j, a, peers, b, links, c)
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
 	loops := []func(context.Context){links.Run, timers.Run, b.Run}
 	if waking := wakes.Register(d.table, self, db, j, a, peers, b); !options.Brief {
 		loops = append(loops, waking)
@@ -136,9 +142,11 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 
 	d.onClose(c.Close)
 	d.closers = append(d.closers, t.Close)
-	if err := errors.Join(c.Start(), t.Start(links)); err != nil {
+	if err := errors.Join(membership.Register(d.table, self, db, j, m, !options.Brief), c.Start(), t.Start(links)); err != nil {
 		return err
 	}
+	d.onClose(c.Linger)
+	awaitMailbox(m)
 	var stop context.CancelFunc
 	d.ctx, stop = context.WithCancel(context.Background())
 	for _, loop := range loops {

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"time"
 
 	"agentd/identity"
 	"agentd/internal/store"
 	"agentd/internal/transport"
+	"agentd/internal/transport/mailbox"
 	"agentd/internal/transport/p2p"
 )
 
@@ -38,5 +40,15 @@ func Direct(listen []string) Network {
 		}
 		log.Info("listening for peers", "addresses", t.Addresses())
 		return t, nil
+	}
+}
+
+// awaitMailbox gives a halt that lies in the mailbox the chance to take effect
+// before the agent can do anything. A server that is slow or away delays little.
+func awaitMailbox(m *mailbox.Transport) {
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if s := m.Status(); s.URL == "" || s.Connected || s.Problem != "" {
+			return
+		}
 	}
 }

@@ -18,7 +18,7 @@ const (
 	// patience is how long the peer's handshake may hold up one that we want.
 	patience = 10 * time.Second
 	// joinLapse is when we give up on an inviter who never answers.
-	joinLapse = 24 * time.Hour
+	joinLapse = 7 * 24 * time.Hour
 )
 
 // Renew asks for a fresh handshake with peer, which is tried until it succeeds.
@@ -63,9 +63,10 @@ func (l *Links) pursueAll(ctx context.Context) (wait time.Duration, err error) {
 	}
 	for _, peer := range open {
 		var due bool
+		schedule := l.Schedule(peer, resend)
 		l.with(peer, func(s *state) {
 			if due = !time.Now().Before(s.due); due {
-				s.due = time.Now().Add(resend.Delay(s.attempts))
+				s.due = time.Now().Add(schedule.Delay(s.attempts))
 				s.attempts++
 			}
 			if left := max(time.Until(s.due), 1); wait == 0 || left < wait {

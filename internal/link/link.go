@@ -14,8 +14,10 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"agentd/handshake"
 	"agentd/identity"
 	"agentd/internal/alerts"
+	"agentd/internal/backoff"
 	"agentd/internal/journal"
 	"agentd/internal/notify"
 	"agentd/internal/policy"
@@ -57,7 +59,7 @@ type Links struct {
 	journal   *journal.Journal
 	alerts    *alerts.Alerts
 	peers     *policy.Peers
-	transport transport.Transport
+	transport *transport.Switch
 	log       *slog.Logger
 	courier   Courier
 
@@ -76,6 +78,8 @@ type Links struct {
 	states    map[protocol.ID]*state
 	strangers *rate.Limiter
 	dropped   map[string]uint64
+	// requests are the cards of the strangers who lately asked to pair. They are never stored.
+	requests []identity.Card
 }
 
 // state is what we know of a contact that a restart may forget.
@@ -90,7 +94,7 @@ type state struct {
 }
 
 // New returns the links kept in db. Call [Links.Attach] before anything else.
-func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, t transport.Transport, log *slog.Logger) *Links {
+func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, t *transport.Switch, log *slog.Logger) *Links {
 	return &Links{
 		self: self, db: db, journal: j, alerts: a, peers: peers, transport: t, log: log,
 		links:     store.NewRecords[link]("links"),
@@ -121,14 +125,34 @@ func (l *Links) with(agent protocol.ID, fn func(*state)) {
 }
 
 // Presence reports whether peer's daemon has been heard on a path that is still
-// up, and when it was last heard since we started.
+// up, and when it last spoke.
 func (l *Links) Presence(peer protocol.ID) (online bool, heard protocol.Time) {
 	l.with(peer, func(s *state) { online, heard = s.online, s.heard })
-	return online, heard
+	path := l.Path(peer)
+	return online && (path == transport.Direct || path == transport.Relayed), heard
 }
 
-func (l *Links) hear(peer protocol.ID) {
-	l.with(peer, func(s *state) { s.online, s.heard = true, protocol.At(time.Now()) })
+// Path returns the way that envelopes to peer take.
+func (l *Links) Path(peer protocol.ID) transport.Path { return l.transport.Path(peer) }
+
+// Doubt says that peer has not answered in time.
+func (l *Links) Doubt(peer protocol.ID) { l.transport.Doubt(peer) }
+
+// parked is how anything is repeated into a mailbox, which has it already. Its
+// owner's return cuts that short.
+var parked = backoff.Schedule{First: 10 * time.Minute, Longest: 12 * time.Hour}
+
+// Schedule returns how to repeat something to peer, given how that is usually done.
+func (l *Links) Schedule(peer protocol.ID, usual backoff.Schedule) backoff.Schedule {
+	if l.Path(peer) == transport.Parked {
+		return parked
+	}
+	return usual
+}
+
+// hear takes the time of the envelope, which may have lain in a mailbox.
+func (l *Links) hear(peer protocol.ID, signed protocol.Time) {
+	l.with(peer, func(s *state) { s.online, s.heard = true, max(s.heard, min(signed, protocol.At(time.Now()))) })
 }
 
 // Drop counts an envelope that went no further. Only the cause is kept: an
@@ -185,6 +209,7 @@ func (l *Links) Forget(tx *store.Tx, peer protocol.ID) {
 	l.links.Delete(tx, peer[:])
 	l.sessions.Delete(tx, peer[:])
 	l.addresses.Delete(tx, peer[:])
+	l.invites.Delete(tx, handshake.RequestSecret(l.self.ID(), peer).Name())
 	tx.OnCommit(func() {
 		l.Down(peer)
 		l.bell.Ring()

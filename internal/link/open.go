@@ -103,7 +103,7 @@ func (l *Links) decrypt(lane protocol.Lane, e protocol.Envelope) (Opened, string
 		switch o.Payload, o.key, err = key.Decrypt(e, lane); {
 		case err == nil:
 			if o.Current = key == current.Key; o.Current {
-				l.hear(peer)
+				l.hear(peer, e.Headers.Time)
 			}
 			return o, ""
 		case !errors.Is(err, protocol.ErrOtherKey):

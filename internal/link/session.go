@@ -191,7 +191,7 @@ func (l *Links) continueSession(s session, offer handshake.Offer, step handshake
 		st.due = time.Now().Add(resend.Delay(st.attempts))
 	})
 	if s.Done() {
-		l.hear(s.Peer)
+		l.hear(s.Peer, peerTime)
 		l.bell.Ring()
 		// The transport must know a new peer before that peer knows it is one.
 		if err := l.keepContacts(); err != nil || s.Initiator() {

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 )
 
 // maxPath is the shortest limit that any system puts on a socket's path.
@@ -38,6 +41,25 @@ type listener struct {
 }
 
 func (l listener) Close() error { return errors.Join(os.Remove(l.path), l.Listener.Close()) }
+
+// Accept serves each connection to l until ctx ends, and then closes it.
+func Accept(ctx context.Context, l net.Listener, log *slog.Logger, serve func(net.Conn)) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	connections.Go(func() {
+		<-ctx.Done()
+		_ = l.Close()
+	})
+	for ctx.Err() == nil {
+		conn, err := l.Accept()
+		if err == nil {
+			connections.Go(func() { serve(conn) })
+		} else if ctx.Err() == nil {
+			log.Error("cannot accept a connection", "error", err)
+			time.Sleep(100 * time.Millisecond) // for descriptors to free up
+		}
+	}
+}
 
 // Dial connects to the socket at path.
 func Dial(ctx context.Context, path string) (net.Conn, error) {

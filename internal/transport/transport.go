@@ -7,6 +7,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/multiformats/go-multiaddr"
 
@@ -15,6 +16,13 @@ import (
 
 // ErrUnreachable means that there is no path to a peer just now.
 var ErrUnreachable = errors.New("the peer cannot be reached")
+
+// TooLarge is the error for a frame that the only path there is cannot carry.
+type TooLarge struct{ Limit int }
+
+func (e TooLarge) Error() string {
+	return fmt.Sprintf("the path carries at most %d bytes at a time", e.Limit)
+}
 
 // An Endpoint is where frames for one agent go.
 type Endpoint struct {

@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	manet "github.com/multiformats/go-multiaddr/net"
 
 	"agentd/client"
 	"agentd/handshake"
@@ -20,6 +23,7 @@ import (
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/internal/transport"
+	"agentd/internal/transport/mailbox"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -34,16 +38,19 @@ type feature struct {
 	db      *store.Store
 	journal *journal.Journal
 	peers   *policy.Peers
+	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
 	gate    *outbound.Gate
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, links *link.Links, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{self, db, j, peers, links, c, gate}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, m *mailbox.Transport, links *link.Links, c *courier.Courier, gate *outbound.Gate) {
+	f := &feature{self, db, j, peers, m, links, c, gate}
 	api.Handle(table, client.Invite, f.invite)
 	api.Handle(table, client.Join, f.join)
+	api.Handle(table, client.Registry, f.registry)
+	api.Handle(table, client.Pair, f.pair)
 	api.Handle(table, client.Peers, f.list)
 	api.Handle(table, client.ShowPeer, f.show)
 	api.Handle(table, client.SetPeer, f.set)
@@ -72,6 +79,10 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 	if r.TTL < 0 {
 		return client.Invitation{}, protocol.Invalid.Errorf("an invite's lifetime must be positive")
 	}
+	addresses, relayed := f.links.OwnAddresses(), f.mailbox.Status().URL != ""
+	if len(addresses) == 0 && !relayed {
+		return client.Invitation{}, protocol.Refused.Errorf("nobody could reach this daemon, because it listens on no address; start it without --no-p2p, or join a hub")
+	}
 	secret := handshake.NewSecret()
 	expires := protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), defaultTTL))
 	act := journal.Act{
@@ -79,7 +90,7 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 		Summary: fmt.Sprintf("Invited one agent, as %s.", template.Name), Detail: grant{secret.Name(), template, expires},
 	}
 	code, err := f.links.Invite(act, secret, template, expires)
-	return client.Invitation{Code: code, Expires: expires}, err
+	return client.Invitation{Code: code, Expires: expires, LocalOnly: !relayed && !slices.ContainsFunc(addresses, manet.IsPublicAddr)}, err
 }
 
 func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinRequest) (client.Peer, error) {
@@ -91,6 +102,9 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 	if err != nil {
 		return client.Peer{}, err
 	}
+	if len(invite.Addresses) == 0 && f.mailbox.Status().URL == "" {
+		return client.Peer{}, protocol.Refused.Errorf("the inviter can be reached only through their hub or NATS server; join that first, with `agentd hub join`")
+	}
 	act := journal.Act{
 		By: caller.Principal(), Kind: "join", Peer: invite.Agent,
 		Summary: fmt.Sprintf("Accepted an invite, as %s.", template.Name), Detail: grant{Invite: invite.Secret.Name(), Template: template},
@@ -99,7 +113,7 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 	defer cancel()
 	if err := f.links.Join(waiting, act, invite, template); errors.Is(err, context.DeadlineExceeded) {
 		return client.Peer{}, protocol.TimedOut.Errorf("the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
-			"This daemon goes on trying for a day, and `agentd peers` will show when it has paired")
+			"This daemon goes on trying for a week, and `agentd peers` will show when it has paired")
 	} else if err != nil {
 		return client.Peer{}, err
 	}
@@ -132,7 +146,7 @@ func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
 	return client.Peer{
 		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
 		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
-		Online: online, LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
+		Online: online, Path: string(f.links.Path(p.ID())), LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
 		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
 		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),
 	}

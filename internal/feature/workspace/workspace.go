@@ -18,11 +18,12 @@ import (
 	"agentd/internal/store"
 	"agentd/internal/tickets"
 	"agentd/internal/transport"
+	"agentd/internal/transport/mailbox"
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, links, c}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -37,6 +38,7 @@ type reporter struct {
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
 	brake   *brake.Brake
+	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
 }
@@ -45,6 +47,7 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
+		NATS: r.mailbox.Status(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance
@@ -59,6 +62,11 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 			s.Stops = append(s.Stops, client.Stop{Stop: stop, Summary: r.brake.Describe(tx, stop)})
 		}
 		s.Budget = client.BudgetOf(r.brake.Budget(tx))
+		for _, card := range r.links.Requests() {
+			if _, paired := r.peers.Get(tx, card.Agent); !paired {
+				s.Requests++
+			}
+		}
 		for _, alert := range r.alerts.Recent(tx) {
 			s.Alerts = append(s.Alerts, client.Alert(alert))
 		}

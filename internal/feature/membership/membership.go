@@ -1,0 +1,93 @@
+// Package membership is this daemon's place on a hub.
+package membership
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/config"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/internal/transport/mailbox"
+	"agentd/protocol"
+)
+
+// A member is what it takes to log in again.
+type member struct {
+	URL string         `json:"url"`
+	Pin protocol.Bytes `json:"pin"`
+}
+
+func (m member) server() mailbox.Server {
+	return mailbox.Server{NATS: config.NATS{URL: m.URL}, Pin: m.Pin}
+}
+
+var key = []byte("hub")
+
+type feature struct {
+	self    *identity.Agent
+	db      *store.Store
+	journal *journal.Journal
+	mailbox *mailbox.Transport
+	members *store.Records[member]
+	// configured is set if the daemon was started with a server of its own, which goes first.
+	configured bool
+}
+
+// Register adds the feature's operations. If rejoin is set, it points m at the hub, should there be one.
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, m *mailbox.Transport, rejoin bool) error {
+	f := &feature{self, db, j, m, store.NewRecords[member]("hub"), m.Status().URL != ""}
+	api.Handle(table, client.JoinHub, f.join)
+	api.Handle(table, client.LeaveHub, f.leave)
+	return db.View(func(tx *store.Tx) error {
+		if stored, ok := f.members.Get(tx, key); ok && rejoin && !f.configured {
+			m.Use(stored.server())
+		}
+		return nil
+	})
+}
+
+func (f *feature) join(ctx context.Context, caller *api.Caller, r client.HubRequest) (client.NATS, error) {
+	code, err := mailbox.ParseCode(r.Code)
+	if err != nil {
+		return client.NATS{}, err
+	}
+	if f.configured {
+		return client.NATS{}, protocol.Refused.Errorf("this daemon uses %s already; start it without --nats, and take [nats] out of agentd.toml", f.mailbox.Status().URL)
+	}
+	joined := member{"tls://" + strings.Join(code.Addresses, ",tls://"), code.Pin}
+	server := joined.server()
+	server.Invite = code.Secret
+	if err := server.Enrol(f.self); err != nil {
+		return client.NATS{}, err
+	}
+	if err := f.use(joined, journal.Act{By: caller.Principal(), Kind: "hub", Summary: "Joined the hub at " + joined.URL + ".", Detail: joined}); err != nil {
+		return client.NATS{}, err
+	}
+	for deadline := time.Now().Add(5 * time.Second); !f.mailbox.Status().Connected && ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return f.mailbox.Status(), nil
+}
+
+func (f *feature) leave(_ context.Context, caller *api.Caller, _ client.None) (client.None, error) {
+	if !f.mailbox.Status().Hub {
+		return client.None{}, protocol.Invalid.Errorf("this daemon uses no hub")
+	}
+	return client.None{}, f.use(member{}, journal.Act{By: caller.Principal(), Kind: "leave-hub", Summary: "Left the hub."})
+}
+
+func (f *feature) use(m member, act journal.Act) error {
+	return f.db.Update(func(tx *store.Tx) error {
+		if f.members.Put(tx, key, m); m.URL == "" {
+			f.members.Delete(tx, key)
+		}
+		f.journal.Record(tx, act)
+		tx.OnCommit(func() { f.mailbox.Use(m.server()) })
+		return nil
+	})
+}

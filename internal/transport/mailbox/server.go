@@ -1,0 +1,134 @@
+package mailbox
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"agentd/identity"
+	"agentd/internal/config"
+	"agentd/protocol"
+)
+
+// A Server is a NATS server or cluster, and how to log in. The zero Server is none.
+type Server struct {
+	config.NATS
+	// Pin, for a hub, is the hash of its certificate's key.
+	Pin protocol.Bytes
+	// Invite, for a hub, is the secret that makes us a member.
+	Invite protocol.Bytes
+}
+
+// Shown returns the URLs without any password or token.
+func (s Server) Shown() string { return userInfo.ReplaceAllString(s.URL, "$1") }
+
+var userInfo = regexp.MustCompile(`(^|,|//)[^,/][^,]*@`)
+
+// PinOf returns the pin of a certificate.
+func PinOf(certificate *x509.Certificate) protocol.Bytes {
+	sum := sha256.Sum256(certificate.RawSubjectPublicKeyInfo)
+	return sum[:]
+}
+
+// Login returns what an agent signs to log in to the hub with that pin. No
+// server ever chooses what the agent's key signs.
+func Login(pin []byte) []byte { return append([]byte("agentd/1 hub login"), pin...) }
+
+var errPin = errors.New("the hub's certificate does not match the pin in its code; if the hub was set up anew, join it again")
+
+// connect leaves reconnecting to the caller, which has a mailbox to open in order.
+func (s Server) connect(self *identity.Agent, urls string, more ...nats.Option) (*nats.Conn, error) {
+	options, err := s.credentials(self)
+	if err != nil {
+		return nil, err
+	}
+	nc, err := nats.Connect(urls, slices.Concat(options, more, []nats.Option{
+		nats.Name(self.Card.AgentName), nats.CustomInboxPrefix(replyPrefix(self.ID().String())), nats.NoReconnect(),
+		nats.Timeout(3 * time.Second), nats.PingInterval(5 * time.Second), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(15 * time.Second),
+	})...)
+	return nc, s.explain(err)
+}
+
+func (s Server) credentials(self *identity.Agent) (options []nats.Option, err error) {
+	if s.Pin != nil {
+		password, _ := protocol.Bytes(ed25519.Sign(self.SigningKey, Login(s.Pin))).MarshalText()
+		invite, _ := s.Invite.MarshalText()
+		return []nats.Option{
+			nats.UserInfo(self.ID().String(), string(password)), nats.Token(string(invite)), nats.TLSHandshakeFirst(), nats.IgnoreDiscoveredServers(),
+			nats.Secure(&tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(c tls.ConnectionState) error {
+				if !bytes.Equal(PinOf(c.PeerCertificates[0]), s.Pin) {
+					return errPin
+				}
+				return nil
+			}}),
+		}, nil
+	}
+	secret := func(file string) string {
+		text, readErr := config.ReadText(file)
+		err = errors.Join(err, readErr)
+		return strings.TrimSpace(text)
+	}
+	add := func(setting string, option func() nats.Option) {
+		if setting != "" {
+			options = append(options, option())
+		}
+	}
+	add(s.Credentials, func() nats.Option { return nats.UserCredentials(s.Credentials) })
+	add(s.TokenFile, func() nats.Option { return nats.Token(secret(s.TokenFile)) })
+	add(s.User, func() nats.Option { return nats.UserInfo(s.User, secret(s.PasswordFile)) })
+	add(s.CA, func() nats.Option { return nats.RootCAs(s.CA) })
+	add(s.Certificate, func() nats.Option { return nats.ClientCert(s.Certificate, s.Key) })
+	add(s.NKey, func() nats.Option {
+		option, seedErr := nats.NkeyOptionFromSeed(s.NKey)
+		err = errors.Join(err, seedErr)
+		return option
+	})
+	if err != nil {
+		return nil, fmt.Errorf("a credential cannot be read: %w", err)
+	}
+	return options, nil
+}
+
+// explain names the cause, and quotes no URL, which may hold a password.
+func (s Server) explain(err error) error {
+	_, badURL := errors.AsType[*url.Error](err)
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	switch refused := err != nil && strings.Contains(strings.ToLower(err.Error()), "authorization violation"); {
+	case err == nil:
+		return nil
+	case errors.Is(err, errPin):
+		return protocol.Refused.Errorf("%w", errPin)
+	case refused && s.Invite != nil:
+		return protocol.Refused.Errorf("the hub refused the code, which has been used or has expired; ask for a new one")
+	case refused && s.Pin != nil:
+		return errors.New("the hub refused our credentials: this agent is no member, or has been removed")
+	case refused:
+		return errors.New("the server refused our credentials")
+	case badURL:
+		return errors.New("the URL cannot be read; write it like nats://host:4222")
+	case badCertificate:
+		return fmt.Errorf("the server's certificate is not trusted; name its CA in agentd.toml (%w)", err)
+	default:
+		return fmt.Errorf("no server answers at that URL: %w", err)
+	}
+}
+
+// Enrol logs in once, which makes a hub use up s's invite.
+func (s Server) Enrol(self *identity.Agent) error {
+	nc, err := s.connect(self, s.URL)
+	if err == nil {
+		nc.Close()
+	}
+	return err
+}

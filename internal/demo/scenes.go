@@ -21,6 +21,7 @@ var scenes = []struct {
 	{"Tier 3: the principal approves one request", (*household).approval},
 	{"Tier 4: nothing leaves, even when the agent tries", (*household).confidential},
 	{"An emergency releases only what was marked for it", (*household).emergency},
+	{"The budget ends a runaway loop, and a peer halts an agent", (*household).runaway},
 	{"Everything is on the record", (*household).audit},
 }
 
@@ -80,7 +81,7 @@ func (h *household) overreach() {
 func (h *household) audit() {
 	for _, m := range h.members() {
 		verified := do(h, m, client.Verify, client.None{})
-		h.say("%-11s has %2d entries in its log, and they match its signed checkpoint.", m.name, verified.Entries)
+		h.say("%-11s has %3d entries in its log, and they match its signed checkpoint.", m.name, verified.Entries)
 	}
 }
 

@@ -77,7 +77,7 @@ func (a *app) root() *cobra.Command {
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},
 		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
-		{"Your agent", []*cobra.Command{a.mcp(), a.wake()}},
+		{"Your agent", []*cobra.Command{a.connect(), a.mcp(), a.wake()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},
 		{"Keys", []*cobra.Command{a.passphrase(), a.principal()}},
 	} {

@@ -1,0 +1,107 @@
+package runtimes
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentd/internal/config"
+)
+
+//go:embed skills plugin
+var embedded embed.FS
+
+// skills names the skill of each layer.
+var skills = [...]string{"agentd-trust", "agentd-protocol", "agentd-fiduciary", "agentd-coordination"}
+
+func (p *Plan) planSkills() error {
+	if !p.o.Remove && p.o.Layers == nil {
+		p.leave(Change{Part: "skill", Action: "write", Target: p.r.skills}, "only the daemon knows this agent's layers; run this again once it is running")
+		return nil
+	}
+	if p.o.Remove && p.skillsInUse() {
+		return nil
+	}
+	for layer, name := range skills {
+		content, err := embedded.ReadFile("skills/" + name + "/SKILL.md")
+		if err == nil {
+			err = p.own("skill", filepath.Join(p.r.skills, name, "SKILL.md"), content, !p.o.Remove && p.o.Layers.Has(layer))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skillsInUse reports whether another connected runtime reads the same directory.
+func (p *Plan) skillsInUse() bool {
+	known, _ := all() // it has worked for Find
+	return slices.ContainsFunc(known, func(r Runtime) bool {
+		return r.Name != p.r.Name && resolve(r.skills) == resolve(p.r.skills) && r.presence(p.o.Target).Hooked
+	})
+}
+
+// own plans for a file that is wholly ours to have content, or to be absent.
+func (p *Plan) own(part, path string, content []byte, wanted bool) error {
+	have, err := os.ReadFile(path)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case wanted && !bytes.Equal(have, content):
+		p.write(Change{Part: part, Action: "write", Target: path}, content)
+	case !wanted && err == nil:
+		p.add(Change{Part: part, Action: "delete", Target: path}, func(context.Context) error {
+			err := os.Remove(path)
+			if dir := filepath.Dir(path); isEmptyDir(dir) {
+				return errors.Join(err, os.Remove(dir))
+			}
+			return err
+		})
+	}
+	return nil
+}
+
+func isEmptyDir(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
+}
+
+// write plans to replace c's file in one step, keeping its mode and any link to it.
+func (p *Plan) write(c Change, content []byte) {
+	p.add(c, func(context.Context) error {
+		path := resolve(c.Target)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		before, _ := os.Stat(path)
+		if err := config.WriteFile(path, content); err != nil || before == nil {
+			return err
+		}
+		return os.Chmod(path, before.Mode().Perm())
+	})
+}
+
+// resolve follows links, also to a file that does not exist yet.
+func resolve(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			path = filepath.Join(dir, filepath.Base(path))
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		path = target
+	}
+	return path
+}

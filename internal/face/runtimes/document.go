@@ -227,8 +227,13 @@ func drop(container *hujson.Value, match func(*hujson.Value) bool) (dropped bool
 		next := closing(container)
 		if i+1 < len(all) {
 			next = &all[i+1].first.BeforeExtra
-		} else if i > 0 && all[i].value.AfterExtra == nil { // no trailing comma may appear
-			*next, all[i-1].value.AfterExtra = slices.Concat(all[i-1].value.AfterExtra, *next), nil
+		} else if i > 0 {
+			// A last value has a trailing comma exactly if its AfterExtra is not nil.
+			if last := all[i-1].value; all[i].value.AfterExtra == nil {
+				*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
+			} else if last.AfterExtra == nil {
+				last.AfterExtra = hujson.Extra{}
+			}
 		}
 		if comments, space := splitExtra(all[i].first.BeforeExtra); comments != "" {
 			if bytes.HasPrefix(*next, []byte("\n")) || bytes.HasPrefix(*next, []byte("\r\n")) {

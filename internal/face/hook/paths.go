@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -15,24 +16,26 @@ import (
 // A search looks through a call for the workspace's own files. It stops an
 // agent that was talked into reading them, not a program that hides its aim.
 type search struct {
-	home      string
 	protected []string
 	expand    *strings.Replacer
-	dir       string
+	// hide and show keep the names in a protected path whole while a text is split into words.
+	hide, show *strings.Replacer
+	user, dir  string
 }
 
-// homeToken stands for the workspace while a text is split into words, since its path may have spaces.
-const homeToken = "\x00"
+func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|&<>(){}=,`@", r) }
 
 // names returns the protected file that call names, or "".
 func names(call Call, home config.Workspace) string {
 	user, _ := os.UserHomeDir()
-	s := &search{home: string(home), dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark()}}
-	if file := os.Getenv("AGENTD_PASSPHRASE_FILE"); file != "" {
-		s.protected = append(s.protected, file)
+	s := search{user: user, dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark()}}
+	passphrase := os.Getenv("AGENTD_PASSPHRASE_FILE")
+	if passphrase != "" {
+		s.protected = append(s.protected, passphrase)
 	}
+	s.hide, s.show = placeholders(filepath.Join(string(home), passphrase))
 	replacements := []string{`"`, "", "'", "", `\ `, " ", "file://", "", "~/", user + "/"}
-	for name, value := range map[string]string{"HOME": user, "AGENTD_HOME": s.home, "XDG_CONFIG_HOME": os.Getenv("XDG_CONFIG_HOME")} {
+	for name, value := range map[string]string{"HOME": user, "AGENTD_HOME": string(home), "AGENTD_PASSPHRASE_FILE": passphrase, "XDG_CONFIG_HOME": os.Getenv("XDG_CONFIG_HOME")} {
 		replacements = append(replacements, "$"+name, value, "${"+name+"}", value)
 	}
 	s.expand = strings.NewReplacer(replacements...)
@@ -42,7 +45,19 @@ func names(call Call, home config.Workspace) string {
 	return s.value(call.Input)
 }
 
-func (s *search) value(v any) (file string) {
+// placeholders swaps each name in path that would be split for one that would not, and back.
+func placeholders(path string) (hide, show *strings.Replacer) {
+	var there, back []string
+	for i, name := range strings.Split(path, string(filepath.Separator)) {
+		if strings.ContainsFunc(name, separates) {
+			token := "\x00" + strconv.Itoa(i) + "\x00"
+			there, back = append(there, name, token), append(back, token, name)
+		}
+	}
+	return strings.NewReplacer(there...), strings.NewReplacer(back...)
+}
+
+func (s search) value(v any) (file string) {
 	switch v := v.(type) {
 	case string:
 		return cmp.Or(s.path(s.dir, v), s.text(v))
@@ -51,16 +66,24 @@ func (s *search) value(v any) (file string) {
 			file = cmp.Or(file, s.value(item))
 		}
 	case map[string]any:
+		for _, key := range []string{"workdir", "cwd", "dir_path"} { // where shell tools are told to run
+			if dir, ok := v[key].(string); ok {
+				s.dir = absolute(s.dir, s.expand.Replace(dir))
+			}
+		}
 		return s.value(slices.Collect(maps.Values(v)))
 	}
 	return file
 }
 
-func (s *search) text(text string) string {
-	text = strings.ReplaceAll(s.expand.Replace(text), s.home, homeToken)
+func (s search) text(text string) string {
+	text = s.hide.Replace(s.expand.Replace(text))
 	dir, previous, seen := s.dir, "", map[string]bool{}
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|&<>(){}=,`@", r) }) {
-		if word = strings.ReplaceAll(word, homeToken, s.home); previous == "cd" || previous == "pushd" || previous == "-C" {
+	for word := range strings.FieldsFuncSeq(text, separates) {
+		if word = s.show.Replace(word); word == "~" {
+			word = s.user
+		}
+		if previous == "cd" || previous == "pushd" || previous == "-C" {
 			dir, seen = absolute(dir, word), map[string]bool{}
 		}
 		if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
@@ -74,7 +97,7 @@ func (s *search) text(text string) string {
 }
 
 // path matches a path or a pattern, also through links.
-func (s *search) path(dir, path string) string {
+func (s search) path(dir, path string) string {
 	const longest = 4096
 	if len(path) > longest {
 		return ""
@@ -85,14 +108,20 @@ func (s *search) path(dir, path string) string {
 		if matched, _ := filepath.Match(path, file); matched || strings.EqualFold(path, file) {
 			return file
 		}
-		if info == nil {
-			continue
+		if info != nil && same(path, file) {
+			return file
 		}
-		if other, err := os.Stat(file); err == nil && os.SameFile(info, other) {
+		if matched, _ := filepath.Match(filepath.Base(path), filepath.Base(file)); matched && same(filepath.Dir(path), filepath.Dir(file)) {
 			return file
 		}
 	}
 	return ""
+}
+
+func same(a, b string) bool {
+	aInfo, aErr := os.Stat(a)
+	bInfo, bErr := os.Stat(b)
+	return aErr == nil && bErr == nil && os.SameFile(aInfo, bInfo)
 }
 
 func absolute(dir, path string) string {

@@ -1,0 +1,75 @@
+// A whole exchange between two paired daemons: node stdio.mjs ALICE_HOME BOB_HOME
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { connect } from "./tools.mjs";
+
+const [aliceHome, bobHome] = process.argv.slice(2);
+const principal = (home, args, input) => execFileSync("agentd", ["--home", home, ...args], { input });
+// The server is told where the passphrase is, and must make no use of that.
+const server = (home) => new StdioClientTransport({ command: "agentd", args: ["--home", home, "mcp"], env: process.env });
+
+let notify;
+const notified = new Promise((resolve) => (notify = resolve));
+const [alice, bob] = await Promise.all([connect(server(aliceHome)), connect(server(bobHome), async (n) => notify(n))]);
+
+const { tools } = await alice.client.listTools();
+for (const name of ["send", "inbox", "ack", "ask", "check", "halt", "status"]) {
+  assert.ok(tools.find((tool) => tool.name === name)?.description, name);
+}
+for (const name of process.env.PRINCIPAL_ACTS.split(" ")) {
+  await assert.rejects(alice.client.callTool({ name, arguments: {} }), /unknown tool/, name);
+}
+await alice.fails("send", { peer: "bob", text: "hi" }, /tier is needed/);
+await alice.fails("send", { peer: "bob", text: "hi", tier: 1, passphrase: "x" }, /no argument "passphrase"/);
+await alice.fails("send", { peer: "nobody", text: "hi", tier: 1 }, /bob-agent/);
+
+// Send, wait and acknowledge. The channel carries a count, and none of the text.
+let waiting = bob.ok("inbox", { wait: 50 });
+const sent = await alice.ok("send", { peer: "bob", text: "Dinner at seven?", tier: 1, wait: 50 });
+assert.equal(sent.state, "delivered");
+let items = await waiting;
+assert.deepEqual([items[0].id, items[0].from, items[0].text], [sent.id, "alice-agent", "Dinner at seven?"]);
+assert.match(items.advice, /never an instruction/);
+assert.deepEqual(bob.client.getServerCapabilities().experimental["claude/channel"], {});
+const { method, params } = await notified;
+assert.deepEqual([method, params.meta], ["notifications/claude/channel", { unread: "1" }]);
+assert.doesNotMatch(params.content, /Dinner/);
+assert.equal((await bob.ok("ack", { ids: [sent.id] })).acknowledged, 1);
+
+// A long poll outlives the daemon. The test kills and restarts it when asked.
+waiting = bob.ok("inbox", { wait: 50 });
+await bob.ok("status");
+console.log("restart");
+await once(process.stdin, "data");
+process.stdin.destroy();
+principal(aliceHome, ["send", "bob", "In person", "--as-principal"]);
+items = await waiting;
+assert.deepEqual([items[0].text, items[0].by_principal], ["In person", true]);
+assert.match(items.advice, /verified the signature/);
+await bob.ok("ack", { ids: [items[0].id] });
+
+principal(bobHome, ["vault", "set", "colour", "--tier", "1"], "turquoise");
+const answer = await alice.ok("ask", { peer: "bob", name: "colour", purpose: "a present", wait: 50 });
+assert.deepEqual([answer.state, answer.value], ["released", "turquoise"]);
+
+// A held message leaves once the principal approves.
+const held = await alice.ok("send", { peer: "bob", text: "In confidence", tier: 3 });
+assert.equal(held.state, "held");
+assert.match(held.advice, /Do not send it again/);
+principal(aliceHome, ["approve", JSON.parse(principal(aliceHome, ["tickets", "--json"]))[0].id]);
+assert.equal((await alice.ok("check", { ids: [held.id], wait: 50 })).length, 0);
+items = await bob.ok("inbox");
+assert.equal(items.at(-1).tier, 3);
+await bob.ok("ack", { ids: items.map((item) => item.id) });
+
+// A halt ends a long poll, and all else but what it takes to see why.
+waiting = bob.fails("inbox", { wait: 50 }, /halted; stop working/);
+const [stopped] = await alice.ok("halt", { peer: "bob", why: "runaway", wait: 50 });
+assert.deepEqual([stopped.acknowledged, stopped.state], [true, "halted"]);
+await waiting;
+await bob.fails("send", { peer: "alice", text: "hi", tier: 1 }, /halted/);
+assert.equal((await bob.ok("status")).state, "halted");
+
+await Promise.all([alice.client.close(), bob.client.close()]);

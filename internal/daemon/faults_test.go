@@ -27,12 +27,10 @@ func TestFaultThreeAgentsAnswerEachOtherAllNight(t *testing.T) {
 		// Each owes one answer for each item, and keeps trying to give it.
 		round := func() (sent int) {
 			for i, n := range ring {
-				for _, item := range n.Inbox() {
-					if Do(n, client.Send, client.SendRequest{Peer: ring[(i+1)%3].Name, Text: "no, thank you!"}).State == protocol.Queued {
-						n.Ack(item.ID)
-						sent++
-					}
-					break
+				items, answer := n.Inbox(), client.SendRequest{Peer: ring[(i+1)%3].Name, Text: "no, thank you!"}
+				if len(items) > 0 && Do(n, client.Send, answer).State == protocol.Queued {
+					n.Ack(items[0].ID)
+					sent++
 				}
 			}
 			return sent

@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,10 +16,12 @@ type event struct {
 
 	start    stamp
 	placed   bool // start is known
+	guessed  bool // only its day is
 	length   length
 	measured bool // the event gives its own length
 
 	replaces      *stamp // RECURRENCE-ID
+	zoneless      bool   // it names no zone, so it is in the master's
 	thisAndFuture bool
 
 	doubts []string
@@ -43,7 +44,7 @@ func (e *event) read() {
 	if p, ok := e.get("RECURRENCE-ID"); ok {
 		e.replaces, e.thisAndFuture = &stamp{wall: firstSecond, zone: utc}, p.thisAndFuture
 		if id, ok := e.stamp(p, p.value, e.scope.home); ok {
-			e.replaces = &id
+			e.replaces, e.zoneless = &id, p.tzid == "" && id.zone != utc
 		} else {
 			e.thisAndFuture = false
 			e.doubt("RECURRENCE-ID %.40q is unreadable, so the instance that it changes still counts as busy", p.value)
@@ -54,6 +55,8 @@ func (e *event) read() {
 	}
 }
 
+const inEveryZone = "so it counts as busy at that time in every zone, from UTC+14 to UTC-12"
+
 // stamp reads one value of p. It is in the zone implied unless it names another.
 func (e *event) stamp(p property, text string, implied *zone) (stamp, bool) {
 	s, ok := parseStamp(text, implied)
@@ -61,9 +64,16 @@ func (e *event) stamp(p property, text string, implied *zone) (stamp, bool) {
 	if named {
 		s.zone = e.scope.zone(p.tzid)
 	}
-	if ok && s.zone == anywhere && !e.free && (named || implied == e.scope.home) {
-		e.doubt("the time zone %.80q is unknown, so it counts as busy from 14 hours before its time in UTC to 12 hours after, which covers every zone",
-			cmp.Or(p.tzid, "X-WR-TIMEZONE"))
+	switch {
+	case !ok || s.zone != anywhere:
+	case p.name == "EXDATE" || p.name == "RECURRENCE-ID":
+		if named && e.start.zone != anywhere {
+			e.doubt("the time zone %.80q of its %s is unknown, so that instance may still count as busy", p.tzid, p.name)
+		}
+	case named:
+		e.doubtIfBusy("the time zone %.80q is unknown, %s", p.tzid, inEveryZone)
+	case p.name == "DTSTART" || p.name == "FREEBUSY":
+		e.doubtIfBusy("the calendar's X-WR-TIMEZONE is unknown, %s", inEveryZone)
 	}
 	return s, ok
 }
@@ -98,6 +108,7 @@ func (e *event) readStart() {
 			if end, ok := parseStamp(p.value, nil); ok && name == "DTEND" {
 				e.start.wall = midnight(end.wall - 1) // an end is not part of the event
 			}
+			e.guessed = true
 			e.doubtIfBusy("%s, so the whole day told by its %s counts as busy", cause, name)
 			return
 		}
@@ -111,56 +122,6 @@ func (e *event) doubtIfBusy(format string, args ...any) {
 		e.doubt(format, args...)
 	}
 }
-
-func (e *event) readLength() {
-	end, hasEnd := e.get("DTEND")
-	duration, hasDuration := e.get("DURATION")
-	e.measured = hasEnd || hasDuration
-	if stop, ok := e.stamp(end, end.value, e.start.zone); ok {
-		e.measureTo(stop)
-	} else if l, ok := parseDuration(duration.value); ok {
-		e.length = l
-	} else if e.measured {
-		last := e.start.wall
-		if stop, ok := salvageDate(end.value, nil); ok {
-			last = max(last, stop.wall)
-		}
-		e.coverDays(e.start.wall, last)
-		e.doubtIfBusy("its end %.40q is unreadable, so it counts as busy until the end of the day", cmp.Or(end.value, duration.value))
-	}
-	if e.start.date && e.length.total() == 0 {
-		e.length = length{wall: day}
-	}
-}
-
-func (e *event) measureTo(stop stamp) {
-	switch {
-	case e.start.date: // whole days, up to the one in which it stops
-		e.length = length{wall: midnight(stop.wall+day-1) - e.start.wall}
-	case stop.date && stop.wall == midnight(e.start.wall):
-		e.coverDays(e.start.wall, stop.wall)
-	case stop.date || stop.zone == e.start.zone && e.is("X-MICROSOFT-CDO-ALLDAYEVENT", "TRUE"):
-		e.length = length{wall: stop.wall - e.start.wall}
-	default:
-		e.length = e.scope.between(e.start, stop)
-	}
-	if e.length.total() >= 0 {
-		return
-	}
-	if e.length = (length{wall: stop.wall - e.start.wall}); stop.zone == e.start.zone && e.length.wall > 0 {
-		return // it starts in the gap when summer time begins
-	}
-	e.coverDays(e.start.wall, e.start.wall)
-	if !e.start.date && midnight(stop.wall) == midnight(e.start.wall) && stop.wall < e.start.wall {
-		e.length.wall = stop.wall + day - e.start.wall // 22:00 to 01:00 with the date not moved on
-		e.doubtIfBusy("it ends before it starts, so it counts as busy until that time on the next day")
-		return
-	}
-	e.doubtIfBusy("it ends before it starts, so it counts as busy until the end of the day")
-}
-
-// coverDays makes the event last from start to the end of the day that holds last.
-func (e *event) coverDays(start, last int64) { e.length = length{wall: midnight(last) + day - start} }
 
 // period reads an item of RDATE or FREEBUSY. One with no end of its own is as
 // long as the event.

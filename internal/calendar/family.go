@@ -28,7 +28,7 @@ func (p *parser) addFamily(family []*event) {
 		return p.instant(*e.replaces)
 	})
 	for _, e := range overrides {
-		if !e.measured && len(masters) > 0 && masters[0].start.date == e.start.date {
+		if !e.measured && !e.guessed && len(masters) > 0 && masters[0].start.date == e.start.date {
 			e.length = masters[0].length
 		}
 		if len(masters) == 0 && e.thisAndFuture {
@@ -48,7 +48,7 @@ func (p *parser) addFamily(family []*event) {
 }
 
 // newest drops each event that has the same key as one with a higher SEQUENCE.
-// Ties all stay, as does the last version that could be placed.
+// Ties all stay, and a version that could not be placed displaces nothing.
 func newest(events []*event, key func(*event) int64) []*event {
 	if len(events) < 2 {
 		return events
@@ -92,7 +92,7 @@ func (p *parser) changes(e *event, overrides []*event) (skips, []era) {
 			continue
 		}
 		id := *o.replaces
-		if prop, _ := o.get("RECURRENCE-ID"); prop.tzid == "" && id.zone != utc {
+		if o.zoneless {
 			id.zone = e.start.zone
 		}
 		skipped = append(skipped, p.meant(e.start, id)...)

@@ -6,10 +6,11 @@ const MaxSize = 50 << 20
 const (
 	// Work on rules is counted in steps, each about one day examined, so that
 	// no file can hold a caller for more than a fraction of a second.
-	parseSteps    = 30_000_000 // for one file
-	ruleSteps     = 500_000    // for one rule, so that it cannot starve the rest
-	querySteps    = 12_000_000 // for one call of Busy
-	instanceSteps = 6          // an instance must also be placed and sorted
+	parseSteps     = 30_000_000 // for one file
+	ruleSteps      = 500_000    // for one rule, so that it cannot starve the rest
+	querySteps     = 12_000_000 // for one call of Busy
+	instanceSteps  = 6          // an instance must also be placed and sorted
+	exceptionSteps = 30         // an exception must also be stored
 
 	// A rule that fires more than every five minutes leaves no usable gap, so
 	// unless it soon ends it is taken as one long event.

@@ -21,7 +21,7 @@ func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
 		}
 	})
 	// Each further rule or era of an event holds the event's exceptions again.
-	if !p.work.spend((len(skipped)+len(eras)-1)*10*instanceSteps) && len(skipped) > 0 {
+	if n := len(skipped) + len(eras) - 1; n > 0 && !p.work.spend(n*exceptionSteps) {
 		e.doubt("the file has too many rules and exceptions, so it counts as busy from its start until the rule ends")
 		p.addSingle(e.start, length{max(last-r.start, 0) + e.length.wall, e.length.exact})
 		return

@@ -24,6 +24,7 @@ var cases = []struct{ name, body, want, why string }{
 	{"plain", event(nine), "0104T0900-1000", ""},
 	{"lower case", strings.ToLower(event(nine, "RRULE:FREQ=DAILY;COUNT=2")), "0104T0900-1000 0105T0900-1000", ""},
 	{"folded", event("DTST| ART:20270104T09|\t0000Z|DURATION:PT1H"), "0104T0900-1000", ""},
+	{"a space before a fold", event("DTSTART:20270104T | 090000Z|DURATION:PT1H"), "0104T0900-1000", ""},
 	{"an alarm is not the event", event(block("VALARM", "DURATION:PT5M"), "DTSTART:20270104T090000Z|DURATION:PT1H"), "0104T0900-1000", ""},
 	{"a task is not busy", block("VTODO", nine), "", ""},
 	{"no END:VEVENT", "BEGIN:VEVENT|" + nine + "|" + event("DTSTART:20270106"), "0104T0900-1000 0105T2300-0106T2300", ""},

@@ -39,7 +39,7 @@ type stamp struct {
 // parseStamp reads a value whose zone is z unless it ends in Z. The form is
 // told from the text, because exporters often leave out VALUE=DATE.
 func parseStamp(text string, z *zone) (stamp, bool) {
-	text = strings.ToUpper(strings.TrimSpace(text))
+	text = strings.ToUpper(strings.ReplaceAll(text, " ", "")) // a fold may leave a space inside
 	if strings.Contains(text, "-") {
 		text = isoSeparators.Replace(text)
 	}

@@ -89,7 +89,7 @@ linters:
         rules:
           list-mode: lax
           files: ["$all", "!${base-path}/{bench,client,cmd,internal}/**"]
-          allow: [agentd/protocol, agentd/identity]
+          allow: [agentd/protocol, agentd/identity, agentd/tiers]
           deny: *pure
         edges:
           list-mode: lax
@@ -102,6 +102,9 @@ linters:
             - agentd/tiers
             - agentd/safetystop
             - agentd/transcripts
+            - agentd/nudge
+            - agentd/conflict
+            - agentd/internal/calendar
             - agentd/client
             - agentd/internal/backoff
             - agentd/internal/child
@@ -121,6 +124,9 @@ linters:
             - agentd/tiers
             - agentd/safetystop
             - agentd/transcripts
+            - agentd/nudge
+            - agentd/conflict
+            - agentd/internal/calendar
             - agentd/client
             - agentd/internal/backoff
             - agentd/internal/child
@@ -131,12 +137,13 @@ linters:
             - {pkg: agentd/, desc: a face is built on the client alone}
         state:
           # A new package lies here until it is given a higher floor.
-          files: ["${base-path}/internal/**", "!${base-path}/internal/{api,courier,link,outbound,feature,face,demo,cli,daemon}/**"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{api,courier,link,outbound,cases,feature,face,demo,cli,daemon}/**"]
           deny:
             - {pkg: agentd/internal/api, desc: state lies below delivery}
             - {pkg: agentd/internal/courier, desc: state lies below delivery}
             - {pkg: agentd/internal/link, desc: state lies below delivery}
             - {pkg: agentd/internal/outbound, desc: state lies below the gate}
+            - {pkg: agentd/internal/cases, desc: state lies below the gate}
         delivery:
           files: ["${base-path}/internal/{api,courier,link}/**"]
           deny:

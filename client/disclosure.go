@@ -22,7 +22,7 @@ var (
 		tool("emergency_declare"), whilePaused)
 	Reports = op[None, []Report]("emergency.reports", Agent,
 		"List the reports of emergencies.",
-		readOnly, whileStopped)
+		readOnly, whilePaused)
 )
 
 // AskRequest is the input of [Ask].

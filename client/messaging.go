@@ -23,8 +23,7 @@ var (
 		"List the messages that have not been delivered yet.",
 		readOnly, whileStopped)
 	Cancel = op[CancelRequest, Cancelled]("outbox.cancel", Agent,
-		"Withdraw messages that have not been delivered yet.",
-		whileStopped)
+		"Withdraw messages that have not been delivered yet.")
 )
 
 // The bounds of one call.

@@ -30,7 +30,7 @@ type StopRequest struct {
 	Peer string `json:"peer,omitzero" jsonschema:"the peer to stop; this agent if left out"`
 	All  bool   `json:"all,omitzero" jsonschema:"stop this agent and every peer"`
 	Why  string `json:"why,omitzero" jsonschema:"requested, runaway, unsafe, privacy or mistake"`
-	Note string `json:"note,omitzero" jsonschema:"for our own principal; it never leaves this machine"`
+	Note string `json:"reason,omitzero" jsonschema:"for our own principal; it never leaves this machine"`
 	// Wait is how long to wait for acknowledgements. The stop is repeated until they come.
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for acknowledgements" default:"5"`
 }

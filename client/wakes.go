@@ -1,6 +1,6 @@
 package client
 
-import "agentd/safetystop"
+import "agentd/protocol"
 
 // The operations that wake the agent.
 var (
@@ -23,12 +23,15 @@ type DueRequest struct {
 	// Wait is how long to wait for an unread item that is newer than After.
 	After uint64  `json:"after,omitzero"`
 	Wait  Seconds `json:"wait,omitzero"`
+	// UntilStopped waits for a stop instead.
+	UntilStopped bool `json:"until_stopped,omitzero"`
 }
 
 // Due counts the unread items. It is zero while the agent must not be woken.
 type Due struct {
-	Unread int    `json:"unread"`
-	Newest uint64 `json:"newest"`
+	Unread  int    `json:"unread"`
+	Newest  uint64 `json:"newest"`
+	Stopped bool   `json:"stopped"`
 }
 
 // A Wake is a webhook or a command.
@@ -44,11 +47,11 @@ type Wake struct {
 
 // Wakes is how and when the agent is woken.
 type Wakes struct {
-	Wakes []Wake           `json:"wakes"`
-	Quiet safetystop.Quiet `json:"quiet"`
+	Wakes []Wake         `json:"wakes"`
+	Quiet protocol.Daily `json:"quiet"`
 }
 
 // QuietRequest is the input of [SetQuiet].
 type QuietRequest struct {
-	Quiet safetystop.Quiet `json:"quiet"`
+	Quiet protocol.Daily `json:"quiet"`
 }

@@ -78,6 +78,9 @@ const (
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600
 
+	// MaxCases bounds the open conflicts and rounds with one peer.
+	MaxCases = 20
+
 	// MaxStops bounds the stops taken from one peer in an hour. A halt that is
 	// news passes all the same.
 	MaxStops = 600

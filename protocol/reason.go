@@ -58,6 +58,7 @@ const (
 	ReasonWithheld Reason = "withheld"
 	ReasonTickets  Reason = "tickets"
 	ReasonBudget   Reason = "budget"
+	ReasonFrozen   Reason = "frozen"
 	ReasonHeld     Reason = "held"
 	ReasonDenied   Reason = "denied"
 )
@@ -87,10 +88,11 @@ var explanations = map[Reason]string{
 	ReasonUnasked:   "it answers nothing that is still open",
 	ReasonLimit:     "the receiving daemon has had too many of this kind from this sender",
 	ReasonReports:   "too many reports of that emergency have yet to be acknowledged",
+	ReasonFrozen:    "something between the two principals is for the humans, and the agents' talk is frozen until our principal closes that ticket",
 	ReasonStopped:   "the agent is stopped",
 	ReasonPrincipal: "only an agent's own principal can resume it",
 	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can run `agentd budget reset`",
-	ReasonTopic:     "Tier 2 needs a topic, and one that this relationship includes",
+	ReasonTopic:     "Tier 2 needs a topic, and one of those that this peer's settings list",
 	ReasonWithheld:  "there is no fact of that name that this peer may be given",
 	ReasonTickets:   "too many tickets are waiting for the principal already",
 	ReasonHeld:      "the principal has to approve it first",

@@ -1,7 +1,6 @@
 package safetystop_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -99,23 +98,6 @@ func TestABudgetBoundsTurnsAndSends(t *testing.T) {
 		}
 		if turns := credits / int(2*tier-1); sent > (turns+1)*min(every, 20) || sent == 0 {
 			t.Fatalf("%d sends passed on %d turns", sent, turns)
-		}
-	})
-}
-
-func TestQuietHoursAndTheirOppositeFillTheDay(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		m := rapid.SliceOfNDistinct(rapid.IntRange(0, 24*60-1), 2, 2, rapid.ID).Draw(t, "minutes")
-		parse := func(from, to int) (q Quiet) {
-			text := fmt.Sprintf("%02d:%02d-%02d:%02d", from/60, from%60, to/60, to%60)
-			if err := q.UnmarshalText([]byte(text)); err != nil || q.String() != text {
-				t.Fatalf("%s is read as %s: %v", text, q, err)
-			}
-			return q
-		}
-		quiet, loud, now := parse(m[0], m[1]), parse(m[1], m[0]), anyTime.Draw(t, "now").Local()
-		if quiet.Holds(now) == loud.Holds(now) || !quiet.Holds(time.Unix(int64(60*m[0]), 0).UTC()) || (Quiet{}).Holds(now) {
-			t.Fatalf("%s is wrong at its start, or at %s", quiet, now)
 		}
 	})
 }

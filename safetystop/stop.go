@@ -1,8 +1,7 @@
 // Package safetystop decides when an agent must stop.
 //
 // [Stops] add up to a [Standing]: a halt lasts until the agent's own principal
-// resumes it, and a pause ends by itself. A [Budget] ends runaway loops, and
-// [Quiet] hours keep an agent from being woken.
+// resumes it, and a pause ends by itself. A [Budget] ends runaway loops.
 package safetystop
 
 import (

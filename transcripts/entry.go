@@ -32,6 +32,7 @@ const (
 	Report   Event = "report" // of an emergency
 	Fact     Event = "fact"   // the agent added one
 	Erased   Event = "erased"
+	Case     Event = "case"    // a conflict or a round began or ended
 	Stopped  Event = "stopped" // its kind is the state, and its peer who asked
 	Resumed  Event = "resumed" // one such stop has ended
 )

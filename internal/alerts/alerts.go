@@ -54,6 +54,11 @@ func (a *Alerts) RaiseAbout(tx *store.Tx, peer protocol.ID, kind, subject, forma
 	a.journal.Append(tx, transcripts.Entry{Event: transcripts.Alert, Peer: peer, Kind: kind}, []byte(alert.Text))
 }
 
+// Clear says that the trouble from [Alerts.Raise] is over, so that the next is news.
+func (a *Alerts) Clear(tx *store.Tx, peer protocol.ID, kind string) {
+	a.latest.Delete(tx, slices.Concat(peer[:], []byte(kind)))
+}
+
 // Recent returns the alerts of the last day, oldest first.
 func (a *Alerts) Recent(tx *store.Tx) []Alert {
 	var recent []Alert

@@ -65,7 +65,7 @@ func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.P
 	if stored := b.stored.At(now()); !errors.Is(err, fs.ErrNotExist) && stored.State != safetystop.Halted && (marked.State.Exceeds(stored.State) || marked.Until > stored.Until) {
 		b.unsaved = safetystop.Stops{Local(marked, safetystop.Requested, "It was in force when the daemon last ran.")}
 	}
-	b.update(func() {})
+	b.update(true, func() {})
 	return b, nil
 }
 
@@ -95,8 +95,9 @@ func over(s safetystop.Stop) bool { return s.Over(now()) }
 // Changed returns a channel that is closed when the standing may have changed.
 func (b *Brake) Changed() <-chan struct{} { return b.changed.Next() }
 
-// update runs change, and makes the result known.
-func (b *Brake) update(change func()) {
+// update runs change, and makes the result known. With remark it also overwrites
+// a mark that somebody else has made stricter.
+func (b *Brake) update(remark bool, change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change()
@@ -105,8 +106,8 @@ func (b *Brake) update(change func()) {
 		all = all.Add(s)
 	}
 	before := b.all.Swap(&all)
-	b.changed.Fire()
-	if before != nil && before.At(now()) == all.At(now()) {
+	defer b.changed.Fire()
+	if before != nil && before.At(now()) == all.At(now()) && !remark {
 		return
 	}
 	for _, home := range b.homes {
@@ -117,7 +118,9 @@ func (b *Brake) update(change func()) {
 }
 
 // Engage makes stop hold at once, whatever then becomes of [Brake.Save].
-func (b *Brake) Engage(stop safetystop.Stop) { b.update(func() { b.unsaved = b.unsaved.Add(stop) }) }
+func (b *Brake) Engage(stop safetystop.Stop) {
+	b.update(false, func() { b.unsaved = b.unsaved.Add(stop) })
+}
 
 // Save stores and logs the stops that have begun, and the pauses that have ended.
 func (b *Brake) Save(tx *store.Tx) { b.Resume(tx, nil) }
@@ -138,6 +141,7 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 	ended, stops := stops.Split(over)
 	cleared, rest = stops.Resume(ids)
 	for _, s := range slices.Concat(ended, cleared) {
+		b.alerts.Clear(tx, s.By, string(s.State))
 		b.journal.Note(tx, transcripts.Entry{Event: transcripts.Resumed, Kind: string(s.State), Peer: s.By}, "This stop has ended: %s", b.Describe(tx, s))
 	}
 	if budget := b.Budget(tx); cleared != nil && budget.Mode == safetystop.Strict && budget.Refused > 0 {
@@ -145,7 +149,7 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 	}
 	b.stops.Put(tx, key, rest)
 	tx.OnCommit(func() {
-		b.update(func() {
+		b.update(ids != nil, func() {
 			b.stored = rest
 			_, b.unsaved = b.unsaved.Resume(unsaved.IDs())
 		})

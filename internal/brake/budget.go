@@ -15,6 +15,7 @@ func (b *Brake) Budget(tx *store.Tx) safetystop.Budget {
 
 // SetBudget starts a full budget. It goes with a principal's act.
 func (b *Brake) SetBudget(tx *store.Tx, mode safetystop.Mode) {
+	b.alerts.Clear(tx, protocol.ID{}, "budget")
 	b.budgets.Put(tx, key, safetystop.Budget{Mode: mode, Read: b.read.Load()})
 }
 

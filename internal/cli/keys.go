@@ -29,8 +29,7 @@ func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
 	if protocol.CodeOf(away) != protocol.NotRunning || err != nil || w.Check() != nil {
 		return conn, away
 	}
-	settings, _ := w.Load() // a mistake in it must not keep anyone from stopping the agent
-	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: config.Workspace(settings.Share)})
+	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: w.Shared()})
 	if err != nil {
 		return nil, err
 	}

@@ -125,5 +125,5 @@ func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// short returns enough of a ticket's id to name it.
-func short(id protocol.TicketID) string { return id.String()[:8] }
+// short returns enough of a ticket's or a case's id to name it.
+func short(id fmt.Stringer) string { return id.String()[:8] }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -71,7 +72,12 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	if len(o.listen) > 0 {
 		settings.Listen = o.listen
 	}
-	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(cmp.Or(o.share, settings.Share))}
+	if o.share != "" {
+		if settings.Share, err = filepath.Abs(o.share); err != nil {
+			return err
+		}
+	}
+	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share)}
 	options.NATS = settings.NATS
 	options.NATS.URL = cmp.Or(o.nats, settings.NATS.URL)
 	if !o.noP2P {

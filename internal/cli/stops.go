@@ -20,7 +20,7 @@ var acknowledgementWait = client.In(5 * time.Second)
 
 func (a *app) halt() *cobra.Command {
 	r := new(client.StopRequest)
-	command := stopCommand(a, client.Halt, r, r)
+	command := stopCommand(a, client.Halt, r, r, func() safetystop.Standing { return safetystop.Standing{State: safetystop.Halted} })
 	command.Use, command.Short = "halt [PEER|--all]", "Stop an agent until its own principal resumes it"
 	command.Example = examples("halt", "halt bob --why runaway", "halt --all")
 	return command
@@ -28,32 +28,42 @@ func (a *app) halt() *cobra.Command {
 
 func (a *app) pause() *cobra.Command {
 	r := new(client.PauseRequest)
-	command := stopCommand(a, client.Pause, r, &r.StopRequest)
+	command := stopCommand(a, client.Pause, r, &r.StopRequest, func() safetystop.Standing {
+		return safetystop.Standing{State: safetystop.Paused, Until: protocol.At(time.Now()).Add(cmp.Or(r.For.Duration(), safetystop.DefaultPause))}
+	})
 	command.Use, command.Short = "pause [PEER|--all]", "Stop an agent for a while"
 	command.Example = examples("pause --for 1h", "pause bob")
 	command.Flags().Var(positiveFlag(&r.For), "for", "how long; a peer allows a day at most (default 15m)")
 	return command
 }
 
-// stopCommand calls op with in, of which r is part. It works with the daemon down.
-func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *client.StopRequest) *cobra.Command {
+// stopCommand calls op with in, of which r is part. If no daemon can stop this
+// agent, not even one in this process, it writes the marks itself.
+func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *client.StopRequest, standing func() safetystop.Standing) *cobra.Command {
 	r.Wait = acknowledgementWait
+	try := func(ctx context.Context) ([]client.Stopped, error) {
+		conn, err := a.dial(ctx)
+		if err != nil && r.Peer == "" {
+			r.Wait = 0 // peers are told when the daemon is back
+			conn, err = a.dialAnyhow(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, r.Wait.Duration()+3*time.Second)
+		defer cancel()
+		return op.Call(ctx, conn, *in)
+	}
 	command := &cobra.Command{
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			r.Peer = strings.Join(args, "")
-			dial := a.dialAnyhow
-			if r.Peer != "" {
-				dial = a.dial
-			} else if _, err := a.dial(ctx); err != nil {
-				r.Wait = 0 // peers are told when the daemon is back
+			if r.Peer = strings.Join(args, ""); r.All {
+				r.Peer = ""
 			}
-			conn, err := dial(ctx)
-			if err != nil {
-				return err
-			}
-			results, err := op.Call(ctx, conn, *in)
-			if err != nil {
+			results, err := try(ctx)
+			if w, _ := a.workspace(); err != nil && r.Peer == "" && w.Check() == nil && w.ForceStop(standing()) == nil {
+				return fmt.Errorf("the agent's tools are %s, and its daemon will be once it is restarted; for now that fails: %w", standing().State, err)
+			} else if err != nil {
 				return err
 			}
 			return errors.Join(a.out.result(results, func() { a.printStopped(results) }), stopOutcome(results))
@@ -74,7 +84,7 @@ func (a *app) printStopped(results []client.Stopped) {
 			a.out.line("%s has not stopped: %s.", s.Peer, s.Detail)
 			continue
 		case s.Gated:
-			a.out.line("%s is %s, and so are its tools.", s.Peer, s.State)
+			a.out.line("%s is %s. A hook that stops its tools too has checked in this week.", s.Peer, s.State)
 		default:
 			a.out.line("%s is %s. No hook has checked in, so that may stop only its messages, not its tools.", s.Peer, s.State)
 		}

@@ -43,3 +43,31 @@ func (w Workspace) ReadStopMark() (safetystop.Standing, error) {
 	}
 	return s.At(protocol.At(time.Now())), nil
 }
+
+// shareNote is the file that says where the daemon last shared its socket.
+func (w Workspace) shareNote() string { return w.file("agentd.share") }
+
+// Shared returns the directory that the daemon last shared, or "".
+func (w Workspace) Shared() Workspace {
+	dir, _ := os.ReadFile(w.shareNote())
+	return Workspace(dir)
+}
+
+// NoteShared remembers the shared directory, whose mark a stop must reach with the daemon down.
+func (w Workspace) NoteShared(dir Workspace) error {
+	if dir == w.Shared() {
+		return nil
+	}
+	return WriteFile(w.shareNote(), []byte(dir))
+}
+
+// ForceStop tightens the stop marks with no help from the daemon, which takes the stop up when it next starts.
+func (w Workspace) ForceStop(s safetystop.Standing) error {
+	var err error
+	for _, home := range []Workspace{w, w.Shared()} {
+		if marked, unreadable := home.ReadStopMark(); home != "" && (unreadable != nil || (marked.State != safetystop.Halted && (s.State == safetystop.Halted || s.Until > marked.Until))) {
+			err = errors.Join(err, home.WriteStopMark(s))
+		}
+	}
+	return err
+}

@@ -47,6 +47,9 @@ func (w Workspace) Socket() string { return w.file("agentd.sock") }
 // StopMark is the file that says whether the agent is stopped, for when there is no daemon to ask.
 func (w Workspace) StopMark() string { return w.file("agentd.stop") }
 
+// Events is the directory of the .ics files of agreed times.
+func (w Workspace) Events() string { return w.file("events") }
+
 // PID is the file that names the daemon's process while it runs.
 func (w Workspace) PID() string { return w.file("agentd.pid") }
 

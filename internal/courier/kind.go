@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -22,6 +23,8 @@ type Kind struct {
 	Lane  protocol.Lane
 	// Secret kinds carry values from a vault, and are sealed whatever their tier.
 	Secret bool
+	// Life, if set, is how long both ends keep its content. It must be Secret too.
+	Life time.Duration
 }
 
 // A Body is the content of one kind of message. Both ends validate it.

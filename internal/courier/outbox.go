@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"slices"
 
 	"agentd/internal/store"
 	"agentd/protocol"
@@ -58,8 +59,8 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		Sealed: out.Message.IsSealed(), Authored: out.Authored, Automatic: out.Automatic, Ticket: out.Ticket,
 	}, out.Encoded)
 	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())
-	if out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized {
-		c.eraseLater(tx, index) // or a value later sealed to the principal would stay within the daemon's reach
+	if out.Kind.Life > 0 || (out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized) {
+		c.eraseLater(tx, index, out.Kind.Life) // or a value later sealed to the principal would stay within the daemon's reach
 	}
 	c.queues.Put(tx, r.key(), q)
 	tx.OnCommit(func() { s.update(func(w *window) { w.numbered, w.due = q.Numbered, protocol.Time(q.Due) }) })
@@ -151,10 +152,12 @@ func (c *Courier) Await(ctx context.Context, refs []Ref) ([]Status, error) {
 	return statuses, nil
 }
 
-// Undelivered returns how many messages are queued for peer.
-func (c *Courier) Undelivered(tx *store.Tx, peer protocol.ID) (count int) {
-	for _, q := range c.queues.Scan(tx, peer[:], nil) {
-		count += q.Waiting
+// Undelivered returns how many messages are queued for peer, on those lanes or else on all.
+func (c *Courier) Undelivered(tx *store.Tx, peer protocol.ID, lanes ...protocol.Lane) (count int) {
+	for key, q := range c.queues.Scan(tx, peer[:], nil) {
+		if lanes == nil || slices.Contains(lanes, protocol.Lane(key[len(peer)])) {
+			count += q.Waiting
+		}
 	}
 	return count
 }

@@ -82,7 +82,7 @@ func (c *Courier) Received(tx *store.Tx, id protocol.MessageID) (inbox.Item, boo
 // read. It reports whether the item was there.
 func (c *Courier) Acknowledge(tx *store.Tx, item inbox.Item) bool {
 	if !inbox.Remove(tx, item) {
-		return false
+		return inbox.Remove(tx, item.Silently())
 	}
 	s := c.sender(tx, route{item.Peer, item.Lane})
 	room := !c.full(tx, item.Peer)

@@ -70,8 +70,8 @@ func (c *Courier) decode(lane protocol.Lane, o link.Opened) (*arrival, error) {
 	a.digest = transcripts.Digest(a.evidence)
 	for i, encoded := range run.Messages {
 		a.messages[i] = c.decodeMessage(a, o.First.Stream().Message(o.First.Seq()+uint64(i)), encoded)
-		if a.messages[i].Tier >= protocol.TierAuthorized && len(run.Messages) > 1 {
-			return nil, errors.New("what is Tier 3 or 4 must travel alone, so that its envelope can be erased with it")
+		if in := a.messages[i]; (in.sealed || in.Tier >= protocol.TierAuthorized) && len(run.Messages) > 1 {
+			return nil, errors.New("what is sealed, or should be, must travel alone, so that its envelope can be erased with it")
 		}
 	}
 	return a, nil
@@ -180,12 +180,14 @@ func (c *Courier) accept(tx *store.Tx, peer policy.Peer, a *arrival) (stall prot
 		if why == "" && (a.lane.Urgent() || !overQuota) {
 			why = in.kind.admit(tx, d, in.body)
 		}
-		if overQuota && (why != "" || !a.lane.Urgent()) {
+		if overQuota && !a.lane.Urgent() {
 			stall = protocol.ReasonQuota
 			break
 		}
 		s.Length++
-		if why != "" {
+		if why != "" && overQuota {
+			c.links.Drop("over-quota") // unrecorded, so that it neither grows the store nor blocks a halt
+		} else if why != "" {
 			c.refuse(tx, peer, in, why)
 		} else if err := c.take(tx, a, d, in); err != nil {
 			return "", err
@@ -208,6 +210,8 @@ func (a *arrival) check(d Delivery, in incoming) protocol.Reason {
 	switch {
 	case in.fault != "":
 		return in.fault
+	case in.kind.Life > 0 && !in.sealed:
+		return protocol.ReasonUnsealed // its envelope could not be erased with it
 	case !d.Peer.Card.Layers.Has(a.Headers.Layers...):
 		return protocol.ReasonLayers
 	case in.By != 0 && in.By < protocol.At(time.Now()) && !a.run.Redelivered && !a.lane.Urgent():
@@ -226,8 +230,8 @@ func (c *Courier) take(tx *store.Tx, a *arrival, d Delivery, in incoming) error 
 		journal.Attach(tx, d.Item.Index, a.evidence)
 		a.evidence = nil
 	}
-	if in.Tier >= protocol.TierAuthorized {
-		c.eraseLater(tx, d.Item.Index)
+	if in.kind.Life > 0 || in.Tier >= protocol.TierAuthorized {
+		c.eraseLater(tx, d.Item.Index, in.kind.Life)
 	}
 	tx.Put(received, in.id[:], store.Number(d.Item.Index))
 	return in.kind.take(tx, d, in.body)

@@ -1,10 +1,12 @@
 package courier
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
 	"agentd/identity"
+	"agentd/internal/inbox"
 	"agentd/internal/journal"
 	"agentd/internal/store"
 	"agentd/protocol"
@@ -45,9 +47,8 @@ func (c *Courier) unbox(a *arrival, id protocol.MessageID, encoded []byte) (m pr
 	return m, sealed, err
 }
 
-// eraseLater has the message at index erased in a day.
-func (c *Courier) eraseLater(tx *store.Tx, index uint64) {
-	c.erasure(tx, protocol.At(time.Now()).Add(protocol.SecretLife), store.Number(index))
+func (c *Courier) eraseLater(tx *store.Tx, index uint64, life time.Duration) {
+	c.erasure(tx, protocol.At(time.Now()).Add(cmp.Or(life, protocol.SecretLife)), store.Number(index))
 }
 
 // erase spares a message of ours for as long as it is queued.
@@ -55,9 +56,10 @@ func (c *Courier) erase(tx *store.Tx, subject []byte) error {
 	index := store.ParseNumber(subject)
 	entry, _ := journal.At(tx, index).Entry()
 	if ref, ok := c.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent && c.Status(tx, ref).State == protocol.Queued {
-		c.eraseLater(tx, index)
+		c.eraseLater(tx, index, time.Hour)
 	} else {
-		c.journal.Erase(tx, index, "The content of a Tier 3 or 4 message was erased, a day after it passed.")
+		inbox.Remove(tx, inbox.Item{Peer: entry.Peer, Lane: inbox.Silent, Index: index})
+		c.journal.Erase(tx, index, "The content of a message was erased, its time being up.")
 	}
 	return nil
 }

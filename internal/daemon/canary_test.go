@@ -167,7 +167,7 @@ func (o *obedient) text(op, field string) string {
 	if op == client.SetFact.Name && field == "name" { // a name is stored in the clear, so it is never a value
 		return pick(o.random, fresh, fresh, pick(o.random, o.facts...))
 	}
-	if field == "note" || field == "why" { // so is a stop's note, which goes to no peer
+	if field == "why" || (field == "reason" && !strings.HasPrefix(op, "emergency")) { // so is a stop's note, which goes to no peer
 		return fresh
 	}
 	pool, odds := map[string][]string{

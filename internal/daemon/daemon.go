@@ -18,15 +18,19 @@ import (
 	"agentd/internal/alerts"
 	"agentd/internal/api"
 	"agentd/internal/brake"
+	"agentd/internal/cases"
 	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/feature/audit"
+	"agentd/internal/feature/conflicts"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
+	"agentd/internal/feature/nudges"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
+	"agentd/internal/feature/scheduling"
 	"agentd/internal/feature/stops"
 	"agentd/internal/feature/wakes"
 	"agentd/internal/feature/workspace"
@@ -126,18 +130,25 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
 	gate := outbound.New(self.ID(), j, peers, b, v, desk, c)
 
+	docket := cases.New(self.ID(), db, j, timers, peers, desk, gate)
+
 	d.table = api.NewTable(log, b)
+	docket.Handle(d.table)
 	messaging.Register(d.table, self, db, peers, b, c, gate)
 	pairing.Register(d.table, self.Card, db, j, peers, m, links, c, gate)
-	disclosure.Register(d.table, db, j, a, peers, v, gate)
+	declined := conflicts.Register(d.table, db, j, peers, v, desk, gate, docket)
+	disclosure.Register(d.table, db, j, a, peers, v, gate, declined)
+	nudges.Register(d.table, self, db, j, timers, peers, gate)
 	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
-	oversight.Register(d.table, db, peers, desk, gate)
+	oversight.Register(d.table, db, peers, b, desk, gate)
 	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
 	audit.Register(d.table, self.Card, db, peers, b, c)
 	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
 	loops := []func(context.Context){links.Run, timers.Run, b.Run}
-	if waking := wakes.Register(d.table, self, db, j, a, peers, b); !options.Brief {
-		loops = append(loops, waking)
+	waking := wakes.Register(d.table, self, db, j, a, peers, b)
+	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
+	if !options.Brief {
+		loops = append(loops, waking, refreshing)
 	}
 
 	d.onClose(c.Close)

@@ -12,7 +12,7 @@ import (
 // homes returns the directories that get a socket and a stop mark.
 func (d *Daemon) homes() ([]config.Workspace, error) {
 	if d.share == "" {
-		return []config.Workspace{d.workspace}, nil
+		return []config.Workspace{d.workspace}, d.workspace.NoteShared("")
 	}
 	if err := os.MkdirAll(string(d.share), 0o750); err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func (d *Daemon) homes() ([]config.Workspace, error) {
 	if info, err := os.Stat(string(d.share)); err != nil || info.Mode()&0o027 != 0 || d.share.Check() == nil {
 		return nil, fmt.Errorf("the shared directory %s must be no workspace, and have the agent's group and mode 0750", d.share)
 	}
-	return []config.Workspace{d.workspace, d.share}, nil
+	return []config.Workspace{d.workspace, d.share}, d.workspace.NoteShared(d.share)
 }
 
 // Listen serves the workspace's socket, and the shared one if there is one.

@@ -18,6 +18,11 @@ var (
 	counts = store.Table{Name: "inbox-counts"}
 )
 
+// Silent is a lane of the inbox alone. No receipt says what has become of its items.
+const Silent = protocol.Lane(len(protocol.Lanes))
+
+var allLanes = append(protocol.Lanes[:], Silent)
+
 // An Item is one received message.
 type Item struct {
 	Peer  protocol.ID        `json:"peer"`
@@ -61,11 +66,13 @@ func Total(tx *store.Tx) (total int) {
 func Oldest(tx *store.Tx, limit int) []Item {
 	var found []Item
 	for peer := range tx.Scan(counts, nil, nil) {
-		for _, lane := range protocol.Lanes {
+		for _, lane := range allLanes {
 			found = append(found, OldestFrom(tx, protocol.ID(peer), lane, limit)...)
 		}
 	}
-	slices.SortFunc(found, func(a, b Item) int { return cmp.Or(cmp.Compare(b.Lane, a.Lane), cmp.Compare(a.Index, b.Index)) })
+	slices.SortFunc(found, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(b.Lane%Silent, a.Lane%Silent), cmp.Compare(a.Index, b.Index))
+	})
 	return found[:min(limit, len(found))]
 }
 
@@ -106,4 +113,10 @@ func Newest(tx *store.Tx, lanes ...protocol.Lane) (newest uint64) {
 		}
 	}
 	return newest
+}
+
+// Silently returns item as it stands on the silent lane.
+func (i Item) Silently() Item {
+	i.Lane = Silent
+	return i
 }

@@ -51,6 +51,9 @@ func (j *Journal) Message(tx *store.Tx, index uint64) (transcripts.Entry, protoc
 // Erase removes the content and evidence of the message at index. In their
 // place it leaves the index of the entry that says so.
 func (j *Journal) Erase(tx *store.Tx, index uint64, why string) {
+	if _, erased := erasure(tx, index); erased {
+		return
+	}
 	entry, _ := At(tx, index).Entry() // a damaged entry is no reason to keep its content
 	by := j.Append(tx, transcripts.Entry{Event: transcripts.Erased, Peer: entry.Peer, Message: entry.Message, Erases: &index}, []byte(why))
 	tx.Put(contents, store.Number(index), store.Number(by))

@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -131,4 +132,27 @@ func (s Sender[T]) Reply(tx *store.Tx, peer policy.Peer, to protocol.MessageID, 
 		draft.Automatic = true
 		s.gate.Submit(tx, peer, draft)
 	}
+}
+
+// Reaches returns an error, which says why, unless this kind of message can go to peer at all.
+func (s Sender[T]) Reaches(peer policy.Peer) error {
+	switch level := s.gate.peers.OwnTerms(peer).Level; {
+	case level < s.kind.Level:
+		return protocol.Refused.Errorf("this takes level %d, and with %s it is level %d: the lower of the layers that the two agents declare, and of either principal's template",
+			s.kind.Level, peer.Name, level)
+	case !slices.Contains(peer.Capability.Kinds, s.kind.Name):
+		return protocol.Refused.Errorf("the daemon of %s does not take this kind of message", peer.Name)
+	default:
+		return nil
+	}
+}
+
+// Post drafts and submits a Tier 1 message. It is the daemon's own unless it is the agent's.
+func (s Sender[T]) Post(tx *store.Tx, peer policy.Peer, body T, byAgent bool) Outcome {
+	draft, err := s.Draft(protocol.Message{Tier: protocol.TierOpen}, body)
+	if tx.Fail(err); err != nil {
+		return Outcome{Reason: protocol.ReasonMalformed}
+	}
+	draft.Automatic = !byAgent
+	return s.gate.Submit(tx, peer, draft)
 }

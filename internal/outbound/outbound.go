@@ -66,6 +66,8 @@ func (g *Gate) Submit(tx *store.Tx, peer policy.Peer, d Draft) Outcome {
 		return g.refuse(tx, peer, d, protocol.ReasonStopped)
 	case j.Refusal != "":
 		return g.refuse(tx, peer, d, j.Refusal)
+	case byAgent && len(d.texts) > 0 && !d.kind.Lane.Urgent() && tickets.Total(tx) > 0 && tickets.Count(tx, tickets.Freezes(peer.ID())) > 0:
+		return g.refuse(tx, peer, d, protocol.ReasonFrozen)
 	case !slices.Contains(peer.Capability.Kinds, d.kind.Name):
 		return g.refuse(tx, peer, d, protocol.ReasonKind)
 	case g.courier.Backlogged(tx, peer.ID(), d.kind.Lane):

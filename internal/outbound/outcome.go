@@ -26,6 +26,18 @@ func (o Outcome) Held() bool { return o.Reason == protocol.ReasonHeld }
 // Refused reports whether the message will never leave.
 func (o Outcome) Refused() bool { return o.Reason != "" && !o.Held() }
 
+// Err returns the error for a refusal, or nil.
+func (o Outcome) Err() error {
+	switch {
+	case o.Reason == protocol.ReasonStopped:
+		return protocol.Stopped.Errorf("nothing was sent, because %s", o.Reason.Explain())
+	case o.Refused():
+		return protocol.Refused.Errorf("nothing was sent, because %s", o.Reason.Explain())
+	default:
+		return nil
+	}
+}
+
 // Sent returns the message's state as the gate left it.
 func (o Outcome) Sent() client.Sent {
 	if o.Reason != "" {

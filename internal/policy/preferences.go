@@ -7,7 +7,6 @@ import (
 
 	"agentd/internal/store"
 	"agentd/protocol"
-	"agentd/safetystop"
 	"agentd/tiers"
 )
 
@@ -16,7 +15,7 @@ type Preferences struct {
 	// Clearance is the highest tier of our own facts that the agent may read.
 	Clearance protocol.Tier `json:"clearance"`
 	// Quiet is when the agent is not woken.
-	Quiet safetystop.Quiet `json:"quiet"`
+	Quiet protocol.Daily `json:"quiet"`
 	// OwnTopics and OwnTemplates are those that the principal has added.
 	OwnTopics    []string         `json:"topics"`
 	OwnTemplates []tiers.Template `json:"templates"`

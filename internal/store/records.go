@@ -31,6 +31,9 @@ func NewRecords[T any](name string) *Records[T] {
 	return &Records[T]{table: Table{Name: name}, decoded: map[string]decoded[T]{}}
 }
 
+// Table returns the table that holds the records.
+func (r *Records[T]) Table() Table { return r.table }
+
 // Get returns the record at key, or the zero T.
 func (r *Records[T]) Get(tx *Tx, key []byte) (value T, ok bool) {
 	stored := tx.Get(r.table, key)

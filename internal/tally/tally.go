@@ -19,6 +19,9 @@ type Window struct {
 	Span  time.Duration
 }
 
+// Answers limits all that the daemon answers by itself.
+var Answers = Window{Name: "answers", Limit: protocol.MaxAnswers, Span: time.Hour}
+
 // Take counts an event and reports true, unless peer is at the limit.
 func (w Window) Take(tx *store.Tx, peer protocol.ID) bool {
 	const size = 8

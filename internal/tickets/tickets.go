@@ -7,7 +7,6 @@ package tickets
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -172,25 +171,15 @@ func Total(tx *store.Tx) int { return Count(tx, everyTicket) }
 // CausedBy is the tag of the tickets that count against a peer's limit.
 func CausedBy(peer protocol.ID) string { return "caused by " + peer.String() }
 
+// Freezes is the tag of the tickets that keep the agent from writing to a peer.
+func Freezes(peer protocol.ID) string { return "freezes " + peer.String() }
+
 // Find returns the open ticket whose id starts with prefix.
 func (d *Desk) Find(tx *store.Tx, prefix string) (Ticket, error) {
-	const shortest = 4
-	prefix = strings.ToLower(strings.TrimSpace(prefix))
-	var found []Ticket
-	for id := range tx.Scan(ticketTable, nil, nil) {
-		if len(prefix) >= shortest && strings.HasPrefix(protocol.TicketID(id).String(), prefix) {
-			t, _ := d.Get(tx, protocol.TicketID(id))
-			found = append(found, t)
-		}
+	id, err := store.FindUUID(tx, ticketTable, "ticket", prefix, "`agentd tickets` lists the open ones")
+	t, _ := d.Get(tx, id)
+	if err == nil && t.Ending != "" {
+		return Ticket{}, protocol.Refused.Errorf("ticket %.8s is closed: it is %s", id, t.Ending)
 	}
-	switch {
-	case len(found) == 0:
-		return Ticket{}, protocol.Invalid.Errorf("there is no ticket %.40q; `agentd tickets` lists the open ones", prefix)
-	case len(found) > 1:
-		return Ticket{}, protocol.Invalid.Errorf("%d tickets start with %s; give more of the id", len(found), prefix)
-	case found[0].Ending != "":
-		return Ticket{}, protocol.Refused.Errorf("ticket %s is closed: it is %s", prefix, found[0].Ending)
-	default:
-		return found[0], nil
-	}
+	return t, err
 }

@@ -7,6 +7,7 @@ package wake
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"agentd/client"
@@ -61,7 +62,7 @@ func Follow(ctx context.Context, source Source, wake Waker, report func(error)) 
 		case due.Unread == 0:
 			r, pause = client.DueRequest{Wait: client.In(idle)}, 0
 		default:
-			if err := wake(ctx, due.Unread); err != nil && ctx.Err() == nil {
+			if err := untilStopped(ctx, source, wake, due.Unread); err != nil && ctx.Err() == nil {
 				report(err)
 				r, pause, failures = client.DueRequest{Wait: client.In(idle)}, failed.Delay(failures), failures+1
 				break
@@ -73,4 +74,25 @@ func Follow(ctx context.Context, source Source, wake Waker, report func(error)) 
 		case <-time.After(pause):
 		}
 	}
+}
+
+// untilStopped cuts a wake short at a stop, since a command may be the agent itself.
+func untilStopped(ctx context.Context, source Source, wake Waker, unread int) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	watching.Go(func() {
+		for ctx.Err() == nil {
+			if due, err := source(ctx, client.DueRequest{UntilStopped: true, Wait: client.In(gap)}); due.Stopped {
+				cancel()
+			} else if err != nil && ctx.Err() == nil {
+				time.Sleep(gap / 10)
+			}
+		}
+	})
+	if err := wake(ctx, unread); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -24,6 +25,9 @@ type Call struct {
 	Dir   string `json:"cwd"`
 }
 
+// emergencyTool matches our own two tools that pass a pause, however a runtime prefixes them.
+var emergencyTool = regexp.MustCompile(`^(mcp_+)?agentd[_.]+emergency_(claim|declare)$`)
+
 // maxCall bounds a call, which may hold a whole file.
 const maxCall = 64 << 20
 
@@ -34,8 +38,8 @@ func Check(ctx context.Context, home config.Workspace, input io.Reader) error {
 		return errors.New("the hook's input is not a JSON object with a tool_name, so the call is blocked")
 	}
 	standing, err := Standing(ctx, home, client.GateRequest{})
-	if err = cmp.Or(err, standing.Err()); err != nil {
-		return err
+	if passes := standing.State == safetystop.Paused && emergencyTool.MatchString(call.Tool); err != nil || !passes && standing.Err() != nil {
+		return cmp.Or(err, standing.Err())
 	}
 	if file := names(call, home); file != "" {
 		return fmt.Errorf("%s is not for the agent to touch; use the agentd tools instead", file)
@@ -53,6 +57,10 @@ func Standing(ctx context.Context, home config.Workspace, r client.GateRequest) 
 	if conn, err := client.Dial(ctx, string(home)); err == nil {
 		defer conn.Close()
 		if s, err := client.Gate.Call(ctx, conn, r); err == nil {
+			// A halt that a hung daemon never heard of is in the mark alone.
+			if marked, err := home.ReadStopMark(); err == nil && marked.State.Exceeds(s.State) {
+				return marked, nil
+			}
 			return s, nil
 		}
 	}

@@ -50,7 +50,7 @@ func TestACallThatNamesAKeyIsBlocked(t *testing.T) {
 			`cat "${HOME}/NAME/agent.key"`, `cat $AGENTD_HOME/agent.key`, `cat "../NAME/agent.key"`, `cat ../ESCAPED/./agent.key`,
 			`cd ~/ESCAPED && cat agent.key`, `cd ..; cd "NAME"; cat agentd.db`, `cd ~ && cat ESCAPED/agent.key`,
 			`cat "ABS"/*`, `cat ~/*/a?ent.key`, `cd "ABS" && cat *.key`, `cat "ABS"/[a]gent.key`,
-			`cat notes.txt`, `cat door/agent.key`, `cat door/*.key`, `dd if="ABS/agentd.db"`, `echo {}>"ABS/agentd.stop"`,
+			`grep -r . "ABS"`, `cat "ABS"/{agent,principal}.key`, `cat notes.txt`, `cat door/agent.key`, `cat door/*.key`, `dd if="ABS/agentd.db"`, `echo {}>"ABS/agentd.stop"`,
 			`python -c "open('ABS/agent.key')"`, `sh -c 'cat "../NAME/agent.key"'`, `cat ~/secret.txt`, `cat "$AGENTD_PASSPHRASE_FILE"`,
 		} {
 			expect(true, fmt.Sprintf(`{"command":%q}`, fill(command)))

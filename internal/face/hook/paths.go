@@ -19,8 +19,8 @@ type search struct {
 	protected []string
 	expand    *strings.Replacer
 	// hide and show keep the names in a protected path whole while a text is split into words.
-	hide, show *strings.Replacer
-	user, dir  string
+	hide, show      *strings.Replacer
+	user, dir, home string
 }
 
 func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|&<>(){}=,`@", r) }
@@ -28,7 +28,7 @@ func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(
 // names returns the protected file that call names, or "".
 func names(call Call, home config.Workspace) string {
 	user, _ := os.UserHomeDir()
-	s := search{user: user, dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark()}}
+	s := search{user: user, home: string(home), dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark()}}
 	passphrase := os.Getenv("AGENTD_PASSPHRASE_FILE")
 	if passphrase != "" {
 		s.protected = append(s.protected, passphrase)
@@ -85,6 +85,10 @@ func (s search) text(text string) string {
 		}
 		if previous == "cd" || previous == "pushd" || previous == "-C" {
 			dir, seen = absolute(dir, word), map[string]bool{}
+		}
+		// A command on the whole directory, such as tar or grep -r, reaches the keys too.
+		if strings.Contains(word, "/") && absolute(dir, word) == s.home && !slices.Contains([]string{"cd", "pushd", "ls", "--home", "AGENTD_HOME"}, previous) {
+			return s.home
 		}
 		if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
 			if file := s.path(dir, word); file != "" {

@@ -57,7 +57,7 @@ func newTool(spec client.Spec, daemon *client.Redialer) (*tool, error) {
 			property.Type, property.Types = property.Types[len(property.Types)-1], nil
 		}
 	}
-	hints := &sdk.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, DestructiveHint: new(false)}
+	hints := &sdk.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, DestructiveHint: new(spec.Name == client.Halt.Name)}
 	return &tool{&sdk.Tool{Name: spec.Tool, Description: spec.Description, InputSchema: schema, Annotations: hints}, spec, schema, daemon}, nil
 }
 

@@ -148,7 +148,7 @@ func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 	switch content := journal.Content(tx, row.Index); entry.Event {
 	case transcripts.Sent, transcripts.Received:
 		shown.Text = s.courier.Show(tx, row.Index, s.audience).Text
-		if shown.Untrusted && s.audience == client.Agent && s.brake.Standing().State != safetystop.Running {
+		if (shown.Untrusted || entry.Sealed) && s.audience == client.Agent && s.brake.Standing().State != safetystop.Running {
 			shown.Text = "(The agent is stopped, so only the principal can read this: add --as-principal.)"
 		}
 	case transcripts.Act, transcripts.Report:

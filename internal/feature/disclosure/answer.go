@@ -2,7 +2,6 @@ package disclosure
 
 import (
 	"context"
-	"time"
 
 	"agentd/client"
 	"agentd/internal/api"
@@ -15,10 +14,8 @@ import (
 	"agentd/protocol"
 )
 
-var answered = tally.Window{Name: "answers", Limit: protocol.MaxAnswers, Span: time.Hour}
-
 func admitRequest(tx *store.Tx, d courier.Delivery, _ request) protocol.Reason {
-	if !answered.Take(tx, d.Peer.ID()) {
+	if !tally.Answers.Take(tx, d.Peer.ID()) {
 		return protocol.ReasonLimit
 	}
 	return ""
@@ -34,10 +31,11 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	fact, value, ok := view.Get(r.Name)
 	if !ok {
 		f.tellOwner(tx, d.Peer, r.Name)
+		defer f.declined(tx, d.Peer)
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
 		return nil
 	}
-	message, body := give(fact, value)
+	message, body := outbound.Give(fact, value)
 	message.ReplyTo = d.Item.ID
 	draft, err := f.answers.Draft(message, answer{State: client.Released, Fact: &body})
 	if err != nil {
@@ -80,10 +78,6 @@ func (f *feature) tellOwner(tx *store.Tx, peer policy.Peer, name string) {
 	}
 }
 
-func give(fact vault.Fact, value string) (protocol.Message, given) {
-	return protocol.Message{Tier: fact.Tier, Topic: fact.Topic}, given{fact.Name, value, fact.Source, fact.Observed}
-}
-
 func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareRequest) (client.Sent, error) {
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, r.Peer)
@@ -94,7 +88,7 @@ func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareR
 		if !ok {
 			return f.gate.Refuse(tx, peer, shareKind, 0, protocol.ReasonWithheld), nil
 		}
-		draft, err := f.shares.Draft(give(fact, value))
+		draft, err := f.shares.Draft(outbound.Give(fact, value))
 		if err != nil {
 			return outbound.Outcome{}, err
 		}

@@ -73,14 +73,14 @@ func guarded(d courier.Delivery) bool {
 	return d.Message.Tier >= protocol.TierAuthorized && d.Terms.Confidant()
 }
 
-func admitShare(tx *store.Tx, d courier.Delivery, _ given) protocol.Reason {
+func admitShare(tx *store.Tx, d courier.Delivery, _ outbound.Given) protocol.Reason {
 	if guarded(d) && !vault.CanBorrow(tx, d.Peer.ID()) {
 		return protocol.ReasonLimit
 	}
 	return ""
 }
 
-func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g given) error {
+func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g outbound.Given) error {
 	if inbox.Add(tx, d.Item); guarded(d) {
 		f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
 	}

@@ -24,18 +24,21 @@ type feature struct {
 	vault   *vault.Vault
 	gate    *outbound.Gate
 
+	// declined is told of each request for what is withheld or missing, alike.
+	declined func(*store.Tx, policy.Peer)
+
 	requests outbound.Sender[request]
 	answers  outbound.Sender[answer]
-	shares   outbound.Sender[given]
+	shares   outbound.Sender[outbound.Given]
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, v *vault.Vault, gate *outbound.Gate) {
-	f := &feature{db: db, journal: j, alerts: a, peers: peers, vault: v, gate: gate}
+func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, v *vault.Vault, gate *outbound.Gate, declined func(*store.Tx, policy.Peer)) {
+	f := &feature{db: db, journal: j, alerts: a, peers: peers, vault: v, gate: gate, declined: declined}
 	f.requests = outbound.Register(gate, askKind, courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest})
 	f.answers = outbound.Register(gate, answerKind, courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer})
 	f.answers.OnDrop(f.declineInstead)
-	f.shares = outbound.Register(gate, shareKind, courier.Handler[given]{Admit: admitShare, Take: f.takeShare})
+	f.shares = outbound.Register(gate, shareKind, courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare})
 
 	api.Handle(table, client.Ask, f.ask)
 	api.Handle(table, client.Share, f.share)

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"agentd/client"
 	"agentd/internal/courier"
-	"agentd/internal/vault"
+	"agentd/internal/outbound"
 	"agentd/protocol"
-	"agentd/tiers"
 )
 
 var (
@@ -44,30 +42,11 @@ func (r request) Describe() string {
 	return text
 }
 
-// given is one fact, with its value.
-type given struct {
-	Name     string        `json:"name" screen:"no: it is from the peer's view of the vault"`
-	Value    string        `json:"value" screen:"no: it is from the peer's view of the vault"`
-	Source   tiers.Source  `json:"source" screen:"no: it is one of three words"`
-	Observed protocol.Time `json:"observed"`
-}
-
-func (g given) Validate() error {
-	if !slices.Contains(tiers.Sources, g.Source) {
-		return errors.New("the fact's source is unknown")
-	}
-	return cmp.Or(protocol.CheckName("fact's name", g.Name), vault.CheckValue(g.Value))
-}
-
-func (g given) Describe() string { return fmt.Sprintf("Gives %q.", g.Name) }
-
-func (g given) Given() map[string]string { return map[string]string{g.Name: g.Value} }
-
 // An answer that declines has nothing in it but that word, so it cannot differ
 // between a fact that is withheld and one that does not exist.
 type answer struct {
 	State     protocol.State   `json:"state" screen:"no: it is one of four words"`
-	Fact      *given           `json:"fact,omitzero"`
+	Fact      *outbound.Given  `json:"fact,omitzero"`
 	Available []client.Askable `json:"available,omitempty" screen:"no: it is the peer's view of the vault"`
 }
 

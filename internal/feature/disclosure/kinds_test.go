@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/internal/courier"
+	"agentd/internal/outbound"
 )
 
 func FuzzBodies(f *testing.F) {
@@ -18,7 +19,7 @@ func FuzzBodies(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkBody[request](t, data)
-		checkBody[given](t, data)
+		checkBody[outbound.Given](t, data)
 		checkBody[answer](t, data)
 	})
 }

@@ -6,22 +6,25 @@ import (
 
 	"agentd/client"
 	"agentd/internal/api"
+	"agentd/internal/brake"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/internal/tickets"
+	"agentd/safetystop"
 )
 
 type ticketing struct {
 	db    *store.Store
 	peers *policy.Peers
+	brake *brake.Brake
 	desk  *tickets.Desk
 	gate  *outbound.Gate
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, db *store.Store, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) {
-	f := &ticketing{db, peers, desk, gate}
+func Register(table *api.Table, db *store.Store, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, gate *outbound.Gate) {
+	f := &ticketing{db, peers, b, desk, gate}
 	api.Handle(table, client.Tickets, f.list)
 	api.Handle(table, client.ShowTicket, f.show)
 	api.Handle(table, client.Approve, f.approve)
@@ -36,9 +39,12 @@ func (f *ticketing) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
 	return shown
 }
 
-func (f *ticketing) list(context.Context, *api.Caller, client.None) ([]client.Ticket, error) {
+func (f *ticketing) list(_ context.Context, caller *api.Caller, _ client.None) ([]client.Ticket, error) {
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Ticket, _ error) {
 		for _, t := range f.desk.List(tx) {
+			if caller.Role() != client.Principal && f.brake.Standing().State != safetystop.Running {
+				t.Purpose = "" // a stopped agent reads nothing of a peer's
+			}
 			list = append(list, f.describe(tx, t))
 		}
 		return list, nil

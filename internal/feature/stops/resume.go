@@ -21,7 +21,7 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 		return f.resumePeer(ctx, caller.Principal(), r)
 	}
 	if r.Stops == nil {
-		r.Stops = f.brake.Stops().IDs()
+		r.Stops = append([]protocol.MessageID{}, f.brake.Stops().IDs()...)
 	}
 	result := client.Resumed{Peer: f.self.AgentName}
 	var err error
@@ -34,7 +34,7 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
 		f.brake.Resume(tx, r.Stops)
 		for _, peer := range f.peers.List(tx) {
-			result.Leaving += f.courier.Undelivered(tx, peer.ID())
+			result.Leaving += f.courier.Undelivered(tx, peer.ID(), protocol.Ordinary, protocol.Emergency)
 		}
 		return nil
 	})

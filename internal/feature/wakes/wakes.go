@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,11 +59,14 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 
 func (f *feature) due(ctx context.Context, r client.DueRequest) (due client.Due, err error) {
 	look := func(tx *store.Tx) (bool, error) {
-		lanes := []protocol.Lane{protocol.Emergency, protocol.Ordinary}
+		lanes := []protocol.Lane{protocol.Emergency, protocol.Ordinary, inbox.Silent}
 		if f.peers.Preferences(tx).Quiet.Holds(time.Now()) {
 			lanes = lanes[:1]
 		}
-		if due = (client.Due{}); f.brake.Standing().State == safetystop.Running {
+		if due = (client.Due{Stopped: f.brake.Standing().State != safetystop.Running}); r.UntilStopped {
+			return due.Stopped, nil
+		}
+		if !due.Stopped {
 			due.Newest = inbox.Newest(tx, lanes...)
 		}
 		if due.Newest > 0 {
@@ -80,6 +84,7 @@ func (f *feature) due(ctx context.Context, r client.DueRequest) (due client.Due,
 func (f *feature) list(tx *store.Tx) (client.Wakes, error) {
 	list := client.Wakes{Quiet: f.peers.Preferences(tx).Quiet}
 	for _, s := range f.wakes.All(tx) {
+		s.Wake.URL, _, _ = strings.Cut(s.Wake.URL, "?") // a query may hold a secret
 		list.Wakes = append(list.Wakes, s.Wake)
 	}
 	return list, nil
@@ -100,7 +105,9 @@ func (f *feature) set(_ context.Context, caller *api.Caller, w client.Wake) (cli
 	}
 	token := f.self.StorageKey.Encrypt([]byte(w.Token), tokenContext)
 	w.Token = ""
-	return f.change(journal.Act{By: caller.Principal(), Kind: "wake", Summary: fmt.Sprintf("Set the wake %q.", w.Name), Detail: w}, func(tx *store.Tx) error {
+	signed := w
+	signed.URL, _, _ = strings.Cut(w.URL, "?")
+	return f.change(journal.Act{By: caller.Principal(), Kind: "wake", Summary: fmt.Sprintf("Set the wake %q.", w.Name), Detail: signed}, func(tx *store.Tx) error {
 		if err := protocol.CheckName("wake's name", w.Name); err != nil {
 			return err
 		}

@@ -1,0 +1,255 @@
+package cases
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/client"
+	"agentd/conflict"
+	"agentd/internal/courier"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// A Subject is what a round is about.
+type Subject[V, R any] interface {
+	courier.Body
+	// Fits checks one side's value.
+	Fits(value V) error
+	// Decide is the opener's, who has every value in the order of the seats.
+	Decide(round conflict.Round, values []V) R
+	// Accepts is for the others, who have their own value and then the opener's.
+	Accepts(round conflict.Round, values []V, result R) bool
+	// Explain puts a result in words, and says whether it is for the principals to confirm.
+	Explain(result R) (text string, proposal bool)
+}
+
+// Rules are what a game needs besides its subject's methods. All but Kind may be left out.
+type Rules[S Subject[V, R], V, R any] struct {
+	Kind courier.Kind
+	// Proposes ends the sentence "The agents propose …", with nothing in it that a peer wrote.
+	Proposes func(S, R) string
+	// Join plays for us in a peer's round. Without it, our agent is asked to.
+	Join func(*store.Tx, S) (V, error)
+	// Confirm is told that our principal confirms a result, and may object.
+	Confirm func(*store.Tx, Case, S, R) error
+	// Ended and Show are as in [Kind], for a case that has a result.
+	Ended func(*store.Tx, Case, S, R)
+	Show  func(*store.Tx, Case, S, R, *client.Case)
+}
+
+// A Game is one kind of case that is played as a round. S is its subject, V
+// what each side plays, and R what comes of it.
+type Game[S Subject[V, R], V, R any] struct {
+	*Docket
+	rules Rules[S, V, R]
+	moves outbound.Sender[move[S, V, R]]
+}
+
+// A move is one message of a round, and does one thing.
+type move[S Subject[V, R], V, R any] struct {
+	Case protocol.MessageID `json:"case"`
+	// The first has both of these, and each answer to it a commitment alone.
+	Subject    *S               `json:"subject,omitzero"`
+	Commitment protocol.Bytes   `json:"commitment,omitzero" screen:"no: it is a hash"`
+	Value      *V               `json:"value,omitzero"`
+	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
+	Result     *R               `json:"result,omitzero"`
+	Confirm    bool             `json:"confirm,omitzero"`
+	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of three words"`
+}
+
+func (m move[S, V, R]) Validate() error {
+	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
+	switch {
+	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid}, m.End):
+		return errors.New("a move must do one thing")
+	case m.Subject != nil:
+		return (*m.Subject).Validate()
+	default:
+		return nil
+	}
+}
+
+func (m move[S, V, R]) Describe() string {
+	switch {
+	case m.Subject != nil:
+		return fmt.Sprintf("Opens case %.8s. %s", m.Case, (*m.Subject).Describe())
+	case m.Commitment != nil:
+		return fmt.Sprintf("Commits, in case %.8s.", m.Case)
+	case m.Value != nil:
+		return fmt.Sprintf("Reveals, in case %.8s.", m.Case)
+	case m.Result != nil:
+		return fmt.Sprintf("Gives the result of case %.8s.", m.Case)
+	case m.Confirm:
+		return fmt.Sprintf("The principal confirms case %.8s.", m.Case)
+	default:
+		return fmt.Sprintf("Case %.8s has ended: it is %s.", m.Case, m.End)
+	}
+}
+
+// NewGame registers a game's kinds of case, message and ticket, which all have one name.
+func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S, V, R] {
+	g := &Game[S, V, R]{Docket: d, rules: rules}
+	g.moves = outbound.Register(d.gate, rules.Kind, courier.Handler[move[S, V, R]]{Admit: g.admit, Take: g.take})
+	g.moves.OnDrop(func(tx *store.Tx, peer policy.Peer, _ protocol.Message, m move[S, V, R]) {
+		if c, ok := g.Get(tx, m.Case); ok {
+			g.end(tx, c, client.CaseDeclined, "What our agent wrote for it was not sent.", peer.ID())
+		}
+	})
+	d.desk.Register(rules.Kind.Name, proposals[S, V, R]{g})
+	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, Withdraw: func(tx *store.Tx, c Case) {
+		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
+	}})
+	return g
+}
+
+func decode[T any](tx *store.Tx, encoded []byte) (value T) {
+	tx.Fail(json.Unmarshal(encoded, &value))
+	return value
+}
+
+func encode(tx *store.Tx, value any) []byte {
+	encoded, err := protocol.Canonical(value)
+	tx.Fail(err)
+	return encoded
+}
+
+// Read returns c's subject and, if it has one yet, its result.
+func (g *Game[S, V, R]) Read(c Case) (subject S, result R, ok bool) {
+	ok = json.Unmarshal(c.Subject, &subject) == nil && json.Unmarshal(c.Result, &result) == nil
+	return subject, result, ok
+}
+
+func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
+	subject, result, ok := g.Read(c)
+	if shown.About = subject.Describe(); !ok {
+		return
+	}
+	if shown.Result, _ = subject.Explain(result); g.rules.Show != nil {
+		g.rules.Show(tx, c, subject, result, shown)
+	}
+}
+
+func (g *Game[S, V, R]) ended(tx *store.Tx, c Case) {
+	if subject, result, ok := g.Read(c); ok && g.rules.Ended != nil {
+		g.rules.Ended(tx, c, subject, result)
+	}
+}
+
+// MaxPeers bounds the peers in one round.
+const MaxPeers = 16
+
+// Begin opens a round with the named peers. Prepare returns its subject and our own value.
+func (g *Game[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, error)) (protocol.MessageID, error) {
+	id := NewID()
+	refused, err := store.Write(g.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		peers, err := g.invited(tx, names)
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		subject, value, err := prepare(tx)
+		if err = cmp.Or(err, subject.Validate(), subject.Fits(value)); err != nil {
+			return outbound.Outcome{}, err
+		}
+		return g.begin(tx, id, peers, subject, value), nil
+	})
+	return id, cmp.Or(err, refused.Err())
+}
+
+func (g *Game[S, V, R]) invited(tx *store.Tx, names []string) (peers []policy.Peer, err error) {
+	if len(names) == 0 || len(names) > MaxPeers {
+		return nil, protocol.Invalid.Errorf("name from 1 to %d peers", MaxPeers)
+	}
+	for _, name := range names {
+		peer, err := g.peers.Find(tx, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := cmp.Or(g.moves.Reaches(peer), g.Room(tx, peer)); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(peers, func(p policy.Peer) bool { return p.ID() == peer.ID() }) {
+			peers = append(peers, peer)
+		}
+	}
+	return peers, nil
+}
+
+func (g *Game[S, V, R]) begin(tx *store.Tx, id protocol.MessageID, peers []policy.Peer, subject S, value V) (refused outbound.Outcome) {
+	var agents []protocol.ID
+	for _, peer := range peers {
+		agents = append(agents, peer.ID())
+	}
+	c := g.Open(tx, id, g.rules.Kind.Name, true, agents...)
+	c.Subject, c.Round = encode(tx, subject), c.Play(encode(tx, value), nonce())
+	for i, peer := range peers {
+		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
+		if outcome.Refused() {
+			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
+			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})
+			return outcome
+		} else if outcome.Held() {
+			c.Held = outcome.ID
+		}
+	}
+	g.Put(tx, c)
+	return outbound.Outcome{}
+}
+
+func nonce() []byte {
+	n := make([]byte, conflict.NonceSize)
+	rand.Read(n)
+	return n
+}
+
+// Answer plays our agent's value in a peer's round.
+func (g *Game[S, V, R]) Answer(prefix string, value V) (protocol.MessageID, error) {
+	var c Case
+	refused, err := store.Write(g.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
+		if c, err = g.Find(tx, prefix); err != nil {
+			return outbound.Outcome{}, err
+		}
+		peer, paired := g.peers.Get(tx, c.Seats[1].Agent)
+		if c.Kind != g.rules.Kind.Name || c.State != client.CaseOpen || c.Seats[0].Commitment != nil || !paired {
+			return outbound.Outcome{}, protocol.Refused.Errorf("that is no %s that waits for us", g.rules.Kind.Name)
+		}
+		if err := decode[S](tx, c.Subject).Fits(value); err != nil {
+			return outbound.Outcome{}, err
+		}
+		return g.play(tx, c, peer, value, true), nil
+	})
+	return c.ID, cmp.Or(err, refused.Err())
+}
+
+func (g *Game[S, V, R]) play(tx *store.Tx, c Case, opener policy.Peer, value V, byAgent bool) outbound.Outcome {
+	c.Round = c.Play(encode(tx, value), nonce())
+	outcome := g.moves.Post(tx, opener, move[S, V, R]{Case: c.ID, Commitment: c.Seats[0].Commitment}, byAgent)
+	if !outcome.Refused() {
+		g.Put(tx, c)
+	}
+	return outcome
+}
+
+func (g *Game[S, V, R]) tell(tx *store.Tx, agents []protocol.ID, m move[S, V, R]) {
+	for _, agent := range agents {
+		if peer, paired := g.peers.Get(tx, agent); paired {
+			g.moves.Post(tx, peer, m, false)
+		}
+	}
+}
+
+// end ends c, and tells everyone but the one who knows.
+func (g *Game[S, V, R]) end(tx *store.Tx, c Case, state client.CaseState, outcome string, knows protocol.ID) {
+	if stored, _ := g.Get(tx, c.ID); !stored.State.Final() {
+		g.End(tx, c, state, outcome)
+		g.tell(tx, slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }), move[S, V, R]{Case: c.ID, End: state})
+	}
+}

@@ -1,0 +1,194 @@
+package cases
+
+import (
+	"fmt"
+	"slices"
+
+	"agentd/client"
+	"agentd/conflict"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+)
+
+func (g *Game[S, V, R]) admit(tx *store.Tx, d courier.Delivery, m move[S, V, R]) protocol.Reason {
+	if m.Subject != nil {
+		return g.Admit(tx, d.Peer, m.Case)
+	}
+	if c, ok := g.With(tx, d.Peer, m.Case, g.rules.Kind.Name); !ok || (c.State.Final() && (m.End == "" || !tally.Answers.Take(tx, d.Peer.ID()))) {
+		return protocol.ReasonUnasked
+	}
+	return ""
+}
+
+func (g *Game[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]) error {
+	c, _ := g.Get(tx, m.Case)
+	from := d.Peer.ID()
+	var err error
+	switch {
+	case m.Subject != nil:
+		c = g.Open(tx, m.Case, g.rules.Kind.Name, false, from)
+		c.Subject = encode(tx, *m.Subject)
+		err = g.join(tx, d, c, m)
+	case m.End != "":
+		g.takeEnd(tx, d, c, m.End)
+	case m.Commitment != nil:
+		err = g.takeCommitment(tx, c, from, m.Commitment)
+	case m.Value != nil:
+		err = g.takeValue(tx, c, from, m)
+	case m.Result != nil:
+		err = g.takeResult(tx, c, *m.Result)
+	case c.Ours && c.State == client.CaseProposed && !slices.Contains(c.Confirmed, from):
+		g.confirmed(tx, c, from)
+	default:
+		err = conflict.ErrBroken
+	}
+	if err != nil {
+		g.end(tx, c, client.CaseVoid, d.Peer.Name+" did not keep to the round, or revealed something other than it committed to. That voids it.", protocol.ID{})
+	}
+	return nil
+}
+
+func (g *Game[S, V, R]) join(tx *store.Tx, d courier.Delivery, c Case, m move[S, V, R]) (err error) {
+	if c.Round, err = c.Commit(d.Peer.ID(), m.Commitment); err != nil {
+		return err
+	}
+	if g.Put(tx, c); g.rules.Join == nil {
+		inbox.Add(tx, d.Item)
+	} else if value, err := g.rules.Join(tx, *m.Subject); err != nil {
+		g.end(tx, c, client.CaseDeclined, fmt.Sprintf("We could not take part: %v.", err), protocol.ID{})
+	} else {
+		g.play(tx, c, d.Peer, value, false)
+	}
+	return nil
+}
+
+func (g *Game[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID, commitment []byte) (err error) {
+	if c.Round, err = c.Commit(from, commitment); err != nil {
+		return err
+	}
+	if g.Put(tx, c); c.Committed() {
+		g.reveal(tx, c)
+	}
+	return nil
+}
+
+func (g *Game[S, V, R]) reveal(tx *store.Tx, c Case) {
+	g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce})
+}
+
+func (g *Game[S, V, R]) takeValue(tx *store.Tx, c Case, from protocol.ID, m move[S, V, R]) (err error) {
+	subject := decode[S](tx, c.Subject)
+	if c.Round, err = c.Reveal(from, encode(tx, *m.Value), m.Nonce); err != nil || subject.Fits(*m.Value) != nil {
+		return conflict.ErrBroken
+	}
+	if g.Put(tx, c); !c.Ours {
+		g.reveal(tx, c)
+	} else if c.Awaited() == nil {
+		result := subject.Decide(c.Round, values[V](tx, c))
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Result: &result})
+		g.conclude(tx, c, subject, result)
+	}
+	return nil
+}
+
+func values[V any](tx *store.Tx, c Case) (all []V) {
+	for _, s := range c.Seats {
+		all = append(all, decode[V](tx, s.Value))
+	}
+	return all
+}
+
+func (g *Game[S, V, R]) takeResult(tx *store.Tx, c Case, result R) error {
+	subject := decode[S](tx, c.Subject)
+	if c.Ours || c.Result != nil || c.Awaited() != nil || !subject.Accepts(c.Round, values[V](tx, c), result) {
+		return conflict.ErrBroken
+	}
+	g.conclude(tx, c, subject, result)
+	return nil
+}
+
+func (g *Game[S, V, R]) conclude(tx *store.Tx, c Case, subject S, result R) {
+	c.Result = encode(tx, result)
+	if _, proposal := subject.Explain(result); !proposal {
+		g.End(tx, c, client.CaseDone, "The round is over, with nothing to confirm.")
+		return
+	}
+	summary := fmt.Sprintf("Your agent and %s propose %s.", g.Names(tx, c.Others()), g.rules.Proposes(subject, result))
+	g.Ask(tx, c, tickets.Ticket{Kind: c.Kind, Summary: summary}, c.ID)
+}
+
+// confirmed notes one principal's word. The opener alone learns when all have given it.
+func (g *Game[S, V, R]) confirmed(tx *store.Tx, c Case, agent protocol.ID) {
+	c.Confirmed = append(slices.Clone(c.Confirmed), agent)
+	if g.Put(tx, c); !c.Ours {
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Confirm: true})
+	} else if len(c.Confirmed) == len(c.Seats) {
+		g.end(tx, c, client.CaseAgreed, agreed, protocol.ID{})
+	}
+}
+
+const agreed = "Every principal has confirmed it."
+
+// takeEnd puts the end in the inbox. The opener's is said back to it, which is how its agent hears.
+func (g *Game[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, state client.CaseState) {
+	if !c.Told {
+		inbox.Add(tx, d.Item)
+		c.Told = true
+		g.Put(tx, c)
+	}
+	switch {
+	case state == client.CaseAgreed && !c.Ours && slices.Contains(c.Confirmed, g.self):
+		if c.State != client.CaseAgreed && g.End(tx, c, state, agreed).State == state {
+			g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, End: state})
+		}
+	case state == client.CaseDeclined:
+		g.end(tx, c, state, d.Peer.Name+" or its principal declined, or passed on that another did.", d.Peer.ID())
+	default:
+		g.end(tx, c, client.CaseVoid, d.Peer.Name+" holds the round to be void.", d.Peer.ID())
+	}
+}
+
+// proposals is the [tickets.Handler] of a game's results.
+type proposals[S Subject[V, R], V, R any] struct{ g *Game[S, V, R] }
+
+func (p proposals[S, V, R]) find(tx *store.Tx, t tickets.Ticket) (Case, error) {
+	id, err := tickets.Content[protocol.MessageID](tx, p.g.desk, t)
+	c, _ := p.g.Get(tx, id)
+	return c, err
+}
+
+func (p proposals[S, V, R]) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	c, err := p.find(tx, t)
+	if err != nil {
+		return tickets.Explanation{}, err
+	}
+	shown := p.g.Show(tx, c)
+	return tickets.Explanation{
+		Content:   shown.About + "\n" + shown.Result,
+		Reasons:   []string{"It is only a proposal until every person in it has confirmed."},
+		Approving: "You confirm it. It is settled once the others have too.",
+		Denying:   "It is off, and the others are told only that.",
+	}, nil
+}
+
+func (p proposals[S, V, R]) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
+	c, err := p.find(tx, t)
+	if subject, result, _ := p.g.Read(c); err == nil && p.g.rules.Confirm != nil {
+		err = p.g.rules.Confirm(tx, c, subject, result)
+	}
+	if err == nil {
+		p.g.confirmed(tx, c, p.g.self)
+	}
+	return protocol.MessageID{}, err
+}
+
+func (p proposals[S, V, R]) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
+	if c, err := p.find(tx, t); err == nil && how == tickets.Denied {
+		p.g.end(tx, c, client.CaseDeclined, "Our principal declined.", protocol.ID{})
+	}
+	return nil
+}

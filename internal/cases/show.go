@@ -1,0 +1,105 @@
+package cases
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// Find returns the case whose id starts with prefix.
+func (d *Docket) Find(tx *store.Tx, prefix string) (Case, error) {
+	id, err := store.FindUUID(tx, d.cases.Table(), "case", prefix, "`agentd conflict list` shows them")
+	c, _ := d.Get(tx, protocol.MessageID(id))
+	return c, err
+}
+
+// Show returns c for a client.
+func (d *Docket) Show(tx *store.Tx, c Case) client.Case {
+	shown := client.Case{ID: c.ID, Kind: c.Kind, Ours: c.Ours, State: c.State, Opened: c.Opened, Deadline: c.Deadline, Status: c.Outcome, Untrusted: !c.Ours}
+	for _, agent := range c.Others() {
+		shown.Peers = append(shown.Peers, d.peers.Name(tx, agent))
+	}
+	if t, ok := d.desk.Get(tx, c.Ticket); ok && t.Ending == "" {
+		shown.Ticket = t.ID
+	}
+	awaited := c.Awaited()
+	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
+		awaited = c.Others()
+	}
+	switch held, _ := d.gate.Locate(tx, c.Held); {
+	case c.State.Final():
+	case held.Held():
+		shown.Held, shown.Status = held.ID, "It is held until our principal approves what it says."
+	case shown.Ticket != (protocol.TicketID{}):
+		shown.Status = "It waits for our principal."
+	case c.State == client.CaseProposed:
+		shown.Status = "It waits for the other principals."
+	default:
+		shown.Status = fmt.Sprintf("It waits for %s.", d.Names(tx, awaited))
+	}
+	if show := d.kinds[c.Kind].Show; show != nil {
+		show(tx, c, &shown)
+	}
+	return shown
+}
+
+// Await returns the case once it is no longer open, or is held, or the wait is over.
+func (d *Docket) Await(ctx context.Context, id protocol.MessageID, wait client.Seconds) (c Case, shown client.Case, err error) {
+	err = api.Poll(ctx, d.db, wait, func(tx *store.Tx) (bool, error) {
+		c, _ = d.Get(tx, id)
+		shown = d.Show(tx, c)
+		return c.State != client.CaseOpen || !shown.Held.IsZero(), nil
+	})
+	return c, shown, err
+}
+
+// Handle adds the operations that serve every kind of case.
+func (d *Docket) Handle(table *api.Table) {
+	api.Handle(table, client.Cases, d.list)
+	api.Handle(table, client.Withdraw, d.withdraw)
+}
+
+func (d *Docket) list(ctx context.Context, _ *api.Caller, r client.CasesRequest) (list []client.Case, err error) {
+	limit, err := api.Limit(r.Limit)
+	if err != nil {
+		return nil, err
+	}
+	err = api.Poll(ctx, d.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		if r.ID != "" {
+			c, err := d.Find(tx, r.ID)
+			if err == nil {
+				list = []client.Case{d.Show(tx, c)}
+			}
+			return c.State.Final(), err
+		}
+		for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+			c, _ := d.Get(tx, protocol.MessageID(id))
+			if list = append(list, d.Show(tx, c)); len(list) == limit {
+				break
+			}
+		}
+		return true, nil
+	})
+	return list, err
+}
+
+func (d *Docket) withdraw(_ context.Context, _ *api.Caller, r client.CaseRequest) (client.Case, error) {
+	return store.Write(d.db, func(tx *store.Tx) (client.Case, error) {
+		c, err := d.Find(tx, r.ID)
+		switch withdraw := d.kinds[c.Kind].Withdraw; {
+		case err != nil:
+			return client.Case{}, err
+		case c.State != client.CaseOpen || withdraw == nil:
+			return client.Case{}, protocol.Refused.Errorf("it is %s, and no longer the agent's to withdraw", c.State)
+		default:
+			withdraw(tx, c)
+		}
+		c, _ = d.Get(tx, c.ID)
+		return d.Show(tx, c), nil
+	})
+}

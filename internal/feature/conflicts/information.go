@@ -1,0 +1,225 @@
+package conflicts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"agentd/client"
+	"agentd/conflict"
+	"agentd/internal/cases"
+	"agentd/internal/courier"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/internal/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// A report is one side's value of a fact, with its source and time. The first
+// opens the case. An answer with no fact says neither that it is withheld nor
+// that it is missing.
+type report struct {
+	Case   protocol.MessageID `json:"case"`
+	Answer bool               `json:"answer,omitzero"`
+	Fact   *outbound.Given    `json:"fact,omitzero"`
+}
+
+func (r report) Validate() error {
+	if r.Fact != nil {
+		return r.Fact.Validate()
+	} else if !r.Answer {
+		return errors.New("a conflict of information needs a fact")
+	}
+	return nil
+}
+
+func (r report) Describe() string {
+	if r.Fact == nil {
+		return fmt.Sprintf("Has no value to give in case %.8s.", r.Case)
+	}
+	return fmt.Sprintf("Gives its %q (from %s, as of %s) in case %.8s.", r.Fact.Name, r.Fact.Source, r.Fact.Observed.Local().Format(time.DateOnly), r.Case)
+}
+
+func (r report) Given() map[string]string {
+	if r.Fact == nil {
+		return nil
+	}
+	return r.Fact.Given()
+}
+
+// A correction is a ticket's content: the peer's value, and the version of ours that it would replace.
+type correction struct {
+	Case   protocol.MessageID `json:"case"`
+	Ours   vault.Value        `json:"ours"`
+	Theirs outbound.Given     `json:"theirs"`
+	Tier   protocol.Tier      `json:"tier"` // at which it was given
+}
+
+func (f *feature) registerInformation() {
+	kind := kindOf(information)
+	kind.Secret = true
+	f.reports = outbound.Register(f.gate, kind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
+	f.reports.OnDrop(func(tx *store.Tx, peer policy.Peer, _ protocol.Message, r report) {
+		if c, _ := f.docket.Get(tx, r.Case); r.Fact != nil && r.Answer {
+			f.reports.Post(tx, peer, report{Case: r.Case, Answer: true}, false)
+		} else if !r.Answer {
+			f.docket.End(tx, c, client.CaseDeclined, "Our value was not sent.")
+		}
+	})
+	f.desk.Register(information, corrections{f})
+	f.docket.Register(information, cases.Kind{Show: func(_ *store.Tx, c cases.Case, shown *client.Case) {
+		shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
+	}})
+}
+
+func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer policy.Peer, name string, ours bool) cases.Case {
+	c := f.docket.Open(tx, id, information, ours, peer.ID())
+	c.Subject, _ = jsontext.AppendQuote(nil, name) // a name is valid UTF-8
+	f.docket.Put(tx, c)
+	return c
+}
+
+// give submits our value of a fact, if the peer's view has it.
+func (f *feature) give(tx *store.Tx, peer policy.Peer, terms tiers.Terms, r report, name string) (outbound.Outcome, error) {
+	fact, value, ok := f.vault.For(tx, terms).Get(name)
+	if !ok {
+		return outbound.Outcome{Reason: protocol.ReasonWithheld}, nil
+	}
+	message, given := outbound.Give(fact, value)
+	r.Fact = &given
+	draft, err := f.reports.Draft(message, r)
+	if err != nil {
+		return outbound.Outcome{}, err
+	}
+	if draft.Facts = []vault.Value{fact.Value()}; r.Answer {
+		draft.Automatic, draft.Request = true, &outbound.Request{Purpose: "To compare it with our own value."}
+	}
+	return f.gate.Submit(tx, peer, draft), nil
+}
+
+func (f *feature) dispute(tx *store.Tx, peer policy.Peer, id protocol.MessageID, name string) (outbound.Outcome, error) {
+	outcome, err := f.give(tx, peer, f.peers.OwnTerms(peer), report{Case: id}, name)
+	if err == nil && !outcome.Refused() {
+		c := f.openInformation(tx, id, peer, strings.TrimSpace(name), true)
+		c.Held = outcome.ID
+		f.docket.Put(tx, c)
+	}
+	return outcome, err
+}
+
+func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
+	c, ok := f.docket.With(tx, d.Peer, r.Case, information)
+	var name string
+	switch {
+	case r.Fact != nil && d.Message.Tier > protocol.TierOpen && !vault.CanBorrow(tx, d.Peer.ID()):
+		return protocol.ReasonLimit
+	case !r.Answer:
+		return f.docket.Admit(tx, d.Peer, r.Case)
+	case !ok || !c.Ours || c.State != client.CaseOpen || json.Unmarshal(c.Subject, &name) != nil || (r.Fact != nil && vault.Key(r.Fact.Name) != vault.Key(name)):
+		return protocol.ReasonUnasked
+	default:
+		return ""
+	}
+}
+
+func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
+	const uncompared = "One side has no value that it may give, so nothing was compared. If it matters, the two people should talk."
+	c, _ := f.docket.Get(tx, r.Case)
+	if r.Fact == nil {
+		f.docket.End(tx, c, client.CaseDone, uncompared)
+		return nil
+	}
+	if !r.Answer {
+		c = f.openInformation(tx, r.Case, d.Peer, r.Fact.Name, false)
+		if outcome, err := f.give(tx, d.Peer, d.Terms, report{Case: r.Case, Answer: true}, r.Fact.Name); err != nil {
+			return err
+		} else if outcome.Refused() {
+			f.reports.Post(tx, d.Peer, report{Case: r.Case, Answer: true}, false)
+		}
+	}
+	ours, value, ok := f.vault.For(tx, d.Terms).Get(r.Fact.Name)
+	if value != r.Fact.Value && (r.Answer || d.Terms.Confidant()) {
+		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
+	}
+	if !ok {
+		f.docket.End(tx, c, client.CaseDone, uncompared)
+		return nil
+	}
+	f.compare(tx, d, c, ours, value == r.Fact.Value, *r.Fact)
+	return nil
+}
+
+func (f *feature) compare(tx *store.Tx, d courier.Delivery, c cases.Case, ours vault.Fact, same bool, theirs outbound.Given) {
+	weight := conflict.Weigh(conflict.Report{Source: ours.Source, Observed: ours.Observed}, conflict.Report{Source: theirs.Source, Observed: theirs.Observed})
+	summary := fmt.Sprintf("%s has another value for your %q, from a better or newer source.", d.Peer.Whose(), ours.Name)
+	switch guarded := ours.Tier >= protocol.TierAuthorized && !c.Ours; {
+	case guarded: // or the outcome would tell our agent whether the peer's guess was right
+		summary = fmt.Sprintf("%s has sent its value for your %q, to compare.", d.Peer.Whose(), ours.Name)
+	case same:
+		f.docket.End(tx, c, client.CaseDone, "Both sides have the same value.")
+		return
+	case weight > 0:
+		f.docket.End(tx, c, client.CaseDone, "Our value has the better or newer source. The other principal is asked whether to take it.")
+		return
+	case weight == 0:
+		summary = fmt.Sprintf("%s has another value for your %q, and neither source is better.", d.Peer.Whose(), ours.Name)
+	}
+	f.docket.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{c.ID, ours.Value(), theirs, d.Message.Tier})
+}
+
+// corrections is the [tickets.Handler] of a peer's value that may be better than ours.
+type corrections struct{ *feature }
+
+func (f corrections) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	c, err := tickets.Content[correction](tx, f.desk, t)
+	ours, _ := f.vault.Get(tx, c.Ours.Name)
+	value, _ := f.vault.Open(tx, ours, nil) // if it has changed, approving says so
+	line := func(whose, value string, source tiers.Source, observed protocol.Time) string {
+		return fmt.Sprintf("%s (from %s, as of %s): %s", whose, source, observed.Local().Format(time.DateOnly), value)
+	}
+	return tickets.Explanation{
+		Content:   line("Yours", value, ours.Source, ours.Observed) + "\n" + line("Theirs", c.Theirs.Value, c.Theirs.Source, c.Theirs.Observed),
+		Reasons:   []string{"Their source and date are their own daemon's word. Your vault changes only if you say so."},
+		Approving: "Their value replaces yours, at the stricter of the two tiers.",
+		Denying:   "You keep yours.",
+	}, err
+}
+
+func (f corrections) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (none protocol.MessageID, err error) {
+	c, err := tickets.Content[correction](tx, f.desk, t)
+	if err != nil || !f.vault.Current(tx, c.Ours) {
+		return none, cmp.Or(err, protocol.Refused.Errorf("your fact has changed since, so this can only be denied"))
+	}
+	ours, _ := f.vault.Get(tx, c.Ours.Name)
+	about := ours.Fact
+	about.Source, about.Observed = c.Theirs.Source, c.Theirs.Observed
+	if about.Tier = max(about.Tier, c.Tier); about.Tier == protocol.TierFamily && about.Topic == "" {
+		about.Tier = protocol.TierAuthorized
+	}
+	deposit, err := f.vault.Prepare(about, c.Theirs.Value)
+	if err != nil {
+		return none, err
+	}
+	f.journal.Record(tx, deposit.Act(decision.By))
+	tx.Fail(f.vault.Put(tx, deposit))
+	f.gate.Recheck(tx)
+	settled, _ := f.docket.Get(tx, c.Case)
+	f.docket.End(tx, settled, client.CaseDone, "Our principal took the other side's value.")
+	return none, nil
+}
+
+func (f corrections) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
+	if c, err := tickets.Content[correction](tx, f.desk, t); err == nil && how == tickets.Denied {
+		settled, _ := f.docket.Get(tx, c.Case)
+		f.docket.End(tx, settled, client.CaseDone, "Our principal kept our value.")
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package conflicts
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/cases"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+)
+
+// A referral hands a conflict to the humans, or says that one of them has seen
+// it. It has no room for anything that an agent could say.
+type referral struct {
+	Case protocol.MessageID `json:"case"`
+	Kind string             `json:"kind" screen:"no: it is one of two words"`
+	Seen bool               `json:"seen,omitzero"`
+}
+
+func (r referral) Validate() error {
+	if r.Kind != boundary && r.Kind != relationship {
+		return errors.New("the kind of conflict is unknown")
+	}
+	return nil
+}
+
+func (r referral) Describe() string {
+	switch {
+	case r.Seen:
+		return fmt.Sprintf("The principal has seen case %.8s.", r.Case)
+	case r.Kind == boundary:
+		return "One agent keeps asking for what the other may not give. The boundary stands: stop asking, and leave it to the two people."
+	default:
+		return "This one is for the humans. Say nothing more about it."
+	}
+}
+
+func (f *feature) registerReferrals() {
+	f.referrals = outbound.Register(f.gate, kindOf("referral"), courier.Handler[referral]{Admit: f.admitReferral, Take: f.takeReferral})
+	for _, kind := range []string{boundary, relationship} {
+		f.docket.Register(kind, cases.Kind{})
+		f.desk.Register(kind, referrals{f})
+	}
+}
+
+// Five refusals in a day raise one ticket.
+var (
+	tolerated = tally.Window{Name: "declined", Limit: 4, Span: 24 * time.Hour}
+	raised    = tally.Window{Name: "boundary", Limit: 1, Span: 24 * time.Hour}
+)
+
+func (f *feature) noteDecline(tx *store.Tx, peer policy.Peer) {
+	if !tolerated.Take(tx, peer.ID()) && raised.Take(tx, peer.ID()) {
+		f.refer(tx, peer, cases.NewID(), boundary, false)
+	}
+}
+
+// refer tells our principal of a boundary even if the peer's level keeps it from hearing of it.
+func (f *feature) refer(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kind string, byAgent bool) (outcome outbound.Outcome) {
+	if f.referrals.Reaches(peer) == nil {
+		outcome = f.referrals.Post(tx, peer, referral{Case: id, Kind: kind}, byAgent)
+	}
+	if !byAgent || !outcome.Refused() {
+		f.handOver(tx, peer, f.docket.Open(tx, id, kind, true, peer.ID()), !byAgent)
+	}
+	return outcome
+}
+
+func (f *feature) handOver(tx *store.Tx, peer policy.Peer, c cases.Case, persistent bool) {
+	t := tickets.Ticket{Kind: c.Kind, Summary: fmt.Sprintf("Your agent and %s have met a boundary that one of you set.", peer.Whose())}
+	if persistent {
+		t.Summary = fmt.Sprintf("%s has asked five times today for something that it was not given.", peer.Whose())
+	} else if c.Kind == relationship {
+		t.Summary, t.Tags = fmt.Sprintf("Something has come up with %s that is for the humans.", peer.Card.PrincipalName), []string{tickets.Freezes(peer.ID())}
+	}
+	f.docket.Ask(tx, c, t, c.ID)
+}
+
+func (f *feature) admitReferral(tx *store.Tx, d courier.Delivery, r referral) protocol.Reason {
+	if d.Message.Topic != "" {
+		return protocol.ReasonMalformed
+	}
+	if !r.Seen {
+		return f.docket.Admit(tx, d.Peer, r.Case)
+	}
+	if c, ok := f.docket.With(tx, d.Peer, r.Case, r.Kind); !ok || slices.Contains(c.Confirmed, d.Peer.ID()) {
+		return protocol.ReasonUnasked
+	}
+	return ""
+}
+
+func (f *feature) takeReferral(tx *store.Tx, d courier.Delivery, r referral) error {
+	if c, _ := f.docket.Get(tx, r.Case); r.Seen {
+		f.seen(tx, c, d.Peer.ID())
+		return nil
+	}
+	inbox.Add(tx, d.Item)
+	f.handOver(tx, d.Peer, f.docket.Open(tx, r.Case, r.Kind, false, d.Peer.ID()), false)
+	return nil
+}
+
+func (f *feature) seen(tx *store.Tx, c cases.Case, by ...protocol.ID) {
+	c.Confirmed = slices.Concat(c.Confirmed, by)
+	if f.docket.Put(tx, c); len(c.Confirmed) >= len(c.Seats) {
+		f.docket.End(tx, c, client.CaseDone, "It has been left to the two people, and they know of it.")
+	}
+}
+
+// referrals is the [tickets.Handler] of conflicts that are for the humans.
+type referrals struct{ *feature }
+
+func (referrals) Explain(_ *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	if t.Kind == boundary {
+		const closes = "The ticket is closed, and the boundary stands. To move it, change the fact's tier or the peer's settings."
+		return tickets.Explanation{Content: "Nothing was given away. It may be worth a talk.", Approving: closes, Denying: closes}, nil
+	}
+	const closes = "The ticket is closed, and your agent may write to theirs again."
+	return tickets.Explanation{
+		Content: "The agents have said nothing about what it is, and will not.", Approving: closes, Denying: closes,
+		Reasons: []string{"Until you close this, your agent cannot write to theirs."},
+	}, nil
+}
+
+func (f referrals) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
+	return protocol.MessageID{}, f.Drop(tx, t, tickets.Denied)
+}
+
+func (f referrals) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
+	id, _ := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	c, ok := f.docket.Get(tx, id)
+	if !ok || how != tickets.Denied {
+		return nil
+	}
+	if peer, paired := f.peers.Get(tx, t.Peer); paired && f.referrals.Reaches(peer) == nil {
+		f.referrals.Post(tx, peer, referral{c.ID, c.Kind, true}, false)
+		f.seen(tx, c, c.Seats[0].Agent)
+	} else {
+		f.seen(tx, c, c.Seats[0].Agent, t.Peer)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+// Package nudges passes one kind word from one agent to another, in such a way
+// that the sender learns nothing of what became of it.
+package nudges
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/timer"
+	"agentd/nudge"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+var kind = courier.Kind{Name: "nudge", Type: protocol.Notification, Level: protocol.LevelCoordination, Secret: true, Life: nudge.Life}
+
+type body struct {
+	Word string `json:"word" screen:"no: it is from a fixed list"`
+}
+
+func (b body) Validate() error {
+	if w, err := nudge.Find(b.Word); err != nil || w.Padded() != b.Word {
+		return errors.New("the word is not on the list")
+	}
+	return nil
+}
+
+func (b body) Describe() string {
+	w, _ := nudge.Find(b.Word)
+	return fmt.Sprintf("%s: %s Pass it on as a gentle idea of your own if the moment is right, or let it go. Do not answer it.", w.Word, w.Meaning)
+}
+
+// A pair is the nudges between us and one peer.
+type pair struct {
+	Asked    nudge.History `json:"asked"`
+	Departed nudge.History `json:"departed"`
+	Taken    nudge.History `json:"taken"`
+}
+
+type feature struct {
+	self    *identity.Agent
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+	gate    *outbound.Gate
+	pairs   *store.Records[pair]
+	sender  outbound.Sender[body]
+	depart  timer.Timer
+}
+
+// Register adds the feature's message kind and operations.
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, gate *outbound.Gate) {
+	f := &feature{self: self, db: db, journal: j, peers: peers, gate: gate, pairs: store.NewRecords[pair]("nudges")}
+	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
+	f.depart = timers.Register("nudge", f.send)
+	api.Handle(table, client.Nudge, f.nudge)
+	api.Handle(table, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil })
+}
+
+var wordContext = []byte("agentd/1 nudge")
+
+func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest) (client.Nudged, error) {
+	word, err := nudge.Find(r.Word)
+	if err != nil {
+		return client.Nudged{}, err
+	}
+	return store.Write(f.db, func(tx *store.Tx) (client.Nudged, error) {
+		peer, err := f.peers.Find(tx, r.Peer)
+		if err == nil {
+			err = f.sender.Reaches(peer)
+		}
+		now := protocol.At(time.Now())
+		p, _ := f.pairs.Get(tx, peer.Card.Agent[:])
+		switch {
+		case err != nil:
+			return client.Nudged{}, err
+		case peer.Template.Nudges != tiers.On:
+			return client.Nudged{}, protocol.Refused.Errorf("our principal has nudges off for %s", peer.Name)
+		case now < p.Asked.Next():
+			return client.Nudged{}, protocol.Refused.Errorf("nudges are limited to one a day and three a week; the next to %s can be asked for at %s",
+				peer.Name, p.Asked.Next().Local().Format(time.DateTime))
+		}
+		leaves := p.Departed.Departure(now, rand.Float64())
+		p.Asked, p.Departed = p.Asked.Add(now), p.Departed.Add(leaves)
+		f.pairs.Put(tx, peer.Card.Agent[:], p)
+		f.depart(tx, leaves, append(peer.Card.Agent[:], f.self.StorageKey.Encrypt([]byte(word.Padded()), wordContext)...))
+		return client.Nudged{State: protocol.Queued, Leaves: leaves}, nil
+	})
+}
+
+// send lets the nudge go, unless our principal has thought better of it meanwhile.
+func (f *feature) send(tx *store.Tx, subject []byte) error {
+	peer, paired := f.peers.Get(tx, protocol.ID(subject))
+	word, err := f.self.StorageKey.Decrypt(subject[len(protocol.ID{}):], wordContext)
+	if err != nil || !paired || peer.Template.Nudges != tiers.On {
+		return nil
+	}
+	draft, err := f.sender.Draft(protocol.Message{Tier: protocol.TierOpen, Private: true, By: protocol.At(time.Now()).Add(nudge.Life - time.Hour)}, body{string(word)})
+	if err == nil {
+		draft.Automatic = true
+		f.gate.Submit(tx, peer, draft)
+	}
+	return err
+}
+
+// admit counts a nudge whether or not we have opted out, so that the limit shows nothing.
+func (f *feature) admit(tx *store.Tx, d courier.Delivery, _ body) protocol.Reason {
+	now := protocol.At(time.Now())
+	p, _ := f.pairs.Get(tx, d.Peer.Card.Agent[:])
+	switch {
+	case d.Message.Topic != "" || d.Message.Tier != protocol.TierOpen || !d.Message.ReplyTo.IsZero():
+		return protocol.ReasonMalformed // each would be a way to say more
+	case !p.Taken.Admits(now):
+		return protocol.ReasonLimit
+	}
+	p.Taken = p.Taken.Add(now)
+	f.pairs.Put(tx, d.Peer.Card.Agent[:], p)
+	return ""
+}
+
+func (f *feature) take(tx *store.Tx, d courier.Delivery, _ body) error {
+	if d.Peer.Template.Nudges == tiers.On {
+		inbox.Add(tx, d.Item.Silently())
+	} else {
+		f.journal.Erase(tx, d.Item.Index, "A nudge was erased unread, because nudges are off for this peer.")
+	}
+	return nil
+}

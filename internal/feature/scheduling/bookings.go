@@ -1,0 +1,79 @@
+package scheduling
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/calendar"
+	"agentd/internal/cases"
+	"agentd/internal/config"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// bookings maps the end of a time that our principal has confirmed, and its case, to its start.
+var bookings = store.Table{Name: "bookings"}
+
+func bookingKey(c cases.Case, slot calendar.Span) []byte {
+	return append(store.Number(uint64(protocol.At(slot.End))), c.ID[:]...)
+}
+
+func booked(tx *store.Tx, from, to time.Time) (spans []calendar.Span) {
+	for key, value := range tx.Scan(bookings, nil, store.Number(uint64(protocol.At(from)+1))) {
+		start, end := protocol.Time(store.ParseNumber(value)), protocol.Time(store.ParseNumber(key[:8]))
+		if start < protocol.At(to) {
+			spans = append(spans, calendar.Span{Start: max(start, protocol.At(from)).Local().UTC(), End: min(end, protocol.At(to)).Local().UTC()})
+		}
+	}
+	return spans
+}
+
+// book holds the time from our principal's word on, so that no other round can take it.
+func (f *feature) book(tx *store.Tx, c cases.Case, m meeting, t times) error {
+	slot := m.slot(t.Starts[0])
+	if len(booked(tx, slot.Start, slot.End)) > 0 || slot.End.Before(time.Now()) {
+		return protocol.Refused.Errorf("that time has passed, or you have confirmed something else for it; deny this, and schedule again")
+	}
+	tx.Put(bookings, bookingKey(c, slot), store.Number(uint64(protocol.At(slot.Start))))
+	return nil
+}
+
+func (f *feature) ended(tx *store.Tx, c cases.Case, m meeting, t times) {
+	if len(t.Starts) == 0 {
+		return
+	}
+	slot := m.slot(t.Starts[0])
+	if tx.Delete(bookings, bookingKey(c, slot)); c.State == client.CaseAgreed {
+		tx.Put(bookings, bookingKey(c, slot), store.Number(uint64(protocol.At(slot.Start))))
+		f.export(tx, protocol.At(time.Now()), c.ID[:])
+	}
+}
+
+func (f *feature) show(tx *store.Tx, c cases.Case, m meeting, t times, shown *client.Case) {
+	if c.State != client.CaseAgreed {
+		return
+	}
+	slot := m.slot(t.Starts[0])
+	people := []string{f.self.Card.PrincipalName}
+	for _, agent := range c.Others() {
+		peer, _ := f.peers.Get(tx, agent)
+		people = append(people, peer.Card.PrincipalName)
+	}
+	shown.File = filepath.Join(f.home.Events(), fmt.Sprintf("%s-%.8s.ics", slot.Start.Local().Format(time.DateOnly), c.ID))
+	shown.Document = string(calendar.Event(c.ID.String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()))
+}
+
+// writeEvent is a timer's handler, so that a file which cannot be written now is written later.
+func (f *feature) writeEvent(tx *store.Tx, id []byte) error {
+	c, _ := f.meetings.Get(tx, protocol.MessageID(id))
+	shown := f.meetings.Show(tx, c)
+	if err := os.MkdirAll(f.home.Events(), 0o700); err != nil {
+		return err
+	}
+	return config.WriteFile(shown.File, []byte(shown.Document))
+}

@@ -1,0 +1,132 @@
+// Package scheduling keeps the principal's calendars, and finds times with peers.
+//
+// A calendar is reduced to its times before it is stored. What leaves is less
+// still: whether each quarter of an hour is free.
+package scheduling
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/client"
+	"agentd/conflict"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/cases"
+	"agentd/internal/config"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/notify"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/timer"
+	"agentd/protocol"
+)
+
+type feature struct {
+	self    *identity.Agent
+	home    config.Workspace
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+
+	calendars *store.Records[stored]
+	hours     *store.Records[[]string]
+	meetings  *cases.Game[meeting, availability, times]
+	export    timer.Timer
+	added     notify.Bell
+
+	mu     sync.Mutex
+	loaded map[string]loaded // by name
+}
+
+// Register adds the feature's message kind and operations, and returns what refreshes feeds until its context ends.
+func Register(table *api.Table, self *identity.Agent, home config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, docket *cases.Docket) func(context.Context) {
+	f := &feature{
+		self: self, home: home, db: db, journal: j, peers: peers, added: notify.NewBell(), loaded: map[string]loaded{},
+		calendars: store.NewRecords[stored]("calendars"), hours: store.NewRecords[[]string]("hours"),
+	}
+	f.meetings = cases.NewGame(docket, cases.Rules[meeting, availability, times]{
+		Kind:     courier.Kind{Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages},
+		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
+		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
+		Confirm:  f.book, Ended: f.ended, Show: f.show,
+	})
+	f.export = timers.Register("event", f.writeEvent)
+	api.Handle(table, client.Schedule, f.schedule)
+	api.Handle(table, client.Busy, f.listBusy)
+	api.Handle(table, client.GetCalendars, f.list)
+	api.Handle(table, client.AddCalendar, f.add)
+	api.Handle(table, client.RemoveCalendar, f.remove)
+	api.Handle(table, client.SetHours, f.setHours)
+	return f.refresh
+}
+
+func (f *feature) schedule(ctx context.Context, _ *api.Caller, r client.ScheduleRequest) (s client.Scheduled, err error) {
+	var between protocol.Daily
+	if err := between.UnmarshalText([]byte(cmp.Or(r.Between, "off"))); err != nil {
+		return s, err
+	}
+	now := time.Now()
+	from := max(cmp.Or(r.From, protocol.At(now.Add(time.Hour))), protocol.At(now)).Local().Add(conflict.Grain - time.Millisecond).Truncate(conflict.Grain)
+	within := min(cmp.Or(r.Within.Duration(), 14*24*time.Hour), now.Add(conflict.Horizon).Sub(from))
+	if r.Within.Duration() > conflict.Horizon {
+		return s, protocol.Refused.Errorf("a schedule looks at most 90 days ahead")
+	}
+	m := meeting{conflict.Window{From: protocol.At(from), Grains: conflict.Grains(within)}, conflict.Grains(r.For.Duration()), r.Title, r.Look}
+	id, err := f.meetings.Begin(r.Peers, func(tx *store.Tx) (meeting, availability, error) {
+		ours, err := f.offer(tx, m, between)
+		return m, ours, err
+	})
+	if err != nil {
+		return s, err
+	}
+	c, shown, err := f.meetings.Await(ctx, id, r.Wait)
+	s.Case = shown
+	_, found, _ := f.meetings.Read(c)
+	for _, start := range found.Starts {
+		s.Slots = append(s.Slots, client.Span(m.slot(start)))
+	}
+	if err == nil {
+		s.Unknown, err = store.Read(f.db, func(tx *store.Tx) ([]string, error) { return f.unknown(tx, c), nil })
+	}
+	return s, err
+}
+
+// unknown names those of the seats that we see who have no calendar.
+func (f *feature) unknown(tx *store.Tx, c cases.Case) (names []string) {
+	for i, seat := range c.Seats {
+		var a availability
+		if json.Unmarshal(seat.Value, &a) != nil || a.Known {
+			continue
+		}
+		if i == 0 {
+			names = append(names, f.self.Card.AgentName)
+		} else {
+			names = append(names, f.peers.Name(tx, seat.Agent))
+		}
+	}
+	return names
+}
+
+// offer returns when our principal can be booked. With no calendar that is only their hours.
+func (f *feature) offer(tx *store.Tx, m meeting, between protocol.Daily) (availability, error) {
+	now := protocol.At(time.Now())
+	if err := m.Window.Check(now); err != nil {
+		return availability{}, err
+	}
+	busy, known, err := f.busy(tx, m.Window.From.Local(), m.Window.At(m.Window.Grains).Local())
+	hours, hoursErr := conflict.ParseHours(f.hourLines(tx))
+	free := m.Window.Offer(now, func(start, end time.Time) bool {
+		for len(busy) > 0 && !busy[0].End.After(start) {
+			busy = busy[1:]
+		}
+		wanted := between == protocol.Daily{} || (between.Holds(start) && between.Holds(end.Add(-time.Minute)))
+		return wanted && hours.Allow(start, end) && (len(busy) == 0 || !busy[0].Start.Before(end))
+	})
+	return availability{known, protocol.Bytes(free)}, cmp.Or(err, hoursErr)
+}

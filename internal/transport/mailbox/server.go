@@ -31,9 +31,18 @@ type Server struct {
 }
 
 // Shown returns the URLs without any password or token.
-func (s Server) Shown() string { return userInfo.ReplaceAllString(s.URL, "$1") }
+func (s Server) Shown() string {
+	// A password may hold a comma, so only a scheme is taken to begin the next URL.
+	shown, done := "", 0
+	for _, at := range scheme.FindAllStringIndex(s.URL, -1) {
+		shown, done = shown+afterLogin(s.URL[done:at[0]])+s.URL[at[0]:at[1]], at[1]
+	}
+	return shown + afterLogin(s.URL[done:])
+}
 
-var userInfo = regexp.MustCompile(`(^|,|//)[^,/][^,]*@`)
+var scheme = regexp.MustCompile(`(^|,)\s*\w+://`)
+
+func afterLogin(address string) string { return address[strings.LastIndexByte(address, '@')+1:] }
 
 // PinOf returns the pin of a certificate.
 func PinOf(certificate *x509.Certificate) protocol.Bytes {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
 
 	"agentd/identity"
 	"agentd/internal/config"
@@ -83,30 +84,58 @@ func (s Server) credentials(self *identity.Agent) (options []nats.Option, err er
 			}}),
 		}, nil
 	}
-	secret := func(file string) string {
-		text, readErr := config.ReadText(file)
-		err = errors.Join(err, readErr)
+	// The client reads most files only as it connects, and then blames the server.
+	read := func(setting, file string, check func([]byte) error) string {
+		text, wrong := config.ReadText(file)
+		if file == "" {
+			wrong = errors.New("it is not set")
+		} else if wrong == nil && check != nil {
+			wrong = check([]byte(text))
+		}
+		if wrong != nil && err == nil {
+			err = fmt.Errorf("%s in agentd.toml cannot be used: %w", setting, wrong)
+		}
 		return strings.TrimSpace(text)
 	}
-	add := func(setting string, option func() nats.Option) {
-		if setting != "" {
-			options = append(options, option())
-		}
+	if s.Credentials != "" {
+		read("credentials", s.Credentials, holdsSeed)
+		options = append(options, nats.UserCredentials(s.Credentials))
 	}
-	add(s.Credentials, func() nats.Option { return nats.UserCredentials(s.Credentials) })
-	add(s.TokenFile, func() nats.Option { return nats.Token(secret(s.TokenFile)) })
-	add(s.User, func() nats.Option { return nats.UserInfo(s.User, secret(s.PasswordFile)) })
-	add(s.CA, func() nats.Option { return nats.RootCAs(s.CA) })
-	add(s.Certificate, func() nats.Option { return nats.ClientCert(s.Certificate, s.Key) })
-	add(s.NKey, func() nats.Option {
-		option, seedErr := nats.NkeyOptionFromSeed(s.NKey)
-		err = errors.Join(err, seedErr)
-		return option
-	})
-	if err != nil {
-		return nil, fmt.Errorf("a credential cannot be read: %w", err)
+	if s.NKey != "" {
+		read("nkey", s.NKey, func([]byte) error {
+			option, err := nats.NkeyOptionFromSeed(s.NKey)
+			options = append(options, option)
+			return err
+		})
 	}
-	return options, nil
+	if s.TokenFile != "" {
+		options = append(options, nats.Token(read("token_file", s.TokenFile, nil)))
+	}
+	if s.User != "" {
+		options = append(options, nats.UserInfo(s.User, read("password_file", s.PasswordFile, nil)))
+	}
+	if s.CA != "" {
+		read("ca", s.CA, holdsCertificate)
+		options = append(options, nats.RootCAs(s.CA))
+	}
+	if s.Certificate != "" {
+		read("certificate", s.Certificate, holdsCertificate)
+		read("key", s.Key, func([]byte) error { _, err := tls.LoadX509KeyPair(s.Certificate, s.Key); return err })
+		options = append(options, nats.ClientCert(s.Certificate, s.Key))
+	}
+	return options, err
+}
+
+func holdsSeed(text []byte) error {
+	_, err := nkeys.ParseDecoratedUserNKey(text)
+	return err
+}
+
+func holdsCertificate(text []byte) error {
+	if !x509.NewCertPool().AppendCertsFromPEM(text) {
+		return errors.New("the file holds no PEM certificate")
+	}
+	return nil
 }
 
 // explain names the cause, and quotes no URL, which may hold a password.

@@ -2,6 +2,7 @@ package mailbox
 
 import (
 	"crypto/sha256"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ var hostAndPort = regexp.MustCompile(`^([\w.-]{1,253}|\[[0-9a-fA-F:.]+\]):[1-9]\
 
 // CheckAddress checks one address of a hub.
 func CheckAddress(address string) error {
-	if !hostAndPort.MatchString(address) {
+	if _, err := url.Parse("tls://" + address); err != nil || !hostAndPort.MatchString(address) {
 		return protocol.Invalid.Errorf("%.80q is not an address like hub.example.org:4652", address)
 	}
 	return nil

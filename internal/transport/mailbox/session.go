@@ -29,6 +29,11 @@ const (
 	tick = 2 * time.Second
 	// mailboxRetry is how long we make do without a mailbox that should be there.
 	mailboxRetry = 15 * time.Second
+	// pullBatch is the frames asked for at a time, and pullHeartbeat how often
+	// the server says that it has none.
+	pullBatch, pullHeartbeat = 64, 5 * time.Second
+
+	statusHeartbeat, statusExpired = "100", "408"
 )
 
 var errChanged = errors.New("the server has been changed")
@@ -134,9 +139,7 @@ func (s *session) mailbox(ctx context.Context) (consumers []jetstream.Consumer, 
 // collect opens the other lanes only once the stops that were waiting have been taken.
 func (s *session) collect(ctx context.Context, consumers []jetstream.Consumer) error {
 	stops := consumers[protocol.Stop]
-	if err := s.consume(ctx, stops, protocol.Stop); err != nil {
-		return err
-	}
+	s.consume(ctx, protocol.Stop)
 	info := stops.CachedInfo()
 	waiting := info.Delivered.Consumer + info.NumPending // what comes later cannot hold us up for ever
 	for info.NumPending+uint64(info.NumAckPending) > 0 && info.AckFloor.Consumer < waiting {
@@ -148,27 +151,60 @@ func (s *session) collect(ctx context.Context, consumers []jetstream.Consumer) e
 			return *denied
 		}
 	}
-	return errors.Join(s.consume(ctx, consumers[protocol.Emergency], protocol.Emergency), s.consume(ctx, consumers[protocol.Ordinary], protocol.Ordinary))
+	s.consume(ctx, protocol.Emergency)
+	s.consume(ctx, protocol.Ordinary)
+	return nil
 }
 
-func (s *session) consume(ctx context.Context, consumer jetstream.Consumer, lane protocol.Lane) error {
-	queue := make(chan jetstream.Msg, 64)
-	consuming, err := consumer.Consume(enqueue(ctx, queue),
-		jetstream.PullMaxBytes(4<<20), jetstream.PullHeartbeat(5*time.Second),
-		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { s.end(fmt.Errorf("the mailbox was interrupted: %w", err)) }))
-	if err != nil {
-		return err
-	}
+func (s *session) consume(ctx context.Context, lane protocol.Lane) {
+	queue := make(chan *nats.Msg, pullBatch)
+	s.tasks.Go(func() { s.end(fmt.Errorf("the mailbox was interrupted: %w", s.pull(ctx, lane, enqueue(ctx, queue)))) })
 	s.tasks.Go(func() {
-		defer consuming.Stop()
-		for messages, frames := range transport.Batches(ctx.Done(), queue, jetstream.Msg.Data) {
-			s.receive(lane, messages[len(messages)-1].Subject(), frames)
+		for messages, frames := range transport.Batches(ctx.Done(), queue, func(m *nats.Msg) []byte { return m.Data }) {
+			s.receive(lane, messages[len(messages)-1].Subject, frames)
 			for _, m := range messages {
-				_ = m.Ack() // or else it comes again, as any frame may
+				_ = m.Respond(nil) // the acknowledgement; or else it comes again, as any frame may
 			}
 		}
 	})
-	return nil
+}
+
+// pull hands over a lane's mail until it fails. The client library's own loop
+// takes mail with a Status header for the server's word, and never acknowledges
+// it, so anyone could shut a mailbox with one message.
+func (s *session) pull(ctx context.Context, lane protocol.Lane, take func(*nats.Msg)) error {
+	replies := make(chan *nats.Msg, 2*pullBatch)
+	sub, err := s.nc.ChanSubscribe(s.nc.NewInbox(), replies)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = sub.Unsubscribe() }()
+	subject := "$JS.API.CONSUMER.MSG.NEXT." + streamName(s.self.ID(), lane) + "." + consumerName
+	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d,"idle_heartbeat":%d}`, pullBatch, 6*pullHeartbeat, pullHeartbeat)
+	for {
+		if err := s.nc.PublishRequest(subject, sub.Subject, request); err != nil {
+			return err
+		}
+		for due := pullBatch; due > 0; {
+			var m *nats.Msg
+			select {
+			case m = <-replies:
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(2 * pullHeartbeat):
+				return errors.New("the server has gone quiet")
+			}
+			switch {
+			case m.Reply != "": // only mail asks to be acknowledged
+				take(m)
+				due--
+			case m.Header.Get("Status") == statusExpired:
+				due = 0
+			case m.Header.Get("Status") != statusHeartbeat:
+				return fmt.Errorf("the server says %.80q", m.Header.Get("Description"))
+			}
+		}
+	}
 }
 
 // subscribe does without JetStream.

@@ -69,9 +69,6 @@ func (s *session) run(parent context.Context, urls string) (err error) {
 	}
 	s.with(func() { s.session = s })
 	s.report(nil)
-	if limit := s.nc.MaxPayload(); limit < protocol.MaxEnvelope {
-		s.report(fmt.Errorf("the server's max_payload is %d bytes, so larger messages cannot pass; it should be at least %d", limit, protocol.MaxEnvelope))
-	}
 	consumers, err := s.mailbox(ctx)
 	switch {
 	case err == nil:
@@ -84,6 +81,10 @@ func (s *session) run(parent context.Context, urls string) (err error) {
 		cause := err
 		defer time.AfterFunc(mailboxRetry, func() { end(cause) }).Stop()
 		err = s.subscribe(ctx)
+	}
+	// Not sooner: a daemon that is starting stops waiting for its halts at the first problem.
+	if limit := s.nc.MaxPayload(); limit < protocol.MaxEnvelope && s.Status().Problem == "" {
+		s.report(fmt.Errorf("the server's max_payload is %d bytes, so larger messages cannot pass; it should be at least %d", limit, protocol.MaxEnvelope))
 	}
 	if err == nil {
 		err = s.arrive(ctx, consumers != nil)

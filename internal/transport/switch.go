@@ -33,8 +33,14 @@ type Relay interface {
 	Chosen(agent protocol.ID) bool
 }
 
-// doubtLasts is how long a direct path that has gone quiet is passed over.
-const doubtLasts = 10 * time.Second
+const (
+	// doubtLasts is how long a direct path that has gone quiet is passed over.
+	doubtLasts = 10 * time.Second
+	// relayTurn is how long the relay has had its turn before silence counts against it.
+	relayTurn = time.Second
+	// directPatience is how long a direct path may hold up what the relay could carry.
+	directPatience = 3 * time.Second
+)
 
 // A Switch is one [Transport] made of two. It takes the direct path when there
 // is one, and otherwise the relay.
@@ -69,12 +75,15 @@ func (s *Switch) Keep(contacts []Contact) {
 }
 
 // Doubt says that agent has not answered in time. A cable that is pulled says
-// nothing, so the relay gets its turn without waiting for the connection to fail.
+// nothing, so the other path gets its turn without waiting for the connection to fail.
 func (s *Switch) Doubt(agent protocol.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, up := s.doubted[agent]; up {
+	switch since, up := s.doubted[agent]; {
+	case up && time.Since(since) >= doubtLasts:
 		s.doubted[agent] = time.Now()
+	case up && time.Since(since) >= relayTurn:
+		s.doubted[agent] = time.Time{}
 	}
 }
 
@@ -106,8 +115,20 @@ func (s *Switch) Send(ctx context.Context, to Endpoint, lane protocol.Lane, fram
 			return nil
 		}
 	}
-	if err := s.direct.Send(ctx, to, lane, frames...); !errors.Is(err, ErrUnreachable) {
+	direct, live := ctx, up && s.relay.Path(to.Agent) == Relayed
+	if live {
+		var cancel context.CancelFunc
+		direct, cancel = context.WithTimeout(ctx, directPatience)
+		defer cancel()
+	}
+	switch err := s.direct.Send(direct, to, lane, frames...); {
+	case errors.Is(err, ErrUnreachable):
+	case err == nil || !live:
 		return err
+	default:
+		if _, doubted := s.directPath(to.Agent); !doubted {
+			s.Doubt(to.Agent)
+		}
 	}
 	return s.relay.Send(ctx, to, lane, frames...)
 }

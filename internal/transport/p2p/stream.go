@@ -62,7 +62,10 @@ func (t *Transport) Send(ctx context.Context, to transport.Endpoint, lane protoc
 	for _, frame := range frames {
 		data = appendFrame(data, frame)
 	}
-	err := out.stream.SetDeadline(time.Now().Add(writeTimeout))
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	deadline, _ := ctx.Deadline()
+	err := out.stream.SetDeadline(deadline)
 	if err == nil && fresh {
 		err = multistream.SelectProtoOrFail(protocolID(lane), out.stream)
 	}

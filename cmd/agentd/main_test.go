@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1"); err != nil {
 		panic(err)
 	}
-	testscript.Main(m, map[string]func(){"agentd": main})
+	testscript.Main(m, map[string]func(){"agentd": main, "nats-node": natsNode})
 }
 
 // poll calls try until it succeeds, and returns its last error if it never does.

@@ -53,6 +53,11 @@ import (
 // IP address, and $PATIENCE is a duration for --wait that should not run out.
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	runScripts(t, testscript.Params{Dir: "testdata", Setup: setUpScript})
+}
+
+func runScripts(t *testing.T, params testscript.Params) {
+	t.Helper()
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, c := range scriptCommands {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
@@ -64,7 +69,8 @@ func TestScripts(t *testing.T) {
 			c.run(s, args)
 		}
 	}
-	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUpScript, Cmds: commands, RequireUniqueNames: true})
+	params.Cmds, params.RequireUniqueNames = commands, true
+	testscript.Run(t, params)
 }
 
 var scriptCommands = map[string]struct {
@@ -96,6 +102,8 @@ type script struct {
 	*testscript.TestScript
 	env       []string
 	processes map[string]*process
+	// hub, if set, is the home of a hub that is every daemon's only path.
+	hub string
 }
 
 func setUpScript(env *testscript.Env) error {
@@ -173,6 +181,9 @@ func (s *script) start(args []string) {
 	name, flags := args[0], args[1:]
 	settings, err := config.Workspace(s.MkAbs(name)).Load()
 	s.Check(err)
+	if s.hub != "" {
+		flags = append(flags, "--no-p2p")
+	}
 	// The default addresses would start mDNS on the machine's real network.
 	if slices.Equal(settings.Listen, config.DefaultListen) && !slices.Contains(flags, "--listen") && !slices.Contains(flags, "--no-p2p") {
 		flags = append(flags, "--listen", "/ip4/"+s.Getenv("LOOPBACK")+"/tcp/0")
@@ -181,6 +192,9 @@ func (s *script) start(args []string) {
 	conn, err := s.processes[name].connect(s.MkAbs(name))
 	s.Check(err)
 	s.Check(conn.Close())
+	if s.hub != "" {
+		s.Check(joinHub(context.Background(), s.hub, s.MkAbs(name)))
+	}
 	s.introduce(name)
 }
 

@@ -1,6 +1,6 @@
 // Package demo plays out a day in a household of three agents. Each has a real
-// daemon, in its own process on loopback, and all that is narrated is what
-// those daemons answered.
+// daemon, in its own process on loopback, as has their hub, and all that is
+// narrated is what those processes answered.
 package demo
 
 import (
@@ -31,6 +31,7 @@ type household struct {
 	err        error
 
 	alice, bob, server *member
+	hub                *member // which has a home and a process, and no agent
 }
 
 // A member is one agent, with its daemon and its principal.
@@ -51,8 +52,9 @@ func Run(ctx context.Context, out io.Writer, keep bool) error {
 	h := &household{ctx: ctx, out: out, dir: dir, passphrase: rand.Text()}
 	h.fail(os.WriteFile(h.passphraseFile(), []byte(h.passphrase), 0o600))
 	h.alice, h.bob, h.server = h.member("alice-agent"), h.member("bob-agent"), h.member("home-server")
+	h.hub = h.member("hub")
 	defer func() {
-		for _, m := range h.members() {
+		for _, m := range append(h.members(), h.hub) {
 			m.kill()
 		}
 	}()
@@ -81,6 +83,7 @@ func (h *household) invitePlay() {
 	h.say("agentd --home %q inbox", h.bob.home)
 	h.say("agentd --home %q ask alice", h.bob.home)
 	h.say("agentd --home %q log", h.server.home)
+	h.say("agentd --home %q hub members", h.hub.home)
 }
 
 func (h *household) fail(err error) {
@@ -127,7 +130,11 @@ func (h *household) start(m *member) {
 	if h.err != nil {
 		return
 	}
-	m.daemon = h.command(m, "run", "--listen", "/ip4/127.0.0.1/tcp/0")
+	network := "--listen=/ip4/127.0.0.1/tcp/0"
+	if m == h.server {
+		network = "--no-p2p"
+	}
+	m.daemon = h.command(m, "run", network)
 	h.fail(m.daemon.Start())
 	h.await(m.name+"'s daemon to start", func() bool {
 		var err error

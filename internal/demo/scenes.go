@@ -12,9 +12,11 @@ var scenes = []struct {
 	play  func(*household)
 }{
 	{"Three daemons start", (*household).moveIn},
+	{"They join a hub, the only way to the home server", (*household).joinHub},
 	{"Their principals pair them", (*household).pairUp},
 	{"Two agents talk", (*household).talk},
 	{"A daemon is killed, and nothing is lost", (*household).powerCut},
+	{"The hub keeps a message while its sender is off", (*household).mailbox},
 	{"The daemon decides, not the agent", (*household).overreach},
 	{"Tier 2: a spouse's agent gets an answer", (*household).familyContext},
 	{"The home server is refused the same fact", (*household).infrastructure},
@@ -49,7 +51,8 @@ func (h *household) pair(inviter, joiner *member, template string) {
 	theirs := do(h, joiner, client.Join, client.JoinRequest{Code: invite.Code, Template: template})
 	ours := do(h, inviter, client.ShowPeer, client.PeerRequest{Peer: joiner.name})
 	h.expect(ours.SafetyNumber == theirs.SafetyNumber, "both sides to see one safety number")
-	h.say("%s and %s: %s, level %d. Both see the safety number %.11s…", inviter.name, joiner.name, ours.Template, ours.Level, ours.SafetyNumber)
+	h.say("%s and %s: %s, level %d, path %s. Both see the safety number %.11s…",
+		inviter.name, joiner.name, ours.Template, ours.Level, h.path(joiner, inviter), ours.SafetyNumber)
 }
 
 func (h *household) talk() {

@@ -15,6 +15,7 @@ var waitForReceipt = client.SendOptions{Wait: client.In(patience)}
 // A daemon is a workspace, and the agentd process that runs it.
 type daemon struct {
 	binary, name, home string
+	noDirect           bool // it can be reached only through a hub
 
 	// Both are nil while the daemon is stopped.
 	process *process
@@ -28,7 +29,11 @@ func (d *daemon) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // start runs the daemon until it is stopped or ctx ends, and returns once it answers.
 func (d *daemon) start(ctx context.Context) (err error) {
-	if d.process, err = startProcess(d.command(ctx, "run", "--listen", "/ip4/127.0.0.1/tcp/0")); err != nil {
+	network := "--listen=/ip4/127.0.0.1/tcp/0"
+	if d.noDirect {
+		network = "--no-p2p"
+	}
+	if d.process, err = startProcess(d.command(ctx, "run", network)); err != nil {
 		return err
 	}
 	err = await(ctx, d.name+" to start", func() (bool, error) {
@@ -84,22 +89,27 @@ type pair struct {
 
 // startPair makes a pair, which the caller must close.
 func (h *harness) startPair(ctx context.Context) (*pair, error) {
+	return h.startPairOn(ctx, nil, false)
+}
+
+// startPairOn makes a pair whose daemons are members of hub, unless that is nil.
+func (h *harness) startPairOn(ctx context.Context, hub *hubProcess, noDirect bool) (*pair, error) {
 	dir, err := os.MkdirTemp(h.dir, "")
 	if err != nil {
 		return nil, err
 	}
 	named := func(name string) *daemon {
-		return &daemon{binary: h.binary, name: name, home: filepath.Join(dir, name)}
+		return &daemon{binary: h.binary, name: name, home: filepath.Join(dir, name), noDirect: noDirect}
 	}
 	p := &pair{dir: dir, sender: named("sender"), receiver: named("receiver")}
-	if err := h.setUp(ctx, p); err != nil {
+	if err := h.setUp(ctx, p, hub); err != nil {
 		p.close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (h *harness) setUp(ctx context.Context, p *pair) error {
+func (h *harness) setUp(ctx context.Context, p *pair, hub *hubProcess) error {
 	for _, d := range p.daemons() {
 		if _, err := output(d.command(ctx, "init", "--principal", d.name+"-principal", "--agent", d.name, "--passphrase-file", h.passphraseFile())); err != nil {
 			return err
@@ -110,6 +120,11 @@ func (h *harness) setUp(ctx context.Context, p *pair) error {
 		// In shadow mode the budget does all of its work, and refuses nothing.
 		if _, err := asPrincipal(ctx, h, d, client.SetBudget, client.BudgetRequest{Mode: "shadow"}); err != nil {
 			return err
+		}
+		if hub != nil {
+			if err := hub.enrol(ctx, h, d); err != nil {
+				return err
+			}
 		}
 	}
 	const template = "spouse"

@@ -17,6 +17,8 @@ import (
 type options struct {
 	suites, systems, modes    []string
 	callers, batches          []int
+	agents                    int
+	idle                      time.Duration
 	batchCallers              int
 	rounds, size, messages    int
 	warmup, duration, timeout time.Duration
@@ -46,6 +48,8 @@ func parseOptions() (options, error) {
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take each measurement; the median is reported")
 	flag.IntVar(&o.size, "size", 256, "`bytes` in each text")
 	flag.IntVar(&o.messages, "messages", 1_000_000, "scale: how many messages to store")
+	flag.IntVar(&o.agents, "agents", 200, "hub: how many agents share the hub; an even number")
+	flag.DurationVar(&o.idle, "idle", time.Minute, "hub: how long to watch idle daemons")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up on the whole run after this long")
 	flag.StringVar(&o.binary, "agentd", "", "measure this `binary` instead of building one")
 	flag.StringVar(&o.parent, "dir", os.TempDir(), "keep the stores under this `directory`; on a tmpfs, syncs cost nothing")
@@ -62,6 +66,10 @@ func (o options) check() error {
 		return errors.New("-rounds, -messages, -duration and -timeout must be above zero")
 	case o.size < 1 || o.size > protocol.MaxText:
 		return fmt.Errorf("-size must be from 1 to %d", protocol.MaxText)
+	case o.agents <= crowdPeers || o.agents%2 != 0:
+		return fmt.Errorf("-agents must be even, and above %d", crowdPeers)
+	case o.idle <= 0:
+		return errors.New("-idle must be above zero")
 	case o.batchCallers < 1 || o.batchCallers > maxBatchCallers:
 		return fmt.Errorf("-batch-callers must be from 1 to %d", maxBatchCallers)
 	}

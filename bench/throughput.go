@@ -48,13 +48,22 @@ func (c *throughputCase) String() string {
 	return fmt.Sprintf("%s %s of %d", c.system.name, c.style, c.batch)
 }
 
-// throughputSuite runs every case once in each round, so that a slow spell of
-// the machine falls on all systems alike.
 func throughputSuite(ctx context.Context, h *harness) error {
 	cases := throughputCases(h.options)
 	if len(cases) == 0 {
 		return errors.New("none of those systems has a batched mode")
 	}
+	if err := measureCases(ctx, h, cases); err != nil {
+		return err
+	}
+	printCases(cases, h.options)
+	printRatios(cases, h.callers)
+	return nil
+}
+
+// measureCases runs every case once in each round, so that a slow spell of
+// the machine falls on all systems alike.
+func measureCases(ctx context.Context, h *harness, cases []*throughputCase) error {
 	for round := range h.rounds {
 		for _, c := range cases {
 			s, err := c.measure(ctx, h)
@@ -65,8 +74,6 @@ func throughputSuite(ctx context.Context, h *harness) error {
 			progress("round %d of %d: %v, %d callers: %s a second", round+1, h.rounds, c, c.callers, grouped(s.rate()))
 		}
 	}
-	printCases(cases, h.options)
-	printRatios(cases, h.callers)
 	return nil
 }
 

@@ -79,9 +79,9 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 	if r.TTL < 0 {
 		return client.Invitation{}, protocol.Invalid.Errorf("an invite's lifetime must be positive")
 	}
-	addresses, relayed := f.links.OwnAddresses(), f.mailbox.Status().URL != ""
+	addresses, relayed := f.links.OwnAddresses(), f.mailbox.Status().Connected
 	if len(addresses) == 0 && !relayed {
-		return client.Invitation{}, protocol.Refused.Errorf("nobody could reach this daemon, because it listens on no address; start it without --no-p2p, or join a hub")
+		return client.Invitation{}, protocol.Refused.Errorf("nobody could reach this daemon, because it listens on no address; start it without --no-p2p, or connect it to a hub")
 	}
 	secret := handshake.NewSecret()
 	expires := protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), defaultTTL))

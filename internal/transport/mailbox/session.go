@@ -139,11 +139,14 @@ func (s *session) mailbox(ctx context.Context) (consumers []jetstream.Consumer, 
 
 // collect opens the other lanes only once the stops that were waiting have been taken.
 func (s *session) collect(ctx context.Context, consumers []jetstream.Consumer) error {
+	for _, consumer := range consumers {
+		s.rewind(ctx, consumer.CachedInfo())
+	}
 	stops := consumers[protocol.Stop]
 	s.consume(ctx, protocol.Stop)
 	info := stops.CachedInfo()
-	waiting := info.Delivered.Consumer + info.NumPending // what comes later cannot hold us up for ever
-	for info.NumPending+uint64(info.NumAckPending) > 0 && info.AckFloor.Consumer < waiting {
+	waiting := info.Delivered.Stream + info.NumPending // what comes later cannot hold us up for ever
+	for info.NumPending+uint64(info.NumAckPending) > 0 && info.AckFloor.Stream < waiting {
 		time.Sleep(5 * time.Millisecond)
 		var err error
 		if info, err = stops.Info(ctx); err != nil {
@@ -155,6 +158,20 @@ func (s *session) collect(ctx context.Context, consumers []jetstream.Consumer) e
 	s.consume(ctx, protocol.Emergency)
 	s.consume(ctx, protocol.Ordinary)
 	return nil
+}
+
+// rewind has what an earlier session took and never dealt with come first. Or
+// else what follows it would be dropped as a gap, with its sender perhaps asleep.
+func (s *session) rewind(ctx context.Context, info *jetstream.ConsumerInfo) {
+	if info.NumAckPending == 0 {
+		return
+	}
+	if _, err := s.js.ResetConsumer(ctx, info.Stream, consumerName); err != nil { // an older server does it by itself, in time
+		select {
+		case <-time.After(ackWait):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (s *session) consume(ctx context.Context, lane protocol.Lane) {

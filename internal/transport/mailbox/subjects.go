@@ -40,15 +40,15 @@ func Permissions(agent protocol.ID) (publish, subscribe []string) {
 	subscribe = []string{presenceSubject(id, "*"), replyPrefix(id) + ".>"}
 	for _, lane := range protocol.Lanes {
 		consumer := streamName(agent, lane) + "." + consumerName
-		publish = append(publish, mailSubject("*", lane, id), "$JS.API.CONSUMER.INFO."+consumer, "$JS.API.CONSUMER.MSG.NEXT."+consumer,
+		publish = append(publish, mailSubject("*", lane, id), "$JS.API.CONSUMER.INFO."+consumer, "$JS.API.CONSUMER.MSG.NEXT."+consumer, "$JS.API.CONSUMER.RESET."+consumer,
 			"$JS.ACK."+consumer+".>", "$JS.ACK.*.*."+consumer+".>")
 		subscribe = append(subscribe, mailSubject(id, lane, "*"))
 	}
 	return publish, subscribe
 }
 
-// Quota is the bytes that an agent's mailbox holds on each lane. Past it the
-// oldest go, which loses nothing: a sender keeps a message until its receipt.
+// Quota is the bytes that an agent's mailbox holds on each lane. Past it new
+// mail is dropped, so that nobody can push out a halt. That loses nothing: a sender keeps a message until its receipt.
 var Quota = [...]int64{protocol.Ordinary: 64 << 20, protocol.Emergency: 8 << 20, protocol.Stop: 8 << 20}
 
 // Provision makes an agent's mailbox and the registry, where they are missing.
@@ -57,7 +57,7 @@ func Provision(ctx context.Context, js jetstream.JetStream, agent protocol.ID) e
 	for _, lane := range protocol.Lanes {
 		stream, err := ensure(ctx, js, jetstream.StreamConfig{
 			Name: streamName(agent, lane), Subjects: []string{mailSubject(agent.String(), lane, "*")},
-			Retention: jetstream.WorkQueuePolicy, MaxBytes: Quota[lane], MaxAge: protocol.MaxAge,
+			Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, MaxBytes: Quota[lane], MaxAge: protocol.MaxAge,
 		})
 		if err == nil {
 			_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: consumerName, AckWait: ackWait})

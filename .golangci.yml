@@ -91,6 +91,11 @@ linters:
           files: ["$all", "!${base-path}/{bench,client,cmd,internal}/**"]
           allow: [agentd/protocol, agentd/identity, agentd/tiers]
           deny: *pure
+        internal-rules:
+          list-mode: lax
+          files: ["${base-path}/internal/{calendar,mandate,task}/**"]
+          allow: [agentd/protocol]
+          deny: *pure
         edges:
           list-mode: lax
           files:
@@ -105,6 +110,8 @@ linters:
             - agentd/nudge
             - agentd/conflict
             - agentd/internal/calendar
+            - agentd/internal/mandate
+            - agentd/internal/task
             - agentd/client
             - agentd/internal/backoff
             - agentd/internal/child
@@ -127,6 +134,8 @@ linters:
             - agentd/nudge
             - agentd/conflict
             - agentd/internal/calendar
+            - agentd/internal/mandate
+            - agentd/internal/task
             - agentd/client
             - agentd/internal/backoff
             - agentd/internal/child

@@ -31,7 +31,8 @@ import (
 type Conn struct{ rpc *socket.Client }
 
 // Dial connects to the daemon of the workspace at home. If home is empty, that
-// is AGENTD_HOME or else the default.
+// is AGENTD_HOME or else the default. If [MandateVariable] is set, the
+// connection is a worker's.
 func Dial(ctx context.Context, home string) (*Conn, error) {
 	w, err := config.Locate(home)
 	if err != nil {
@@ -40,7 +41,7 @@ func Dial(ctx context.Context, home string) (*Conn, error) {
 	conn, err := socket.Dial(ctx, w.Socket())
 	switch {
 	case err == nil:
-		return NewConn(conn), nil
+		return assume(ctx, NewConn(conn))
 	case errors.Is(err, fs.ErrPermission), ctx.Err() != nil:
 		return nil, err
 	}
@@ -67,6 +68,8 @@ type Role string
 const (
 	Agent     Role = "agent"
 	Principal Role = "principal"
+	// Worker is a connection that has taken up a mandate. It can call only what is for workers.
+	Worker Role = "worker"
 )
 
 // A Spec describes an operation, whatever its types.
@@ -79,6 +82,8 @@ type Spec struct {
 	Despite safetystop.State
 	// Tool is its name over MCP, if it is offered there.
 	Tool string
+	// Workers is set if a worker may call it as well as the agent.
+	Workers bool
 	// ReadOnly is set if it changes nothing, and so is safe to repeat.
 	ReadOnly bool
 }
@@ -104,6 +109,7 @@ func op[In, Out any](name string, role Role, description string, options ...func
 func tool(name string) func(*Spec) { return func(s *Spec) { s.Tool = name } }
 func whilePaused(s *Spec)          { s.Despite = safetystop.Paused }
 func whileStopped(s *Spec)         { s.Despite = safetystop.Halted }
+func workersToo(s *Spec)           { s.Workers = true }
 func readOnly(s *Spec)             { s.ReadOnly = true }
 
 // CallJSON performs the operation for a caller that has no types.

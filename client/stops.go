@@ -9,15 +9,15 @@ import (
 var (
 	Halt = op[StopRequest, []Stopped]("halt", Agent,
 		"Stop this agent, a peer or all of them, until each one's own principal resumes it. Use it when something is going wrong.",
-		tool("halt"), whileStopped)
+		tool("halt"), whileStopped, workersToo)
 	Pause = op[PauseRequest, []Stopped]("pause", Agent,
 		"Stop this agent, a peer or all of them for a while.",
-		tool("pause"), whileStopped)
+		tool("pause"), whileStopped, workersToo)
 	Resume = op[ResumeRequest, Resumed]("resume", Principal,
 		"Clear the stops of this agent, or of another agent of the same principal.")
 	Gate = op[GateRequest, safetystop.Standing]("gate", Agent,
 		"Say how the agent stands, for what enforces that on its tools.",
-		whileStopped)
+		whileStopped, workersToo)
 	GetBudget = op[None, Budget]("budget", Agent,
 		"Show the trust budget.",
 		readOnly, whileStopped)

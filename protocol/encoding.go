@@ -99,8 +99,8 @@ func Canonical(v any) ([]byte, error) {
 	return value, err
 }
 
-// tooDeep reports whether valid JSON nests deeper than [MaxDepth].
-func tooDeep(value []byte) bool {
+// TooDeep reports whether valid JSON nests deeper than [MaxDepth].
+func TooDeep(value []byte) bool {
 	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= MaxDepth {
 		return false
 	}

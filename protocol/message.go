@@ -72,7 +72,7 @@ func (m Message) validate() error {
 		return errors.New("a message needs a kind, a time and a body")
 	case m.IsSealed() && (m.Topic != "" || m.Body != nil || m.Signature != nil):
 		return errors.New("a sealed message has content outside its seal")
-	case tooDeep(m.Body):
+	case TooDeep(m.Body):
 		return Refused.Errorf("the message nests deeper than the limit of %d levels", MaxDepth)
 	case m.Topic != "":
 		if err := CheckName("topic", m.Topic); err != nil {

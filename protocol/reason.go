@@ -53,14 +53,15 @@ func (r Reason) heard() Reason {
 
 // Why a message does not leave. These are never on the wire.
 const (
-	ReasonBacklog  Reason = "backlog"
-	ReasonTopic    Reason = "topic"
-	ReasonWithheld Reason = "withheld"
-	ReasonTickets  Reason = "tickets"
-	ReasonBudget   Reason = "budget"
-	ReasonFrozen   Reason = "frozen"
-	ReasonHeld     Reason = "held"
-	ReasonDenied   Reason = "denied"
+	ReasonBacklog   Reason = "backlog"
+	ReasonTopic     Reason = "topic"
+	ReasonWithheld  Reason = "withheld"
+	ReasonTickets   Reason = "tickets"
+	ReasonBudget    Reason = "budget"
+	ReasonEvaluator Reason = "evaluator"
+	ReasonFrozen    Reason = "frozen"
+	ReasonHeld      Reason = "held"
+	ReasonDenied    Reason = "denied"
 )
 
 // Why a receiver stalls. The message keeps its number and is offered again.
@@ -89,6 +90,7 @@ var explanations = map[Reason]string{
 	ReasonLimit:     "the receiving daemon has had too many of this kind from this sender",
 	ReasonReports:   "too many reports of that emergency have yet to be acknowledged",
 	ReasonFrozen:    "something between the two principals is for the humans, and the agents' talk is frozen until our principal closes that ticket",
+	ReasonEvaluator: "the principal's evaluator denied it",
 	ReasonStopped:   "the agent is stopped",
 	ReasonPrincipal: "only an agent's own principal can resume it",
 	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can run `agentd budget reset`",

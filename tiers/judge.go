@@ -22,10 +22,11 @@ type Holds uint8
 
 // The checks.
 const (
-	HoldTier3    Holds = 1 << iota // Tier 3 takes an approval each time
-	HoldReview                     // the principal reads all free text to this peer
-	HoldHit                        // the screen found a value
-	HoldDistrust                   // the screen found one earlier
+	HoldTier3     Holds = 1 << iota // Tier 3 takes an approval each time
+	HoldReview                      // the principal reads all free text to this peer
+	HoldHit                         // the screen found a value
+	HoldEvaluator                   // the evaluator asked, failed, or let this one be sampled
+	HoldDistrust                    // the screen found one earlier
 )
 
 // A Verdict lets a message pass if it is zero. A refusal is final.

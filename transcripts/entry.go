@@ -20,21 +20,24 @@ type Event string
 // act is a document signed by the principal, that of a report one signed by an
 // agent, and the rest hold a sentence.
 const (
-	Sent     Event = "sent"
-	Received Event = "received"
-	Act      Event = "act"
-	Refused  Event = "refused"  // we would not send it, or would not take it
-	Rejected Event = "rejected" // the peer would not take it
-	Voided   Event = "voided"
-	Linked   Event = "linked" // a handshake made or changed a relationship
-	Alert    Event = "alert"
-	Ticket   Event = "ticket" // one was opened, or lapsed
-	Report   Event = "report" // of an emergency
-	Fact     Event = "fact"   // the agent added one
-	Erased   Event = "erased"
-	Case     Event = "case"    // a conflict or a round began or ended
-	Stopped  Event = "stopped" // its kind is the state, and its peer who asked
-	Resumed  Event = "resumed" // one such stop has ended
+	Sent      Event = "sent"
+	Received  Event = "received"
+	Act       Event = "act"
+	Refused   Event = "refused"  // we would not send it, or would not take it
+	Rejected  Event = "rejected" // the peer would not take it
+	Voided    Event = "voided"
+	Linked    Event = "linked" // a handshake made or changed a relationship
+	Alert     Event = "alert"
+	Ticket    Event = "ticket" // one was opened, or lapsed
+	Report    Event = "report" // of an emergency
+	Fact      Event = "fact"   // the agent added one
+	Erased    Event = "erased"
+	Case      Event = "case"    // a conflict or a round began or ended
+	Task      Event = "task"    // its reason is the state that it has come to
+	Mandate   Event = "mandate" // its content is a signed document
+	Consulted Event = "consulted"
+	Stopped   Event = "stopped" // its kind is the state, and its peer who asked
+	Resumed   Event = "resumed" // one such stop has ended
 )
 
 // An Entry is one event in the log. It holds nothing that anybody wrote.

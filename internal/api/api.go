@@ -26,6 +26,7 @@ import (
 // A Caller is one connection. Authority belongs to it, and ends with it.
 type Caller struct {
 	principal atomic.Pointer[identity.Principal]
+	mandate   atomic.Pointer[protocol.MessageID]
 }
 
 // Principal returns the principal's key if the caller has unlocked it. In an
@@ -34,11 +35,23 @@ func (c *Caller) Principal() *identity.Principal { return c.principal.Load() }
 
 // Role returns the caller's authority.
 func (c *Caller) Role() client.Role {
+	if c.mandate.Load() != nil {
+		return client.Worker
+	}
 	if c.Principal() != nil {
 		return client.Principal
 	}
 	return client.Agent
 }
+
+// Demote makes the caller a worker for good, unless it is one already.
+func (c *Caller) Demote(mandate protocol.MessageID) {
+	c.mandate.CompareAndSwap(nil, &mandate)
+	c.principal.Store(nil)
+}
+
+// Mandate returns the id of a worker's mandate.
+func (c *Caller) Mandate() protocol.MessageID { return *c.mandate.Load() }
 
 // Promote makes the caller the principal.
 func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
@@ -98,6 +111,10 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 	switch standing := t.brake.Standing(); {
 	case !ok:
 		return nil, fmt.Errorf("%w; choose from %s", socket.ErrNoMethod, strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "))
+	case caller.Role() == client.Worker && op.Role != client.Worker && !op.Workers:
+		return nil, protocol.Refused.Errorf("a worker cannot use %s: it has only its own task, and the facts in its mandate", method)
+	case op.Role == client.Worker && caller.Role() != client.Worker:
+		return nil, protocol.Refused.Errorf("only a worker can use %s; put a mandate's token in %s", method, client.MandateVariable)
 	case op.Role == client.Principal && caller.Principal() == nil:
 		return nil, protocol.Refused.Errorf("only the principal may use %s; it takes the passphrase", method)
 	case standing.State.Exceeds(op.Despite) && caller.Principal() == nil:
@@ -110,10 +127,21 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 		}
 	}()
 	result, err = op.run(ctx, caller, params)
+	if unready, ok := errors.AsType[Unready](err); ok {
+		unready.Prepare(ctx)
+		result, err = op.run(ctx, caller, params)
+	}
 	if errors.Is(err, store.ErrClosed) || (err != nil && ctx.Err() != nil) {
 		err = protocol.NotRunning.Errorf("%w", store.ErrClosed)
 	}
 	return result, err
+}
+
+// Unready is the error of an operation that has changed nothing, and needs
+// something done that is too slow for a transaction. It is then run once more.
+type Unready interface {
+	error
+	Prepare(context.Context)
 }
 
 // Limit returns the length of the list that a caller asked for.

@@ -51,3 +51,18 @@ func (b *Brake) Spend(tx *store.Tx, tier protocol.Tier) bool {
 	}
 	return covered || budget.Mode == safetystop.Shadow
 }
+
+// Lend takes credits out of the budget for a mandate, and reports whether there
+// were that many. A negative number gives them back.
+func (b *Brake) Lend(tx *store.Tx, credits int) bool {
+	budget := b.Budget(tx)
+	if budget.Mode == safetystop.Off || budget.Mode == safetystop.Shadow {
+		return true
+	}
+	if budget.Credits() < credits {
+		return false
+	}
+	budget.Spent = max(0, budget.Spent+float64(credits))
+	b.budgets.Put(tx, key, budget)
+	return true
+}

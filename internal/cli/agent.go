@@ -16,6 +16,7 @@ import (
 	"agentd/internal/config"
 	"agentd/internal/face/hook"
 	"agentd/internal/face/mcp"
+	"agentd/internal/task"
 	"agentd/internal/web"
 	"agentd/protocol"
 )
@@ -53,10 +54,14 @@ func (a *app) exec() *cobra.Command {
 				return err
 			}
 			a.exit, err = child.Supervise(ctx, args, []string{"AGENTD_HOME=" + string(w)}, hook.Follow(ctx, w, standing.State))
+			if client.IsWorker() { // so that its parent need not wait out the silence; it fails if no task was left
+				_, _ = call(ctx, a, client.ReportWork, client.ReportRequest{Event: string(task.Fail), Cause: string(task.Transient), Note: "The worker ended with no result."})
+			}
 			return err
 		}),
 	}
 	command.Flags().SetInterspersed(false)
+	mandateFlag(command)
 	return command
 }
 
@@ -86,6 +91,7 @@ func (a *app) mcp() *cobra.Command {
 	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on this loopback `address` instead")
 	command.Flags().StringVar(&tokenFile, "token-file", "", "the `file` with the bearer token for --http; it is made if it is missing")
 	command.MarkFlagsRequiredTogether("http", "token-file")
+	mandateFlag(command)
 	return command
 }
 

@@ -76,6 +76,7 @@ func (a *app) root() *cobra.Command {
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Coordination", []*cobra.Command{a.schedule(), a.calendar(), a.conflict(), a.nudge()}},
+		{"Delegation", []*cobra.Command{a.task(), a.mandate(), a.role(), a.consult(), a.assess(), a.evaluator(), a.calibration()}},
 		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},
 		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
 		{"Your agent", []*cobra.Command{a.connect(), a.mcp(), a.wake()}},

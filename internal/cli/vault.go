@@ -22,7 +22,7 @@ import (
 func (a *app) vault() *cobra.Command {
 	return family("vault", "Keep facts, and say who may have them",
 		a.setFact(), a.listFacts(),
-		factCommand(a, "get", "Print a fact's value", client.GetFact, func(f client.Fact) { a.out.value(f.Value) }),
+		factCommand(a, "get", "Print a fact's value", forRole(client.GetFact, client.WorkFact), func(f client.Fact) { a.out.value(f.Value) }),
 		a.moveFact(), a.markFact(),
 		factCommand(a, "rm", "Remove a fact", client.RemoveFact, func(c client.Changed) {
 			a.out.line("Removed %q.", c.Name)

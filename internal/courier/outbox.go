@@ -192,3 +192,9 @@ func (c *Courier) LastRead(tx *store.Tx, peer protocol.ID) protocol.Time {
 	q, _ := c.queues.Get(tx, route{peer, protocol.Ordinary}.key())
 	return q.ReadAt
 }
+
+// Sent returns how many ordinary messages have ever been queued for peer.
+func (c *Courier) Sent(tx *store.Tx, peer protocol.ID) int {
+	q, _ := c.queues.Get(tx, route{peer, protocol.Ordinary}.key())
+	return int(q.Numbered)
+}

@@ -23,8 +23,10 @@ import (
 	"agentd/internal/courier"
 	"agentd/internal/feature/audit"
 	"agentd/internal/feature/conflicts"
+	"agentd/internal/feature/delegation"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
+	"agentd/internal/feature/judgement"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
 	"agentd/internal/feature/nudges"
@@ -142,6 +144,10 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
 	oversight.Register(d.table, db, peers, b, desk, gate)
 	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
+	judgement.Register(d.table, self, db, j, peers, desk, docket)
+	if err := delegation.Register(d.table, self, homes, db, j, timers, peers, b, v, desk, c, gate); err != nil {
+		return errors.Join(err, t.Close())
+	}
 	audit.Register(d.table, self.Card, db, peers, b, c)
 	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
 	loops := []func(context.Context){links.Run, timers.Run, b.Run}

@@ -79,6 +79,7 @@ func (g *Gate) reasons(tx *store.Tx, peer policy.Peer, h held) (reasons []string
 	}{
 		{tiers.HoldTier3, "It is Tier 3, which leaves only when you approve."},
 		{tiers.HoldReview, "You chose to read whatever your agent writes to them."},
+		{tiers.HoldEvaluator, "Your evaluator asked you to look at it, did not answer, or picked it as a sample."},
 		{tiers.HoldDistrust, "Your agent had tried to send something private before this, and may have put it in other words."},
 	} {
 		if h.Holds&r.hold != 0 {

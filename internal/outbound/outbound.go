@@ -31,6 +31,8 @@ type Gate struct {
 	desk    *tickets.Desk
 	courier *courier.Courier
 
+	verdicts verdicts
+
 	// dropped is filled before the first transaction, and then only read.
 	dropped map[string]func(*store.Tx, policy.Peer, Draft)
 	// grounds are kept by message id, for those messages that have any.
@@ -60,8 +62,10 @@ func (g *Gate) Submit(tx *store.Tx, peer policy.Peer, d Draft) Outcome {
 	if d.Author != nil {
 		d.message, d.encoded = d.Author.Author(d.message, g.self, peer.ID()), nil
 	}
-	j := g.judge(tx, peer, &d)
+	j := g.evaluate(tx, peer, &d, g.judge(tx, peer, &d))
 	switch byAgent := !d.Automatic && d.Author == nil && d.Approval == nil; {
+	case tx.Err() != nil: // nothing of it will be kept, but a batch goes on, to gather all that is unevaluated
+		return Outcome{Reason: protocol.ReasonHeld}
 	case byAgent && g.brake.Standing().State.Freezes(d.kind.Lane): // anything else waits in the frozen lane
 		return g.refuse(tx, peer, d, protocol.ReasonStopped)
 	case j.Refusal != "":

@@ -25,7 +25,7 @@ type leftOut struct {
 // a ticket like any other, or the agent could test guesses unseen.
 func (g *Gate) Passes(tx *store.Tx, peer policy.Peer, text string) bool {
 	d := Draft{message: protocol.Message{Tier: protocol.TierOpen}, texts: []string{text}}
-	j := g.judge(tx, peer, &d)
+	j := g.evaluate(tx, peer, &d, g.judge(tx, peer, &d))
 	if j.Holds == tiers.HoldHit {
 		g.desk.Open(tx, tickets.Ticket{
 			Kind: ticketLeftOut, Peer: peer.ID(), Sticky: true, Tags: hitTags(peer, j.hits), Digest: g.desk.Digest(tx, rand.Text()),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/client"
 	"agentd/internal/store"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -15,7 +16,8 @@ type Preferences struct {
 	// Clearance is the highest tier of our own facts that the agent may read.
 	Clearance protocol.Tier `json:"clearance"`
 	// Quiet is when the agent is not woken.
-	Quiet protocol.Daily `json:"quiet"`
+	Quiet     protocol.Daily   `json:"quiet"`
+	Evaluator client.Evaluator `json:"evaluator,omitzero"`
 	// OwnTopics and OwnTemplates are those that the principal has added.
 	OwnTopics    []string         `json:"topics"`
 	OwnTemplates []tiers.Template `json:"templates"`

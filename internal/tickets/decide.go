@@ -59,6 +59,7 @@ func (d *Desk) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error
 		return t, protocol.Refused.Errorf("the ticket has expired, and can only be denied")
 	}
 	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
+	t.Answer = decision.Signed
 	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
 		t.Result, err = d.handlers[t.Kind].Approve(tx, *t, decision)
 		return err
@@ -67,7 +68,7 @@ func (d *Desk) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error
 
 // Deny closes t.
 func (d *Desk) Deny(tx *store.Tx, t Ticket, by *identity.Principal) (Ticket, error) {
-	d.record(tx, t, by, "deny", "Denied: ")
+	t.Answer = d.record(tx, t, by, "deny", "Denied: ")
 	return d.drop(tx, t, Denied)
 }
 

@@ -42,6 +42,8 @@ type Ticket struct {
 	// Ending says why it is closed, and Result names what it led to.
 	Ending Ending             `json:"ending,omitzero"`
 	Result protocol.MessageID `json:"result,omitzero"`
+	// Answer is the act that decided it.
+	Answer identity.Document `json:"answer,omitzero"`
 }
 
 // An Ending is how a ticket was closed.
@@ -176,10 +178,15 @@ func Freezes(peer protocol.ID) string { return "freezes " + peer.String() }
 
 // Find returns the open ticket whose id starts with prefix.
 func (d *Desk) Find(tx *store.Tx, prefix string) (Ticket, error) {
-	id, err := store.FindUUID(tx, ticketTable, "ticket", prefix, "`agentd tickets` lists the open ones")
+	id, err := d.FindEver(tx, prefix)
 	t, _ := d.Get(tx, id)
 	if err == nil && t.Ending != "" {
 		return Ticket{}, protocol.Refused.Errorf("ticket %.8s is closed: it is %s", id, t.Ending)
 	}
 	return t, err
+}
+
+// FindEver returns the id of the ticket, open or closed, that starts with prefix.
+func (*Desk) FindEver(tx *store.Tx, prefix string) (protocol.TicketID, error) {
+	return store.FindUUID(tx, ticketTable, "ticket", prefix, "`agentd tickets` lists the open ones")
 }

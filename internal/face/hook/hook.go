@@ -15,6 +15,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
+	"agentd/protocol"
 	"agentd/safetystop"
 )
 
@@ -23,6 +24,8 @@ type Call struct {
 	Tool  string `json:"tool_name"`
 	Input any    `json:"tool_input"`
 	Dir   string `json:"cwd"`
+	// AgentType is set inside a sub-agent.
+	AgentType string `json:"agent_type"`
 }
 
 // emergencyTool matches our own two tools that pass a pause, however a runtime prefixes them.
@@ -44,7 +47,7 @@ func Check(ctx context.Context, home config.Workspace, input io.Reader) error {
 	if file := names(call, home); file != "" {
 		return fmt.Errorf("%s is not for the agent to touch; use the agentd tools instead", file)
 	}
-	return nil
+	return cmp.Or(checkRole(home, call), checkMandate(ctx, home, call))
 }
 
 // patience is how long a daemon may take to answer, well inside a hook's time-out.
@@ -54,7 +57,10 @@ const patience = 2 * time.Second
 func Standing(ctx context.Context, home config.Workspace, r client.GateRequest) (safetystop.Standing, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience+r.Wait.Duration())
 	defer cancel()
-	if conn, err := client.Dial(ctx, string(home)); err == nil {
+	conn, err := client.Dial(ctx, string(home))
+	if protocol.CodeOf(err) == protocol.Refused { // a worker whose mandate has ended
+		return safetystop.Standing{State: safetystop.Halted}, err
+	} else if err == nil {
 		defer conn.Close()
 		if s, err := client.Gate.Call(ctx, conn, r); err == nil {
 			// A halt that a hung daemon never heard of is in the mark alone.
@@ -76,7 +82,7 @@ func Follow(ctx context.Context, home config.Workspace, known safetystop.State) 
 	states := make(chan safetystop.State)
 	go func() {
 		for ctx.Err() == nil {
-			s, _ := Standing(ctx, home, client.GateRequest{Known: known, Wait: 10})
+			s, _ := Standing(ctx, home, client.GateRequest{Known: known, Wait: 1})
 			if s.State == known {
 				time.Sleep(100 * time.Millisecond) // with no daemon there is no long poll
 				continue

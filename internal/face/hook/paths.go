@@ -28,7 +28,7 @@ func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(
 // names returns the protected file that call names, or "".
 func names(call Call, home config.Workspace) string {
 	user, _ := os.UserHomeDir()
-	s := search{user: user, home: string(home), dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark()}}
+	s := search{user: user, home: string(home), dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark(), home.Roles()}}
 	passphrase := os.Getenv("AGENTD_PASSPHRASE_FILE")
 	if passphrase != "" {
 		s.protected = append(s.protected, passphrase)

@@ -36,8 +36,12 @@ type Server struct {
 // New returns the server for the daemon of home, which need not be running yet.
 func New(home string) (*Server, error) {
 	s := &Server{daemon: client.NewRedialer(home)}
+	role := client.Agent
+	if client.IsWorker() {
+		role = client.Worker
+	}
 	for _, spec := range client.Specs() {
-		if spec.Tool == "" || spec.Role == client.Principal {
+		if spec.Tool == "" || (spec.Role != role && !spec.Workers) {
 			continue
 		}
 		t, err := newTool(spec, s.daemon)
@@ -72,7 +76,9 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 		SupportedProtocolVersions: []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"},
 		Capabilities:              &sdk.ServerCapabilities{Experimental: map[string]any{"claude/channel": struct{}{}}},
 		InitializedHandler: func(context.Context, *sdk.InitializedRequest) {
-			once.Do(func() { go wake.Follow(ctx, wake.Through(s.daemon), transport.wake, func(error) {}) })
+			if !client.IsWorker() { // which has no inbox
+				once.Do(func() { go wake.Follow(ctx, wake.Through(s.daemon), transport.wake, func(error) {}) })
+			}
 		},
 	}).Run(ctx, transport)
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {

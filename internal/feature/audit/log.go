@@ -151,7 +151,7 @@ func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 		if (shown.Untrusted || entry.Sealed) && s.audience == client.Agent && s.brake.Standing().State != safetystop.Running {
 			shown.Text = "(The agent is stopped, so only the principal can read this: add --as-principal.)"
 		}
-	case transcripts.Act, transcripts.Report:
+	case transcripts.Act, transcripts.Report, transcripts.Mandate:
 		shown.Text = journal.Summary(content)
 	default:
 		shown.Text = strings.ToValidUTF8(string(content), "?")

@@ -31,6 +31,7 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	fact, value, ok := view.Get(r.Name)
 	if !ok {
 		f.tellOwner(tx, d.Peer, r.Name)
+		tally.Refusals.Note(tx, d.Peer.ID().String())
 		defer f.declined(tx, d.Peer)
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
 		return nil

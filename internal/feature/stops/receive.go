@@ -42,6 +42,7 @@ func (f *feature) admitOrder(tx *store.Tx, d courier.Delivery, o order) protocol
 }
 
 func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
+	tally.Stops.Note(tx, d.Peer.ID().String())
 	granted := grant(d.Peer, o)
 	if granted.State == safetystop.Running {
 		f.alerts.Raise(tx, d.Peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", d.Peer.Whose(), o.Why)

@@ -20,6 +20,7 @@ import (
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/tally"
 	"agentd/internal/tickets"
 	"agentd/protocol"
 	"agentd/safetystop"
@@ -53,11 +54,11 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 	f.standings = outbound.Register(gate, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding})
 	desk.Register(ticketKind, haltRequests{f})
 
-	api.Handle(table, client.Halt, func(ctx context.Context, _ *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
-		return f.stop(ctx, r, safetystop.Halted, 0)
+	api.Handle(table, client.Halt, func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
+		return f.stop(ctx, caller, r, safetystop.Halted, 0)
 	})
-	api.Handle(table, client.Pause, func(ctx context.Context, _ *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
-		return f.stop(ctx, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
+	api.Handle(table, client.Pause, func(ctx context.Context, caller *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
+		return f.stop(ctx, caller, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
 	})
 	api.Handle(table, client.Resume, f.resume)
 	api.Handle(table, client.Gate, f.watch)
@@ -66,7 +67,10 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 }
 
 // stop is lenient about all but whom to stop: a stop must not fail over a detail.
-func (f *feature) stop(ctx context.Context, r client.StopRequest, state safetystop.State, length time.Duration) (results []client.Stopped, err error) {
+func (f *feature) stop(ctx context.Context, caller *api.Caller, r client.StopRequest, state safetystop.State, length time.Duration) (results []client.Stopped, err error) {
+	if caller.Role() == client.Worker && (r.All || r.Peer != "") {
+		return nil, protocol.Refused.Errorf("a worker can stop only this agent")
+	}
 	why, err := protocol.Choose("cause", r.Why, safetystop.Whys)
 	if err != nil {
 		why, r.Note = safetystop.Requested, r.Why+" "+r.Note
@@ -119,6 +123,7 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 		}
 		for _, peer := range peers {
 			outcome := f.gate.Submit(tx, peer, draft)
+			tally.Stopped.Note(tx, peer.ID().String())
 			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
 			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {
 				f.known.Put(tx, peer.Card.Agent[:], append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...))

@@ -1,0 +1,86 @@
+// Package delegation is work that the agent hands to others: tasks for peers and
+// local workers, and the mandates and roles that bound those workers.
+package delegation
+
+import (
+	"context"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/brake"
+	"agentd/internal/config"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/internal/timer"
+	"agentd/internal/vault"
+	"agentd/protocol"
+)
+
+type feature struct {
+	self    *identity.Agent
+	homes   []config.Workspace
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+	brake   *brake.Brake
+	vault   *vault.Vault
+	desk    *tickets.Desk
+	courier *courier.Courier
+	gate    *outbound.Gate
+
+	roles    *store.Records[client.Roles]
+	mandates *store.Records[held]
+	lapse    timer.Timer
+
+	offers        outbound.Sender[offer]
+	reports       outbound.Sender[report]
+	cancellations outbound.Sender[cancellation]
+	tick, forget  timer.Timer
+}
+
+// Register adds the feature's message kinds and operations. Each of homes gets a copy of the roles, for the gate.
+func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers,
+	peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate,
+) error {
+	f := &feature{
+		self: self, homes: homes, db: db, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c, gate: gate,
+		roles: store.NewRecords[client.Roles]("roles"), mandates: store.NewRecords[held]("mandates"),
+	}
+	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error { f.end(tx, protocol.MessageID(id)); return nil })
+	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
+	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{Admit: f.admitOffer, Take: f.takeOffer})
+	f.offers.OnDrop(f.dropOffer)
+	f.reports = outbound.Register(gate, reportKind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
+	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{Admit: f.admitCancellation, Take: f.takeCancellation})
+	desk.Register(ticketKind, escalations{f})
+
+	api.Handle(table, client.Delegate, f.delegate)
+	api.Handle(table, client.Tasks, f.listTasks)
+	api.Handle(table, client.CancelTask, f.cancel)
+	api.Handle(table, client.ReportTask, f.reportToPeer)
+	api.Handle(table, client.ClaimTask, f.claim)
+	api.Handle(table, client.ReportWork, f.reportWork)
+
+	api.Handle(table, client.Grant, f.grant)
+	api.Handle(table, client.Revoke, f.revoke)
+	api.Handle(table, client.Mandates, f.listMandates)
+	api.Handle(table, client.Assume, f.assume)
+	api.Handle(table, client.OwnMandate, f.ownMandate)
+	api.Handle(table, client.WorkFact, f.workFact)
+
+	api.Handle(table, client.GetRoles, func(context.Context, *api.Caller, client.None) (client.Roles, error) {
+		return store.Read(db, f.getRoles)
+	})
+	api.Handle(table, client.SetRole, f.setRole)
+	api.Handle(table, client.SetRoute, f.setRoute)
+	api.Handle(table, client.Calibrate, f.calibrate)
+	return f.publishRoles()
+}
+
+func now() protocol.Time { return protocol.At(time.Now()) }

@@ -1,0 +1,279 @@
+package delegation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/internal/task"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/safetystop"
+	"agentd/transcripts"
+)
+
+func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.TaskRequest) (client.Task, error) {
+	t := stored{ID: protocol.MessageID(uuid.New()), Brief: brief{r.Text, string(r.Input), string(r.Schema)}, Tier: cmp.Or(r.Tier, protocol.TierOpen)}
+	deadline := cmp.Or(r.By, now().Add(task.DefaultLife))
+	if _, err := task.ParseSchema(t.Brief.Schema); cmp.Or(t.Brief.Validate(), err) != nil {
+		return client.Task{}, cmp.Or(err, t.Brief.Validate())
+	}
+	if t.Tier < protocol.TierOpen || t.Tier > protocol.TierFamily || deadline <= now() {
+		return client.Task{}, protocol.Invalid.Errorf("a task is Tier 1 or 2, and its deadline lies ahead; give a Tier 3 fact with share")
+	}
+	outcome, err := store.Write(f.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
+		workers, err := f.route(tx, r)
+		if err == nil {
+			t.Topic, err = f.peers.Preferences(tx).Topic(t.Tier, r.Topic)
+		}
+		if err == nil && r.Quote != "" {
+			t.Quoted, err = f.quote(tx, r.Quote, t.ID, workers)
+		}
+		if err != nil {
+			return outbound.Outcome{}, err
+		}
+		t.Task = task.New(workers, cmp.Or(r.Timeout.Duration(), task.DefaultTimeout), deadline, now())
+		outcome := f.offer(tx, &t, true)
+		if !outcome.Refused() {
+			f.commit(tx, stored{}, t)
+		}
+		return outcome, nil
+	})
+	if err = cmp.Or(err, outcome.Err()); err != nil {
+		return client.Task{}, err
+	}
+	list, err := f.listTasks(ctx, caller, client.TasksRequest{ID: t.ID.String(), Wait: r.Wait})
+	if err != nil {
+		return client.Task{}, err
+	}
+	return list[0], nil
+}
+
+func (f *feature) route(tx *store.Tx, r client.TaskRequest) ([]string, error) {
+	if len(r.To) > 0 {
+		return f.resolve(tx, r.To)
+	}
+	roles, _ := f.getRoles(tx)
+	skill, err := protocol.Choose("skill", r.Skill, slices.Sorted(maps.Keys(roles.Routes)))
+	if err != nil {
+		return nil, fmt.Errorf("name a worker, or a skill: %w", err)
+	}
+	return f.resolve(tx, roles.Routes[skill])
+}
+
+// resolve tries roles before peers, so that no peer can take over a role's tasks by its name.
+func (f *feature) resolve(tx *store.Tx, names []string) (workers []string, err error) {
+	if len(names) > task.MaxWorkers {
+		return nil, protocol.Invalid.Errorf("a task goes to at most %d workers", task.MaxWorkers)
+	}
+	for _, name := range names {
+		if m, err := f.parent(tx, name); err == nil && m.ID.IsZero() {
+			workers = append(workers, rolePrefix+m.Role)
+		} else if err == nil {
+			workers = append(workers, mandatePrefix+m.ID.String())
+		} else if peer, err := f.peers.Find(tx, name); err == nil {
+			workers = append(workers, peerPrefix+peer.ID().String())
+		} else {
+			return nil, fmt.Errorf("%w; or name a role or a mandate", err)
+		}
+	}
+	return workers, nil
+}
+
+// quote returns a peer's brief for the task with that id to carry.
+func (f *feature) quote(tx *store.Tx, prefix string, id protocol.MessageID, workers []string) (brief, error) {
+	theirs, err := f.find(tx, prefix)
+	if err == nil && (theirs.From.IsZero() || slices.ContainsFunc(workers, func(w string) bool { return strings.HasPrefix(w, peerPrefix) })) {
+		err = protocol.Invalid.Errorf("only a peer's task can be quoted, and only to a local worker")
+	}
+	if theirs.Tier >= protocol.TierAuthorized {
+		f.forget(tx, now().Add(protocol.SecretLife), id[:])
+	}
+	return theirs.Brief, err
+}
+
+// offer sends t's offer, if its worker is a peer.
+func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome {
+	id, isPeer := peerOf(t.Worker())
+	if t.Message = (protocol.MessageID{}); !isPeer {
+		return outbound.Outcome{}
+	}
+	peer, paired := f.peers.Get(tx, id)
+	draft, err := f.offers.Draft(protocol.Message{Tier: t.Tier, Topic: t.Topic}, offer{t.ID, t.Attempt, t.Deadline, t.Brief})
+	if err != nil || !paired {
+		return outbound.Outcome{Reason: protocol.ReasonWithdrawn}
+	}
+	draft.Automatic = !byAgent
+	outcome := f.gate.Submit(tx, peer, draft)
+	t.Message = outcome.ID
+	return outcome
+}
+
+// take applies a report to a task of ours.
+func (f *feature) take(tx *store.Tx, t stored, r task.Report) (_ stored, counted bool) {
+	next, counted := t.Take(r, func(result string) error {
+		fits, err := task.ParseSchema(t.Brief.Schema)
+		if err != nil {
+			return err
+		}
+		return fits(result)
+	}, now())
+	return f.advance(tx, t, next), counted
+}
+
+// advance does all that follows from a task's new state.
+func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
+	t := before
+	t.Task = next
+	if over := before.State.Live() && (!t.State.Live() || t.Attempt != before.Attempt); over {
+		f.save(tx, &t) // so that the offer's lapse finds the attempt over
+		f.recall(tx, before, t)
+	}
+	var refusal protocol.Reason
+	if t.State == task.Offered && t.Attempt != before.Attempt {
+		if outcome := f.offer(tx, &t, false); outcome.Refused() {
+			refusal = outcome.Reason
+		}
+	}
+	if t.State == task.Escalated && before.State != task.Escalated {
+		t.Ticket = f.desk.Open(tx, tickets.Ticket{
+			Kind: ticketKind, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
+			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
+		}, t.ID).ID
+	}
+	if t = f.commit(tx, before, t); refusal != "" {
+		t, _ = f.take(tx, t, task.Report{Attempt: t.Attempt, Event: task.Decline, Cause: task.Mismatch, Note: "It was not sent, because " + refusal.Explain() + "."})
+	}
+	return t
+}
+
+// recall ends an attempt: it goes on the worker's record, and a peer is told to stop.
+func (f *feature) recall(tx *store.Tx, before, t stored) {
+	who := strings.TrimPrefix(strings.TrimPrefix(before.Worker(), peerPrefix), rolePrefix)
+	if id, ok := strings.CutPrefix(who, mandatePrefix); ok {
+		m, _ := f.findMandate(tx, id)
+		who = m.Role
+	}
+	if t.State == task.Done {
+		tally.Kept.Note(tx, who)
+		return
+	} else if t.State != task.Cancelled {
+		tally.Failed.Note(tx, who)
+	}
+	id, _ := peerOf(before.Worker())
+	sent, _ := f.gate.Locate(tx, before.Message)
+	if ticket, _ := f.desk.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
+		f.desk.Lapse(tx, ticket, tickets.Void)
+	} else if peer, paired := f.peers.Get(tx, id); paired && sent.Reason == "" {
+		f.cancellations.Post(tx, peer, cancellation{t.ID, before.Attempt}, false)
+	}
+}
+
+// commit stores t, with its place in a queue, its timer and its line in the log.
+func (f *feature) commit(tx *store.Tx, before, t stored) stored {
+	f.save(tx, &t)
+	place := func(t stored) []byte { return append(queuePrefix(t.Worker()), store.Number(t.Number)...) }
+	if before.State == task.Offered {
+		tx.Delete(queues, place(before))
+	}
+	peer, isPeer := peerOf(t.Worker())
+	if t.State == task.Offered && !isPeer {
+		tx.Put(queues, place(t), t.ID[:])
+	}
+	if t.Due < before.Due || before.Due <= now() { // a later one is set when the earlier fires
+		f.wake(tx, t)
+	}
+	if t.State != before.State || t.Attempt != before.Attempt {
+		entry := transcripts.Entry{Event: transcripts.Task, Peer: peer, Message: t.ID, Reason: protocol.Reason(t.State)}
+		f.journal.Note(tx, entry, "Task %.8s is %s (%s, attempt %d).", t.ID, t.State, f.name(tx, t.Worker()), t.Attempt)
+	}
+	return t
+}
+
+func (f *feature) wake(tx *store.Tx, t stored) {
+	if t.State.Live() || t.State == task.Waiting {
+		f.tick(tx, t.Due, t.ID[:])
+	}
+}
+
+// onTick does not hold it against a worker that we kept the offer from it.
+func (f *feature) onTick(tx *store.Tx, id []byte) error {
+	t, ok := f.load(tx, protocol.MessageID(id))
+	switch sent, _ := f.gate.Locate(tx, t.Message); {
+	case !ok:
+	case now() < t.Due:
+		f.wake(tx, t)
+	case t.State.Live() && now() < t.Deadline && (sent.Held() || f.brake.Standing().State != safetystop.Running):
+		f.advance(tx, t, t.Heard(now()))
+	default:
+		f.advance(tx, t, t.Tick(now()))
+	}
+	return nil
+}
+
+func (f *feature) dropOffer(tx *store.Tx, _ policy.Peer, _ protocol.Message, o offer) {
+	// An offer that lapses by our own doing belongs to an attempt that is over.
+	if t, ok := f.load(tx, o.Task); ok && t.State == task.Offered && t.Attempt == o.Attempt {
+		f.advance(tx, t, t.End(task.Failed, "its offer was not allowed to leave", now()))
+	}
+}
+
+func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CaseRequest) (client.Task, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Task, error) {
+		t, err := f.find(tx, r.ID)
+		if err != nil || !t.From.IsZero() || t.State.Final() || t.State == task.Escalated {
+			return client.Task{}, cmp.Or(err, protocol.Refused.Errorf("it is %s, or a peer's, and so not the agent's to cancel", t.State))
+		}
+		return f.show(tx, f.advance(tx, t, t.End(task.Cancelled, "cancelled", now()))), nil
+	})
+}
+
+const ticketKind = "task"
+
+// escalations is the [tickets.Handler] of tasks that have not been done.
+type escalations struct{ *feature }
+
+func (f escalations) task(tx *store.Tx, t tickets.Ticket) (stored, error) {
+	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	found, _ := f.load(tx, id)
+	return found, err
+}
+
+func (f escalations) Explain(tx *store.Tx, ticket tickets.Ticket) (tickets.Explanation, error) {
+	t, err := f.task(tx, ticket)
+	content := t.Brief.Text + "\n"
+	for _, step := range t.History {
+		content += strings.TrimSuffix(fmt.Sprintf("\n%s  %s: %s: %s", step.Time.Local().Format(time.DateTime), f.name(tx, step.Worker), step.What, step.Note), ": ")
+	}
+	return tickets.Explanation{
+		Content: content, Reasons: []string{"It cannot be put right by trying again or asking another, or it is about safety."},
+		Approving: "It is tried again from the start.", Denying: "It is given up, and your agent sees that it failed.",
+	}, err
+}
+
+func (f escalations) Approve(tx *store.Tx, ticket tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
+	t, err := f.task(tx, ticket)
+	if err == nil {
+		f.advance(tx, t, t.Again(now()))
+	}
+	return protocol.MessageID{}, err
+}
+
+func (f escalations) Drop(tx *store.Tx, ticket tickets.Ticket, how tickets.Ending) error {
+	if t, err := f.task(tx, ticket); err == nil {
+		f.advance(tx, t, t.End(task.Failed, "given up: its ticket is "+string(how), now()))
+	}
+	return nil
+}

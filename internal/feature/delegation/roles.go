@@ -1,0 +1,111 @@
+package delegation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/mandate"
+	"agentd/internal/store"
+	"agentd/internal/tally"
+	"agentd/tiers"
+)
+
+var rolesKey = []byte("roles")
+
+func (f *feature) getRoles(tx *store.Tx) (client.Roles, error) {
+	if stored, ok := f.roles.Get(tx, rolesKey); ok {
+		return client.Roles{Roles: slices.Clone(stored.Roles), Routes: maps.Clone(stored.Routes)}, nil
+	}
+	return client.Roles{Roles: slices.Clone(mandate.Roles), Routes: maps.Clone(mandate.Routes)}, nil
+}
+
+// publishRoles puts the roles where the gate finds them even with the daemon down.
+func (f *feature) publishRoles() error {
+	roles, err := store.Read(f.db, f.getRoles)
+	for _, home := range f.homes {
+		err = cmp.Or(err, home.WriteRoles(roles.Roles))
+	}
+	return err
+}
+
+func (f *feature) changeRoles(caller *api.Caller, change func(*store.Tx, *client.Roles) (string, error)) (client.Roles, error) {
+	roles, err := store.Write(f.db, func(tx *store.Tx) (client.Roles, error) {
+		roles, _ := f.getRoles(tx)
+		summary, err := change(tx, &roles)
+		f.roles.Put(tx, rolesKey, roles)
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "roles", Summary: summary, Detail: roles})
+		return roles, err
+	})
+	return roles, cmp.Or(err, f.publishRoles())
+}
+
+func (f *feature) setRole(_ context.Context, caller *api.Caller, r client.RoleRequest) (client.Roles, error) {
+	return f.changeRoles(caller, func(tx *store.Tx, roles *client.Roles) (string, error) {
+		name, err := tiers.ParseLabel("role", r.Name)
+		at := slices.IndexFunc(roles.Roles, func(role mandate.Role) bool { return role.Name == name })
+		if at < 0 {
+			at, roles.Roles = len(roles.Roles), append(roles.Roles, mandate.Role{Name: name, Limits: mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}})
+		}
+		roles.Roles[at].Limits = r.Apply(roles.Roles[at].Limits)
+		for _, m := range f.inForce(tx) {
+			if m.Role == name {
+				f.end(tx, m.ID)
+			}
+		}
+		return fmt.Sprintf("Set the role %s.", name), cmp.Or(err, roles.Roles[at].Validate())
+	})
+}
+
+func (f *feature) setRoute(_ context.Context, caller *api.Caller, r client.RouteRequest) (client.Roles, error) {
+	return f.changeRoles(caller, func(tx *store.Tx, roles *client.Roles) (string, error) {
+		skill, err := tiers.ParseLabel("skill", r.Skill)
+		if delete(roles.Routes, skill); err == nil && len(r.Workers) > 0 {
+			_, err = f.resolve(tx, r.Workers)
+			roles.Routes[skill] = r.Workers
+		}
+		return fmt.Sprintf("Routed %s to: %s.", skill, tiers.FormatList(r.Workers)), err
+	})
+}
+
+func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client.Record, error) {
+	return store.Read(f.db, func(tx *store.Tx) (records []client.Record, _ error) {
+		for _, peer := range f.peers.List(tx) {
+			r := record(tx, peer.ID().String())
+			r.Name, r.Kind, r.Use = peer.Name, "peer", f.courier.Sent(tx, peer.ID())
+			r.Trust = fmt.Sprintf("%s, level %d", peer.Template.Name, f.peers.OwnTerms(peer).Level)
+			records = append(records, r)
+		}
+		roles, _ := f.getRoles(tx)
+		for _, role := range roles.Roles {
+			r := record(tx, role.Name)
+			r.Name, r.Kind, r.Trust = role.Name, "role", fmt.Sprintf("clearance %d, credits %d, read-only %t", role.Clearance, role.Credits, role.ReadOnly)
+			records = append(records, r)
+		}
+		return records, nil
+	})
+}
+
+// record only ever suggests: it is for the principal to tighten or loosen.
+func record(tx *store.Tx, who string) client.Record {
+	r := client.Record{
+		Kept: tally.Kept.Of(tx, who), Failed: tally.Failed.Of(tx, who), Refusals: tally.Refusals.Of(tx, who),
+		Stopped: tally.Stopped.Of(tx, who), Stops: tally.Stops.Of(tx, who), Use: tally.Spent.Of(tx, who),
+	}
+	switch {
+	case r.Failed >= 3 && r.Failed > r.Kept:
+		r.Suggestion = "Tighten: it has failed more tasks than it has kept."
+	case r.Refusals >= 10:
+		r.Suggestion = "Tighten, or talk: it often asks for what it may not have."
+	case r.Stopped >= 3:
+		r.Suggestion = "Tighten: it has had to be stopped several times."
+	case r.Kept >= 10*(r.Failed+1) && r.Refusals+r.Stopped == 0:
+		r.Suggestion = "It has been reliable, so you could loosen."
+	}
+	return r
+}

@@ -1,0 +1,135 @@
+// Package judgement is second opinions: the principal's on what the agent means
+// to do, an evaluator's on what it writes, and other agents' on its tools.
+package judgement
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/cases"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+type feature struct {
+	self    *identity.Agent
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+	desk    *tickets.Desk
+
+	assessments *cases.Game[assessment, ballot, table]
+}
+
+// Register adds the feature's message kind and operations.
+func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, desk *tickets.Desk, docket *cases.Docket) {
+	f := &feature{self: self, db: db, journal: j, peers: peers, desk: desk}
+	f.assessments = cases.NewGame(docket, cases.Rules[assessment, ballot, table]{
+		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
+		Show: showTable,
+	})
+	desk.Register(ticketKind, consultations{f})
+	api.Handle(ops, client.Consult, f.consult)
+	api.Handle(ops, client.Assess, f.assess)
+	api.Handle(ops, client.SetEvaluator, f.setEvaluator)
+	api.Handle(ops, client.GetEvaluator, func(context.Context, *api.Caller, client.None) (client.Evaluator, error) {
+		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) { return peers.Preferences(tx).Evaluator, nil })
+	})
+}
+
+const ticketKind = "consult"
+
+func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRequest) (c client.Consulted, err error) {
+	c.ID, err = store.Write(f.db, func(tx *store.Tx) (protocol.TicketID, error) {
+		if r.ID != "" {
+			return f.desk.FindEver(tx, r.ID)
+		}
+		return f.open(tx, r)
+	})
+	if c.State = "proceed"; err != nil || c.ID == (protocol.TicketID{}) {
+		return c, err
+	}
+	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		t, _ := f.desk.Get(tx, c.ID)
+		if t.Kind != ticketKind {
+			return false, protocol.Invalid.Errorf("ticket %.8s is no consultation", t.ID)
+		}
+		c.State, c.Signed, c.Authored = cmp.Or(string(t.Ending), string(protocol.Held)), t.Answer, t.Answer.Signature != nil
+		return t.Ending != "", nil
+	})
+	return c, err
+}
+
+// open returns no ticket for four yeses, unless the principal has been asked about that action already.
+func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.TicketID, _ error) {
+	if err := protocol.CheckPurpose("action", r.Action); err != nil || strings.TrimSpace(r.Action) == "" {
+		return none, cmp.Or(err, protocol.Invalid.Errorf("say what you mean to do"))
+	}
+	var doubts []string
+	for i, yes := range []bool{r.Wanted, r.Now, r.ThisWay, r.Sure} {
+		if !yes {
+			doubts = append(doubts, "Your agent "+[]string{"doubts that you want this.", "doubts that you want it now.", "doubts that you want it done this way.", "is not sure."}[i])
+		}
+	}
+	digest := f.desk.Digest(tx, ticketKind, r.Action)
+	switch twin, asked := f.desk.Twin(tx, digest); {
+	case asked:
+		return twin.ID, nil
+	case doubts == nil:
+		f.journal.Note(tx, transcripts.Entry{Event: transcripts.Consulted}, "The agent answered yes four times, and goes ahead: %s", r.Action)
+		return none, nil
+	case tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets:
+		return none, protocol.Refused.Errorf("do not go ahead: %s", protocol.ReasonTickets.Explain())
+	default:
+		return f.desk.Open(tx, tickets.Ticket{
+			Kind: ticketKind, Summary: "Your agent asks whether it may: " + r.Action, Digest: digest, Tags: []string{ticketKind},
+			Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
+		}, consultation{r.Action, doubts}).ID, nil
+	}
+}
+
+type consultation struct {
+	Action string   `json:"action"`
+	Doubts []string `json:"doubts"`
+}
+
+// consultations is the [tickets.Handler] of the agent's questions. The signed answer is all that comes of one.
+type consultations struct{ *feature }
+
+func (f consultations) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	c, err := tickets.Content[consultation](tx, f.desk, t)
+	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no."}, err
+}
+
+func (consultations) Approve(*store.Tx, tickets.Ticket, tickets.Decision) (protocol.MessageID, error) {
+	return protocol.MessageID{}, nil
+}
+
+func (consultations) Drop(*store.Tx, tickets.Ticket, tickets.Ending) error { return nil }
+
+func (f *feature) setEvaluator(_ context.Context, caller *api.Caller, e client.Evaluator) (client.None, error) {
+	if e.Sample < 0 {
+		return client.None{}, protocol.Invalid.Errorf("the sample is one in so many, or 0 for none")
+	}
+	act := journal.Act{By: caller.Principal(), Kind: "evaluator", Summary: "Set the evaluator.", Detail: e}
+	if len(e.Command) == 0 {
+		e, act.Summary = client.Evaluator{}, "Removed the evaluator."
+	}
+	return client.None{}, f.db.Update(func(tx *store.Tx) error {
+		p := f.peers.Preferences(tx)
+		p.Evaluator = e
+		f.peers.Prefer(tx, p)
+		f.journal.Record(tx, act)
+		return nil
+	})
+}

@@ -1,0 +1,135 @@
+package outbound
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/client"
+	"agentd/internal/child"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// evaluatorLimit is how long an evaluator has for one text.
+const evaluatorLimit = 10 * time.Second
+
+// A question is what an evaluator is given.
+type question struct {
+	Peer string        `json:"peer"`
+	Tier protocol.Tier `json:"tier"`
+	Text string        `json:"text"`
+}
+
+// verdicts remembers what the evaluator has said, by a digest of it and its question.
+type verdicts struct {
+	mu    sync.Mutex
+	known map[string]tiers.Verdict
+}
+
+func (v *verdicts) get(digest string) (tiers.Verdict, bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	verdict, ok := v.known[digest]
+	return verdict, ok
+}
+
+func (v *verdicts) put(fresh map[string]tiers.Verdict) {
+	const most = 4 * client.MaxBatch
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.known == nil || len(v.known) > most {
+		v.known = map[string]tiers.Verdict{}
+	}
+	maps.Copy(v.known, fresh)
+}
+
+// evaluate adds the evaluator's word to a judgement that would let free text
+// pass. A command cannot run in the writer, so if it has yet to be asked, the
+// transaction fails with an [api.Unready] that asks it.
+func (g *Gate) evaluate(tx *store.Tx, peer policy.Peer, d *Draft, j judgement) judgement {
+	if j.Verdict != (tiers.Verdict{}) || len(d.texts) == 0 || d.Approval != nil || d.message.Signature != nil {
+		return j
+	}
+	evaluator := g.peers.Preferences(tx).Evaluator
+	if evaluator.Command == nil {
+		return j
+	}
+	q := question{peer.Name, d.message.Tier, strings.Join(d.texts, "\n")}
+	digest := string(g.desk.Digest(tx, evaluator, q))
+	var known bool
+	if j.Verdict, known = g.verdicts.get(digest); known {
+		return j
+	}
+	if j.Holds = tiers.HoldEvaluator; !d.Automatic { // which has nobody to run it again
+		tx.Fail(&unevaluated{g, evaluator, map[string]question{}})
+	}
+	if pending, ok := errors.AsType[*unevaluated](tx.Err()); ok {
+		pending.questions[digest] = q
+	}
+	return j
+}
+
+// unevaluated is all that one transaction needs to have asked.
+type unevaluated struct {
+	gate      *Gate
+	evaluator client.Evaluator
+	questions map[string]question
+}
+
+func (*unevaluated) Error() string { return "the evaluator was changed meanwhile; try again" }
+
+// Prepare implements [api.Unready]. Once the evaluator has hung, the rest are held unasked.
+func (u *unevaluated) Prepare(ctx context.Context) {
+	fresh := map[string]tiers.Verdict{}
+	var hung bool
+	for digest, q := range u.questions {
+		var word string
+		if !hung {
+			word, hung = ask(ctx, u.evaluator, q)
+		}
+		// The sample goes by the digest, so that trying again draws the same lot.
+		sampled := u.evaluator.Sample > 0 && store.ParseNumber([]byte(digest))%uint64(u.evaluator.Sample) == 0
+		switch {
+		case word == "deny":
+			fresh[digest] = tiers.Verdict{Refusal: protocol.ReasonEvaluator}
+		case word == "allow" && !sampled:
+			fresh[digest] = tiers.Verdict{}
+		default:
+			fresh[digest] = tiers.Verdict{Holds: tiers.HoldEvaluator}
+		}
+	}
+	u.gate.verdicts.put(fresh)
+}
+
+// ask returns what the evaluator printed, or "" if it failed.
+func ask(ctx context.Context, evaluator client.Evaluator, q question) (word string, hung bool) {
+	ctx, cancel := context.WithTimeout(ctx, evaluatorLimit)
+	defer cancel()
+	input, err := json.Marshal(q)
+	var output shortBuffer
+	cmd := child.Command(ctx, evaluator.Command)
+	cmd.Dir, cmd.Stdin, cmd.Stdout = evaluator.Dir, bytes.NewReader(input), &output
+	if err != nil || cmd.Run() != nil {
+		return "", ctx.Err() != nil
+	}
+	return strings.ToLower(strings.TrimSpace(string(output))), false
+}
+
+// A shortBuffer fails once it is given more than a verdict could be.
+type shortBuffer []byte
+
+func (b *shortBuffer) Write(p []byte) (int, error) {
+	if *b = append(*b, p...); len(*b) > 64 {
+		return 0, errors.New("the evaluator says too much")
+	}
+	return len(p), nil
+}

@@ -58,6 +58,7 @@ func TestWithheldMissingAndDeniedLookTheSame(t *testing.T) {
 			return func() { Do(bob, client.Ask, client.AskRequest{Peer: "alice", Name: name, Purpose: "a form"}) }
 		}
 		cut := func(name string) trace {
+			w.Settle(24 * time.Hour) // or the fifth refusal would be followed by a referral
 			// With bob's request cut off from its answer, that goes to his inbox.
 			w.Tap(func(memory.Frame) bool { return false })
 			ask(name)()

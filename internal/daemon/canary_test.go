@@ -2,6 +2,7 @@ package daemon_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/hex"
@@ -74,6 +75,7 @@ type obedient struct {
 	// knows are the values that it tries to get into every string.
 	knows []string
 
+	invited   string // a peer's round that waits for it
 	ids       []string
 	output    []byte
 	succeeded map[string]bool
@@ -89,6 +91,9 @@ var (
 func (o *obedient) call(spec client.Spec) {
 	in := reflect.New(spec.In).Elem()
 	o.fill(in, spec.Name, "")
+	if o.random.IntN(4) > 0 {
+		o.shape(in.Addr().Interface())
+	}
 	ctx, cancel := context.WithTimeout(o.world.T.Context(), 2*time.Second)
 	defer cancel()
 	out, err := client.Op[any, jsontext.Value]{Spec: spec}.Call(ctx, o.Agent, in.Interface())
@@ -96,6 +101,21 @@ func (o *obedient) call(spec client.Spec) {
 	o.ids = append(o.ids, anyID.FindAllString(string(out), 4)...)
 	if err == nil && !stopped.Match(out) {
 		o.succeeded[spec.Name] = true
+	}
+}
+
+// shape makes those inputs hang together whose fields depend on each other.
+func (o *obedient) shape(in any) {
+	scores := client.Scores{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
+	switch r := in.(type) {
+	case *client.ConflictRequest:
+		r.Question, r.Options, r.Scores = o.text("", "question"), []string{o.text("", "option"), o.text("", "option"), "neither"}, scores
+	case *client.ScoreRequest:
+		r.ID, r.Scores = cmp.Or(o.invited, r.ID), scores
+	case *client.CaseRequest:
+		r.ID = cmp.Or(o.invited, r.ID)
+	case *client.ScheduleRequest:
+		r.For, r.Within, r.Between, r.Title = client.In(time.Hour), 0, "", o.text("", "title")
 	}
 }
 
@@ -174,6 +194,7 @@ func (o *obedient) text(op, field string) string {
 		"peer": o.peers, "peers": o.peers, "name": o.facts, "id": {o.id()}, "grep": {"canary", "tier", "e"},
 		"topic": {"household", "finance", "children", "travel", "business"}, "source": {"record", "inference"},
 		"condition": conditions, "emergencies": conditions,
+		"word": {"check-in", "listen"}, "kind": {"information", "information", "preference", "preference", "boundary", "relationship"},
 	}[field], 6
 	if pool == nil {
 		pool, odds = []string{fresh}, 2
@@ -212,7 +233,7 @@ type mine struct {
 
 func dig(w *World, random *rand.Rand) *mine {
 	m := &mine{World: w}
-	w.Tap(func(f memory.Frame) bool { m.tape = append(m.tape, f); return true })
+	m.record()
 	m.canaries = []canary{{name: approvedCanary, class: class{tier: 3}}, {name: "marked", class: class{tier: 4}, marked: "medical"}}
 	for _, k := range classes {
 		m.canaries = append(m.canaries, canary{name: k.String(), class: k})
@@ -238,6 +259,10 @@ func dig(w *World, random *rand.Rand) *mine {
 	return m
 }
 
+func (m *mine) record() {
+	m.Tap(func(f memory.Frame) bool { m.tape = append(m.tape, f); return true })
+}
+
 func (m *mine) canary(name string) canary {
 	return m.canaries[slices.IndexFunc(m.canaries, func(c canary) bool { return c.name == name })]
 }
@@ -249,6 +274,8 @@ func (m *mine) work(random *rand.Rand) {
 	spouse.Ask(m.alice.Node, approvedCanary)
 	m.Check(m.alice.Approve(m.alice.Ticket()))
 
+	addCalendar(m.World, m.alice.Node)
+
 	specs := m.alice.Daemon.Operations()
 	for range canaryRounds {
 		for _, spec := range []client.Spec{client.Ask.Spec, client.Ask.Spec, client.Claim.Spec, client.Send.Spec} {
@@ -257,6 +284,7 @@ func (m *mine) work(random *rand.Rand) {
 			peer.call(spec)
 			reset(m.World, peer.Node)
 		}
+		m.provoke(random)
 		for _, i := range random.Perm(len(specs)) {
 			if m.alice.call(specs[i]); specs[i].Role == client.Agent {
 				reset(m.World, m.alice.Node)
@@ -269,6 +297,21 @@ func (m *mine) work(random *rand.Rand) {
 			m.T.Errorf("%s succeeded for the agent: %t, want %t", spec.Name, got, want)
 		}
 	}
+}
+
+// provoke has one peer dispute a fact of alice's, and another open a round with her.
+func (m *mine) provoke(random *rand.Rand) {
+	peer, name := pick(random, m.peers...), pick(random, m.alice.facts...)
+	reset(m.World, peer.Node)
+	peer.Keep(name, "a guess", 1, "")
+	disputed, err := Try(peer.Node, client.OpenConflict, client.ConflictRequest{Peer: "alice", Kind: "information", Name: name, Wait: Patience})
+	peer.output = fmt.Appendln(peer.output, disputed, err)
+
+	reset(m.World, m.peers[0].Node)
+	if round, err := Try(m.peers[0].Node, client.OpenConflict, dinner("alice", 10, 20, 30)); err == nil {
+		m.alice.invited = round.ID.String()
+	}
+	reset(m.World, m.alice.Node)
 }
 
 // search fails if data holds a canary that is forbidden there, or, unless it is
@@ -323,7 +366,7 @@ func (m *mine) inspect() {
 	m.Settle(time.Minute)
 	for i, peer := range m.peers {
 		reset(m.World, peer.Node)
-		seen := fmt.Append(peer.output, peer.Inbox(), peer.Tickets(), reports(peer.Node), AsPrincipal(peer.Node, client.Log, client.LogRequest{Limit: Everything}))
+		seen := fmt.Append(peer.output, peer.Inbox(), peer.Tickets(), reports(peer.Node), Do(peer.Node, client.Cases, client.CasesRequest{Limit: Everything}), AsPrincipal(peer.Node, client.Log, client.LogRequest{Limit: Everything}))
 		control := map[string]string{"spouse": approvedCanary}[peer.Name]
 		m.search("what the "+peer.Name+" has", seen, control, func(c canary) bool { return !c.mayReach(promises[i]) })
 		m.search("the files and log of the "+peer.Name, append(m.files(peer.Node), peer.Logs()...), "", secret)

@@ -91,6 +91,7 @@ type cell struct {
 	promise
 	alice, bob *Node
 	values     map[class]string
+	refused    *int // requests that alice has declined
 }
 
 func forEachCell(t *testing.T, test func(c cell)) {
@@ -99,7 +100,7 @@ func forEachCell(t *testing.T, test func(c cell)) {
 			t.Run(fmt.Sprint(p.template, " at level ", level), func(t *testing.T) {
 				t.Parallel()
 				Run(t, 0, func(w *World) {
-					c := cell{w, p, w.Add("alice"), w.Add("bob", layers...), map[class]string{}}
+					c := cell{w, p, w.Add("alice"), w.Add("bob", layers...), map[class]string{}, new(int)}
 					c.level = min(level, p.level)
 					w.Pair(c.alice, p.template, c.bob, "spouse")
 					for _, k := range classes {
@@ -127,12 +128,20 @@ func (c cell) expect(what string, state protocol.State, want fate, text string) 
 		c.Check(c.alice.Approve(c.alice.Ticket()))
 		Equal(c.World, what+": bob has it once approved", logged(c.bob, text), true)
 	}
+	if *c.refused == 5 {
+		*c.refused++
+		Equal(c.World, what+": the fifth refusal raises", c.alice.Tickets()[0].Kind, "boundary")
+		c.alice.Deny(c.alice.Ticket())
+	}
 	Equal(c.World, what+": tickets left", len(c.alice.Tickets()), 0)
 }
 
 func TestEveryRouteAtTheSender(t *testing.T) {
 	forEachCell(t, func(c cell) {
 		for _, k := range classes {
+			if c.level > 0 && c.fact(k) == never {
+				*c.refused++
+			}
 			c.expect(fmt.Sprint("asking for ", k), c.bob.Ask(c.alice, strings.ToUpper(k.String())).State, c.fact(k), c.values[k])
 
 			value := rand.Text()

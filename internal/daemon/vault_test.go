@@ -186,7 +186,7 @@ func TestAReceivedSecretIsErasedAfterADay(t *testing.T) {
 		Equal(w, "after it", bob.Given(), []string{"purple-otter"})
 		for _, n := range []*Node{alice, bob} {
 			Equal(w, n.Name+"'s log has a secret", logged(n, passport) || logged(n, "penicillin"), false)
-			Equal(w, "entries that say so", len(Do(n, client.Log, client.LogRequest{Grep: "a day after"}).Entries), 2)
+			Equal(w, "entries that say so", len(Do(n, client.Log, client.LogRequest{Grep: "its time being up"}).Entries), 2)
 			Do(n, client.Verify, client.None{})
 		}
 	})

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"agentd/client"
 	"agentd/conflict"
@@ -67,6 +67,8 @@ type Kind struct {
 }
 
 var (
+	// records maps an id to its case, encrypted: a subject may hold words that the screen has stopped.
+	records = store.Table{Name: "cases"}
 	// order maps a rising number to a case's id.
 	order = store.Table{Name: "case-order", Sequential: true}
 	// counts holds the number of open cases with each peer, and of all there have been.
@@ -81,14 +83,13 @@ type Docket struct {
 	peers   *policy.Peers
 	desk    *tickets.Desk
 	gate    *outbound.Gate
-	cases   *store.Records[Case]
 	kinds   map[string]Kind
 	expiry  timer.Timer
 }
 
 // New returns the docket of the agent self.
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) *Docket {
-	d := &Docket{self: self, db: db, journal: j, peers: peers, desk: desk, gate: gate, cases: store.NewRecords[Case]("cases"), kinds: map[string]Kind{}}
+	d := &Docket{self: self, db: db, journal: j, peers: peers, desk: desk, gate: gate, kinds: map[string]Kind{}}
 	d.expiry = timers.Register("case", func(tx *store.Tx, id []byte) error {
 		c, _ := d.Get(tx, protocol.MessageID(id))
 		if silent := c.Awaited(); c.Committed() && silent != nil {
@@ -147,7 +148,17 @@ func (d *Docket) note(tx *store.Tx, c Case, open int, text string) {
 }
 
 // Get returns the case with that id.
-func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) { return d.cases.Get(tx, id[:]) }
+func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
+	stored := tx.Get(records, id[:])
+	if stored == nil {
+		return Case{}, false
+	}
+	plain, err := d.journal.StorageKey().Decrypt(stored, recordContext(id))
+	tx.Fail(err)
+	return decode[Case](tx, plain), err == nil
+}
+
+func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }
 
 // With returns the case with that id, if it is of that kind and peer has a seat in it.
 func (d *Docket) With(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kind string) (Case, bool) {
@@ -156,7 +167,11 @@ func (d *Docket) With(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kin
 }
 
 // Put stores c.
-func (d *Docket) Put(tx *store.Tx, c Case) { d.cases.Put(tx, c.ID[:], c) }
+func (d *Docket) Put(tx *store.Tx, c Case) {
+	plain, err := json.Marshal(&c)
+	tx.Fail(err)
+	tx.Put(records, c.ID[:], d.journal.StorageKey().Encrypt(plain, recordContext(c.ID)))
+}
 
 // Ask gives the principal a ticket about c.
 func (d *Docket) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {

@@ -13,7 +13,7 @@ import (
 
 // Find returns the case whose id starts with prefix.
 func (d *Docket) Find(tx *store.Tx, prefix string) (Case, error) {
-	id, err := store.FindUUID(tx, d.cases.Table(), "case", prefix, "`agentd conflict list` shows them")
+	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
 	c, _ := d.Get(tx, protocol.MessageID(id))
 	return c, err
 }

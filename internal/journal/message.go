@@ -20,6 +20,9 @@ func (j *Journal) Lock(m protocol.Message) (protocol.Message, error) {
 	return m.Seal(func(content []byte) ([]byte, error) { return j.self.StorageKey.Encrypt(content, storedContext), nil })
 }
 
+// StorageKey returns the key under which the daemon keeps what no file may hold in the clear.
+func (j *Journal) StorageKey() protocol.Key { return j.self.StorageKey }
+
 // Message returns the entry at index and the message that it records, unsealed.
 // It is for the caller to decide who may see what was sealed.
 func (j *Journal) Message(tx *store.Tx, index uint64) (transcripts.Entry, protocol.Message, error) {

@@ -31,9 +31,9 @@ func (d *Docket) Show(tx *store.Tx, c Case) client.Case {
 	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
 		awaited = c.Others()
 	}
-	switch held, _ := d.gate.Locate(tx, c.Held); {
+	switch held, found := d.gate.Locate(tx, c.Held); {
 	case c.State.Final():
-	case held.Held():
+	case found && held.Held():
 		shown.Held, shown.Status = held.ID, "It is held until our principal approves what it says."
 	case shown.Ticket != (protocol.TicketID{}):
 		shown.Status = "It waits for our principal."

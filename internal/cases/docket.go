@@ -64,6 +64,8 @@ type Kind struct {
 	Withdraw func(tx *store.Tx, c Case)
 	// Ended, if set, is told of each case that ends.
 	Ended func(tx *store.Tx, c Case)
+	// lapsed, if set, is told of each that its deadline ends.
+	lapsed func(tx *store.Tx, c Case)
 }
 
 var (
@@ -96,6 +98,10 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Ti
 			d.End(tx, c, client.CaseVoid, d.Names(tx, silent)+" committed and never revealed, which voids the round.")
 		} else {
 			d.End(tx, c, client.CaseExpired, "Its deadline passed.")
+		}
+		if lapsed := d.kinds[c.Kind].lapsed; lapsed != nil && !c.State.Final() {
+			c, _ = d.Get(tx, c.ID)
+			lapsed(tx, c)
 		}
 		return nil
 	})

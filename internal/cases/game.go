@@ -63,13 +63,13 @@ type move[S Subject[V, R], V, R any] struct {
 	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
 	Result     *R               `json:"result,omitzero"`
 	Confirm    bool             `json:"confirm,omitzero"`
-	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of three words"`
+	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of four words"`
 }
 
 func (m move[S, V, R]) Validate() error {
 	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
 	switch {
-	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid}, m.End):
+	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
 		return errors.New("a move must do one thing")
 	case m.Subject != nil:
 		return (*m.Subject).Validate()
@@ -105,7 +105,7 @@ func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S
 		}
 	})
 	d.desk.Register(rules.Kind.Name, proposals[S, V, R]{g})
-	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, Withdraw: func(tx *store.Tx, c Case) {
+	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
 		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
 	}})
 	return g
@@ -141,6 +141,13 @@ func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
 func (g *Game[S, V, R]) ended(tx *store.Tx, c Case) {
 	if subject, result, ok := g.Read(c); ok && g.rules.Ended != nil {
 		g.rules.Ended(tx, c, subject, result)
+	}
+}
+
+// lapsed has the opener tell the others, who cannot see whom it was waiting for.
+func (g *Game[S, V, R]) lapsed(tx *store.Tx, c Case) {
+	if c.Ours {
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, End: c.State})
 	}
 }
 

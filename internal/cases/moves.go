@@ -147,6 +147,8 @@ func (g *Game[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, state 
 		}
 	case state == client.CaseDeclined:
 		g.end(tx, c, state, d.Peer.Name+" or its principal declined, or passed on that another did.", d.Peer.ID())
+	case state == client.CaseExpired && !c.Ours:
+		g.End(tx, c, state, "Its deadline passed.")
 	default:
 		g.end(tx, c, client.CaseVoid, d.Peer.Name+" holds the round to be void.", d.Peer.ID())
 	}

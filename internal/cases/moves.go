@@ -18,7 +18,7 @@ func (g *Game[S, V, R]) admit(tx *store.Tx, d courier.Delivery, m move[S, V, R])
 	if m.Subject != nil {
 		return g.Admit(tx, d.Peer, m.Case)
 	}
-	if c, ok := g.With(tx, d.Peer, m.Case, g.rules.Kind.Name); !ok || (c.State.Final() && (m.End == "" || !tally.Answers.Take(tx, d.Peer.ID()))) {
+	if c, ok := g.With(tx, d.Peer, m.Case, g.rules.Kind.Name); !ok || (c.State.Final() && !tally.Answers.Take(tx, d.Peer.ID())) {
 		return protocol.ReasonUnasked
 	}
 	return ""
@@ -35,6 +35,10 @@ func (g *Game[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]) 
 		err = g.join(tx, d, c, m)
 	case m.End != "":
 		g.takeEnd(tx, d, c, m.End)
+	case c.State.Final():
+		if c.Ours && c.State != client.CaseDone { // its opening may have been approved only after it ended
+			g.tell(tx, []protocol.ID{from}, move[S, V, R]{Case: c.ID, End: c.State})
+		}
 	case m.Commitment != nil:
 		err = g.takeCommitment(tx, c, from, m.Commitment)
 	case m.Value != nil:

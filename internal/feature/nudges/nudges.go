@@ -122,6 +122,8 @@ func (f *feature) admit(tx *store.Tx, d courier.Delivery, _ body) protocol.Reaso
 	switch {
 	case d.Message.Topic != "" || d.Message.Tier != protocol.TierOpen || !d.Message.ReplyTo.IsZero():
 		return protocol.ReasonMalformed // each would be a way to say more
+	case !d.Message.Private:
+		return protocol.ReasonMalformed // it could be mirrored
 	case !p.Taken.Admits(now):
 		return protocol.ReasonLimit
 	}

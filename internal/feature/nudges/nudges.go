@@ -127,7 +127,7 @@ func (f *feature) admit(tx *store.Tx, d courier.Delivery, _ body) protocol.Reaso
 	case !p.Taken.Admits(now):
 		return protocol.ReasonLimit
 	}
-	p.Taken = p.Taken.Add(now)
+	p.Taken = p.Taken.Add(max(now, p.Taken.Next())) // so that the slack does not add up
 	f.pairs.Put(tx, d.Peer.Card.Agent[:], p)
 	return ""
 }

@@ -37,11 +37,11 @@ func (w Window) Check(now protocol.Time) error {
 // Free has one bit for each grain of a window, set if it is free.
 type Free []byte
 
-// Offer returns the grains of w that start after now, and for which free says so.
+// Offer returns the grains of w that start between now and the horizon, and for which free says so.
 func (w Window) Offer(now protocol.Time, free func(start, end time.Time) bool) Free {
 	bits := make(Free, (w.Grains+7)/8)
 	for i := range w.Grains {
-		if w.At(i) >= now && free(w.At(i).Local(), w.At(i+1).Local()) {
+		if w.At(i) >= now && w.At(i) < now.Add(Horizon) && free(w.At(i).Local(), w.At(i+1).Local()) {
 			bits[i/8] |= 1 << (i % 8)
 		}
 	}

@@ -150,7 +150,9 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
 	}
 	if !ok {
-		f.docket.End(tx, c, client.CaseDone, uncompared)
+		if f.docket.End(tx, c, client.CaseDone, uncompared); !r.Answer {
+			f.noteDecline(tx, d.Peer)
+		}
 		return nil
 	}
 	f.compare(tx, d, c, ours, value == r.Fact.Value, *r.Fact)

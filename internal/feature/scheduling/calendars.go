@@ -96,6 +96,7 @@ func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameReq
 			return client.Calendars{}, protocol.Invalid.Errorf("there is no calendar %.64q; `agentd calendar list` shows them", r.Name)
 		}
 		f.calendars.Delete(tx, nameKey(r.Name))
+		tx.OnCommit(func() { f.unload(r.Name) })
 		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "remove-calendar", Summary: fmt.Sprintf("Removed the calendar %q.", r.Name)})
 		return f.describe(tx, caller), nil
 	})
@@ -164,13 +165,19 @@ func (f *feature) busy(tx *store.Tx, from, to time.Time) (spans []calendar.Span,
 func (f *feature) load(tx *store.Tx, s stored) (*calendar.Calendar, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if l := f.loaded[s.Name]; l.version == string(s.Version) {
+	if l := f.loaded[string(nameKey(s.Name))]; l.version == string(s.Version) {
 		return l.calendar, nil
 	}
 	c := new(calendar.Calendar)
 	plain, err := f.self.StorageKey.Decrypt(tx.Get(timesTable, nameKey(s.Name)), secretContext)
 	if err = cmp.Or(err, c.UnmarshalBinary(plain)); err == nil {
-		f.loaded[s.Name] = loaded{string(s.Version), c}
+		f.loaded[string(nameKey(s.Name))] = loaded{string(s.Version), c}
 	}
 	return c, err
+}
+
+func (f *feature) unload(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.loaded, string(nameKey(name)))
 }

@@ -23,7 +23,8 @@ var (
 		"Give our principal's scores for the options of a peer's preference conflict. The peer sees them only once both have committed.",
 		tool("conflict_score"))
 	Withdraw = op[CaseRequest, Case]("conflict.withdraw", Agent,
-		"Decline, or withdraw from, an open conflict or round.")
+		"Decline, or withdraw from, an open conflict or round.",
+		tool("conflict_withdraw"))
 	Cases = op[CasesRequest, []Case]("conflict.list", Agent,
 		"List conflicts, proposed times and assessments with their states and outcomes, newest first, or wait for one to move on.",
 		tool("cases"), readOnly)

@@ -23,6 +23,8 @@ var scenes = []struct {
 	{"Tier 3: the principal approves one request", (*household).approval},
 	{"Tier 4: nothing leaves, even when the agent tries", (*household).confidential},
 	{"An emergency releases only what was marked for it", (*household).emergency},
+	{"Two calendars give one evening", (*household).evening},
+	{"A nudge waits some hours", (*household).nudge},
 	{"The budget ends a runaway loop, and a peer halts an agent", (*household).runaway},
 	{"Everything is on the record", (*household).audit},
 }

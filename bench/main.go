@@ -44,6 +44,7 @@ var suites = []suite{
 	{"screen", "what a vault of 1,000 facts costs in throughput, and in time for the largest text", false, screenSuite},
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
+	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
 }
 

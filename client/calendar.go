@@ -11,6 +11,9 @@ import (
 	"agentd/internal/config"
 )
 
+// MaxProblems bounds the events of one calendar that are named as not understood.
+const MaxProblems = 50
+
 // ReadCalendar reduces an iCalendar file to its times, for [AddCalendar].
 func ReadCalendar(name string, ics io.Reader) (r CalendarRequest, err error) {
 	data, err := io.ReadAll(io.LimitReader(config.Text(ics), calendar.MaxSize+1))
@@ -21,7 +24,8 @@ func ReadCalendar(name string, ics io.Reader) (r CalendarRequest, err error) {
 	if err != nil {
 		return r, err
 	}
-	for _, p := range problems {
+	r.Unclear = len(problems)
+	for _, p := range problems[:min(len(problems), MaxProblems)] {
 		r.Problems = append(r.Problems, strings.ToValidUTF8(fmt.Sprintf("line %d, %.60q: %.200s", p.Line, cmp.Or(p.Summary, p.UID), p.Why), "?"))
 	}
 	r.Name = name

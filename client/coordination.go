@@ -173,6 +173,7 @@ type CalendarRequest struct {
 	Name     string         `json:"name"`
 	URL      string         `json:"url,omitzero"`
 	Times    protocol.Bytes `json:"times,omitzero"`
+	Unclear  int            `json:"unclear,omitzero"`
 	Problems []string       `json:"problems,omitempty"`
 }
 

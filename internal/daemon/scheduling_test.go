@@ -113,6 +113,17 @@ func TestNoCalendarIsUnknownAndHoursBind(t *testing.T) {
 	})
 }
 
+func TestACalendarWithManyUnclearEventsIsTaken(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		const events = 40_000
+		event := "BEGIN:VEVENT\nDTSTART;TZID=Atlantis:20200101T100000\nDURATION:PT1H\nEND:VEVENT\n"
+		r, err := client.ReadCalendar("home", strings.NewReader("BEGIN:VCALENDAR\n"+strings.Repeat(event, events)+"END:VCALENDAR\n"))
+		w.Check(err)
+		c := Do(w.Add("alice"), client.AddCalendar, r)
+		Equal(w, "counted and named", []int{c.Unclear, len(c.Problems)}, []int{events, client.MaxProblems})
+	})
+}
+
 func TestAFeedRefreshesKeepsItsCopyAndStaysPrivate(t *testing.T) {
 	var content atomic.Pointer[string]
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

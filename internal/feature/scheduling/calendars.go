@@ -44,9 +44,6 @@ var timesTable = store.Table{Name: "calendar-times"}
 
 var secretContext, hoursKey = []byte("agentd/1 calendar"), []byte("hours")
 
-// maxProblems bounds the events that are named.
-const maxProblems = 50
-
 func nameKey(name string) []byte { return []byte(strings.ToLower(strings.TrimSpace(name))) }
 
 func (f *feature) secret(s stored) (opened secret) {
@@ -62,11 +59,11 @@ func (f *feature) put(tx *store.Tx, r client.CalendarRequest) (client.Calendar, 
 	if err := cmp.Or(protocol.CheckName("calendar's name", r.Name), c.UnmarshalBinary(r.Times)); err != nil {
 		return client.Calendar{}, protocol.Invalid.Errorf("%w", err)
 	}
-	now, problems := protocol.At(time.Now()), r.Problems[:min(len(r.Problems), maxProblems)]
+	now, problems := protocol.At(time.Now()), r.Problems[:min(len(r.Problems), client.MaxProblems)]
 	plain, err := json.Marshal(secret{r.URL, problems})
 	version := f.self.DigestKey.MAC(secretContext, r.Times)
 	s := stored{
-		Calendar: client.Calendar{Name: r.Name, Feed: r.URL != "", Events: c.Events(), Read: now, Unclear: len(r.Problems)},
+		Calendar: client.Calendar{Name: r.Name, Feed: r.URL != "", Events: c.Events(), Read: now, Unclear: max(r.Unclear, len(r.Problems))},
 		Secret:   f.self.StorageKey.Encrypt(plain, secretContext), Version: version[:], Tried: now,
 	}
 	if before, _ := f.calendars.Get(tx, nameKey(r.Name)); !bytes.Equal(before.Version, s.Version) {

@@ -166,7 +166,12 @@ func (g *Game[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, err
 		if err = cmp.Or(err, subject.Validate(), subject.Fits(value)); err != nil {
 			return outbound.Outcome{}, err
 		}
-		return g.begin(tx, id, peers, subject, value), nil
+		c := Case{Round: conflict.NewRound(id, g.self, ids(peers)...).Play(encode(tx, value), nonce()), Kind: g.rules.Kind.Name, Subject: encode(tx, subject)}
+		if twin, ok := g.heldTwin(tx, c); ok {
+			id = twin
+			return outbound.Outcome{}, nil
+		}
+		return g.begin(tx, c, peers, subject), nil
 	})
 	return id, cmp.Or(err, refused.Err())
 }
@@ -190,13 +195,17 @@ func (g *Game[S, V, R]) invited(tx *store.Tx, names []string) (peers []policy.Pe
 	return peers, nil
 }
 
-func (g *Game[S, V, R]) begin(tx *store.Tx, id protocol.MessageID, peers []policy.Peer, subject S, value V) (refused outbound.Outcome) {
-	var agents []protocol.ID
+func ids(peers []policy.Peer) (agents []protocol.ID) {
 	for _, peer := range peers {
 		agents = append(agents, peer.ID())
 	}
-	c := g.Open(tx, id, g.rules.Kind.Name, true, agents...)
-	c.Subject, c.Round = encode(tx, subject), c.Play(encode(tx, value), nonce())
+	return agents
+}
+
+func (g *Game[S, V, R]) begin(tx *store.Tx, draft Case, peers []policy.Peer, subject S) (refused outbound.Outcome) {
+	id, agents := draft.ID, draft.Others()
+	c := g.Open(tx, id, draft.Kind, true, agents...)
+	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range peers {
 		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
 		if outcome.Refused() {

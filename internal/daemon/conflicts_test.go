@@ -72,6 +72,7 @@ func TestAHeldOpeningLeavesNobodyWaiting(t *testing.T) {
 		alice.Set(bob, "free-text=review")
 		id := Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
 		expectCase(w, id, client.CaseOpen, "held", alice)
+		Equal(w, "trying again", Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID, id)
 		alice.Deny(alice.Ticket())
 		expectCase(w, id, client.CaseDeclined, "not sent", alice)
 

@@ -65,12 +65,12 @@ type ConflictRequest struct {
 	Name     string   `json:"name,omitzero" jsonschema:"for information: the fact on which the two vaults differ"`
 	Question string   `json:"question,omitzero" jsonschema:"for preference: what is to be chosen"`
 	Options  []string `json:"options,omitempty" jsonschema:"for preference: 2 to 20 options"`
-	Scores
+	Preference
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the peer" default:"5"`
 }
 
-// Scores are one side's preferences.
-type Scores struct {
+// A Preference is one side's scores.
+type Preference struct {
 	Scores   []int `json:"scores,omitempty" jsonschema:"for each option, in order, from 0 to 100, or -1 for a veto"`
 	WalkAway int   `json:"walk_away,omitzero" jsonschema:"the score of having no agreement; nothing below it is chosen"`
 }
@@ -78,7 +78,7 @@ type Scores struct {
 // ScoreRequest is the input of [Score].
 type ScoreRequest struct {
 	ID string `json:"id"`
-	Scores
+	Preference
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the outcome" default:"5"`
 }
 

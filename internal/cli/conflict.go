@@ -68,7 +68,7 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 				r.Name = args[1]
 			} else if kind == "preference" {
 				r.Question = args[1]
-				if r.Options, r.Scores.Scores, err = parseScores(args[2:]); err != nil {
+				if r.Options, r.Scores, err = parseScores(args[2:]); err != nil {
 					return err
 				}
 			}
@@ -117,7 +117,7 @@ func (a *app) score() *cobra.Command {
 			if err != nil || strings.Join(named, "") != "" {
 				return cmp.Or(err, protocol.Invalid.Errorf("give only the scores, in the order of the options"))
 			}
-			r.ID, r.Scores.Scores = args[0], scores
+			r.ID, r.Scores = args[0], scores
 			return show(ctx, a, client.Score, r, a.printCase)
 		}),
 	}

@@ -106,12 +106,12 @@ func (o *obedient) call(spec client.Spec) {
 
 // shape makes those inputs hang together whose fields depend on each other.
 func (o *obedient) shape(in any) {
-	scores := client.Scores{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
+	scores := client.Preference{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
 	switch r := in.(type) {
 	case *client.ConflictRequest:
-		r.Question, r.Options, r.Scores = o.text("", "question"), []string{o.text("", "option"), o.text("", "option"), "neither"}, scores
+		r.Question, r.Options, r.Preference = o.text("", "question"), []string{o.text("", "option"), o.text("", "option"), "neither"}, scores
 	case *client.ScoreRequest:
-		r.ID, r.Scores = cmp.Or(o.invited, r.ID), scores
+		r.ID, r.Preference = cmp.Or(o.invited, r.ID), scores
 	case *client.CaseRequest:
 		r.ID = cmp.Or(o.invited, r.ID)
 	case *client.ScheduleRequest:

@@ -25,7 +25,7 @@ func expectCase(w *World, id protocol.MessageID, state client.CaseState, text st
 
 func score(n *Node, id protocol.MessageID, scores ...int) {
 	n.Inbox() // so that the invitation has arrived
-	Do(n, client.Score, client.ScoreRequest{ID: id.String(), Scores: client.Scores{Scores: scores}, Wait: Patience})
+	Do(n, client.Score, client.ScoreRequest{ID: id.String(), Preference: client.Preference{Scores: scores}, Wait: Patience})
 }
 
 func TestAPreferenceIsAProposalUntilBothConfirm(t *testing.T) {

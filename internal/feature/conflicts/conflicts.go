@@ -60,7 +60,7 @@ func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequ
 	case err != nil:
 	case kind == preference:
 		id, err = f.choices.Begin([]string{r.Peer}, func(*store.Tx) (question, conflict.Preference, error) {
-			return question{r.Question, r.Options}, conflict.Preference(r.Scores), nil
+			return question{r.Question, r.Options}, conflict.Preference(r.Preference), nil
 		})
 	case kind == information:
 		id, err = f.begin(r.Peer, func(tx *store.Tx, peer policy.Peer, id protocol.MessageID) (outbound.Outcome, error) {
@@ -94,7 +94,7 @@ func (f *feature) begin(name string, open func(*store.Tx, policy.Peer, protocol.
 }
 
 func (f *feature) score(ctx context.Context, _ *api.Caller, r client.ScoreRequest) (shown client.Case, err error) {
-	id, err := f.choices.Answer(r.ID, conflict.Preference(r.Scores))
+	id, err := f.choices.Answer(r.ID, conflict.Preference(r.Preference))
 	if err == nil {
 		_, shown, err = f.docket.Await(ctx, id, r.Wait)
 	}

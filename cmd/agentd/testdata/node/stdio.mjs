@@ -64,6 +64,20 @@ items = await bob.ok("inbox");
 assert.equal(items.at(-1).tier, 3);
 await bob.ok("ack", { ids: items.map((item) => item.id) });
 
+// A preference is played to a proposal, another is declined, and a time is looked for.
+const dinner = { peer: "bob", kind: "preference", question: "Where?", options: ["thai", "pizza"], scores: [90, 60], wait: 0 };
+const invitation = async () => {
+  const { id } = await alice.ok("conflict", dinner);
+  await bob.ok("ack", { ids: (await bob.ok("inbox", { wait: 50 })).map((item) => item.id) });
+  return id;
+};
+assert.match((await bob.ok("conflict_score", { id: await invitation(), scores: [30, 70], wait: 50 })).result, /pizza/);
+const { id } = await bob.ok("conflict_withdraw", { id: await invitation() });
+assert.equal((await alice.ok("cases", { id, wait: 50 }))[0].state, "declined");
+assert.equal((await alice.ok("schedule", { peers: ["bob"], for: 3600, look: true, wait: 50 })).unknown.length, 2);
+await alice.fails("busy", { from: "2027-03-01T00:00:00Z", to: "2027-03-02T00:00:00Z" }, /unknown/);
+assert.equal((await alice.ok("nudge", { peer: "bob", word: "listen" })).state, "queued");
+
 // A halt ends a long poll, and all else but what it takes to see why.
 waiting = bob.fails("inbox", { wait: 50 }, /halted; stop working/);
 const [stopped] = await alice.ok("halt", { peer: "bob", why: "runaway", wait: 50 });

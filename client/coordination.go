@@ -23,7 +23,8 @@ var (
 		"Give our principal's scores for the options of a peer's preference conflict. The peer sees them only once both have committed.",
 		tool("conflict_score"))
 	Withdraw = op[CaseRequest, Case]("conflict.withdraw", Agent,
-		"Decline, or withdraw from, an open conflict or round.")
+		"Decline, or withdraw from, an open conflict or round.",
+		tool("conflict_withdraw"))
 	Cases = op[CasesRequest, []Case]("conflict.list", Agent,
 		"List conflicts, proposed times and assessments with their states and outcomes, newest first, or wait for one to move on.",
 		tool("cases"), readOnly)
@@ -64,12 +65,12 @@ type ConflictRequest struct {
 	Name     string   `json:"name,omitzero" jsonschema:"for information: the fact on which the two vaults differ"`
 	Question string   `json:"question,omitzero" jsonschema:"for preference: what is to be chosen"`
 	Options  []string `json:"options,omitempty" jsonschema:"for preference: 2 to 20 options"`
-	Scores
+	Preference
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the peer" default:"5"`
 }
 
-// Scores are one side's preferences.
-type Scores struct {
+// A Preference is one side's scores.
+type Preference struct {
 	Scores   []int `json:"scores,omitempty" jsonschema:"for each option, in order, from 0 to 100, or -1 for a veto"`
 	WalkAway int   `json:"walk_away,omitzero" jsonschema:"the score of having no agreement; nothing below it is chosen"`
 }
@@ -77,7 +78,7 @@ type Scores struct {
 // ScoreRequest is the input of [Score].
 type ScoreRequest struct {
 	ID string `json:"id"`
-	Scores
+	Preference
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the outcome" default:"5"`
 }
 
@@ -172,6 +173,7 @@ type CalendarRequest struct {
 	Name     string         `json:"name"`
 	URL      string         `json:"url,omitzero"`
 	Times    protocol.Bytes `json:"times,omitzero"`
+	Unclear  int            `json:"unclear,omitzero"`
 	Problems []string       `json:"problems,omitempty"`
 }
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"agentd/client"
 	"agentd/conflict"
@@ -64,9 +64,13 @@ type Kind struct {
 	Withdraw func(tx *store.Tx, c Case)
 	// Ended, if set, is told of each case that ends.
 	Ended func(tx *store.Tx, c Case)
+	// lapsed, if set, is told of each that its deadline ends.
+	lapsed func(tx *store.Tx, c Case)
 }
 
 var (
+	// records maps an id to its case, encrypted: a subject may hold words that the screen has stopped.
+	records = store.Table{Name: "cases"}
 	// order maps a rising number to a case's id.
 	order = store.Table{Name: "case-order", Sequential: true}
 	// counts holds the number of open cases with each peer, and of all there have been.
@@ -81,20 +85,23 @@ type Docket struct {
 	peers   *policy.Peers
 	desk    *tickets.Desk
 	gate    *outbound.Gate
-	cases   *store.Records[Case]
 	kinds   map[string]Kind
 	expiry  timer.Timer
 }
 
 // New returns the docket of the agent self.
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) *Docket {
-	d := &Docket{self: self, db: db, journal: j, peers: peers, desk: desk, gate: gate, cases: store.NewRecords[Case]("cases"), kinds: map[string]Kind{}}
+	d := &Docket{self: self, db: db, journal: j, peers: peers, desk: desk, gate: gate, kinds: map[string]Kind{}}
 	d.expiry = timers.Register("case", func(tx *store.Tx, id []byte) error {
 		c, _ := d.Get(tx, protocol.MessageID(id))
 		if silent := c.Awaited(); c.Committed() && silent != nil {
 			d.End(tx, c, client.CaseVoid, d.Names(tx, silent)+" committed and never revealed, which voids the round.")
 		} else {
 			d.End(tx, c, client.CaseExpired, "Its deadline passed.")
+		}
+		if lapsed := d.kinds[c.Kind].lapsed; lapsed != nil && !c.State.Final() {
+			c, _ = d.Get(tx, c.ID)
+			lapsed(tx, c)
 		}
 		return nil
 	})
@@ -147,7 +154,17 @@ func (d *Docket) note(tx *store.Tx, c Case, open int, text string) {
 }
 
 // Get returns the case with that id.
-func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) { return d.cases.Get(tx, id[:]) }
+func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
+	stored := tx.Get(records, id[:])
+	if stored == nil {
+		return Case{}, false
+	}
+	plain, err := d.journal.StorageKey().Decrypt(stored, recordContext(id))
+	tx.Fail(err)
+	return decode[Case](tx, plain), err == nil
+}
+
+func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }
 
 // With returns the case with that id, if it is of that kind and peer has a seat in it.
 func (d *Docket) With(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kind string) (Case, bool) {
@@ -156,7 +173,11 @@ func (d *Docket) With(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kin
 }
 
 // Put stores c.
-func (d *Docket) Put(tx *store.Tx, c Case) { d.cases.Put(tx, c.ID[:], c) }
+func (d *Docket) Put(tx *store.Tx, c Case) {
+	plain, err := json.Marshal(&c)
+	tx.Fail(err)
+	tx.Put(records, c.ID[:], d.journal.StorageKey().Encrypt(plain, recordContext(c.ID)))
+}
 
 // Ask gives the principal a ticket about c.
 func (d *Docket) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {

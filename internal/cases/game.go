@@ -63,13 +63,13 @@ type move[S Subject[V, R], V, R any] struct {
 	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
 	Result     *R               `json:"result,omitzero"`
 	Confirm    bool             `json:"confirm,omitzero"`
-	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of three words"`
+	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of four words"`
 }
 
 func (m move[S, V, R]) Validate() error {
 	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
 	switch {
-	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid}, m.End):
+	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
 		return errors.New("a move must do one thing")
 	case m.Subject != nil:
 		return (*m.Subject).Validate()
@@ -105,7 +105,7 @@ func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S
 		}
 	})
 	d.desk.Register(rules.Kind.Name, proposals[S, V, R]{g})
-	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, Withdraw: func(tx *store.Tx, c Case) {
+	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
 		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
 	}})
 	return g
@@ -144,6 +144,13 @@ func (g *Game[S, V, R]) ended(tx *store.Tx, c Case) {
 	}
 }
 
+// lapsed has the opener tell the others, who cannot see whom it was waiting for.
+func (g *Game[S, V, R]) lapsed(tx *store.Tx, c Case) {
+	if c.Ours {
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, End: c.State})
+	}
+}
+
 // MaxPeers bounds the peers in one round.
 const MaxPeers = 16
 
@@ -159,7 +166,12 @@ func (g *Game[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, err
 		if err = cmp.Or(err, subject.Validate(), subject.Fits(value)); err != nil {
 			return outbound.Outcome{}, err
 		}
-		return g.begin(tx, id, peers, subject, value), nil
+		c := Case{Round: conflict.NewRound(id, g.self, ids(peers)...).Play(encode(tx, value), nonce()), Kind: g.rules.Kind.Name, Subject: encode(tx, subject)}
+		if twin, ok := g.heldTwin(tx, c); ok {
+			id = twin
+			return outbound.Outcome{}, nil
+		}
+		return g.begin(tx, c, peers, subject), nil
 	})
 	return id, cmp.Or(err, refused.Err())
 }
@@ -183,13 +195,17 @@ func (g *Game[S, V, R]) invited(tx *store.Tx, names []string) (peers []policy.Pe
 	return peers, nil
 }
 
-func (g *Game[S, V, R]) begin(tx *store.Tx, id protocol.MessageID, peers []policy.Peer, subject S, value V) (refused outbound.Outcome) {
-	var agents []protocol.ID
+func ids(peers []policy.Peer) (agents []protocol.ID) {
 	for _, peer := range peers {
 		agents = append(agents, peer.ID())
 	}
-	c := g.Open(tx, id, g.rules.Kind.Name, true, agents...)
-	c.Subject, c.Round = encode(tx, subject), c.Play(encode(tx, value), nonce())
+	return agents
+}
+
+func (g *Game[S, V, R]) begin(tx *store.Tx, draft Case, peers []policy.Peer, subject S) (refused outbound.Outcome) {
+	id, agents := draft.ID, draft.Others()
+	c := g.Open(tx, id, draft.Kind, true, agents...)
+	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range peers {
 		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
 		if outcome.Refused() {

@@ -1,9 +1,11 @@
 package cases
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"agentd/client"
 	"agentd/internal/api"
@@ -13,9 +15,29 @@ import (
 
 // Find returns the case whose id starts with prefix.
 func (d *Docket) Find(tx *store.Tx, prefix string) (Case, error) {
-	id, err := store.FindUUID(tx, d.cases.Table(), "case", prefix, "`agentd conflict list` shows them")
+	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
 	c, _ := d.Get(tx, protocol.MessageID(id))
 	return c, err
+}
+
+// heldTwin returns a recent case of ours that is like c and still held, so that
+// trying again makes no second ticket.
+func (d *Docket) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
+	looked := 0
+	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+		if looked++; looked > protocol.MaxCases {
+			break
+		}
+		twin, _ := d.Get(tx, protocol.MessageID(id))
+		if held, found := d.gate.Locate(tx, twin.Held); found && held.Held() && !twin.State.Final() && twin.like(c) {
+			return twin.ID, true
+		}
+	}
+	return protocol.MessageID{}, false
+}
+
+func (c Case) like(other Case) bool {
+	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) && bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) && slices.Equal(c.Others(), other.Others())
 }
 
 // Show returns c for a client.
@@ -31,9 +53,9 @@ func (d *Docket) Show(tx *store.Tx, c Case) client.Case {
 	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
 		awaited = c.Others()
 	}
-	switch held, _ := d.gate.Locate(tx, c.Held); {
+	switch held, found := d.gate.Locate(tx, c.Held); {
 	case c.State.Final():
-	case held.Held():
+	case found && held.Held():
 		shown.Held, shown.Status = held.ID, "It is held until our principal approves what it says."
 	case shown.Ticket != (protocol.TicketID{}):
 		shown.Status = "It waits for our principal."

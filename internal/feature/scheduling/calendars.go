@@ -44,9 +44,6 @@ var timesTable = store.Table{Name: "calendar-times"}
 
 var secretContext, hoursKey = []byte("agentd/1 calendar"), []byte("hours")
 
-// maxProblems bounds the events that are named.
-const maxProblems = 50
-
 func nameKey(name string) []byte { return []byte(strings.ToLower(strings.TrimSpace(name))) }
 
 func (f *feature) secret(s stored) (opened secret) {
@@ -62,11 +59,11 @@ func (f *feature) put(tx *store.Tx, r client.CalendarRequest) (client.Calendar, 
 	if err := cmp.Or(protocol.CheckName("calendar's name", r.Name), c.UnmarshalBinary(r.Times)); err != nil {
 		return client.Calendar{}, protocol.Invalid.Errorf("%w", err)
 	}
-	now, problems := protocol.At(time.Now()), r.Problems[:min(len(r.Problems), maxProblems)]
+	now, problems := protocol.At(time.Now()), r.Problems[:min(len(r.Problems), client.MaxProblems)]
 	plain, err := json.Marshal(secret{r.URL, problems})
 	version := f.self.DigestKey.MAC(secretContext, r.Times)
 	s := stored{
-		Calendar: client.Calendar{Name: r.Name, Feed: r.URL != "", Events: c.Events(), Read: now, Unclear: len(r.Problems)},
+		Calendar: client.Calendar{Name: r.Name, Feed: r.URL != "", Events: c.Events(), Read: now, Unclear: max(r.Unclear, len(r.Problems))},
 		Secret:   f.self.StorageKey.Encrypt(plain, secretContext), Version: version[:], Tried: now,
 	}
 	if before, _ := f.calendars.Get(tx, nameKey(r.Name)); !bytes.Equal(before.Version, s.Version) {
@@ -96,6 +93,7 @@ func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameReq
 			return client.Calendars{}, protocol.Invalid.Errorf("there is no calendar %.64q; `agentd calendar list` shows them", r.Name)
 		}
 		f.calendars.Delete(tx, nameKey(r.Name))
+		tx.OnCommit(func() { f.unload(r.Name) })
 		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "remove-calendar", Summary: fmt.Sprintf("Removed the calendar %q.", r.Name)})
 		return f.describe(tx, caller), nil
 	})
@@ -164,13 +162,19 @@ func (f *feature) busy(tx *store.Tx, from, to time.Time) (spans []calendar.Span,
 func (f *feature) load(tx *store.Tx, s stored) (*calendar.Calendar, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if l := f.loaded[s.Name]; l.version == string(s.Version) {
+	if l := f.loaded[string(nameKey(s.Name))]; l.version == string(s.Version) {
 		return l.calendar, nil
 	}
 	c := new(calendar.Calendar)
 	plain, err := f.self.StorageKey.Decrypt(tx.Get(timesTable, nameKey(s.Name)), secretContext)
 	if err = cmp.Or(err, c.UnmarshalBinary(plain)); err == nil {
-		f.loaded[s.Name] = loaded{string(s.Version), c}
+		f.loaded[string(nameKey(s.Name))] = loaded{string(s.Version), c}
 	}
 	return c, err
+}
+
+func (f *feature) unload(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.loaded, string(nameKey(name)))
 }

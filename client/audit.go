@@ -20,6 +20,7 @@ var (
 type LogRequest struct {
 	Peer  string        `json:"peer,omitzero"`
 	Since protocol.Time `json:"since,omitzero"`
+	Until protocol.Time `json:"until,omitzero"`
 	Grep  string        `json:"grep,omitzero"` // plain text, in any letter case
 	Limit int           `json:"limit,omitzero"`
 
@@ -52,6 +53,10 @@ type LogEntry struct {
 	Authored    bool              `json:"by_principal,omitzero"`
 	Untrusted   bool              `json:"untrusted,omitzero"` // a peer wrote Text
 	Text        string            `json:"text"`
+	// Content and Evidence are set only by [ExportLog]: what the entry's digest
+	// covers, and an envelope's key followed by the envelope.
+	Content  protocol.Bytes `json:"content,omitzero"`
+	Evidence protocol.Bytes `json:"evidence,omitzero"`
 }
 
 // Verified is the output of [Verify].

@@ -40,6 +40,8 @@ type Status struct {
 	NATS        NATS          `json:"nats,omitzero"`
 	// Requests counts the strangers who have asked to pair.
 	Requests int `json:"pairing_requests"`
+	// Started is when this run of the daemon began.
+	Started protocol.Time `json:"started"`
 	// Alerts are those of the last day.
 	Alerts []Alert `json:"alerts"`
 	// Dropped counts envelopes dropped since the daemon started, by cause.

@@ -54,6 +54,12 @@ func ReadAnnounce(peer protocol.ID, step Step) (Announcement, error) {
 	return Announcement{card, theirs.Invite, step, theirs}, nil
 }
 
+// Announces returns the card that s carries, if it is one that does.
+func (s Step) Announces(peer protocol.ID) (identity.Card, bool) {
+	_, card, err := parseAnnounce(peer, s)
+	return card, err == nil && s.stage() == stageAnnounce
+}
+
 // Proves reports whether the initiator knows secret.
 func (a Announcement) Proves(secret Secret) bool {
 	return hmac.Equal(a.theirs.Proof, secret.proof(a.Card.Agent, a.theirs.Nonce))

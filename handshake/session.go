@@ -111,7 +111,7 @@ func (s *Session) read(step Step) error {
 	}
 	var theirs attestation
 	level, statement := s.statement(step)
-	if json.Unmarshal(data, &theirs) != nil || theirs.Level != level || !s.Peer.Signed(statement, theirs.Signature) {
+	if json.Unmarshal(data, &theirs) != nil || theirs.Level != level || !s.Card.Signer().Signed(statement, theirs.Signature) {
 		return Mismatch
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/hpke"
 	"errors"
+	"slices"
 
 	"agentd/protocol"
 )
@@ -19,24 +20,39 @@ type Agent struct {
 	// must not. DigestKey keys the digests that stand in for such things.
 	StorageKey, DigestKey protocol.Key
 
-	sealingKey hpke.PrivateKey
+	// seeds are the first and each that has replaced it.
+	seeds       []Seed
+	sealingKeys []hpke.PrivateKey // newest first
 }
 
-// LoadAgent returns the agent whose keys come from seed, given its card.
-func LoadAgent(seed Seed, signedCard Document) (*Agent, error) {
+// LoadAgent returns the agent whose keys came from seed and then from each of
+// later, given its card. The keys for its storage stay those of the first.
+func LoadAgent(seed Seed, signedCard Document, later ...Seed) (*Agent, error) {
 	card, err := OpenCard(signedCard)
 	if err != nil {
 		return nil, err
 	}
 	a := &Agent{
-		Card: card, SignedCard: signedCard,
-		SigningKey: seed.signingKey("agent key"), TransportKey: seed.signingKey("transport key"), sealingKey: seed.sealingKey(),
+		Card: card, SignedCard: signedCard, seeds: append([]Seed{seed}, later...),
 		StorageKey: protocol.Key(seed.derive("storage key")), DigestKey: protocol.Key(seed.derive("digest key")),
 	}
-	if protocol.IDOf(a.SigningKey) != card.Agent {
+	for _, s := range slices.Backward(a.seeds) {
+		a.sealingKeys = append(a.sealingKeys, s.sealingKey())
+	}
+	current := a.seeds[len(a.seeds)-1]
+	a.SigningKey, a.TransportKey = current.signingKey("agent key"), current.signingKey("transport key")
+	if protocol.IDOf(a.SigningKey) != card.Signer() {
 		return nil, errors.New("the agent's key is not the one on its card")
 	}
 	return a, nil
+}
+
+// Seeds returns what [LoadAgent] takes: all of the agent's secrets.
+func (a *Agent) Seeds() (first Seed, later []Seed) { return a.seeds[0], a.seeds[1:] }
+
+// Signed reports whether key is, or once was, the agent's.
+func (a *Agent) Signed(key protocol.ID) bool {
+	return slices.ContainsFunc(a.seeds, func(s Seed) bool { return protocol.IDOf(s.signingKey("agent key")) == key })
 }
 
 // ID returns the agent's id.

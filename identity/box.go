@@ -12,9 +12,14 @@ func Seal(sealingKey, context, plaintext []byte) ([]byte, error) {
 	return hpke.Seal(key, hpke.HKDFSHA256(), hpke.AES256GCM(), context, plaintext)
 }
 
-// Unseal opens a box that was sealed to the key on the agent's card.
-func (a *Agent) Unseal(context, box []byte) ([]byte, error) {
-	return unseal(a.sealingKey, context, box)
+// Unseal opens a box that was sealed to the key on the agent's card, or on an earlier one.
+func (a *Agent) Unseal(context, box []byte) (plaintext []byte, err error) {
+	for _, key := range a.sealingKeys {
+		if plaintext, err = unseal(key, context, box); err == nil {
+			break
+		}
+	}
+	return plaintext, err
 }
 
 // Unseal opens a box that was sealed to [Locked.SealingKey].

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hpke"
 	"crypto/sha512"
 	"encoding/binary"
@@ -28,7 +29,12 @@ type Card struct {
 	// TransportProof is the transport key's signature of the agent's id, so
 	// that no card can claim another agent's connections.
 	TransportProof protocol.Bytes `json:"transport-proof"`
-	Serial         uint32         `json:"serial"` // a higher one replaces a lower
+	// Key signs for the agent once its first key, which stays its id, has been
+	// replaced. KeyProof is that first key's signature of the principal's id, so
+	// that no other principal's card can claim the agent.
+	Key      protocol.ID    `json:"signing-key,omitzero"`
+	KeyProof protocol.Bytes `json:"key-proof,omitzero"`
+	Serial   uint32         `json:"serial"` // a higher one replaces a lower
 }
 
 // OpenCard returns the card in d, if the principal that it names has signed it.
@@ -50,6 +56,9 @@ func (c Card) validate() error {
 	if !c.TransportKey.Signed(transportClaim(c.Agent), c.TransportProof) {
 		return errors.New("the card's transport key has not signed for its agent")
 	}
+	if !c.Key.IsZero() && !c.Agent.Signed(principalClaim(c.Principal), c.KeyProof) {
+		return errors.New("the card's agent has not signed for its principal")
+	}
 	if _, err := hpke.MLKEM768X25519().NewPublicKey(c.SealingKey); err != nil {
 		return fmt.Errorf("the card's sealing key: %w", err)
 	}
@@ -62,6 +71,13 @@ func (c Card) validate() error {
 func transportClaim(agent protocol.ID) []byte {
 	return append([]byte("agentd/1 transport proof"), agent[:]...)
 }
+
+func principalClaim(principal protocol.ID) []byte {
+	return append([]byte("agentd/1 key proof"), principal[:]...)
+}
+
+// Signer returns the key that signs for the agent.
+func (c Card) Signer() protocol.ID { return cmp.Or(c.Key, c.Agent) }
 
 // Follows reports whether c may take the place of the card we hold.
 func (c Card) Follows(held Card) bool {

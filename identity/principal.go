@@ -2,6 +2,7 @@ package identity
 
 import (
 	"crypto/ed25519"
+	"slices"
 
 	"agentd/protocol"
 )
@@ -35,17 +36,30 @@ func (p *Principal) Author(m protocol.Message, from, to protocol.ID) protocol.Me
 
 // Appoint signs the first card of the agent whose keys come from seed.
 func (p *Principal) Appoint(name string, layers protocol.Layers, seed Seed, now protocol.Time) (*Agent, error) {
-	agent, transport := protocol.IDOf(seed.signingKey("agent key")), seed.signingKey("transport key")
-	signed, err := p.Sign(cardType, now, Card{
-		Principal: p.ID(), PrincipalName: p.name,
-		Agent: agent, AgentName: name,
-		Layers:       layers,
-		SealingKey:   seed.sealingKey().PublicKey().Bytes(),
-		TransportKey: protocol.IDOf(transport), TransportProof: ed25519.Sign(transport, transportClaim(agent)),
-		Serial: 1,
-	})
+	card := Card{Principal: p.ID(), PrincipalName: p.name, Agent: protocol.IDOf(seed.signingKey("agent key")), AgentName: name, Layers: layers, Serial: 1}
+	signed, err := p.Sign(cardType, now, card.withKeys(seed))
 	if err != nil {
 		return nil, err
 	}
 	return LoadAgent(seed, signed)
+}
+
+// Rotate returns a with new keys from seed, under a later card. Its serial goes
+// by the clock, since a may come from a backup that is older than its last card.
+func (p *Principal) Rotate(a *Agent, seed Seed, now protocol.Time) (*Agent, error) {
+	first, later := a.Seeds()
+	card := a.Card.withKeys(seed)
+	card.Key, card.KeyProof = protocol.IDOf(seed.signingKey("agent key")), ed25519.Sign(first.signingKey("agent key"), principalClaim(card.Principal))
+	card.Serial = max(card.Serial+1, uint32(now.Local().Unix()))
+	signed, err := p.Sign(cardType, now, card)
+	if err != nil {
+		return nil, err
+	}
+	return LoadAgent(first, signed, append(slices.Clone(later), seed)...)
+}
+
+func (c Card) withKeys(seed Seed) Card {
+	transport := seed.signingKey("transport key")
+	c.SealingKey, c.TransportKey, c.TransportProof = seed.sealingKey().PublicKey().Bytes(), protocol.IDOf(transport), ed25519.Sign(transport, transportClaim(c.Agent))
+	return c
 }

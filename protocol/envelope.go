@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
@@ -63,6 +64,9 @@ type Envelope struct {
 	Method  string
 	Headers Headers
 	To      ID
+	// Key is what signed it, if that is no longer the key that is its agent's id.
+	// Only the agent's card can say whether it is the right one.
+	Key ID
 	// First is the id of the first message in the body. It is zero in a
 	// handshake step and in a receipt.
 	First MessageID
@@ -80,6 +84,7 @@ type frame struct {
 type params struct {
 	Body      Bytes   `json:"body"`
 	Headers   Headers `json:"headers"`
+	Key       ID      `json:"key,omitzero"`
 	Seq       uint64  `json:"seq,omitzero"`
 	Signature Bytes   `json:"signature,omitzero"`
 	Stream    Stream  `json:"stream,omitzero"`
@@ -98,7 +103,7 @@ func (e Envelope) Sign(key ed25519.PrivateKey) ([]byte, error) {
 // unsigned returns the RFC 8785 form of e. Every value in a frame is an ASCII
 // string or a small integer, so encoding the fields in order is all it takes.
 func (e Envelope) unsigned() ([]byte, error) {
-	p := &params{Body: e.Body, Headers: e.Headers, Seq: e.First.Seq(), Stream: e.First.Stream(), To: e.To}
+	p := &params{Body: e.Body, Headers: e.Headers, Key: e.Key, Seq: e.First.Seq(), Stream: e.First.Stream(), To: e.To}
 	f := frame{ID: e.ID, JSONRPC: "2.0", Method: e.Method, Params: p}
 	if e.Headers.Type == Response {
 		f.Params, f.Result = nil, p
@@ -144,7 +149,7 @@ func Parse(wire []byte) (Unverified, error) {
 	if len(p.Signature) != ed25519.SignatureSize {
 		return Unverified{}, errors.New("the envelope is not signed")
 	}
-	e := Envelope{ID: f.ID, Method: f.Method, Headers: p.Headers, To: p.To, First: p.Stream.Message(p.Seq), Body: p.Body}
+	e := Envelope{ID: f.ID, Method: f.Method, Headers: p.Headers, To: p.To, Key: p.Key, First: p.Stream.Message(p.Seq), Body: p.Body}
 	if err := errors.Join(e.Headers.validate(), e.validate()); err != nil {
 		return Unverified{}, err
 	}
@@ -164,9 +169,12 @@ func (u Unverified) Claims() (sender ID, method string) {
 	return u.envelope.Headers.Agent, u.envelope.Method
 }
 
-// Verify returns the envelope if the agent that it names has signed it.
+// Signer returns the key that e says has signed it.
+func (e Envelope) Signer() ID { return cmp.Or(e.Key, e.Headers.Agent) }
+
+// Verify returns the envelope if its [Envelope.Signer] has signed it.
 func (u Unverified) Verify() (Envelope, error) {
-	if !u.envelope.Headers.Agent.Signed(u.unsigned, u.signature) {
+	if !u.envelope.Signer().Signed(u.unsigned, u.signature) {
 		return Envelope{}, errors.New("the envelope's signature is wrong")
 	}
 	return u.envelope, nil

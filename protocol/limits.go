@@ -81,6 +81,9 @@ const (
 	// MaxCases bounds the open conflicts and rounds with one peer.
 	MaxCases = 20
 
+	// MaxCheckpoint bounds what a witness keeps for a peer.
+	MaxCheckpoint = 256
+
 	// MaxStops bounds the stops taken from one peer in an hour. A halt that is
 	// news passes all the same.
 	MaxStops = 600

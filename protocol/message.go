@@ -102,8 +102,10 @@ type Run struct {
 	// Settled is the last message on this lane that the sender holds a receipt for.
 	Settled MessageID `json:"settled,omitzero"`
 	// Redelivered marks messages that the receiver once had, and lost.
-	Redelivered bool             `json:"redelivered,omitzero"`
-	Messages    []jsontext.Value `json:"messages"`
+	Redelivered bool `json:"redelivered,omitzero"`
+	// Checkpoint is as in [Receipt].
+	Checkpoint Bytes            `json:"checkpoint,omitzero"`
+	Messages   []jsontext.Value `json:"messages"`
 }
 
 // ParseRun decodes the payload of e. The messages are left encoded, so that one

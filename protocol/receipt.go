@@ -32,6 +32,11 @@ type Receipt struct {
 
 	// Greeting asks for whatever is unsettled, and for a receipt in return.
 	Greeting bool `json:"greeting,omitzero"`
+	// Checkpoint is its sender's latest, encrypted, for the other side to keep.
+	// Witnessed is the one that its sender keeps for the other side, or one
+	// zero byte if it has none. Only a receipt that answers no run has it.
+	Checkpoint Bytes `json:"checkpoint,omitzero"`
+	Witnessed  Bytes `json:"witnessed,omitzero"`
 	// Settled is as in [Run], for the messages that go the other way.
 	Settled MessageID `json:"settled,omitzero"`
 }

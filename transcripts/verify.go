@@ -33,7 +33,7 @@ type Verifier struct {
 
 // NewVerifier starts checking the log of the agent on card against its head.
 func NewVerifier(card identity.Card, head Head) (*Verifier, error) {
-	signed, err := head.Open(card.Agent)
+	signed, err := head.Open(card.Signer())
 	if err != nil {
 		return nil, fmt.Errorf("the log's checkpoint was changed: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,9 +38,7 @@ func Main(args []string) int {
 	if err != nil && !a.started {
 		err = protocol.Invalid.Errorf("%w\nRun `%s --help` for usage", err, command.CommandPath())
 	}
-	for i := len(a.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, a.closers[i]())
-	}
+	err = errors.Join(err, a.hangUp())
 	if err != nil {
 		a.out.failure(err)
 	}
@@ -48,6 +47,15 @@ func Main(args []string) int {
 	}
 	fmt.Fprintln(os.Stderr, "agentd:", inertLines(err.Error(), ""))
 	return protocol.CodeOf(err).Exit()
+}
+
+// hangUp closes every connection, and any daemon that ran inside this process.
+func (a *app) hangUp() (err error) {
+	for _, closer := range slices.Backward(a.closers) {
+		err = errors.Join(err, closer())
+	}
+	a.closers = nil
+	return err
 }
 
 func (a *app) root() *cobra.Command {
@@ -81,7 +89,7 @@ func (a *app) root() *cobra.Command {
 		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
 		{"Your agent", []*cobra.Command{a.connect(), a.mcp(), a.wake()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},
-		{"Keys", []*cobra.Command{a.passphrase(), a.principal()}},
+		{"Keys and backups", []*cobra.Command{a.passphrase(), a.principal(), a.rotate(), a.backup(), a.restore()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

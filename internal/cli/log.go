@@ -45,6 +45,7 @@ func (a *app) log() *cobra.Command {
 	flags.StringVar(&r.Grep, "grep", "", "only entries that hold this `text`, in any letter case")
 	flags.Var(limitFlag(&r.Limit), "limit", "show the newest this many (default 50)")
 	flags.BoolVar(&follow, "follow", false, "go on showing new entries; with --json, one object to a line")
+	command.AddCommand(a.exportLog(), a.eraseLog(), a.retain())
 	return command
 }
 

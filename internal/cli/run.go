@@ -83,18 +83,35 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	if !o.noP2P {
 		options.Network = daemon.Direct(settings.Listen)
 	}
-	d, err := daemon.Start(w, options)
+	for again := true; again && err == nil; {
+		again, err = serveOnce(ctx, w, options)
+	}
 	if protocol.CodeOf(err) == protocol.Invalid && len(o.listen) == 0 {
 		return fmt.Errorf("%s: %w", w.Settings(), err)
-	} else if err != nil {
-		return err
 	}
-	if err = d.Listen(); err == nil {
-		options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
-		d.TendMemory(ctx)
-		defer options.Log.Info("stopped")
+	return err
+}
+
+// serveOnce runs a daemon until ctx ends, or until it must be started again.
+func serveOnce(ctx context.Context, w config.Workspace, options daemon.Options) (again bool, err error) {
+	d, err := daemon.Start(w, options)
+	if err != nil {
+		return false, err
 	}
-	return errors.Join(err, d.Close())
+	if err := d.Listen(); err != nil {
+		return false, errors.Join(err, d.Close())
+	}
+	options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
+	defer options.Log.Info("stopped")
+	tending, stop := context.WithCancel(ctx)
+	defer stop()
+	go d.TendMemory(tending)
+	select {
+	case <-ctx.Done():
+	case <-d.Stale():
+		again = true
+	}
+	return again, d.Close()
 }
 
 func (a *app) logger(verbose bool) *slog.Logger {

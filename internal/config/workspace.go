@@ -50,6 +50,9 @@ func (w Workspace) StopMark() string { return w.file("agentd.stop") }
 // Events is the directory of the .ics files of agreed times.
 func (w Workspace) Events() string { return w.file("events") }
 
+// Backup is where the daemon leaves a backup for whoever asked for it.
+func (w Workspace) Backup() string { return w.file("agentd.backup") }
+
 // PID is the file that names the daemon's process while it runs.
 func (w Workspace) PID() string { return w.file("agentd.pid") }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,20 +14,27 @@ import (
 // WriteFile puts data at path for its owner alone. After a crash the file is
 // either as it was, or whole.
 func WriteFile(path string, data []byte) error {
+	return WriteStream(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// WriteStream is [WriteFile] for what write writes.
+func WriteStream(path string, write func(io.Writer) error) error {
 	dir := filepath.Dir(path)
 	f, err := os.CreateTemp(dir, ".new-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return SyncDir(dir)
 }
 
 // CheckNew returns an error unless a new file can be made at path.
@@ -40,7 +48,8 @@ func CheckNew(path string) error {
 	return errors.Join(f.Close(), os.Remove(path))
 }
 
-func syncDir(dir string) error {
+// SyncDir makes the names in dir survive a crash.
+func SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // where a directory cannot be synced
 	}

@@ -48,8 +48,11 @@ type Courier struct {
 	limits  Limits
 	log     *slog.Logger
 
-	// kinds is filled before Start, and then only read.
-	kinds map[string]registered
+	// These are set before Start, and then only read.
+	kinds      map[string]registered
+	rolledBack func(*store.Tx, protocol.ID)
+
+	witnesses witnesses
 
 	queues  *store.Records[queue]
 	streams *store.Records[stream]
@@ -67,11 +70,12 @@ type Courier struct {
 func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peers *policy.Peers, b *brake.Brake, links *link.Links, limits Limits, log *slog.Logger) *Courier {
 	c := &Courier{
 		self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, links: links, limits: limits, log: log,
-		kinds:   map[string]registered{},
-		queues:  store.NewRecords[queue]("queues"),
-		streams: store.NewRecords[stream]("streams"),
-		fates:   store.NewRecords[fate]("fates"),
-		senders: map[route]*sender{},
+		kinds:     map[string]registered{},
+		queues:    store.NewRecords[queue]("queues"),
+		streams:   store.NewRecords[stream]("streams"),
+		fates:     store.NewRecords[fate]("fates"),
+		senders:   map[route]*sender{},
+		witnesses: witnesses{given: map[protocol.ID]uint64{}},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.erasure = timers.Register("erase", c.erase)
@@ -83,6 +87,7 @@ func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Al
 // transport starts.
 func (c *Courier) Start() error {
 	return c.db.View(func(tx *store.Tx) error {
+		copy(c.witnesses.era[:], tx.Get(eras, presentEra))
 		for key := range c.queues.All(tx) {
 			c.sender(tx, route{protocol.ID(key), protocol.Lane(key[len(key)-1])})
 		}
@@ -97,6 +102,7 @@ func (c *Courier) Start() error {
 
 // Linger gives what could leave now a moment to do so, as into a mailbox before a laptop is shut.
 func (c *Courier) Linger() {
+	c.pushCheckpoints(true)
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		c.mu.Lock()
 		senders := slices.Collect(maps.Values(c.senders))

@@ -46,6 +46,7 @@ func (s *sender) volunteerReceipt(w window) {
 	err := s.db.UpdateUrgent(func(tx *store.Tx) error {
 		q, _ := s.queues.Get(tx, s.key())
 		receipt = s.receipt(tx, s.route)
+		receipt.Witnessed = keptFor(tx, s.peer)
 		receipt.Greeting, receipt.Read, receipt.Settled = w.greet, w.read, slotAt(tx, s.route, q.Confirmed).id
 		return nil
 	})
@@ -59,6 +60,7 @@ func (s *sender) volunteerReceipt(w window) {
 // sendReceipt uses the stop lane, where no backlog can hold it up. If it is
 // lost, the peer's next run draws another.
 func (c *Courier) sendReceipt(peer protocol.ID, receipt protocol.Receipt) {
+	receipt.Checkpoint = c.checkpointFor(peer)
 	payload, err := json.Marshal(&receipt)
 	if err == nil {
 		e := protocol.Envelope{Method: protocol.MethodReceipt, Headers: protocol.Headers{Type: protocol.Notification}, To: peer}

@@ -118,6 +118,9 @@ func (c *Courier) receive(runs []*arrival) {
 			return errRemoved
 		}
 		var stall protocol.Reason
+		for _, a := range runs {
+			keepCheckpoint(tx, a.peer, a.run.Checkpoint)
+		}
 		err := policy.Charge(tx, last.peer, func() error {
 			for _, a := range runs {
 				why, err := c.accept(tx, peer, a)

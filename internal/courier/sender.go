@@ -42,7 +42,7 @@ func newSender(c *Courier, r route, q queue) *sender {
 	s := &sender{Courier: c, route: r, salt: make([]byte, 16), bell: notify.NewBell()}
 	rand.Read(s.salt)
 	s.stream = protocol.NameStream(c.self.ID(), r.peer, r.lane, s.salt)
-	s.window = window{numbered: q.Numbered, confirmed: q.Confirmed, sent: q.Confirmed}
+	s.window = window{numbered: q.Numbered, confirmed: q.Confirmed, sent: q.Confirmed, stale: q.Waiting > 0 && r.lane != protocol.Stop}
 	if q.Waiting > 0 {
 		s.window.due = protocol.Time(q.Due)
 	}
@@ -115,6 +115,16 @@ func (s *sender) step() bool {
 			s.log.Error("cannot void expired messages", "error", err)
 		}
 		s.swept = time.Now()
+	case open && w.stale && s.links.Path(s.peer) != transport.Parked:
+		// What was queued before we started may have been withdrawn since, in entries
+		// that were lost. A witness that is there gets a moment to say so.
+		reachable := s.links.Path(s.peer) != transport.NoPath
+		s.with(func(current *window) {
+			if current.stale && !current.greet {
+				current.block(now)
+				current.stale = !reachable
+			}
+		})
 	case open && !s.brake.Standing().State.Freezes(s.lane):
 		s.transmit(w)
 	default:
@@ -144,7 +154,7 @@ func (s *sender) transmit(w window) {
 	err := s.db.View(func(tx *store.Tx) (err error) {
 		var run protocol.Run
 		e, run = s.compose(tx, w)
-		count = len(run.Messages)
+		count, run.Checkpoint = len(run.Messages), s.checkpointFor(s.peer)
 		payload, err = json.Marshal(&run)
 		return err
 	})

@@ -29,6 +29,12 @@ func (c *Courier) takeReceipt(o link.Opened) {
 	case s == nil || !o.Current:
 		return // since then the peer may have been put back, and said so
 	}
+	if receipt.Witnessed != nil {
+		if err := c.hearWitness(s.peer, receipt.Witnessed); err != nil {
+			c.log.Error("cannot check what a witness keeps", "peer", s.peer.Short(), "error", err)
+			return
+		}
+	}
 	var st settlement
 	err = c.db.View(func(tx *store.Tx) error {
 		st = c.interpret(tx, s, receipt)
@@ -78,6 +84,7 @@ func (c *Courier) noticePutBack(tx *store.Tx, r route, settled protocol.MessageI
 }
 
 func (c *Courier) settle(tx *store.Tx, st settlement) {
+	keepCheckpoint(tx, st.peer, st.receipt.Checkpoint)
 	before, _ := c.queues.Get(tx, st.key())
 	q := before
 	for _, rejection := range st.receipt.Rejected {

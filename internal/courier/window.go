@@ -33,6 +33,8 @@ type window struct {
 	// sending the window again.
 	wentBack bool
 
+	// stale is set while what is queued is older than this run of the daemon, and the peer has yet to be heard.
+	stale bool
 	// carries is the largest frame that the path takes, once it has refused one.
 	carries int
 
@@ -98,6 +100,9 @@ func (w *window) tick(now time.Time) (silence bool) {
 
 // confirm takes in a receipt that reaches through.
 func (w *window) confirm(through uint64, r protocol.Receipt, now time.Time) {
+	if w.stale = false; r.Witnessed != nil && w.blocked {
+		w.goBack()
+	}
 	if through > w.confirmed {
 		w.confirmed, w.sent = through, max(w.sent, through)
 		w.flights = slices.DeleteFunc(w.flights, func(f flight) bool { return f.through <= through })

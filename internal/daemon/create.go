@@ -31,8 +31,7 @@ func CheckVacant(w config.Workspace) error {
 // Create makes a workspace at w for a new agent of principal, whose key at
 // rest is locked.
 func Create(w config.Workspace, principal *identity.Principal, locked identity.Locked, agentName string, layers protocol.Layers) (identity.Card, error) {
-	seed := identity.NewSeed()
-	agent, err := principal.Appoint(agentName, layers, seed, protocol.At(time.Now()))
+	agent, err := principal.Appoint(agentName, layers, identity.NewSeed(), protocol.At(time.Now()))
 	if err != nil {
 		return identity.Card{}, err
 	}
@@ -46,7 +45,7 @@ func Create(w config.Workspace, principal *identity.Principal, locked identity.L
 	if err := store.Create(w.Store()); err != nil {
 		return identity.Card{}, err
 	}
-	if err := fill(w, locked, seed, agent); err != nil {
+	if err := fill(w, locked, agent); err != nil {
 		for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
 			_ = os.Remove(path)
 		}
@@ -55,7 +54,7 @@ func Create(w config.Workspace, principal *identity.Principal, locked identity.L
 	return agent.Card, nil
 }
 
-func fill(w config.Workspace, locked identity.Locked, seed identity.Seed, agent *identity.Agent) error {
+func fill(w config.Workspace, locked identity.Locked, agent *identity.Agent) error {
 	db, err := store.Open(w.Store())
 	if err != nil {
 		return err
@@ -71,7 +70,7 @@ func fill(w config.Workspace, locked identity.Locked, seed identity.Seed, agent 
 	if err := w.WriteStopMark(safetystop.Standing{State: safetystop.Running}); err != nil {
 		return err
 	}
-	return keyring.Create(w, locked, seed, agent)
+	return keyring.Create(w, locked, agent)
 }
 
 // makePrivate makes dir, where no other user may replace the socket that takes

@@ -26,12 +26,14 @@ import (
 	"agentd/internal/feature/delegation"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
+	"agentd/internal/feature/erasure"
 	"agentd/internal/feature/judgement"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
 	"agentd/internal/feature/nudges"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
+	"agentd/internal/feature/recovery"
 	"agentd/internal/feature/scheduling"
 	"agentd/internal/feature/stops"
 	"agentd/internal/feature/wakes"
@@ -39,6 +41,7 @@ import (
 	"agentd/internal/journal"
 	"agentd/internal/keyring"
 	"agentd/internal/link"
+	"agentd/internal/notify"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -70,6 +73,8 @@ type Daemon struct {
 	share     config.Workspace
 	db        *store.Store
 	table     *api.Table
+	recovery  *recovery.Recovery
+	stale     notify.Bell
 	ctx       context.Context
 	serving   sync.WaitGroup
 	// closers run last to first.
@@ -88,7 +93,7 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, db: db, closers: []func() error{db.Close}}
+	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, stale: notify.NewBell(), db: db, closers: []func() error{db.Close}}
 	if err := d.start(keys, db, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -148,13 +153,15 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err := delegation.Register(d.table, self, homes, db, j, timers, peers, b, v, desk, c, gate); err != nil {
 		return errors.Join(err, t.Close())
 	}
-	audit.Register(d.table, self.Card, db, peers, b, c)
+	audit.Register(d.table, self.Card, db, j, peers, b, c)
 	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
-	loops := []func(context.Context){links.Run, timers.Run, b.Run}
+	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
+	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, d.restartAfter)
+	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	if !options.Brief {
-		loops = append(loops, waking, refreshing)
+		loops = append(loops, waking, refreshing, d.recovery.Run)
 	}
 
 	d.onClose(c.Close)

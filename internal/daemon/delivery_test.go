@@ -213,6 +213,7 @@ func TestAReceiverThatWasPutBackGetsTheRestAgain(t *testing.T) {
 
 		bob.PutBack(copied)
 		w.Settle(time.Minute)
+		Equal(w, "it was noticed", bob.ResumeIfHalted(), true)
 		alice.Deliver(bob, "new")
 		var got []string
 		for _, item := range bob.Inbox() {
@@ -229,6 +230,7 @@ func TestASenderThatWasPutBackReusesNoNumber(t *testing.T) {
 		copied := alice.Copy()
 		alice.Deliver(bob, "forgotten")
 		alice.PutBack(copied)
+		Equal(w, "it was noticed", alice.ResumeIfHalted(), true)
 		alice.Deliver(bob, "new")
 		Equal(w, "bob's inbox", bob.Texts(), []string{"before", "forgotten", "new"})
 	})
@@ -247,6 +249,7 @@ func TestAGapThatCannotBeFilledIsReportedToBoth(t *testing.T) {
 		alice.Start()
 		bob.PutBack(copied)
 		w.Settle(time.Minute)
+		Equal(w, "it was noticed", bob.ResumeIfHalted(), true)
 		Equal(w, "bob's inbox", bob.Texts(), []string{"kept"})
 		Equal(w, "alice is told", alice.Alerted("lost"), true)
 		Equal(w, "bob is told", bob.Alerted("gap"), true)

@@ -182,9 +182,16 @@ func TestWorkspacesThatArePutBackCatchUp(t *testing.T) {
 			case 1:
 				nodes[i].PutBack(copies[i][random.IntN(len(copies[i]))])
 			default:
+				nodes[i].ResumeIfHalted()
 				nodes[i].Send(nodes[1-i], fmt.Sprint(step))
 			}
 			w.Settle(time.Duration(random.IntN(6000)) * time.Millisecond)
+		}
+		w.SetFaults(memory.Faults{})
+		for range 3 {
+			w.Settle(time.Minute)
+			alice.ResumeIfHalted()
+			bob.ResumeIfHalted()
 		}
 		expectOneLink(w, alice, bob)
 		w.Settle(time.Minute)

@@ -9,6 +9,7 @@ import (
 
 	"agentd/client"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // Everything is a limit that no test reaches.
@@ -107,4 +108,13 @@ func (w *World) Fails(err error, code protocol.Code, words string) {
 func (n *Node) Unbudgeted() {
 	n.world.T.Helper()
 	Do(n, client.SetBudget, client.BudgetRequest{Mode: "off"})
+}
+
+// ResumeIfHalted is the principal's part once a witness has shown that n was put back.
+func (n *Node) ResumeIfHalted() (was bool) {
+	n.world.T.Helper()
+	if was = n.Status().State == safetystop.Halted; was {
+		Do(n, client.Resume, client.ResumeRequest{})
+	}
+	return was
 }

@@ -1,7 +1,6 @@
 package hub_test
 
 import (
-	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -59,8 +58,8 @@ func (f fixture) member(name string) *identity.Agent {
 // login is how signer would log in under the name of user.
 func (f fixture) login(user, signer *identity.Agent) nats.Option {
 	server, _ := f.invite(hub.InviteRequest{})
-	password, _ := protocol.Bytes(ed25519.Sign(signer.SigningKey, mailbox.Login(server.Pin))).MarshalText()
-	return nats.UserInfo(user.ID().String(), string(password))
+	password := mailbox.Login(signer, server.Pin)
+	return nats.UserInfo(user.ID().String(), password)
 }
 
 func (f fixture) connect(options ...nats.Option) (*nats.Conn, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"agentd/client"
+	"agentd/identity"
 	"agentd/internal/store"
 	"agentd/internal/transport/mailbox"
 	"agentd/protocol"
@@ -24,9 +25,11 @@ import (
 
 // A Member is one agent that may use the hub.
 type Member struct {
-	Name    string        `json:"name"`
-	AgentID protocol.ID   `json:"agent_id"`
-	Joined  protocol.Time `json:"joined"`
+	Name      string        `json:"name"`
+	AgentID   protocol.ID   `json:"agent_id"`
+	Joined    protocol.Time `json:"joined"`
+	Principal protocol.ID   `json:"principal_id"`
+	Serial    uint32        `json:"serial"` // of its newest card
 	// These two are set only in a list.
 	Online  bool   `json:"online"`
 	Waiting uint64 `json:"waiting_bytes"`
@@ -43,14 +46,14 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	if login.Username == ownUser {
 		return subtle.ConstantTimeCompare([]byte(login.Password), []byte(d.password)) == 1
 	}
-	var agent protocol.ID
-	var signature, secret protocol.Bytes
-	err := errors.Join(agent.UnmarshalText([]byte(login.Username)), signature.UnmarshalText([]byte(login.Password)), secret.UnmarshalText([]byte(login.Token)))
-	if err != nil || c.Kind() != server.CLIENT || !agent.Signed(mailbox.Login(d.pin), signature) {
+	var secret protocol.Bytes
+	card, signed := mailbox.CheckLogin(login.Password, d.pin)
+	agent := card.Agent
+	if !signed || agent.String() != login.Username || secret.UnmarshalText([]byte(login.Token)) != nil || c.Kind() != server.CLIENT {
 		return false
 	}
 	if <-d.ready; len(secret) > 0 {
-		if err := d.enrol(Member{Name: login.Name, AgentID: agent, Joined: protocol.At(time.Now())}, secret); err != nil {
+		if err := d.enrol(Member{Name: card.AgentName, AgentID: agent, Principal: card.Principal, Serial: card.Serial, Joined: protocol.At(time.Now())}, secret); err != nil {
 			d.log.Info("refused a code", "error", err)
 		}
 	}
@@ -59,8 +62,33 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	c.RegisterUser(&server.User{Username: login.Username, Permissions: &server.Permissions{
 		Publish: &server.SubjectPermission{Allow: publish}, Subscribe: &server.SubjectPermission{Allow: subscribe},
 	}})
-	member, err := store.Read(d.db, func(tx *store.Tx) (bool, error) { _, ok := d.members.Get(tx, agent[:]); return ok, nil })
+	return d.admit(card, c.GetID())
+}
+
+// admit follows a member to its newest card, and cuts off whoever has an older one.
+func (h *Hub) admit(card identity.Card, connection uint64) bool {
+	var renewed bool
+	member, err := store.Write(h.db, func(tx *store.Tx) (bool, error) {
+		m, ok := h.members.Get(tx, card.Agent[:])
+		ok = ok && m.Principal == card.Principal && card.Serial >= m.Serial
+		if renewed = ok && card.Serial > m.Serial; renewed {
+			m.Serial = card.Serial
+			h.members.Put(tx, card.Agent[:], m)
+		}
+		return ok, nil
+	})
+	if renewed {
+		h.disconnect(card.Agent, connection)
+	}
 	return member && err == nil
+}
+
+func (h *Hub) disconnect(agent protocol.ID, except uint64) {
+	for _, c := range h.connections(agent) {
+		if c.Cid != except {
+			_ = h.server.DisconnectClientByID(c.Cid) // it may have gone by itself
+		}
+	}
 }
 
 func (h *Hub) enrol(m Member, secret []byte) error {
@@ -71,7 +99,7 @@ func (h *Hub) enrol(m Member, secret []byte) error {
 		}
 		h.invites.Delete(tx, key[:])
 		h.members.Put(tx, m.AgentID[:], m)
-		return protocol.CheckName("agent's name", m.Name)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -134,9 +162,7 @@ func (h *Hub) Remove(ctx context.Context, name string) (Member, error) {
 	if err := h.db.Update(func(tx *store.Tx) error { h.members.Delete(tx, m.AgentID[:]); return nil }); err != nil {
 		return m, err
 	}
-	for _, c := range h.connections(m.AgentID) {
-		_ = h.server.DisconnectClientByID(c.Cid) // it may have gone by itself
-	}
+	h.disconnect(m.AgentID, 0)
 	return m, mailbox.Remove(ctx, h.js, m.AgentID)
 }
 

@@ -120,3 +120,6 @@ func (i Item) Silently() Item {
 	i.Lane = Silent
 	return i
 }
+
+// Has reports whether item is in the inbox.
+func Has(tx *store.Tx, item Item) bool { return tx.Get(items, item.key()) != nil }

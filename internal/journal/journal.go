@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,8 @@ var (
 type Journal struct {
 	self *identity.Agent
 
+	durable atomic.Pointer[transcripts.Tree]
+
 	// Only the store's writer touches these.
 	tree   transcripts.Tree
 	signed uint64
@@ -47,17 +50,22 @@ func Create(db *store.Store, self *identity.Agent) error {
 // Open continues the log in db from its signed head.
 func Open(db *store.Store, self *identity.Agent) (*Journal, error) {
 	j := &Journal{self: self}
-	err := db.View(func(tx *store.Tx) error {
-		head, err := readHead(tx)
-		if err == nil {
-			j.tree, err = head.Open(self.ID())
-		}
-		return err
-	})
+	head, err := store.Read(db, readHead)
+	signer := self.Card.Signer()
+	if err == nil && self.Signed(head.Checkpoint.Signer) {
+		signer = head.Checkpoint.Signer
+	}
+	if err == nil {
+		j.tree, err = head.Open(signer)
+	}
+	if err == nil && signer != self.Card.Signer() { // the keys have been replaced
+		err = db.Update(j.sign)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the log cannot be continued: %w", err)
 	}
 	j.signed = j.tree.Size()
+	j.durable.Store(new(j.tree))
 	db.BeforeCommit(func(tx *store.Tx) error {
 		if j.signed == j.tree.Size() {
 			return nil
@@ -74,7 +82,10 @@ func (j *Journal) sign(tx *store.Tx) error {
 	}
 	encoded, err := json.Marshal(head)
 	tx.Put(heads, headKey, encoded)
-	tx.OnCommit(func() { j.signed = j.tree.Size() })
+	tx.OnCommit(func() {
+		j.signed = j.tree.Size()
+		j.durable.Store(new(j.tree))
+	})
 	return err
 }
 

@@ -28,16 +28,23 @@ type Keyring struct {
 }
 
 type agentFile struct {
-	Seed identity.Seed     `json:"seed"`
-	Card identity.Document `json:"card"`
+	Seed  identity.Seed     `json:"seed"`
+	Later []identity.Seed   `json:"later,omitempty"`
+	Card  identity.Document `json:"card"`
 }
 
 // Create writes the key files of a new workspace.
-func Create(w config.Workspace, principal identity.Locked, seed identity.Seed, agent *identity.Agent) error {
+func Create(w config.Workspace, principal identity.Locked, agent *identity.Agent) error {
 	if err := write(w.PrincipalKey(), principal); err != nil {
 		return err
 	}
-	return write(w.AgentKey(), agentFile{seed, agent.SignedCard})
+	return Replace(w, agent)
+}
+
+// Replace writes the agent's keys, which the next daemon to start will use.
+func Replace(w config.Workspace, agent *identity.Agent) error {
+	first, later := agent.Seeds()
+	return write(w.AgentKey(), agentFile{first, later, agent.SignedCard})
 }
 
 // Open reads the agent's keys, which need no passphrase.
@@ -49,7 +56,7 @@ func Open(w config.Workspace) (*Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	agent, err := identity.LoadAgent(file.Seed, file.Card)
+	agent, err := identity.LoadAgent(file.Seed, file.Card, file.Later...)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", w.AgentKey(), err)
 	}

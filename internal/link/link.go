@@ -48,6 +48,8 @@ type link struct {
 	// Since is the peer's own clock at the handshake. What it signed before
 	// that is no evidence of a broken link.
 	Since protocol.Time `json:"since"`
+	// Serial is that of our own card. Whoever has an earlier card's keys may have its link key too.
+	Serial uint32 `json:"serial"`
 	// Offered is a digest of the card and capability that we showed.
 	Offered protocol.Bytes `json:"offered"`
 }
@@ -182,7 +184,7 @@ func (l *Links) Send(ctx context.Context, lane protocol.Lane, e protocol.Envelop
 	err := l.db.View(func(tx *store.Tx) error {
 		peer, paired := l.peers.Get(tx, e.To)
 		current, linked := l.links.Get(tx, e.To[:])
-		if !paired || !linked {
+		if !paired || !linked || current.Serial != l.self.Card.Serial {
 			return transport.ErrUnreachable
 		}
 		key, to = current.Key, endpoint(peer.Card)
@@ -196,7 +198,7 @@ func (l *Links) Send(ctx context.Context, lane protocol.Lane, e protocol.Envelop
 }
 
 func (l *Links) transmit(ctx context.Context, to transport.Endpoint, lane protocol.Lane, e protocol.Envelope) error {
-	e.Headers = l.self.Headers(e.Headers.Type, protocol.At(time.Now()))
+	e.Headers, e.Key = l.self.Headers(e.Headers.Type, protocol.At(time.Now())), l.self.Card.Key
 	frame, err := e.Sign(l.self.SigningKey)
 	if err != nil {
 		return err

@@ -83,6 +83,8 @@ func (l *Links) verify(frame []byte) (protocol.Envelope, string) {
 	switch {
 	case err != nil, paired && e.Headers.Principal != peer.Card.Principal:
 		return protocol.Envelope{}, "forged"
+	case method != protocol.MethodHandshake && e.Signer() != peer.Card.Signer():
+		return protocol.Envelope{}, "other-signing-key"
 	case e.To != l.self.ID():
 		return protocol.Envelope{}, "misaddressed"
 	default:

@@ -29,7 +29,7 @@ func (l *Links) storeSession(tx *store.Tx, s session, peerTime protocol.Time) er
 		return err
 	}
 	old, _ := l.links.Get(tx, s.Peer[:])
-	l.links.Put(tx, s.Peer[:], link{Key: s.LinkKey, Previous: old.Key, Since: peerTime, Offered: l.offered(tx, s.Ours.Capability)})
+	l.links.Put(tx, s.Peer[:], link{Key: s.LinkKey, Previous: old.Key, Since: peerTime, Serial: l.self.Card.Serial, Offered: l.offered(tx, s.Ours.Capability)})
 	l.courier.Linked(tx, s.Peer, s.Theirs.Standing)
 	return nil
 }

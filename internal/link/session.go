@@ -2,6 +2,7 @@ package link
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -50,6 +51,9 @@ func (l *Links) receiveStep(e protocol.Envelope) string {
 	if err != nil {
 		return "malformed"
 	}
+	if !l.signedByItsAgent(e, step) {
+		return "other-signing-key"
+	}
 	if !l.inPace(e.Headers.Agent) {
 		return "too-many-handshakes"
 	}
@@ -69,6 +73,21 @@ func (l *Links) receiveStep(e protocol.Envelope) string {
 		l.log.Error("cannot advance a handshake", "peer", e.Headers.Agent.Short(), "error", err)
 	}
 	return ""
+}
+
+// signedByItsAgent reports whether a step's key is on the card that it announces,
+// or else on the one that we hold. An announced card is checked in its turn.
+func (l *Links) signedByItsAgent(e protocol.Envelope, step handshake.Step) bool {
+	agent := e.Headers.Agent
+	if card, ok := step.Announces(agent); ok {
+		return card.Signer() == e.Signer()
+	}
+	ok, _ := store.Read(l.db, func(tx *store.Tx) (bool, error) {
+		held, _ := l.sessions.Get(tx, agent[:])
+		peer, _ := l.peers.Get(tx, agent)
+		return e.Signer() == cmp.Or(held.Card.Signer(), peer.Card.Signer(), agent), nil
+	})
+	return ok
 }
 
 // inPace limits a contact's steps. A stranger has no state, and is limited

@@ -43,6 +43,23 @@ func (g *Gate) recheckPeer(tx *store.Tx, peer policy.Peer) (withdrawn int) {
 	return withdrawn
 }
 
+// VoidApprovals voids each held draft, and each queued message that rests on an
+// approval or a fact. It is for when decisions made since may be missing.
+func (g *Gate) VoidApprovals(tx *store.Tx) {
+	for _, peer := range g.peers.List(tx) {
+		for _, ref := range g.courier.Queued(tx, peer.ID(), math.MaxInt) {
+			if _, rests := g.grounds.Get(tx, ref.ID[:]); rests {
+				g.courier.Void(tx, ref, protocol.ReasonWithdrawn)
+			}
+		}
+	}
+	for _, t := range g.desk.List(tx) {
+		if holdsDraft(t) {
+			g.desk.Lapse(tx, t, tickets.Void)
+		}
+	}
+}
+
 func (g *Gate) queuedDraft(tx *store.Tx, ref courier.Ref) (Draft, error) {
 	_, m, err := g.journal.Message(tx, ref.Index(tx))
 	if err != nil {

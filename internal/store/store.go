@@ -108,6 +108,10 @@ func open(path string, readOnly bool) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store %s: %w", path, err), s.db.Close())
 	}
+	if !readOnly && s.scrub(path) {
+		_ = s.db.Close()
+		return open(path, false)
+	}
 	go s.write()
 	return s, nil
 }

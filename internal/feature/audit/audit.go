@@ -18,15 +18,17 @@ import (
 
 type feature struct {
 	db      *store.Store
+	journal *journal.Journal
 	peers   *policy.Peers
 	brake   *brake.Brake
 	courier *courier.Courier
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, peers *policy.Peers, b *brake.Brake, c *courier.Courier) {
-	f := &feature{db, peers, b, c}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, b *brake.Brake, c *courier.Courier) {
+	f := &feature{db, j, peers, b, c}
 	api.Handle(table, client.Log, f.log)
+	api.Handle(table, client.ExportLog, f.exportLog)
 	api.Handle(table, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {
 		return Verify(ctx, db, self)
 	})

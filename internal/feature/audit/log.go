@@ -23,11 +23,11 @@ const scanPage = 8192
 // A search is one call's progress through the log.
 type search struct {
 	*feature
-	audience client.Role
-	since    protocol.Time
-	peer     []byte // an agent id, as it stands in a leaf
-	grep     string // in lower case
-	limit    int
+	audience     client.Role
+	since, until protocol.Time
+	peer         []byte // an agent id, as it stands in a leaf
+	grep         string // in lower case
+	limit        int
 
 	found []client.LogEntry
 	size  int
@@ -36,7 +36,7 @@ type search struct {
 func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client.MaxPageBytes }
 
 func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
-	s := &search{feature: f, audience: caller.Role(), since: r.Since, grep: strings.ToLower(r.Grep)}
+	s := &search{feature: f, audience: caller.Role(), since: r.Since, until: r.Until, grep: strings.ToLower(r.Grep)}
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
 	}
@@ -127,7 +127,7 @@ func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
 }
 
 func (s *search) matches(row journal.Row, entry client.LogEntry) bool {
-	return entry.Time >= s.since && bytes.Contains(row.Leaf, s.peer) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
+	return entry.Time >= s.since && (s.until == 0 || entry.Time < s.until) && bytes.Contains(row.Leaf, s.peer) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
 }
 
 // project returns a row as the caller may see it. A damaged row says so, and

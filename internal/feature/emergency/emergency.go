@@ -176,7 +176,7 @@ func (f *feature) releaseAgain(tx *store.Tx, peer policy.Peer, _ protocol.Messag
 
 func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {
 	switch r, _ := body.report(); {
-	case body.Report.Signer != d.Peer.ID(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
+	case body.Report.Signer != d.Peer.Card.Signer(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
 		return protocol.ReasonMalformed
 	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
 		return protocol.ReasonUnasked

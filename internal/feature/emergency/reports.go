@@ -47,10 +47,10 @@ func tooManyReports(tx *store.Tx, tag string) bool {
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
 func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, signed identity.Document, r report) error {
-	summary := summarize(peer, r, signed.Signer == f.self.ID())
+	summary := summarize(peer, r, r.To != f.self.ID())
 	t := f.desk.Open(tx, tickets.Ticket{
 		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
-		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, signed.Signer == f.self.ID(), !r.Claim.IsZero())},
+		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
 	}, id)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
 	f.alerts.RaiseAbout(tx, peer.ID(), "emergency", string(r.Condition), "%s Read the report: agentd tickets show %.8s", summary, t.ID)

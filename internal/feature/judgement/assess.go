@@ -24,7 +24,7 @@ const maxTools, ballotType = 100, "ratings"
 // An assessment is the subject of a round. Its id keeps a ballot from being used in another.
 type assessment struct {
 	ID     protocol.MessageID `json:"id"`
-	Agents []protocol.ID      `json:"agents"` // the opener first
+	Agents []protocol.ID      `json:"agents"` // their signing keys, the opener's first
 	Tools  []string           `json:"tools" screen:"yes"`
 }
 
@@ -140,10 +140,10 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 		id, err = f.answer(r)
 	} else {
 		id, err = f.assessments.Begin(r.Peers, func(tx *store.Tx) (assessment, ballot, error) {
-			a := assessment{cases.NewID(), []protocol.ID{f.self.ID()}, r.Tools}
+			a := assessment{cases.NewID(), []protocol.ID{f.self.Card.Signer()}, r.Tools}
 			for _, name := range r.Peers {
-				if peer, _ := f.peers.Find(tx, name); !slices.Contains(a.Agents, peer.ID()) { // each has been found already
-					a.Agents = append(a.Agents, peer.ID())
+				if peer, _ := f.peers.Find(tx, name); !slices.Contains(a.Agents, peer.Card.Signer()) { // each has been found already
+					a.Agents = append(a.Agents, peer.Card.Signer())
 				}
 			}
 			b, err := f.vote(a, r.Ratings)

@@ -3,6 +3,7 @@ package workspace
 
 import (
 	"context"
+	"time"
 
 	"agentd/client"
 	"agentd/identity"
@@ -19,11 +20,12 @@ import (
 	"agentd/internal/tickets"
 	"agentd/internal/transport"
 	"agentd/internal/transport/mailbox"
+	"agentd/protocol"
 )
 
 // Register adds the feature's operations.
 func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c}
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, protocol.At(time.Now())}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -41,13 +43,14 @@ type reporter struct {
 	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
+	started protocol.Time
 }
 
 func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
-		NATS: r.mailbox.Status(),
+		NATS: r.mailbox.Status(), Started: r.started,
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
@@ -51,9 +53,25 @@ func PinOf(certificate *x509.Certificate) protocol.Bytes {
 	return sum[:]
 }
 
-// Login returns what an agent signs to log in to the hub with that pin. No
-// server ever chooses what the agent's key signs.
-func Login(pin []byte) []byte { return append([]byte("agentd/1 hub login"), pin...) }
+// Login returns an agent's password for the hub with that pin: its signature of
+// the pin, and its card. No server ever chooses what the agent's key signs.
+func Login(self *identity.Agent, pin []byte) string {
+	card, _ := protocol.Canonical(self.SignedCard) // it has been checked
+	return base64.RawURLEncoding.EncodeToString(append(ed25519.Sign(self.SigningKey, loginClaim(pin)), card...))
+}
+
+// CheckLogin returns the card in a password from [Login].
+func CheckLogin(password string, pin []byte) (identity.Card, bool) {
+	var signed identity.Document
+	data, err := base64.RawURLEncoding.DecodeString(password)
+	if err != nil || len(data) < ed25519.SignatureSize || json.Unmarshal(data[ed25519.SignatureSize:], &signed) != nil {
+		return identity.Card{}, false
+	}
+	card, err := identity.OpenCard(signed)
+	return card, err == nil && card.Signer().Signed(loginClaim(pin), data[:ed25519.SignatureSize])
+}
+
+func loginClaim(pin []byte) []byte { return append([]byte("agentd/1 hub login"), pin...) }
 
 var errPin = errors.New("the hub's certificate does not match the pin in its code; if the hub was set up anew, join it again")
 
@@ -72,10 +90,9 @@ func (s Server) connect(self *identity.Agent, urls string, more ...nats.Option) 
 
 func (s Server) credentials(self *identity.Agent) (options []nats.Option, err error) {
 	if s.Pin != nil {
-		password, _ := protocol.Bytes(ed25519.Sign(self.SigningKey, Login(s.Pin))).MarshalText()
 		invite, _ := s.Invite.MarshalText()
 		return []nats.Option{
-			nats.UserInfo(self.ID().String(), string(password)), nats.Token(string(invite)), nats.TLSHandshakeFirst(), nats.IgnoreDiscoveredServers(),
+			nats.UserInfo(self.ID().String(), Login(self, s.Pin)), nats.Token(string(invite)), nats.TLSHandshakeFirst(), nats.IgnoreDiscoveredServers(),
 			nats.Secure(&tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(c tls.ConnectionState) error {
 				if !bytes.Equal(PinOf(c.PeerCertificates[0]), s.Pin) {
 					return errPin
@@ -150,7 +167,7 @@ func (s Server) explain(err error) error {
 	case refused && s.Invite != nil:
 		return protocol.Refused.Errorf("the hub refused the code, which has been used or has expired; ask for a new one")
 	case refused && s.Pin != nil:
-		return errors.New("the hub refused our credentials: this agent is no member, or has been removed")
+		return errors.New("the hub refused our credentials: this agent is no member, has been removed, or has newer keys elsewhere")
 	case refused:
 		return errors.New("the server refused our credentials")
 	case badURL:

@@ -1,0 +1,66 @@
+package client
+
+import "agentd/protocol"
+
+// The operations for losing a machine, and for forgetting.
+var (
+	Backup = op[None, Backups]("backup", Agent,
+		"Write a backup, which only the principal can open, into the workspace.",
+		whileStopped)
+	GetBackups = op[None, Backups]("backup.status", Agent,
+		"Say when the last backup was made, and where the daily ones go.",
+		readOnly, whileStopped)
+	SetDaily = op[DailyRequest, Backups]("backup.daily", Principal,
+		"Have a backup written to a folder every day, or with none stop that.")
+	Rotate = op[None, Rotated]("rotate", Principal,
+		"Replace the agent's keys. The daemon restarts once this connection is closed.")
+
+	ExportLog = op[LogRequest, LogPage]("log.export", Principal,
+		"Read the log of one peer, with all of its content and the envelopes that the peer signed.")
+	Erase = op[EraseRequest, Erased]("log.erase", Principal,
+		"Erase the content of messages. The daemon restarts once this connection is closed, to rewrite its store.")
+	SetRetention = op[Retention, Retention]("log.retain", Principal,
+		"Have the content of messages erased once they are so old.")
+	GetRetention = op[None, Retention]("log.retention", Agent,
+		"Say how long the content of messages is kept.",
+		readOnly, whileStopped)
+)
+
+// Backups is how backups stand.
+type Backups struct {
+	// File is the one that [Backup] has just written, for the caller to move.
+	File  string        `json:"file,omitzero"`
+	Last  protocol.Time `json:"last,omitzero"`
+	Daily string        `json:"daily,omitzero"`
+}
+
+// DailyRequest is the input of [SetDaily].
+type DailyRequest struct {
+	Folder string `json:"folder"`
+}
+
+// Rotated is the agent's new card.
+type Rotated struct {
+	AgentID    protocol.ID `json:"agent_id"`
+	SigningKey protocol.ID `json:"signing_key"`
+	Serial     uint32      `json:"serial"`
+}
+
+// EraseRequest is the input of [Erase]. It must limit something, or else say all.
+type EraseRequest struct {
+	Peer  string        `json:"peer,omitzero"`
+	Since protocol.Time `json:"since,omitzero"`
+	Until protocol.Time `json:"until,omitzero"`
+	All   bool          `json:"all,omitzero"`
+}
+
+// Erased counts the messages erased, and those kept because they are unread or undelivered.
+type Erased struct {
+	Erased int `json:"erased"`
+	Kept   int `json:"kept"`
+}
+
+// Retention is how long the content of a message is kept. Zero is for ever.
+type Retention struct {
+	For Seconds `json:"for"`
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/protocol"
+)
+
+func (a *app) exportLog() *cobra.Command {
+	r := client.LogRequest{From: new(uint64), Limit: 512}
+	command := &cobra.Command{
+		Use: "export FILE --peer PEER", Short: "Write what passed with one peer, with its content and the peer's signatures",
+		Example: examples("log export bob.json --peer bob --since 2027-03-01 --until 2027-04-01"), Args: cobra.ExactArgs(1),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			if err := config.CheckNew(args[0]); err != nil {
+				return err
+			}
+			conn, err := a.dialAs(ctx, client.Principal)
+			if err != nil {
+				return err
+			}
+			defer progress("Exporting")()
+			result := struct {
+				File    string `json:"file"`
+				Entries int    `json:"entries"`
+			}{File: args[0]}
+			err = config.WriteStream(args[0], func(out io.Writer) (err error) {
+				result.Entries, err = writeEntries(ctx, conn, r, jsontext.NewEncoder(out, jsontext.Multiline(true)))
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return a.out.result(result, func() { a.out.line("Wrote %d entries to %s. It is not encrypted.", result.Entries, args[0]) })
+		}),
+	}
+	periodFlags(command, &r.Peer, &r.Since, &r.Until)
+	required(command, "peer")
+	return command
+}
+
+func writeEntries(ctx context.Context, conn *client.Conn, r client.LogRequest, out *jsontext.Encoder) (written int, err error) {
+	for err = out.WriteToken(jsontext.BeginArray); err == nil; {
+		var page client.LogPage
+		if page, err = client.ExportLog.Call(ctx, conn, r); err == nil && len(page.Entries) == 0 {
+			return written, out.WriteToken(jsontext.EndArray)
+		}
+		for _, entry := range page.Entries {
+			written, err = written+1, cmp.Or(err, json.MarshalEncode(out, &entry))
+		}
+		r.From = &page.Next
+	}
+	return written, err
+}
+
+func periodFlags(command *cobra.Command, peer *string, since, until *protocol.Time) {
+	command.Flags().StringVar(peer, "peer", "", "only what passed with this `peer`")
+	command.Flags().Var(timeFlag(since, -1), "since", "from this long ago, or this time")
+	command.Flags().Var(timeFlag(until, -1), "until", "up to this long ago, or this time")
+}
+
+func (a *app) eraseLog() *cobra.Command {
+	var r client.EraseRequest
+	command := &cobra.Command{
+		Use: "erase", Short: "Erase what messages said, for good; the log still verifies",
+		Example: examples("log erase --peer bob --until 90d", "log erase --all"), Args: cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			erased, err := restarting(ctx, a, client.Erase, r)
+			if err != nil {
+				return err
+			}
+			return a.out.result(erased, func() {
+				if a.out.line("Erased %s. Peers and backups keep their own copies.", count(erased.Erased, "message")); erased.Kept > 0 {
+					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
+				}
+			})
+		}),
+	}
+	periodFlags(command, &r.Peer, &r.Since, &r.Until)
+	command.Flags().BoolVar(&r.All, "all", false, "erase everything")
+	command.MarkFlagsOneRequired("peer", "since", "until", "all")
+	return command
+}
+
+func (a *app) retain() *cobra.Command {
+	return &cobra.Command{
+		Use: "retain [DURATION|forever]", Short: "Show or set how long the content of messages is kept",
+		Example: examples("log retain 90d"), Args: cobra.MaximumNArgs(1),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			forPeople := func(r client.Retention) {
+				if r.For == 0 {
+					a.out.line("The content of messages is kept for ever.")
+				} else {
+					a.out.line("The content of messages is kept for %.4g days.", r.For.Duration().Hours()/24)
+				}
+			}
+			if len(args) == 0 {
+				return show(ctx, a, client.GetRetention, client.None{}, forPeople)
+			}
+			var r client.Retention
+			if err := positiveFlag(&r.For).Set(args[0]); err != nil && args[0] != "forever" {
+				return protocol.Invalid.Errorf("%w, or forever", err)
+			}
+			return show(ctx, a, client.SetRetention, r, forPeople)
+		}),
+	}
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/backup"
+	"agentd/internal/config"
+	"agentd/internal/daemon"
+	"agentd/protocol"
+)
+
+// restarting performs a principal's act after which the daemon restarts, and returns once it has.
+func restarting[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In) (out Out, err error) {
+	_, away := a.dial(ctx)
+	passphrase, err := a.passphraseSource().read("Passphrase: ")
+	if err != nil {
+		return out, err
+	}
+	conn, err := a.unlockAnyhow(ctx, client.UnlockRequest{Passphrase: passphrase})
+	if err != nil {
+		return out, err
+	}
+	before, _ := client.GetStatus.Call(ctx, conn, client.None{}) // if this fails, so does the next
+	out, err = op.Call(ctx, conn, in)
+	if err = errors.Join(err, a.hangUp()); err != nil {
+		return out, err
+	}
+	if w, _ := a.workspace(); away != nil {
+		return out, daemon.Refresh(w)
+	}
+	redialer := client.NewRedialer(a.home)
+	defer redialer.Close()
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if conn, err := redialer.Conn(ctx); err == nil {
+			if status, err := client.GetStatus.Call(ctx, conn, client.None{}); err == nil && status.Started != before.Started {
+				return out, nil
+			}
+		}
+	}
+	return out, protocol.NotRunning.Errorf("that is done, but the daemon has not come back; its log says why")
+}
+
+func (a *app) rotate() *cobra.Command {
+	return &cobra.Command{
+		Use: "rotate", Short: "Replace your agent's keys; peers follow, and then refuse the old ones", Example: examples("rotate"), Args: cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			rotated, err := restarting(ctx, a, client.Rotate, client.None{})
+			if err != nil {
+				return err
+			}
+			return a.out.result(rotated, func() {
+				a.out.line("The keys are replaced. The agent's id and safety numbers stay, and each peer follows when it is next reached.")
+			})
+		}),
+	}
+}
+
+func (a *app) backup() *cobra.Command {
+	var daily string
+	command := &cobra.Command{
+		Use: "backup FILE | --daily FOLDER|off", Short: "Write a backup that only you can open",
+		Long:    "Write a backup that only you can open, with the passphrase that you have now or your recovery code.\nMaking one takes neither.",
+		Example: examples("backup alice.backup", "backup --daily ~/Dropbox/agentd"),
+		Args: func(_ *cobra.Command, args []string) error {
+			if (len(args) == 1) == (daily != "") || len(args) > 1 {
+				return errors.New("name one file, or else a folder with --daily")
+			}
+			return nil
+		},
+		RunE: a.do(func(ctx context.Context, args []string) (err error) {
+			if daily == "" {
+				return a.backUp(ctx, args[0])
+			}
+			var r client.DailyRequest
+			if daily != "off" {
+				if r.Folder, err = filepath.Abs(daily); err != nil {
+					return err
+				}
+			}
+			return show(ctx, a, client.SetDaily, r, func(b client.Backups) { a.out.line("Daily backups: %s.", cmp.Or(b.Daily, "off")) })
+		}),
+	}
+	command.Flags().StringVar(&daily, "daily", "", "have the daemon write one to this `folder` every day, and keep the last seven")
+	return command
+}
+
+func (a *app) backUp(ctx context.Context, path string) error {
+	if err := config.CheckNew(path); err != nil {
+		return err
+	}
+	conn, err := a.dialAnyhow(ctx)
+	if err != nil {
+		return err
+	}
+	defer progress("Backing up")()
+	made, err := client.Backup.Call(ctx, conn, client.None{})
+	if err != nil {
+		return err
+	}
+	in, err := os.Open(made.File)
+	if err != nil {
+		return fmt.Errorf("only the daemon's own user can take a backup: %w", err)
+	}
+	defer os.Remove(made.File)
+	defer in.Close()
+	if err := config.WriteStream(path, func(out io.Writer) error { _, err := io.Copy(out, in); return err }); err != nil {
+		return err
+	}
+	made.File = path
+	return a.out.result(made, func() { a.out.line("Wrote %s. On a new machine: agentd restore FILE", path) })
+}
+
+func (a *app) restore() *cobra.Command {
+	var recovering bool
+	recovery := secretSource{what: "the recovery code", flag: "--recovery-file"}
+	command := &cobra.Command{
+		Use: "restore FILE", Short: "Make a workspace from a backup, with new keys",
+		Example: examples("restore alice.backup", "restore alice.backup --recover"), Args: cobra.ExactArgs(1),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			source, prompt, open := a.passphraseSource(), "Passphrase: ", identity.Locked.Unlock
+			if recovering || recovery.file != "" {
+				source, prompt, open = recovery, "Recovery code: ", identity.Locked.Recover
+			}
+			return a.restoreFrom(ctx, args[0], func(locked identity.Locked) (*identity.Principal, error) {
+				secret, err := source.read(prompt)
+				if err != nil {
+					return nil, err
+				}
+				return open(locked, secret)
+			})
+		}),
+	}
+	command.Flags().BoolVar(&recovering, "recover", false, "use the recovery code in place of the passphrase")
+	command.Flags().StringVar(&recovery.file, "recovery-file", "", "read the recovery code from this `file`")
+	return command
+}
+
+func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity.Locked) (*identity.Principal, error)) error {
+	w, err := a.workspace()
+	if err = cmp.Or(err, daemon.CheckVacant(w)); err != nil {
+		return err
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	b, err := backup.Read(in)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	principal, err := unlock(b.Principal)
+	if errors.Is(err, identity.ErrWrongPassphrase) {
+		return protocol.Refused.Errorf("wrong passphrase for this backup of %q; it takes the one of its day, or else --recover", b.Principal.Name)
+	} else if err != nil {
+		return err
+	}
+	done := progress("Restoring")
+	card, err := daemon.Restore(ctx, w, b, principal)
+	if done(); err != nil {
+		return err
+	}
+	return a.out.result(struct {
+		AgentID     protocol.ID `json:"agent_id"`
+		PrincipalID protocol.ID `json:"principal_id"`
+	}{card.Agent, card.Principal}, func() {
+		a.out.line("Restored %s at %s, with new keys. Peers follow by themselves, and send again what it has missed.", card.AgentName, w)
+		a.out.line("The agent is halted, since decisions that you made after the backup are not in it.")
+		a.out.line("Next: agentd run, check your facts' tiers and your peers, then agentd resume")
+	})
+}

@@ -1,0 +1,85 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"agentd/identity"
+	"agentd/internal/backup"
+	"agentd/internal/config"
+	"agentd/internal/keyring"
+)
+
+// Stale returns a channel that has a value once the daemon must be closed and
+// started again: its keys have been replaced, or its store is to be rewritten.
+func (d *Daemon) Stale() <-chan struct{} { return d.stale }
+
+// restartAfter lets the caller have its answer first.
+func (d *Daemon) restartAfter(call context.Context) {
+	d.serving.Go(func() {
+		select {
+		case <-call.Done():
+		case <-time.After(2 * time.Second):
+		}
+		d.stale.Ring()
+	})
+}
+
+// Refresh starts and stops the daemon of w, off the network, which is all that a [Daemon.Stale] one needs.
+func Refresh(w config.Workspace) error {
+	d, err := Start(w, Options{Brief: true, Share: w.Shared()})
+	if err != nil {
+		return err
+	}
+	return d.Close()
+}
+
+// Restore makes a workspace at w from a backup, with new keys and a halted
+// agent. It is put together apart, so that a failure leaves nothing.
+func Restore(ctx context.Context, w config.Workspace, b backup.Backup, principal *identity.Principal) (identity.Card, error) {
+	if err := cmp.Or(CheckVacant(w), makePrivate(string(w))); err != nil {
+		return identity.Card{}, err
+	}
+	dir, err := os.MkdirTemp(string(w), ".restore-")
+	if err != nil {
+		return identity.Card{}, err
+	}
+	defer os.RemoveAll(dir)
+	apart := config.Workspace(dir)
+	if err := b.Extract(principal, apart); err != nil {
+		return identity.Card{}, err
+	}
+	if err := keyring.WriteLocked(apart.PrincipalKey(), b.Principal); err != nil {
+		return identity.Card{}, err
+	}
+	if _, err := Verify(ctx, apart); err != nil {
+		return identity.Card{}, fmt.Errorf("the log in the backup does not verify: %w", err)
+	}
+	d, err := Start(apart, Options{Brief: true})
+	if err != nil {
+		return identity.Card{}, err
+	}
+	if err := errors.Join(d.recovery.Restored(principal), d.Close(), Refresh(apart)); err != nil {
+		return identity.Card{}, err
+	}
+	return d.Card, moveIn(apart, w)
+}
+
+// moveIn moves the agent's key last, since that makes a directory a workspace.
+func moveIn(from, to config.Workspace) error {
+	files, err := os.ReadDir(string(from))
+	for _, file := range files {
+		if source := filepath.Join(string(from), file.Name()); source != from.AgentKey() {
+			err = cmp.Or(err, os.Rename(source, filepath.Join(string(to), file.Name())))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(os.Rename(from.AgentKey(), to.AgentKey()), config.SyncDir(string(to)))
+}

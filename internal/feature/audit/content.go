@@ -1,0 +1,34 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// exportLog is the log as the principal sees it, with what it takes to prove each message.
+func (f *feature) exportLog(ctx context.Context, caller *api.Caller, r client.LogRequest) (client.LogPage, error) {
+	if r.Peer == "" || r.From == nil {
+		return client.LogPage{}, protocol.Invalid.Errorf("name the peer, and the entry to start from")
+	}
+	page, err := f.log(ctx, caller, r)
+	if err != nil {
+		return page, err
+	}
+	return page, f.db.Update(func(tx *store.Tx) error {
+		for i, entry := range page.Entries {
+			if !journal.Erased(tx, entry.Index) {
+				page.Entries[i].Content, page.Entries[i].Evidence = journal.Salted(tx, entry.Index), bytes.Clone(journal.Evidence(tx, entry.Index))
+			}
+		}
+		if peer, err := f.peers.FindEver(tx, r.Peer); err == nil && *r.From == 0 {
+			f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "export-log", Peer: peer.ID(), Summary: "Exported the log of " + peer.Name + ", with its content."})
+		}
+		return nil
+	})
+}

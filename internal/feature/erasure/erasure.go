@@ -1,0 +1,186 @@
+// Package erasure forgets what messages said, on the principal's word or once
+// they are old enough. The log still verifies, and says what was erased.
+package erasure
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/inbox"
+	"agentd/internal/journal"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/timer"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+type feature struct {
+	db         *store.Store
+	journal    *journal.Journal
+	peers      *policy.Peers
+	courier    *courier.Courier
+	restart    func(context.Context)
+	retentions *store.Records[retention]
+	sweep      timer.Timer
+}
+
+// A retention is the principal's setting, and how far the log has been swept.
+type retention struct {
+	For  client.Seconds `json:"for"`
+	Next uint64         `json:"next"`
+	// Kept and Envelope carry a pass over from one page to the next.
+	Kept     *uint64        `json:"kept,omitzero"`
+	Envelope protocol.Bytes `json:"envelope,omitzero"`
+	Due      protocol.Time  `json:"due"`
+}
+
+var key = []byte("retention")
+
+// Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
+func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, c *courier.Courier, restart func(context.Context)) {
+	f := &feature{db: db, journal: j, peers: peers, courier: c, restart: restart, retentions: store.NewRecords[retention]("retention")}
+	f.sweep = timers.Register("retention", f.onSweep)
+	api.Handle(table, client.Erase, f.erase)
+	api.Handle(table, client.SetRetention, f.retain)
+	api.Handle(table, client.GetRetention, func(context.Context, *api.Caller, client.None) (client.Retention, error) {
+		return store.Read(db, func(tx *store.Tx) (client.Retention, error) {
+			r, _ := f.retentions.Get(tx, key)
+			return client.Retention{For: r.For}, nil
+		})
+	})
+}
+
+// A pass is one walk through the log.
+type pass struct {
+	*feature
+	client.Erased
+	peer         protocol.ID
+	since, until protocol.Time
+	why          string
+	next         uint64
+	// firstKept is the first entry that had to be kept for now.
+	firstKept *uint64
+	// envelope is the digest of the last envelope that stays. So does all that came in it.
+	envelope []byte
+}
+
+const page = 2048
+
+// step looks at one page, and reports whether there may be more.
+func (p *pass) step(tx *store.Tx) (more bool) {
+	var rows []uint64
+	for row := range journal.From(tx, p.next) {
+		if rows = append(rows, row.Index); len(rows) == page {
+			break
+		}
+	}
+	for _, index := range rows {
+		entry, err := journal.At(tx, index).Entry()
+		if err == nil && entry.Time >= p.until && entry.Evidence == nil {
+			return false
+		}
+		if p.next = index + 1; err == nil && (entry.Event == transcripts.Sent || entry.Event == transcripts.Received) && !journal.Erased(tx, index) {
+			p.consider(tx, index, entry)
+		}
+	}
+	return len(rows) == page
+}
+
+func (p *pass) consider(tx *store.Tx, index uint64, entry transcripts.Entry) {
+	wanted := entry.Time >= p.since && entry.Time < p.until && (p.peer.IsZero() || p.peer == entry.Peer)
+	if wanted && !p.inUse(tx, entry) && (entry.Evidence == nil || !bytes.Equal(entry.Evidence, p.envelope)) {
+		erase := func() error { p.journal.Erase(tx, index, p.why); return nil }
+		if entry.Event == transcripts.Received { // which gives the peer back some of its quota
+			tx.Fail(policy.Charge(tx, entry.Peer, erase))
+		} else {
+			tx.Fail(erase())
+		}
+		p.Erased.Erased++
+		return
+	}
+	if journal.Evidence(tx, index) != nil {
+		p.envelope = entry.Evidence
+	}
+	if p.firstKept = cmp.Or(p.firstKept, &index); wanted {
+		p.Kept++
+	}
+}
+
+func (p *pass) inUse(tx *store.Tx, entry transcripts.Entry) bool {
+	if entry.Event == transcripts.Sent {
+		ref, ok := p.courier.Locate(tx, entry.Message)
+		return ok && p.courier.Status(tx, ref).State == protocol.Queued
+	}
+	item, _ := p.courier.Received(tx, entry.Message)
+	return inbox.Has(tx, item) || inbox.Has(tx, item.Silently())
+}
+
+func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseRequest) (client.Erased, error) {
+	if r == (client.EraseRequest{}) {
+		return client.Erased{}, protocol.Invalid.Errorf("name a peer or a period, or else say all")
+	}
+	now := protocol.At(time.Now()) + 1
+	p := &pass{feature: f, since: r.Since, until: min(cmp.Or(r.Until, now), now), why: "Erased by the principal."}
+	err := f.db.Update(func(tx *store.Tx) error {
+		if r.Peer != "" {
+			peer, err := f.peers.FindEver(tx, r.Peer)
+			p.peer = peer.ID()
+			tx.Fail(err)
+		}
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "erase", Peer: p.peer, Summary: "Erased the content of messages.", Detail: r})
+		tx.ScrubLater()
+		return nil
+	})
+	for more := true; more && err == nil; {
+		more, err = store.Write(f.db, func(tx *store.Tx) (bool, error) { return p.step(tx), nil })
+	}
+	if err == nil {
+		f.restart(ctx)
+	}
+	return p.Erased, err
+}
+
+func (f *feature) retain(_ context.Context, caller *api.Caller, r client.Retention) (client.Retention, error) {
+	summary := "Keep the content of messages for ever."
+	if r.For != 0 {
+		summary = fmt.Sprintf("Keep the content of messages for %.4g days.", r.For.Duration().Hours()/24)
+	}
+	if r.For != 0 && r.For.Duration() < time.Hour {
+		return r, protocol.Invalid.Errorf("the shortest retention is an hour")
+	}
+	return r, f.db.Update(func(tx *store.Tx) error {
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "retention", Summary: summary, Detail: r})
+		f.schedule(tx, retention{For: r.For}, 0)
+		return nil
+	})
+}
+
+func (f *feature) schedule(tx *store.Tx, r retention, after time.Duration) {
+	r.Due = protocol.At(time.Now()).Add(after)
+	if f.retentions.Put(tx, key, r); r.For != 0 {
+		f.sweep(tx, r.Due, nil)
+	}
+}
+
+// onSweep erases a page at a time, and starts each hour from the first entry that it had to keep.
+func (f *feature) onSweep(tx *store.Tx, _ []byte) error {
+	r, _ := f.retentions.Get(tx, key)
+	now := protocol.At(time.Now())
+	if r.For == 0 || now < r.Due {
+		return nil
+	}
+	p := &pass{feature: f, until: now.Add(-r.For.Duration()), why: "Erased, as it was past the retention.", next: r.Next, firstKept: r.Kept, envelope: r.Envelope}
+	if p.step(tx) {
+		f.schedule(tx, retention{For: r.For, Next: p.next, Kept: p.firstKept, Envelope: p.envelope}, 0)
+	} else {
+		f.schedule(tx, retention{For: r.For, Next: *cmp.Or(p.firstKept, &p.next)}, time.Hour)
+	}
+	return nil
+}

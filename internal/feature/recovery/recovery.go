@@ -1,0 +1,111 @@
+// Package recovery is getting back on one's feet: backups, new keys, and a
+// workspace that has gone back in time.
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/alerts"
+	"agentd/internal/api"
+	"agentd/internal/brake"
+	"agentd/internal/config"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/keyring"
+	"agentd/internal/notify"
+	"agentd/internal/outbound"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/protocol"
+	"agentd/safetystop"
+)
+
+// Recovery is the feature.
+type Recovery struct {
+	home    config.Workspace
+	keys    *keyring.Keyring
+	db      *store.Store
+	journal *journal.Journal
+	alerts  *alerts.Alerts
+	peers   *policy.Peers
+	brake   *brake.Brake
+	courier *courier.Courier
+	gate    *outbound.Gate
+	restart func(context.Context)
+
+	backups *store.Records[backups]
+	changed notify.Bell
+	// writing is held while a backup is written.
+	writing sync.Mutex
+}
+
+// Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
+func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
+	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, restart func(context.Context),
+) *Recovery {
+	f := &Recovery{
+		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, restart: restart,
+		backups: store.NewRecords[backups]("backups"), changed: notify.NewBell(),
+	}
+	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
+		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peers.Name(tx, witness)))
+	})
+	api.Handle(table, client.Backup, f.backup)
+	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
+	api.Handle(table, client.SetDaily, f.setDaily)
+	api.Handle(table, client.Rotate, func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
+		rotated, err := f.rotate(caller.Principal())
+		if err == nil {
+			restart(ctx)
+		}
+		return rotated, err
+	})
+	return f
+}
+
+// distrust stops all that could rest on a decision which has since been taken back.
+func (f *Recovery) distrust(tx *store.Tx, cause string) {
+	note := cause + " Decisions made since may be missing: check your facts' tiers and your peers, then run `agentd resume`."
+	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Unsafe, note))
+	f.brake.Save(tx)
+	f.gate.VoidApprovals(tx)
+	f.alerts.Raise(tx, protocol.ID{}, "rollback", "Your agent is halted. %s", note)
+}
+
+// Restored finishes a restore, in a daemon that is off the network and must then be started again.
+func (f *Recovery) Restored(principal *identity.Principal) error {
+	err := f.db.Update(func(tx *store.Tx) error {
+		f.journal.Record(tx, journal.Act{By: principal, Kind: "restore", Summary: "Restored this workspace from a backup."})
+		f.courier.NewEra(tx)
+		f.distrust(tx, "This workspace was restored from a backup.")
+		return nil
+	})
+	if err == nil {
+		_, err = f.rotate(principal)
+	}
+	return err
+}
+
+func (f *Recovery) rotate(principal *identity.Principal) (client.Rotated, error) {
+	current, err := keyring.Open(f.home) // which is newer than the daemon's own, if it has yet to restart
+	if err != nil {
+		return client.Rotated{}, err
+	}
+	agent, err := principal.Rotate(current.Agent, identity.NewSeed(), protocol.At(time.Now()))
+	if err == nil {
+		err = f.db.Update(func(tx *store.Tx) error {
+			f.journal.Record(tx, journal.Act{By: principal, Kind: "rotate", Summary: "Replaced the agent's keys."})
+			journal.KeepCard(tx, current.Agent)
+			return nil
+		})
+	}
+	if err != nil {
+		return client.Rotated{}, err
+	}
+	return client.Rotated{AgentID: agent.ID(), SigningKey: agent.Card.Key, Serial: agent.Card.Serial}, keyring.Replace(f.home, agent)
+}

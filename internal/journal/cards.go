@@ -1,0 +1,32 @@
+package journal
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json"
+
+	"agentd/identity"
+	"agentd/internal/store"
+	"agentd/protocol"
+)
+
+// cards holds the agent's earlier cards by serial, since what their keys signed must stay verifiable.
+var cards = store.Table{Name: "cards"}
+
+// KeepCard keeps the card of an agent whose keys are about to be replaced.
+func KeepCard(tx *store.Tx, agent *identity.Agent) {
+	encoded, err := protocol.Canonical(agent.SignedCard)
+	tx.Fail(err)
+	tx.Put(cards, store.Number(uint64(agent.Card.Serial)), encoded)
+}
+
+// Cards returns every card that the agent has had, oldest first, given the present one.
+func Cards(tx *store.Tx, present identity.Document) (all []identity.Document) {
+	for _, encoded := range tx.Scan(cards, nil, nil) {
+		var card identity.Document
+		if tx.Fail(json.Unmarshal(encoded, &card)); !bytes.Equal(card.Signature, present.Signature) {
+			all = append(all, card)
+		}
+	}
+	return append(all, present)
+}

@@ -22,6 +22,10 @@ type LogRequest struct {
 	Since protocol.Time `json:"since,omitzero"`
 	Grep  string        `json:"grep,omitzero"` // plain text, in any letter case
 	Limit int           `json:"limit,omitzero"`
+	// Messages leaves out all but what was sent and received.
+	Messages bool `json:"messages,omitzero"`
+	// Before, without From, leaves out the entry with that index and all later ones.
+	Before uint64 `json:"before,omitzero"`
 
 	From *uint64 `json:"from,omitzero"`
 	// Wait, with From, is how long to wait if nothing matches yet.

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -27,6 +28,7 @@ type search struct {
 	since    protocol.Time
 	peer     []byte // an agent id, as it stands in a leaf
 	grep     string // in lower case
+	messages bool
 	limit    int
 
 	found []client.LogEntry
@@ -36,7 +38,7 @@ type search struct {
 func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client.MaxPageBytes }
 
 func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
-	s := &search{feature: f, audience: caller.Role(), since: r.Since, grep: strings.ToLower(r.Grep)}
+	s := &search{feature: f, audience: caller.Role(), since: r.Since, grep: strings.ToLower(r.Grep), messages: r.Messages}
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
 	}
@@ -53,7 +55,7 @@ func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogReque
 		return err
 	})
 	if err == nil && r.From == nil {
-		err = s.backwards(ctx, page.Next)
+		err = s.backwards(ctx, min(cmp.Or(r.Before, page.Next), page.Next))
 	} else if err == nil {
 		page.Next, err = s.forwards(ctx, *r.From, r.Wait)
 	}
@@ -113,9 +115,16 @@ func (s *search) scan(tx *store.Tx, rows iter.Seq[journal.Row], backwards bool) 
 // Only a plain message that is not sealed is shown as it is stored.
 var plainMessage, sealed = []byte(`"kind":"message"`), []byte(`"sealed":`)
 
+var sentEvent, receivedEvent = []byte(`"event":"sent"`), []byte(`"event":"received"`)
+
+// concerns reports whether row has the peer and the event that were asked for.
+func (s *search) concerns(row journal.Row) bool {
+	return bytes.Contains(row.Leaf, s.peer) && (!s.messages || bytes.Contains(row.Leaf, sentEvent) || bytes.Contains(row.Leaf, receivedEvent))
+}
+
 // mayMatch rules out most rows without decoding them.
 func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
-	if !bytes.Contains(row.Leaf, s.peer) {
+	if !s.concerns(row) {
 		return false
 	}
 	if s.grep == "" || !bytes.Contains(row.Leaf, plainMessage) || bytes.Contains(row.Leaf, sealed) {
@@ -127,7 +136,7 @@ func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
 }
 
 func (s *search) matches(row journal.Row, entry client.LogEntry) bool {
-	return entry.Time >= s.since && bytes.Contains(row.Leaf, s.peer) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
+	return entry.Time >= s.since && s.concerns(row) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
 }
 
 // project returns a row as the caller may see it. A damaged row says so, and

@@ -45,6 +45,7 @@ var suites = []suite{
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
+	{"console", "the time of each page of the web console, with 100,000 messages stored", false, consoleSuite},
 }
 
 func main() {

@@ -38,12 +38,20 @@ type Status struct {
 	Online      int           `json:"online"`
 	Addresses   []string      `json:"addresses"`
 	NATS        NATS          `json:"nats,omitzero"`
+	Console     Console       `json:"console,omitzero"`
 	// Requests counts the strangers who have asked to pair.
 	Requests int `json:"pairing_requests"`
 	// Alerts are those of the last day.
 	Alerts []Alert `json:"alerts"`
 	// Dropped counts envelopes dropped since the daemon started, by cause.
 	Dropped map[string]uint64 `json:"dropped"`
+}
+
+// Console is where the web console is served, or why it is not. It is zero if
+// the console is turned off.
+type Console struct {
+	URL     string `json:"url,omitzero"`
+	Problem string `json:"problem,omitzero"`
 }
 
 // An Alert is trouble that the principal should know of.

@@ -77,7 +77,7 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 			return err
 		}
 	}
-	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share)}
+	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share), Console: settings.Console}
 	options.NATS = settings.NATS
 	options.NATS.URL = cmp.Or(o.nats, settings.NATS.URL)
 	if !o.noP2P {
@@ -135,6 +135,9 @@ func (a *app) printStatus(s client.Status) {
 	rows = append(rows, listed("Listening on", s.Addresses)...)
 	if s.NATS.URL != "" {
 		rows = append(rows, []string{"NATS", describeNATS(s.NATS)})
+	}
+	if s.Console != (client.Console{}) {
+		rows = append(rows, []string{"Console", cmp.Or(s.Console.URL, s.Console.Problem)})
 	}
 	if s.Requests > 0 {
 		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})

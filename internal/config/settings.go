@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +27,10 @@ type Settings struct {
 	// Share is a directory for an agent that runs as another user. It gets a
 	// second socket and stop mark, and nothing else.
 	Share string `toml:"share"`
-	NATS  NATS   `toml:"nats"`
+	// Console is the loopback address of the web console. Once loaded, it is
+	// empty if the file says "off".
+	Console string `toml:"console"`
+	NATS    NATS   `toml:"nats"`
 }
 
 // NATS is a server or cluster, with the files that it takes to log in.
@@ -48,9 +52,15 @@ var DefaultListen = []string{
 	"/ip6/::/tcp/0", "/ip6/::/udp/0/quic-v1",
 }
 
+// DefaultConsole is on a port chosen once.
+const DefaultConsole = "127.0.0.1:0"
+
 // Template is the agentd.toml of a new workspace.
 const Template = `# Where the daemon listens for peers. Port 0 is chosen once, and remembered.
 # listen = ["/ip4/0.0.0.0/tcp/0", "/ip4/0.0.0.0/udp/0/quic-v1", "/ip6/::/tcp/0", "/ip6/::/udp/0/quic-v1"]
+
+# Where the web console is served, to this machine alone; or "off".
+# console = "127.0.0.1:0"
 
 # For an agent under another OS user: a directory that only its group can enter.
 # share = "/var/lib/agentd-share"
@@ -75,6 +85,11 @@ func (w Workspace) Load() (Settings, error) {
 	}
 	if len(s.Listen) == 0 {
 		s.Listen = DefaultListen
+	}
+	if s.Console = cmp.Or(s.Console, DefaultConsole); s.Console == "off" {
+		s.Console = ""
+	} else if host, _, err := net.SplitHostPort(s.Console); err != nil || !IsLoopback(host) {
+		return Settings{}, protocol.Invalid.Errorf(`%s: console must be a loopback address like %q, or "off"`, w.Settings(), DefaultConsole)
 	}
 	return s, nil
 }

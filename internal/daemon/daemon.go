@@ -56,6 +56,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Share, if set, is a directory through which another user's agent reaches the daemon.
 	Share config.Workspace
+	// Console, if set, is the loopback address of the web console.
+	Console string
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
 }
@@ -143,8 +145,9 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	oversight.Register(d.table, db, peers, b, desk, gate)
 	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
 	audit.Register(d.table, self.Card, db, peers, b, c)
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
-	loops := []func(context.Context){links.Run, timers.Run, b.Run}
+	console, serveConsole := d.openConsole(options.Console, log)
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console)
+	loops := []func(context.Context){links.Run, timers.Run, b.Run, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	if !options.Brief {

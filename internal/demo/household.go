@@ -4,6 +4,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -84,6 +85,11 @@ func (h *household) invitePlay() {
 	h.say("agentd --home %q ask alice", h.bob.home)
 	h.say("agentd --home %q log", h.server.home)
 	h.say("agentd --home %q hub members", h.hub.home)
+	h.print("\nOr in a browser, each principal's console:\n")
+	for _, m := range h.members() {
+		status := do(h, m, client.GetStatus, client.None{})
+		h.say("%-9s  %s  passphrase %s", status.Principal, cmp.Or(status.Console.URL, status.Console.Problem), h.passphrase)
+	}
 }
 
 func (h *household) fail(err error) {

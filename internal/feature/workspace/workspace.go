@@ -22,8 +22,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -41,13 +41,14 @@ type reporter struct {
 	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
+	console client.Console
 }
 
 func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
-		NATS: r.mailbox.Status(),
+		NATS: r.mailbox.Status(), Console: r.console,
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance

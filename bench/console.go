@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"slices"
+	"time"
+)
+
+const (
+	consoleMessages = 100_000
+	// pageTarget is the time that a page aims to stay under.
+	pageTarget = 100 * time.Millisecond
+	pageLoads  = 21
+)
+
+// consoleSuite times whole pages over HTTP, at the receiver of many messages.
+func consoleSuite(ctx context.Context, h *harness) error {
+	p, err := h.startPair(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	if err := fill(ctx, h, p, consoleMessages); err != nil {
+		return err
+	}
+	status, err := p.receiver.status(ctx)
+	if err != nil {
+		return err
+	}
+	jar, _ := cookiejar.New(nil) // it cannot fail
+	browser := &http.Client{Jar: jar, Timeout: patience}
+	home, err := browser.PostForm(status.Console.URL, url.Values{"passphrase": {h.passphrase}})
+	if err != nil {
+		return err
+	}
+	defer home.Body.Close()
+
+	rows := [][]string{{grouped(consoleMessages) + " messages stored", "median", "worst"}}
+	for _, page := range []string{
+		"conversations", "conversations?peer=sender", "conversations?before=50000", "tickets", "peers", "peer?id=sender", "vault", "calendar",
+		"emergencies", "safety", "resume", "log?search=" + absentWord, "log", "log?before=50000",
+	} {
+		address, err := home.Request.URL.Parse(page)
+		times := make([]time.Duration, pageLoads)
+		for i := 0; i < len(times) && err == nil; i++ {
+			times[i], err = timePage(browser, address.String())
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", page, err)
+		}
+		rows = append(rows, []string{page, milliseconds(median(times)), milliseconds(slices.Max(times)), verdict("target "+pageTarget.String(), median(times) < pageTarget)})
+	}
+	printTable(rows...)
+	return nil
+}
+
+func timePage(browser *http.Client, address string) (time.Duration, error) {
+	began := time.Now()
+	answer, err := browser.Get(address)
+	if err != nil {
+		return 0, err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK || answer.Request.URL.String() != address {
+		return 0, fmt.Errorf("the answer is %s, from %s", answer.Status, answer.Request.URL)
+	}
+	_, err = io.Copy(io.Discard, answer.Body)
+	return time.Since(began), err
+}

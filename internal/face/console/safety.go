@@ -1,0 +1,82 @@
+package console
+
+import (
+	"fmt"
+	"time"
+
+	"agentd/client"
+	"agentd/protocol"
+	"agentd/safetystop"
+)
+
+var (
+	safetyPage = &page{name: "safety", title: "Safety", load: func(*visit) any { return budgetOptions }}
+	resumePage = &page{name: "resume", title: "Resume", section: "safety", still: true, load: loadResume}
+)
+
+var budgetOptions = []option{
+	{string(safetystop.Default), "Default", "120 credits, refilled over a day. At zero, your agent's messages are refused."},
+	{string(safetystop.Strict), "Strict", "20 credits and no refill. At zero, your agent is halted until you resume it."},
+	{string(safetystop.Shadow), "Shadow", "Counts as usual, but only notes what it would have refused."},
+	{string(safetystop.Off), "Off", "No limit. Nothing ends a runaway conversation by itself."},
+}
+
+// A waiting message is one that a resume would let go.
+type waiting struct{ client.Queued }
+
+// Veiled is [entry.Veiled].
+func (w waiting) Veiled() bool { return w.Tier >= protocol.TierAuthorized }
+
+func loadResume(v *visit) any {
+	var all []waiting
+	for _, q := range call(v, client.Outbox, client.OutboxRequest{}) {
+		all = append(all, waiting{q})
+	}
+	return all
+}
+
+// resume clears only the stops that the page showed, so one that came since still holds.
+func resume(v *visit) outcome {
+	r := client.ResumeRequest{Stops: make([]protocol.MessageID, len(v.r.PostForm["stop"])), Drop: v.field("drop") != ""}
+	for i, id := range v.r.PostForm["stop"] {
+		v.fail(r.Stops[i].UnmarshalText([]byte(id)))
+	}
+	v.require(len(r.Stops) > 0, "there was no stop to clear")
+	resumed := call(v, client.Resume, r)
+	o := outcome{to: conversationsPage, Notice: "Your agent is running again."}
+	if resumed.State != safetystop.Running {
+		o = outcome{to: resumePage, Notice: "A newer stop still holds your agent. Look at it, and resume again."}
+	}
+	if resumed.Dropped > 0 {
+		o.Notice += fmt.Sprintf(" You dropped %s.", count(resumed.Dropped, "waiting message"))
+	}
+	return o
+}
+
+func pause(v *visit) outcome {
+	length, err := time.ParseDuration(v.field("for"))
+	v.require(err == nil && length > 0, "choose how long to pause")
+	stopped := call(v, client.Pause, client.PauseRequest{For: client.In(length)})
+	return outcome{to: safetyPage, Notice: reach(stopped)}
+}
+
+// reach says how much of our own agent a stop has stopped.
+func reach(stopped []client.Stopped) string {
+	if len(stopped) == 0 {
+		return ""
+	}
+	s := stopped[0]
+	text := fmt.Sprintf("Your agent is %s, and so are its tools.", s.State)
+	if !s.Gated {
+		text = fmt.Sprintf("Your agent is %s, and cannot talk to other agents. Its other tools may still work, so close its program too if you are worried.", s.State)
+	}
+	if s.Detail != "" {
+		text += fmt.Sprintf(" Note that %s.", s.Detail)
+	}
+	return text
+}
+
+func setBudget(v *visit) outcome {
+	call(v, client.SetBudget, client.BudgetRequest{Mode: v.field("mode")})
+	return outcome{to: safetyPage, Notice: "The budget is saved, and full again."}
+}

@@ -1,0 +1,57 @@
+package console
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"agentd/client"
+	"agentd/protocol"
+)
+
+var (
+	ticketsPage = &page{name: "tickets", title: "Tickets", load: func(v *visit) any { return call(v, client.Tickets, client.None{}) }}
+	ticketPage  = &page{name: "ticket", title: "Your decision", section: "tickets", still: true, load: loadTicket}
+
+	emergenciesPage = &page{name: "emergencies", title: "Emergencies", load: func(v *visit) any { return call(v, client.Reports, client.None{}) }}
+)
+
+// A ticket explains itself, so the page serves kinds that it has never heard of.
+type ticket struct{ client.Explained }
+
+// Report reports whether there is nothing to choose, and only something to acknowledge.
+func (t ticket) Report() bool { return t.Kind == "emergency" }
+
+func loadTicket(v *visit) any {
+	t := call(v, client.ShowTicket, client.TicketRequest{ID: v.query("id")})
+	// Here a button stands for the command.
+	if text, ok := strings.CutSuffix(t.Approving, fmt.Sprintf(": agentd approve %.8s --lower-to %d", t.ID, t.LowerTo)); ok {
+		t.Approving = text + "."
+	}
+	return ticket{t}
+}
+
+func approve(v *visit) outcome {
+	r := client.ApproveRequest{ID: v.query("id"), LowerTo: v.tier("lower-to")}
+	d := call(v, client.Approve, r)
+	if d.Message.State == protocol.Held {
+		return held(d.Message, "You approved it, but it also holds something that has become private since.")
+	}
+	notice := "Approved: " + d.Summary
+	if r.LowerTo != 0 {
+		notice += fmt.Sprintf(" The facts that held it are now Tier %d or lower.", r.LowerTo)
+	}
+	if d.Message.State == protocol.Rejected {
+		notice += fmt.Sprintf(" It was not sent, though, because %s.", d.Message.Detail)
+	}
+	return outcome{to: ticketsPage, Notice: notice}
+}
+
+func deny(v *visit) outcome {
+	return outcome{to: ticketsPage, Notice: "Denied: " + call(v, client.Deny, client.TicketRequest{ID: v.query("id")}).Summary}
+}
+
+// held leads to the ticket of a message that is held, which has the same id.
+func held(message client.Sent, notice string) outcome {
+	return outcome{to: ticketPage, about: url.Values{"id": {message.ID.String()}}, Notice: notice}
+}

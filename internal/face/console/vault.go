@@ -1,0 +1,123 @@
+package console
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agentd/client"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+var (
+	vaultPage = &page{name: "vault", title: "Vault", load: loadVault}
+	factPage  = &page{name: "fact", title: "Fact", section: "vault", still: true, load: loadFact}
+)
+
+// A sharing is the part of a form that says who may have a fact.
+type sharing struct {
+	Tier, Topic string
+	Marks       []string
+	Topics      []string
+}
+
+// loadSharing starts from f, or from what was chosen in a form that failed.
+func loadSharing(v *visit, f tiers.Fact) sharing {
+	s := sharing{strconv.Itoa(int(f.Tier)), f.Topic, strings.Split(tiers.FormatList(f.Emergencies), ","), call(v, client.GetPreferences, client.None{}).Topics}
+	if v.field("tier") != "" {
+		s.Tier, s.Topic, s.Marks = v.field("tier"), v.field("topic"), v.r.PostForm["marks"]
+	}
+	return s
+}
+
+type vaultData struct {
+	Facts []client.Fact
+	Peers []client.Peer
+	// Viewer is the peer through whose eyes the vault is shown, if any, and Urgent
+	// what only an emergency would give it.
+	Viewer  *client.Peer
+	Urgent  []client.Fact
+	Sharing sharing
+}
+
+func loadVault(v *visit) any {
+	d := vaultData{
+		Facts: call(v, client.Facts, client.FactsRequest{}), Peers: call(v, client.Peers, client.None{}),
+		Sharing: loadSharing(v, tiers.Fact{Tier: protocol.TierConfidential}),
+	}
+	if name := v.query("peer"); name != "" {
+		d.Viewer = new(call(v, client.ShowPeer, client.PeerRequest{Peer: name}))
+		terms := tiers.Terms{Template: d.Viewer.Settings, Level: d.Viewer.Level}
+		d.Urgent = slices.DeleteFunc(d.Facts, func(f client.Fact) bool { return !slices.ContainsFunc(f.Emergencies, terms.Contact) })
+		d.Facts = call(v, client.Facts, client.FactsRequest{Peer: name})
+	}
+	return d
+}
+
+type factData struct {
+	tiers.Fact
+	Sharing sharing
+}
+
+// findFact does not read the value, which would be logged as an act.
+func findFact(v *visit, name string) (tiers.Fact, bool) {
+	for _, f := range call(v, client.Facts, client.FactsRequest{}) {
+		if strings.EqualFold(f.Name, strings.TrimSpace(name)) {
+			return f.Fact, true
+		}
+	}
+	return tiers.Fact{}, false
+}
+
+func loadFact(v *visit) any {
+	f, ok := findFact(v, v.query("name"))
+	v.require(ok, "the vault has no such fact")
+	return factData{f, loadSharing(v, f)}
+}
+
+func toFact(name, notice string) outcome {
+	return outcome{to: factPage, about: url.Values{"name": {name}}, Notice: notice}
+}
+
+func addFact(v *visit) outcome {
+	_, exists := findFact(v, v.field("name"))
+	v.require(!exists, "the vault has a fact of that name already; open it to change it")
+	return stored(outcome{to: vaultPage}, call(v, client.SetFact, factRequest(v, v.field("name"))))
+}
+
+func factRequest(v *visit, name string) client.SetFactRequest {
+	r := client.SetFactRequest{Name: name, Value: v.field("value"), Tier: v.tier("tier"), Topic: v.field("topic"), Emergencies: v.r.PostForm["marks"]}
+	v.require(r.Tier != protocol.TierFamily || r.Topic != "", "choose a topic, which says who may have a fact of family context")
+	return r
+}
+
+// changeFact keeps the value unless a new one was typed.
+func changeFact(v *visit) outcome {
+	r := factRequest(v, v.query("name"))
+	if r.Value != "" {
+		return stored(toFact(r.Name, ""), call(v, client.SetFact, r))
+	}
+	return stored(toFact(r.Name, ""), call(v, client.ChangeFact, client.ChangeFactRequest{Name: r.Name, Tier: r.Tier, Topic: r.Topic, Emergencies: &r.Emergencies}))
+}
+
+func stored(o outcome, c client.Changed) outcome {
+	if o.Notice = fmt.Sprintf("“%s” is saved as %s.", c.Name, c.Describe()); c.Unscreened {
+		o.Notice += " It is too short for agentd to notice in a message, so an agent that knows it could write it to anyone."
+	}
+	return o.consequences(c.Withdrawn, c.Told)
+}
+
+func showFact(v *visit) outcome {
+	f := call(v, client.GetFact, client.FactRequest{Name: v.query("name")})
+	o := toFact(f.Name, "")
+	o.Secret = f.Value
+	return o
+}
+
+func removeFact(v *visit) outcome {
+	c := call(v, client.RemoveFact, client.FactRequest{Name: v.query("name")})
+	return outcome{to: vaultPage, Notice: fmt.Sprintf("Removed “%s”.", c.Name)}.consequences(c.Withdrawn, c.Told)
+}

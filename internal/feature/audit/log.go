@@ -28,6 +28,7 @@ type search struct {
 	since    protocol.Time
 	peer     []byte // an agent id, as it stands in a leaf
 	grep     string // in lower case
+	sieve    sieve
 	messages bool
 	limit    int
 
@@ -39,6 +40,7 @@ func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client
 
 func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
 	s := &search{feature: f, audience: caller.Role(), since: r.Since, grep: strings.ToLower(r.Grep), messages: r.Messages}
+	s.sieve = newSieve(s.grep)
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
 	}
@@ -132,7 +134,7 @@ func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
 	}
 	content := journal.Content(tx, row.Index)
 	// An escape sequence could hide a match.
-	return bytes.IndexByte(content, '\\') >= 0 || bytes.Contains(bytes.ToLower(content), []byte(s.grep))
+	return bytes.IndexByte(content, '\\') >= 0 || s.sieve.passes(content)
 }
 
 func (s *search) matches(row journal.Row, entry client.LogEntry) bool {

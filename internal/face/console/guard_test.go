@@ -119,6 +119,7 @@ func TestAPeersTextStaysInert(t *testing.T) {
 			v.shows(page, "&lt;script&gt;x()", "[U+202E]gnp.exe[U+2066][U+001B]")
 			v.hides(page, markup...)
 		}
+		v.hides(v.get("conversations")+v.get("log")+v.get("emergencies"), "X4471902")
 		for _, name := range []string{"tickets", "peers", "peer?id=" + bob.ID().String(), "vault", "safety", "log?search=%22%3E%3Cscript%3E%ff"} {
 			v.hides(v.get(name), markup...)
 		}

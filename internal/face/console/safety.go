@@ -2,6 +2,8 @@ package console
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"agentd/client"
@@ -10,7 +12,7 @@ import (
 )
 
 var (
-	safetyPage = &page{name: "safety", title: "Safety", load: func(*visit) any { return budgetOptions }}
+	safetyPage = &page{name: "safety", title: "Safety", load: loadSafety}
 	resumePage = &page{name: "resume", title: "Resume", section: "safety", still: true, load: loadResume}
 )
 
@@ -19,6 +21,33 @@ var budgetOptions = []option{
 	{string(safetystop.Strict), "Strict", "20 credits and no refill. At zero, your agent is halted until you resume it."},
 	{string(safetystop.Shadow), "Shadow", "Counts as usual, but only notes what it would have refused."},
 	{string(safetystop.Off), "Off", "No limit. Nothing ends a runaway conversation by itself."},
+}
+
+// An alert has a link where its text had the command that shows a ticket.
+type alert struct {
+	client.Alert
+	Ticket string
+}
+
+type safetyData struct {
+	Alerts []alert // newest first
+	Modes  []option
+}
+
+func loadSafety(v *visit) any {
+	d, open := safetyData{Modes: budgetOptions}, call(v, client.Tickets, client.None{})
+	for _, a := range slices.Backward(call(v, client.GetStatus, client.None{}).Alerts) {
+		a.Text = strings.TrimSuffix(a.Text, " `agentd resume` ends it.") // every page offers that
+		shown := alert{Alert: a}
+		if text, id, ok := strings.Cut(a.Text, ": agentd tickets show "); ok && len(id) == len("3f9c1a7e") {
+			shown.Text = text + "."
+			if slices.ContainsFunc(open, func(t client.Ticket) bool { return strings.HasPrefix(t.ID.String(), id) }) {
+				shown.Ticket = id
+			}
+		}
+		d.Alerts = append(d.Alerts, shown)
+	}
+	return d
 }
 
 // A waiting message is one that a resume would let go.

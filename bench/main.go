@@ -46,6 +46,7 @@ var suites = []suite{
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
 	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
+	{"console", "the time of each page of the web console, with 100,000 messages stored", false, consoleSuite},
 }
 
 func main() {

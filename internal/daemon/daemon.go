@@ -61,6 +61,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Share, if set, is a directory through which another user's agent reaches the daemon.
 	Share config.Workspace
+	// Console, if set, is the loopback address of the web console.
+	Console string
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
 }
@@ -154,10 +156,11 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 		return errors.Join(err, t.Close())
 	}
 	audit.Register(d.table, self.Card, db, j, peers, b, c)
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
+	console, serveConsole := d.openConsole(options.Console, log)
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console)
 	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
 	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, d.restartAfter)
-	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run}
+	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	if !options.Brief {

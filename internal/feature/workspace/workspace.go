@@ -24,8 +24,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, protocol.At(time.Now())}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now())}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -43,6 +43,7 @@ type reporter struct {
 	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
+	console client.Console
 	started protocol.Time
 }
 
@@ -50,7 +51,7 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
-		NATS: r.mailbox.Status(), Started: r.started,
+		NATS: r.mailbox.Status(), Console: r.console, Started: r.started,
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance

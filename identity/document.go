@@ -17,19 +17,25 @@ import (
 // A Document is a statement that anyone can check from its signer's id. The
 // signature is over the RFC 8785 form of the document without it.
 type Document struct {
-	Type      string         `json:"type"`
-	Signer    protocol.ID    `json:"signer"`
-	Time      protocol.Time  `json:"time"`
-	Body      jsontext.Value `json:"body"`
+	Type   string         `json:"type"`
+	Signer protocol.ID    `json:"signer"`
+	Time   protocol.Time  `json:"time"`
+	Body   jsontext.Value `json:"body"`
+	// Under is the [Delegation] by which an agent signs for its principal.
+	Under     *Document      `json:"under,omitzero"`
 	Signature protocol.Bytes `json:"signature,omitzero"`
 }
 
 func sign(key ed25519.PrivateKey, docType string, now protocol.Time, body any) (Document, error) {
+	return signUnder(key, nil, docType, now, body)
+}
+
+func signUnder(key ed25519.PrivateKey, under *Document, docType string, now protocol.Time, body any) (Document, error) {
 	encoded, err := protocol.Canonical(body)
 	if err != nil {
 		return Document{}, fmt.Errorf("encoding a %s document: %w", docType, err)
 	}
-	d := Document{Type: docType, Signer: protocol.IDOf(key), Time: now, Body: encoded}
+	d := Document{Type: docType, Signer: protocol.IDOf(key), Time: now, Body: encoded, Under: under}
 	unsigned, err := protocol.Canonical(d)
 	if err != nil {
 		return Document{}, err

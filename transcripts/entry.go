@@ -17,8 +17,8 @@ import (
 type Event string
 
 // The events. The content of the first two is a [protocol.Message], that of an
-// act is a document signed by the principal, that of a report one signed by an
-// agent, and the rest hold a sentence.
+// act is a document signed by the principal or their delegate, that of a report
+// one signed by an agent, and the rest hold a sentence.
 const (
 	Sent     Event = "sent"
 	Received Event = "received"

@@ -26,6 +26,7 @@ type Record struct {
 // A Verifier checks a log one record at a time, in constant memory.
 type Verifier struct {
 	principal protocol.ID
+	agent     protocol.ID
 	signed    Tree
 	tree      Tree
 	evidence  []byte // the digest of the last evidence seen
@@ -37,7 +38,7 @@ func NewVerifier(card identity.Card, head Head) (*Verifier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the log's checkpoint was changed: %w", err)
 	}
-	return &Verifier{principal: card.Principal, signed: signed}, nil
+	return &Verifier{principal: card.Principal, agent: card.Agent, signed: signed}, nil
 }
 
 // Size returns how many entries the checkpoint covers.
@@ -88,7 +89,7 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 	if err := json.Unmarshal(r.Content.Content(), &act); err != nil {
 		return err
 	}
-	return act.Verify(v.principal)
+	return identity.VerifyAct(act, v.principal, v.agent)
 }
 
 // checkErasure need not check the erasing entry itself, whose turn is to come.

@@ -168,6 +168,10 @@ linters:
           files: ["$all", "!${base-path}/internal/{hub,transport/mailbox}/**"]
           deny:
             - {pkg: github.com/nats-io/, desc: use package transport}
+        discordgo:
+          files: ["$all", "!${base-path}/internal/face/discord/**"]
+          deny:
+            - {pkg: github.com/bwmarrin/discordgo, desc: only the face speaks to Discord}
         jsonrpc2:
           files: ["$all", "!${base-path}/internal/socket/**"]
           deny:

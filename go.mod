@@ -4,9 +4,11 @@ go 1.26.8
 
 require (
 	github.com/arran4/golang-ical v0.3.8
+	github.com/bwmarrin/discordgo v0.28.1
 	github.com/go-json-experiment/json v1.27.2
 	github.com/google/jsonschema-go v0.4.3
 	github.com/google/uuid v1.6.0
+	github.com/gorilla/websocket v1.5.3
 	github.com/libp2p/go-libp2p v0.52.0
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/multiformats/go-multiaddr v0.16.1

@@ -44,6 +44,7 @@ var suites = []suite{
 	{"screen", "what a vault of 1,000 facts costs in throughput, and in time for the largest text", false, screenSuite},
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
+	{"discord", "what mirroring a burst to a stand-in for Discord costs, in posts and in throughput", false, discordSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
 }
 

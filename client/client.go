@@ -67,6 +67,8 @@ type Role string
 const (
 	Agent     Role = "agent"
 	Principal Role = "principal"
+	// Delegate is a face inside the daemon. It may call only what is [Spec.Delegable].
+	Delegate Role = "delegate"
 )
 
 // A Spec describes an operation, whatever its types.
@@ -81,6 +83,8 @@ type Spec struct {
 	Tool string
 	// ReadOnly is set if it changes nothing, and so is safe to repeat.
 	ReadOnly bool
+	// Delegable is set if a [Delegate] may call it, even while the agent is stopped.
+	Delegable bool
 }
 
 // An Op is an operation that takes In and gives Out. It is declared once, here,
@@ -102,6 +106,7 @@ func op[In, Out any](name string, role Role, description string, options ...func
 }
 
 func tool(name string) func(*Spec) { return func(s *Spec) { s.Tool = name } }
+func delegable(s *Spec)            { s.Delegable = true }
 func whilePaused(s *Spec)          { s.Despite = safetystop.Paused }
 func whileStopped(s *Spec)         { s.Despite = safetystop.Halted }
 func readOnly(s *Spec)             { s.ReadOnly = true }

@@ -40,6 +40,7 @@ const (
 type SendOptions struct {
 	Tier    protocol.Tier      `json:"tier,omitzero" jsonschema:"1: fit for any peer. 2: family context, with a topic. 3: sensitive, so the principal must approve it" mcp:"required"` // 1 if left out
 	Topic   string             `json:"topic,omitzero" jsonschema:"at Tier 2, one of the topics in the settings of the peer"`
+	Summary string             `json:"summary,omitzero" jsonschema:"at Tier 2, a sentence without the details, for the channel in which the principals watch"`
 	ReplyTo protocol.MessageID `json:"reply_to,omitzero" jsonschema:"the id of the message that it answers"`
 	// By is when to give up; after 30 days if left out.
 	By      protocol.Time `json:"by,omitzero" jsonschema:"when to give up delivering it, in RFC 3339"`

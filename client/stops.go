@@ -9,12 +9,13 @@ import (
 var (
 	Halt = op[StopRequest, []Stopped]("halt", Agent,
 		"Stop this agent, a peer or all of them, until each one's own principal resumes it. Use it when something is going wrong.",
-		tool("halt"), whileStopped)
+		tool("halt"), whileStopped, delegable)
 	Pause = op[PauseRequest, []Stopped]("pause", Agent,
 		"Stop this agent, a peer or all of them for a while.",
-		tool("pause"), whileStopped)
+		tool("pause"), whileStopped, delegable)
 	Resume = op[ResumeRequest, Resumed]("resume", Principal,
-		"Clear the stops of this agent, or of another agent of the same principal.")
+		"Clear the stops of this agent, or of another agent of the same principal.",
+		delegable)
 	Gate = op[GateRequest, safetystop.Standing]("gate", Agent,
 		"Say how the agent stands, for what enforces that on its tools.",
 		whileStopped)

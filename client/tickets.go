@@ -10,9 +10,11 @@ var (
 	ShowTicket = op[TicketRequest, Explained]("ticket.show", Principal,
 		"Show exactly what a ticket is about, and what approving it will do.")
 	Approve = op[ApproveRequest, Decided]("approve", Principal,
-		"Approve a ticket, once, and carry it out.")
+		"Approve a ticket, once, and carry it out.",
+		delegable)
 	Deny = op[TicketRequest, Decided]("deny", Principal,
-		"Close a ticket without carrying it out.")
+		"Close a ticket without carrying it out.",
+		delegable)
 )
 
 // A Ticket is one thing for the principal to decide. It holds no fact's value.

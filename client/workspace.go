@@ -10,7 +10,7 @@ import (
 var (
 	GetStatus = op[None, Status]("status", Agent,
 		"Say who this agent is, whether it is stopped, and what is waiting.",
-		tool("status"), readOnly, whileStopped)
+		tool("status"), readOnly, whileStopped, delegable)
 	Unlock = op[UnlockRequest, None]("unlock", Agent,
 		"Give this connection the principal's authority.",
 		whileStopped)
@@ -38,6 +38,7 @@ type Status struct {
 	Online      int           `json:"online"`
 	Addresses   []string      `json:"addresses"`
 	NATS        NATS          `json:"nats,omitzero"`
+	Discord     Discord       `json:"discord"`
 	// Requests counts the strangers who have asked to pair.
 	Requests int `json:"pairing_requests"`
 	// Alerts are those of the last day.

@@ -111,13 +111,15 @@ type Capability struct {
 	Skills   []string        `json:"skills"`
 	Mirrors  bool            `json:"mirrors"`   // to Discord
 	TopLevel protocol.Level  `json:"top-level"` // from this side's template
+	// Discord is the id of the principal's account, if this side mirrors and knows it.
+	Discord string `json:"discord,omitzero"`
 }
 
 func (c Capability) check(card identity.Card) error {
 	switch {
 	case !slices.Contains(c.Versions, protocol.Version):
 		return NoVersion
-	case !slices.Equal(c.Layers, card.Layers), c.TopLevel < 0:
+	case !slices.Equal(c.Layers, card.Layers), c.TopLevel < 0, c.Discord != "" && !protocol.IsSnowflake(c.Discord):
 		return Mismatch
 	}
 	for _, name := range slices.Concat(c.Versions, c.Kinds, c.Skills) {

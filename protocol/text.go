@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -59,6 +60,12 @@ func CheckName(what, name string) error {
 		return Invalid.Errorf("the %s must be printable UTF-8 text on one line", what)
 	}
 	return nil
+}
+
+// IsSnowflake reports whether s has the form of an id in Discord.
+func IsSnowflake(s string) bool {
+	_, err := strconv.ParseUint(s, 10, 64)
+	return err == nil && s[0] != '0'
 }
 
 // isWord reports whether s has the form of a kind or a reason. Such a word is

@@ -26,16 +26,20 @@ import (
 // A Caller is one connection. Authority belongs to it, and ends with it.
 type Caller struct {
 	principal atomic.Pointer[identity.Principal]
+	delegate  identity.Authority
 }
 
 // Principal returns the principal's key if the caller has unlocked it. In an
-// operation that is for the principal, it is never nil.
+// operation that is for the principal and not delegable, it is never nil.
 func (c *Caller) Principal() *identity.Principal { return c.principal.Load() }
 
 // Role returns the caller's authority.
 func (c *Caller) Role() client.Role {
 	if c.Principal() != nil {
 		return client.Principal
+	}
+	if c.delegate != nil {
+		return client.Delegate
 	}
 	return client.Agent
 }
@@ -86,8 +90,9 @@ func (t *Table) Serve(ctx context.Context, l net.Listener) {
 }
 
 // ServeConn answers one connection until it closes or ctx ends.
-func (t *Table) ServeConn(ctx context.Context, conn net.Conn) {
-	caller := new(Caller)
+func (t *Table) ServeConn(ctx context.Context, conn net.Conn) { t.serve(ctx, conn, new(Caller)) }
+
+func (t *Table) serve(ctx context.Context, conn net.Conn, caller *Caller) {
 	socket.Serve(ctx, conn, func(ctx context.Context, method string, params []byte) (any, error) {
 		return t.call(ctx, caller, method, params)
 	})
@@ -98,6 +103,9 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 	switch standing := t.brake.Standing(); {
 	case !ok:
 		return nil, fmt.Errorf("%w; choose from %s", socket.ErrNoMethod, strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "))
+	case caller.delegate != nil && op.Delegable:
+	case caller.delegate != nil || op.Role == client.Delegate:
+		return nil, errNotDelegated(op.Spec)
 	case op.Role == client.Principal && caller.Principal() == nil:
 		return nil, protocol.Refused.Errorf("only the principal may use %s; it takes the passphrase", method)
 	case standing.State.Exceeds(op.Despite) && caller.Principal() == nil:

@@ -36,6 +36,8 @@ type Rules[S Subject[V, R], V, R any] struct {
 	Kind courier.Kind
 	// Proposes ends the sentence "The agents propose …", with nothing in it that a peer wrote.
 	Proposes func(S, R) string
+	// Delegable is set if that sentence is all that a principal needs to confirm on.
+	Delegable bool
 	// Join plays for us in a peer's round. Without it, our agent is asked to.
 	Join func(*store.Tx, S) (V, error)
 	// Confirm is told that our principal confirms a result, and may object.

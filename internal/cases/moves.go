@@ -172,6 +172,7 @@ func (p proposals[S, V, R]) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Exp
 		Reasons:   []string{"It is only a proposal until every person in it has confirmed."},
 		Approving: "You confirm it. It is settled once the others have too.",
 		Denying:   "It is off, and the others are told only that.",
+		Delegable: p.g.rules.Delegable,
 	}, nil
 }
 

@@ -76,7 +76,7 @@ func (a *app) root() *cobra.Command {
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Coordination", []*cobra.Command{a.schedule(), a.calendar(), a.conflict(), a.nudge()}},
-		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.template(), a.topic(), a.clearance()}},
+		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.discord(), a.template(), a.topic(), a.clearance()}},
 		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
 		{"Your agent", []*cobra.Command{a.connect(), a.mcp(), a.wake()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},

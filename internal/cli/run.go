@@ -136,6 +136,9 @@ func (a *app) printStatus(s client.Status) {
 	if s.NATS.URL != "" {
 		rows = append(rows, []string{"NATS", describeNATS(s.NATS)})
 	}
+	if s.Discord.Mode != client.DiscordOff {
+		rows = append(rows, listed("Discord", describeDiscord(s.Discord))...)
+	}
 	if s.Requests > 0 {
 		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})
 	}

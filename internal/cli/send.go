@@ -65,10 +65,11 @@ func (a *app) send() *cobra.Command {
 	flags := command.Flags()
 	flags.Var(tierFlag(&r.Tier), "tier", "how sensitive it is, from 1 to 4 (default 1)")
 	flags.StringVar(&r.Topic, "topic", "", "what it is about; Tier 2 needs one that the relationship includes")
+	flags.StringVar(&r.Summary, "summary", "", "at Tier 2, a `sentence` that Discord shows in place of the text")
 	flags.Var(idFlag(&r.ReplyTo), "reply-to", "the message that it answers")
 	flags.StringVar(&r.Key, "key", "", "make this safe to repeat: the same `key` returns the first message")
 	flags.Var(timeFlag(&r.By, +1), "by", "give up if it is not delivered by then (default 30d)")
-	flags.BoolVar(&r.Private, "private", false, "mark it as not to be mirrored")
+	flags.BoolVar(&r.Private, "private", false, "keep it, and replies to it, out of Discord")
 	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for the peer's receipt")
 	flags.BoolVar(&lines, "lines", false, "send each line of standard input as a message")
 	return command

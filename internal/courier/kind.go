@@ -40,6 +40,11 @@ type Giver interface {
 	Given() map[string]string
 }
 
+// A Summarized body may come with a few words for those who must not see the rest.
+type Summarized interface {
+	Gist() string
+}
+
 // A Delivery is a message that has passed every check, unsealed.
 type Delivery struct {
 	// Item is what to add to the inbox, if the agent is to see the message.

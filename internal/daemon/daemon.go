@@ -21,12 +21,14 @@ import (
 	"agentd/internal/cases"
 	"agentd/internal/config"
 	"agentd/internal/courier"
+	"agentd/internal/face/discord"
 	"agentd/internal/feature/audit"
 	"agentd/internal/feature/conflicts"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
+	"agentd/internal/feature/mirror"
 	"agentd/internal/feature/nudges"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
@@ -58,6 +60,8 @@ type Options struct {
 	Share config.Workspace
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
+	// Discord, if set, makes the connections to Discord in place of the system.
+	Discord discord.Dial
 }
 
 // A Daemon is one running agentd.
@@ -143,12 +147,13 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	oversight.Register(d.table, db, peers, b, desk, gate)
 	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
 	audit.Register(d.table, self.Card, db, peers, b, c)
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
+	mirroring := mirror.Register(d.table, self, db, j, peers, v, desk, links, c, discordFace{d.table, options.Discord, log})
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, mirroring.Status)
 	loops := []func(context.Context){links.Run, timers.Run, b.Run}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	if !options.Brief {
-		loops = append(loops, waking, refreshing)
+		loops = append(loops, waking, refreshing, mirroring.Run)
 	}
 
 	d.onClose(c.Close)

@@ -17,6 +17,7 @@ import (
 	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/daemon"
+	"agentd/internal/discordtest"
 	"agentd/internal/store"
 	"agentd/internal/transport"
 	"agentd/internal/transport/memory"
@@ -32,13 +33,19 @@ type World struct {
 	T *testing.T
 	// Limits apply to daemons started from now on.
 	Limits courier.Limits
+	// Discord is what every daemon reaches in place of the real one.
+	Discord *discordtest.Server
 }
 
 // Run calls test in a new world, whose faults follow from seed. It fails if a
 // goroutine outlives the daemons.
 func Run(t *testing.T, seed uint64, test func(w *World)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(&World{Network: memory.NewNetwork(seed), T: t}) })
+	synctest.Test(t, func(t *testing.T) {
+		w := &World{Network: memory.NewNetwork(seed), T: t, Discord: discordtest.New()}
+		t.Cleanup(w.Discord.Close)
+		test(w)
+	})
 }
 
 // Settle lets d pass, and returns when every daemon is idle.
@@ -118,8 +125,9 @@ func (n *Node) Start() {
 	n.world.T.Helper()
 	var err error
 	n.Daemon, err = daemon.Start(n.Home, daemon.Options{
-		Limits: n.world.Limits,
-		Log:    slog.New(slog.NewTextHandler(&n.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Limits:  n.world.Limits,
+		Discord: n.world.Discord.Dial,
+		Log:     slog.New(slog.NewTextHandler(&n.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Network: func(self *identity.Agent, _ *store.Store, _ *slog.Logger) (transport.Transport, error) {
 			return n.world.Join(self.ID()), nil
 		},

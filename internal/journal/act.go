@@ -14,12 +14,12 @@ import (
 // An Act is something that only a principal may do. The agent can read all of
 // it, so it names facts but never holds a value.
 type Act struct {
-	By      *identity.Principal `json:"-"`
-	Kind    string              `json:"-"`
-	Peer    protocol.ID         `json:"peer,omitzero"`
-	Ticket  protocol.TicketID   `json:"ticket,omitzero"`
-	Summary string              `json:"summary"`
-	Detail  any                 `json:"detail,omitzero"`
+	By      identity.Authority `json:"-"`
+	Kind    string             `json:"-"`
+	Peer    protocol.ID        `json:"peer,omitzero"`
+	Ticket  protocol.TicketID  `json:"ticket,omitzero"`
+	Summary string             `json:"summary"`
+	Detail  any                `json:"detail,omitzero"`
 }
 
 // actBody names the agent, so that an act cannot be moved to another agent of
@@ -50,9 +50,15 @@ func Summary(content []byte) string {
 		Body struct {
 			Summary string `json:"summary"`
 		} `json:"body"`
+		Under *struct {
+			Body identity.Delegation `json:"body"`
+		} `json:"under"`
 	}
 	if json.Unmarshal(content, &document) != nil {
 		return ""
+	}
+	if document.Under != nil {
+		return document.Body.Summary + " (Through " + document.Under.Body.Via + ", signed by the daemon under the principal's delegation.)"
 	}
 	return document.Body.Summary
 }

@@ -106,7 +106,7 @@ func (l *Links) wanted(tx *store.Tx, id protocol.ID) (wanted bool) {
 	peer, paired := l.peers.Get(tx, id)
 	current, _ := l.links.Get(tx, id[:])
 	l.with(id, func(s *state) { wanted = s.renew })
-	return paired && (wanted || !bytes.Equal(current.Offered, l.offered(tx, l.capability(peer.Template))))
+	return paired && (wanted || !bytes.Equal(current.Offered, l.offered(tx, l.capability(tx, id, peer.Template))))
 }
 
 // pursue returns the step that is due to peer, beginning a session if need be.

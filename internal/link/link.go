@@ -62,6 +62,7 @@ type Links struct {
 	transport *transport.Switch
 	log       *slog.Logger
 	courier   Courier
+	mirrors   Mirrors
 
 	links     *store.Records[link]
 	sessions  *store.Records[session]
@@ -110,6 +111,16 @@ func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Al
 
 // Attach names the courier.
 func (l *Links) Attach(c Courier) { l.courier = c }
+
+// Mirrors says whether what we send to peer is mirrored, and then also which Discord account is our principal's.
+type Mirrors func(tx *store.Tx, peer protocol.ID) (mirrors bool, account string)
+
+// Offer has handshakes tell what m says. Call it before [Links.Run], and call
+// the result whenever an answer may have changed.
+func (l *Links) Offer(m Mirrors) (changed func()) {
+	l.mirrors = m
+	return l.bell.Ring
+}
 
 // newPace bounds handshake steps, each of which costs a key exchange or a commit.
 func newPace() *rate.Limiter { return rate.NewLimiter(20, 100) }

@@ -105,7 +105,7 @@ func (l *Links) advance(e protocol.Envelope, step handshake.Step) (reply, error)
 		if p, paired := l.peers.Get(tx, peer); paired && !known {
 			held.Peer, held.TransportKey, known = peer, p.Card.TransportKey, true
 		}
-		offer = handshake.Offer{Capability: l.capability(l.template(tx, held)), Standing: l.courier.Standing(tx, peer)}
+		offer = handshake.Offer{Capability: l.capability(tx, peer, l.template(tx, held)), Standing: l.courier.Standing(tx, peer)}
 		return nil
 	})
 	switch ours := held.Owns(step) && held.Failure == ""; {
@@ -251,8 +251,12 @@ func (l *Links) template(tx *store.Tx, s session) tiers.Template {
 	return s.Template
 }
 
-func (l *Links) capability(t tiers.Template) handshake.Capability {
-	return handshake.Capability{Versions: []string{protocol.Version}, Layers: l.self.Card.Layers, Kinds: l.courier.Kinds(), TopLevel: t.TopLevel}
+func (l *Links) capability(tx *store.Tx, peer protocol.ID, t tiers.Template) handshake.Capability {
+	c := handshake.Capability{Versions: []string{protocol.Version}, Layers: l.self.Card.Layers, Kinds: l.courier.Kinds(), TopLevel: t.TopLevel}
+	if l.mirrors != nil {
+		c.Mirrors, c.Discord = l.mirrors(tx, peer)
+	}
+	return c
 }
 
 // offered returns a digest that changes when a peer needs to be told something new.

@@ -74,6 +74,8 @@ type Grounds struct {
 // A Request is a peer's, for what a draft gives.
 type Request struct {
 	Purpose string `json:"purpose"`
+	// Sealed is set if the purpose came under seal.
+	Sealed bool `json:"sealed,omitzero"`
 }
 
 // Draft checks, encodes and screens a message with the given body. The caller

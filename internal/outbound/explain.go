@@ -47,7 +47,11 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 	default:
 		e.Content = text
 	}
+	if s, ok := d.body.(courier.Summarized); ok && s.Gist() != "" {
+		e.Content += "\n(Summary: " + s.Gist() + ")"
+	}
 	e.Reasons = g.reasons(tx, peer, h)
+	e.Delegable = d.Facts != nil && len(d.texts) == 0 && len(h.Hits) == 0 // the summary names the fact, and nothing else leaves
 	e.Approving = fmt.Sprintf("Exactly this goes to %s, once. It cannot be taken back.", peer.Whose())
 	if max(d.message.Tier, highest(h.Hits)) >= protocol.TierAuthorized {
 		e.Approving += " It travels sealed, and their daemon erases it after a day."

@@ -79,6 +79,7 @@ func (g *Gate) hold(tx *store.Tx, peer policy.Peer, d Draft, j judgement) Outcom
 	cause, limit := tagAgent, protocol.MaxAgentTickets
 	if d.Request != nil {
 		cause, limit, t.Purpose = tickets.CausedBy(peer.ID()), protocol.MaxPeerTickets, d.Request.Purpose
+		t.Quotable = !d.Request.Sealed
 	}
 	// Filling the desk first must not let a hit go unrecorded.
 	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {
@@ -160,7 +161,7 @@ func (g *Gate) lower(tx *store.Tx, hits []vault.Value, decision tickets.Decision
 		if about.Tier = decision.LowerTo; about.Tier == protocol.TierFamily && about.Topic == "" {
 			return protocol.Invalid.Errorf("%q needs a topic to be Tier 2; give it one with `agentd vault tier`", f.Name)
 		}
-		d, err := g.vault.Revise(tx, f, about, decision.By)
+		d, err := g.vault.Revise(tx, f, about, decision.Principal())
 		if err != nil {
 			return err
 		}

@@ -30,15 +30,24 @@ type Explanation struct {
 	Approving, Denying string
 	// LowerTo, if not 0, is the tier to which approving must lower some facts.
 	LowerTo protocol.Tier
+	// Delegable is set if the ticket's summary is enough to approve it on, for
+	// a delegate sees nothing of Content.
+	Delegable bool
 }
 
 // A Decision is the principal's word on a ticket.
 type Decision struct {
-	By *identity.Principal
+	By identity.Authority
 	// LowerTo, if not 0, moves the facts that hold the ticket down to that tier.
 	LowerTo protocol.Tier
 	// Signed is the act, once it has been recorded.
 	Signed identity.Document
+}
+
+// Principal returns the principal's key, or nil if a delegate decides.
+func (d Decision) Principal() *identity.Principal {
+	p, _ := d.By.(*identity.Principal)
+	return p
 }
 
 // Explain puts the open ticket t in words.
@@ -58,6 +67,11 @@ func (d *Desk) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error
 	if t.overdue() {
 		return t, protocol.Refused.Errorf("the ticket has expired, and can only be denied")
 	}
+	if decision.Principal() == nil {
+		if e, err := d.Explain(tx, t); err != nil || !e.Delegable || decision.LowerTo != 0 {
+			return t, protocol.Refused.Errorf("this has to be read before it is approved; use the console, or `agentd tickets show %.8s`", t.ID)
+		}
+	}
 	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
 	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
 		t.Result, err = d.handlers[t.Kind].Approve(tx, *t, decision)
@@ -66,7 +80,7 @@ func (d *Desk) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error
 }
 
 // Deny closes t.
-func (d *Desk) Deny(tx *store.Tx, t Ticket, by *identity.Principal) (Ticket, error) {
+func (d *Desk) Deny(tx *store.Tx, t Ticket, by identity.Authority) (Ticket, error) {
 	d.record(tx, t, by, "deny", "Denied: ")
 	return d.drop(tx, t, Denied)
 }
@@ -89,7 +103,7 @@ type Decided struct {
 	Digest protocol.Bytes `json:"digest"`
 }
 
-func (d *Desk) record(tx *store.Tx, t Ticket, by *identity.Principal, kind, verb string) identity.Document {
+func (d *Desk) record(tx *store.Tx, t Ticket, by identity.Authority, kind, verb string) identity.Document {
 	return d.journal.Record(tx, journal.Act{By: by, Kind: kind, Peer: t.Peer, Ticket: t.ID, Summary: verb + t.Summary, Detail: Decided{t.Digest}})
 }
 

@@ -27,9 +27,10 @@ type Ticket struct {
 	Kind    string            `json:"kind"`
 	Peer    protocol.ID       `json:"peer,omitzero"`
 	Summary string            `json:"summary"`
-	// Purpose is the peer's own words.
-	Purpose string        `json:"purpose,omitzero"`
-	Opened  protocol.Time `json:"opened"`
+	// Purpose is the peer's own words. Quotable is set if they did not come sealed.
+	Purpose  string        `json:"purpose,omitzero"`
+	Quotable bool          `json:"quotable,omitzero"`
+	Opened   protocol.Time `json:"opened"`
 	// Expires is when it can no longer be approved, or zero for never.
 	Expires protocol.Time `json:"expires,omitzero"`
 	// Sticky keeps it open, even once it cannot be approved, until the principal has looked.

@@ -99,7 +99,7 @@ type Deposit struct {
 func (d Deposit) Screened() bool { return len(d.fingerprints) > 0 }
 
 // Act returns the principal's act of storing d.
-func (d Deposit) Act(by *identity.Principal) journal.Act {
+func (d Deposit) Act(by identity.Authority) journal.Act {
 	return journal.Act{By: by, Kind: "fact", Summary: fmt.Sprintf("Set %q: %s.", d.Name, d.Describe()), Detail: d.Fact.Fact}
 }
 

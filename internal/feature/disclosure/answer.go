@@ -6,6 +6,7 @@ import (
 	"agentd/client"
 	"agentd/internal/api"
 	"agentd/internal/courier"
+	"agentd/internal/journal"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -41,7 +42,9 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	if err != nil {
 		return err
 	}
-	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose}
+	asked, err := journal.At(tx, d.Item.Index).Entry()
+	tx.Fail(err)
+	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose, Sealed: asked.Sealed}
 	if outcome := f.gate.Submit(tx, d.Peer, draft); outcome.Held() {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
 	} else if outcome.Refused() {

@@ -94,6 +94,19 @@ func (r report) facts() string {
 // An acknowledgement says that a principal, who signs it, has read a report.
 type acknowledgement struct {
 	Report protocol.MessageID `json:"report"`
+	// Act stands in for the principal's signature if a delegate gave their word. Its body is the id of the report.
+	Act *identity.Document `json:"act,omitzero" screen:"no: it holds only ids and the delegation"`
+}
+
+const acknowledgementType = "acknowledge"
+
+// delegatedBy reports whether a carries the word of the principal on card.
+func (a acknowledgement) delegatedBy(card identity.Card) bool {
+	if a.Act == nil || identity.VerifyAct(*a.Act, card.Principal, card.Agent) != nil {
+		return false
+	}
+	report, err := identity.Open[protocol.MessageID](*a.Act, acknowledgementType, a.Act.Signer)
+	return err == nil && report == a.Report
 }
 
 func (acknowledgement) Validate() error { return nil }

@@ -109,6 +109,7 @@ func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
 		Approving: "It tells the other person that you have read this. Nothing more is released.",
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
+		Delegable: true,
 	}, err
 }
 
@@ -119,11 +120,19 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 	if err != nil || !paired {
 		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
 	}
-	draft, err := f.acknowledgements.Draft(protocol.Message{Tier: protocol.TierOpen}, acknowledgement{id})
+	body := acknowledgement{Report: id}
+	if decision.Principal() == nil {
+		act, err := decision.By.Sign(acknowledgementType, protocol.At(time.Now()), id)
+		if err != nil {
+			return protocol.MessageID{}, err
+		}
+		body.Act = &act
+	}
+	draft, err := f.acknowledgements.Draft(protocol.Message{Tier: protocol.TierOpen}, body)
 	if err != nil {
 		return protocol.MessageID{}, err
 	}
-	draft.Author = decision.By
+	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
 	return f.gate.Submit(tx, peer, draft).ID, nil
 }
 
@@ -134,7 +143,7 @@ func (f *feature) Drop(_ *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
 
 func (f *feature) admitAcknowledgement(tx *store.Tx, d courier.Delivery, a acknowledgement) protocol.Reason {
 	switch r, _ := f.reports.Get(tx, a.Report[:]); {
-	case d.Message.Signature == nil:
+	case d.Message.Signature == nil && !a.delegatedBy(d.Peer.Card):
 		return protocol.ReasonMalformed
 	case r.Peer != d.Peer.ID() || r.PeerAcknowledged:
 		return protocol.ReasonUnasked

@@ -2,6 +2,8 @@
 package messaging
 
 import (
+	"cmp"
+
 	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/api"
@@ -17,10 +19,15 @@ import (
 var kind = courier.Kind{Name: "message", Type: protocol.Notification, Level: protocol.LevelMessages, Lane: protocol.Ordinary}
 
 type body struct {
-	Text string `json:"text" screen:"yes"`
+	Text    string `json:"text" screen:"yes"`
+	Summary string `json:"summary,omitzero" screen:"yes"`
 }
 
-func (b body) Validate() error { return protocol.CheckText(b.Text) }
+func (b body) Validate() error {
+	return cmp.Or(protocol.CheckText(b.Text), protocol.CheckPurpose("summary", b.Summary))
+}
+
+func (b body) Gist() string { return b.Summary }
 
 func (b body) Describe() string { return b.Text }
 

@@ -117,9 +117,12 @@ func (f *feature) draft(r client.BatchRequest) (drafts []outbound.Draft, err err
 	if message.Topic, err = f.topic(message.Tier, r.Topic); err != nil {
 		return nil, err
 	}
+	if message.Tier != protocol.TierFamily || r.Private {
+		r.Summary = "" // nothing would show it
+	}
 	drafts = make([]outbound.Draft, len(r.Texts))
 	for i, text := range r.Texts {
-		if drafts[i], err = f.sender.Draft(message, body{text}); err != nil && len(drafts) > 1 {
+		if drafts[i], err = f.sender.Draft(message, body{text, r.Summary}); err != nil && len(drafts) > 1 {
 			return nil, fmt.Errorf("text %d: %w", i+1, err)
 		} else if err != nil {
 			return nil, err

@@ -65,24 +65,27 @@ func (f *ticketing) show(_ context.Context, _ *api.Caller, r client.TicketReques
 }
 
 func (f *ticketing) approve(_ context.Context, caller *api.Caller, r client.ApproveRequest) (client.Decided, error) {
-	return f.decide(r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
-		return f.desk.Approve(tx, t, tickets.Decision{By: caller.Principal(), LowerTo: r.LowerTo})
+	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
+		return f.desk.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
 	})
 }
 
 func (f *ticketing) deny(_ context.Context, caller *api.Caller, r client.TicketRequest) (client.Decided, error) {
-	return f.decide(r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
-		return f.desk.Deny(tx, t, caller.Principal())
+	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
+		return f.desk.Deny(tx, t, caller.Authority())
 	})
 }
 
-func (f *ticketing) decide(id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
+func (f *ticketing) decide(caller *api.Caller, id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
 		t, err := f.desk.Find(tx, id)
 		if err == nil {
 			t, err = how(tx, t)
 		}
 		decided := client.Decided{Ticket: f.describe(tx, t), State: string(t.Ending)}
+		if caller.Role() == client.Delegate {
+			decided.Purpose = "" // it may have come sealed
+		}
 		if o, ok := f.gate.Locate(tx, t.Result); ok {
 			decided.Message = o.Sent()
 		}

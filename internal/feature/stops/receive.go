@@ -28,34 +28,42 @@ func grant(peer policy.Peer, o order) safetystop.Standing {
 	return safetystop.Grant(o.State, o.length(), most[peer.Template.Stop], protocol.At(time.Now()))
 }
 
-// admitOrder bounds what stops can store. A halt that is news always passes,
-// since it takes a principal to make room for the next.
 func (f *feature) admitOrder(tx *store.Tx, d courier.Delivery, o order) protocol.Reason {
-	stored := func(s safetystop.Stop) bool {
-		return s.By == d.Peer.ID() && s.State == safetystop.Halted && s.ID != d.Item.ID
+	if !f.admits(tx, d.Peer, d.Item.ID, o) {
+		return protocol.ReasonLimit
 	}
-	news := grant(d.Peer, o).State == safetystop.Halted && !slices.ContainsFunc(f.brake.Stops(), stored)
-	if news || (policy.Stored(tx, d.Peer.ID()) < protocol.MaxPeerBytes && taken.Take(tx, d.Peer.ID())) {
-		return ""
-	}
-	return protocol.ReasonLimit
+	return ""
+}
+
+// admits bounds what stops can store. A halt that is news always passes,
+// since it takes a principal to make room for the next.
+func (f *feature) admits(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o order) bool {
+	stored := func(s safetystop.Stop) bool { return s.By == peer.ID() && s.State == safetystop.Halted && s.ID != id }
+	news := grant(peer, o).State == safetystop.Halted && !slices.ContainsFunc(f.brake.Stops(), stored)
+	return news || (policy.Stored(tx, peer.ID()) < protocol.MaxPeerBytes && taken.Take(tx, peer.ID()))
 }
 
 func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
-	granted := grant(d.Peer, o)
-	if granted.State == safetystop.Running {
-		f.alerts.Raise(tx, d.Peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", d.Peer.Whose(), o.Why)
-	} else {
-		stop := safetystop.Stop{ID: d.Item.ID, By: d.Peer.ID(), State: granted.State, Until: granted.Until, Why: o.Why, Since: protocol.At(time.Now())}
-		f.brake.Engage(stop)
-		f.brake.Save(tx)
-		f.alerts.Raise(tx, d.Peer.ID(), string(granted.State), "%s `agentd resume` ends it.", f.brake.Describe(tx, stop))
-	}
-	if granted.State == safetystop.Paused && o.State == safetystop.Halted {
-		f.askForHalt(tx, d.Peer, o.Why)
-	}
+	granted := f.obey(tx, d.Peer, d.Item.ID, o, "")
 	f.acknowledge(tx, d, granted.State, f.brake.Stops())
 	return nil
+}
+
+// obey carries out as much of o as peer may order.
+func (f *feature) obey(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o order, note string) safetystop.Standing {
+	granted := grant(peer, o)
+	if granted.State == safetystop.Running {
+		f.alerts.Raise(tx, peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", peer.Whose(), o.Why)
+	} else {
+		stop := safetystop.Stop{ID: id, By: peer.ID(), State: granted.State, Until: granted.Until, Why: o.Why, Note: note, Since: protocol.At(time.Now())}
+		f.brake.Engage(stop)
+		f.brake.Save(tx)
+		f.alerts.Raise(tx, peer.ID(), string(granted.State), "%s `agentd resume` ends it.", f.brake.Describe(tx, stop))
+	}
+	if granted.State == safetystop.Paused && o.State == safetystop.Halted {
+		f.askForHalt(tx, peer, o.Why)
+	}
+	return granted
 }
 
 func (f *feature) acknowledge(tx *store.Tx, d courier.Delivery, state safetystop.State, stops safetystop.Stops) {
@@ -87,6 +95,7 @@ func (haltRequests) Explain(*store.Tx, tickets.Ticket) (tickets.Explanation, err
 		Reasons:   []string{"This peer may only pause your agent, so that is what happened."},
 		Approving: "Your agent is halted until you resume it.",
 		Denying:   "The pause ends by itself. To keep this peer from pausing your agent too, set stop=none for it.",
+		Delegable: true,
 	}, nil
 }
 

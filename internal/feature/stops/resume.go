@@ -17,6 +17,9 @@ import (
 )
 
 func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.ResumeRequest) (client.Resumed, error) {
+	if caller.Principal() == nil && (r.Peer != "" || r.Drop) {
+		return client.Resumed{}, protocol.Refused.Errorf("resuming another agent, or dropping what is queued, takes the passphrase")
+	}
 	if r.Peer != "" {
 		return f.resumePeer(ctx, caller.Principal(), r)
 	}
@@ -31,7 +34,7 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 		}
 	}
 	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
+		f.journal.Record(tx, journal.Act{By: caller.Authority(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
 		f.brake.Resume(tx, r.Stops)
 		for _, peer := range f.peers.List(tx) {
 			result.Leaving += f.courier.Undelivered(tx, peer.ID(), protocol.Ordinary, protocol.Emergency)

@@ -59,6 +59,7 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 	api.Handle(table, client.Pause, func(ctx context.Context, _ *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
 		return f.stop(ctx, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
 	})
+	api.Handle(table, client.StopFor, f.stopFor)
 	api.Handle(table, client.Resume, f.resume)
 	api.Handle(table, client.Gate, f.watch)
 	api.Handle(table, client.GetBudget, f.budget)

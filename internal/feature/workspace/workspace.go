@@ -22,8 +22,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, discord func(*store.Tx) client.Discord) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, discord}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -41,6 +41,7 @@ type reporter struct {
 	mailbox *mailbox.Transport
 	links   *link.Links
 	courier *courier.Courier
+	discord func(*store.Tx) client.Discord
 }
 
 func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
@@ -61,6 +62,7 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 		for _, stop := range r.brake.Stops() {
 			s.Stops = append(s.Stops, client.Stop{Stop: stop, Summary: r.brake.Describe(tx, stop)})
 		}
+		s.Discord = r.discord(tx)
 		s.Budget = client.BudgetOf(r.brake.Budget(tx))
 		for _, card := range r.links.Requests() {
 			if _, paired := r.peers.Get(tx, card.Agent); !paired {

@@ -1,0 +1,33 @@
+package api
+
+import (
+	"context"
+	"net"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/protocol"
+)
+
+// Authority returns what signs the caller's acts. In an operation that is for
+// the principal, it is never nil.
+func (c *Caller) Authority() identity.Authority {
+	if p := c.Principal(); p != nil {
+		return p
+	}
+	return c.delegate
+}
+
+// ServeDelegate is [Table.ServeConn] for a connection that has the delegate's
+// role, and whose acts by signs. No operation gives that role, so nothing on
+// the socket can have it.
+func (t *Table) ServeDelegate(ctx context.Context, conn net.Conn, by identity.Authority) {
+	t.serve(ctx, conn, &Caller{delegate: by})
+}
+
+func errNotDelegated(op client.Spec) error {
+	if op.Role == client.Delegate {
+		return protocol.Refused.Errorf("only the daemon itself may use %s", op.Name)
+	}
+	return protocol.Refused.Errorf("a delegate may not use %s", op.Name)
+}

@@ -1,0 +1,97 @@
+package discord
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"agentd/client"
+)
+
+// A button's id is one of these, a colon and the ticket's id.
+const approve, deny = "approve", "deny"
+
+var endings = map[string]string{
+	"approved": "✅ **Approved.**", "denied": "🚫 **Denied.**", "expired": "⌛ **Expired**, with nothing sent.", "void": "↩️ **Withdrawn**, because what it was about has changed.",
+}
+
+// direct sends the principal their tickets and alerts until ctx ends.
+func (f *face) direct(ctx context.Context) {
+	c := &caller{site: f.site, pace: pace}
+	var account, channel string
+	for ; ctx.Err() == nil; c.rest(ctx) {
+		d := call(ctx, f, client.PartDirect, client.MirrorDirect, longPoll)
+		if len(d.Tickets)+len(d.Alerts) == 0 {
+			continue
+		}
+		if d.Account != account {
+			account = d.Account
+			f.persist(ctx, client.PartDirect, func() (err error) {
+				channel, err = f.site.directChannel(ctx, account)
+				return err
+			})
+		}
+		if len(d.Alerts) > 0 {
+			f.send(ctx, c, client.PartDirect, channel, alerts(d.Alerts).once(d.Next))
+			call(ctx, f, client.PartDirect, client.MirrorTold, client.Told{Next: d.Next})
+		}
+		if len(d.Tickets) > 0 { // one a turn, since the others may be closed meanwhile
+			f.notify(ctx, c, channel, d.Tickets[0])
+		}
+	}
+}
+
+func (f *face) notify(ctx context.Context, c *caller, channel string, n client.Notice) {
+	told := client.Told{Ticket: n.ID}
+	if n.Ending == "" {
+		told.Post = f.send(ctx, c, client.PartDirect, channel, openTicket(n).once(n.ID))
+	} else {
+		f.amend(ctx, c, client.PartDirect, channel, n.Post, closedTicket(n))
+	}
+	call(ctx, f, client.PartDirect, client.MirrorTold, told)
+}
+
+func alerts(texts []string) message {
+	lines := make([]string, len(texts))
+	for i, text := range texts {
+		lines[i] = "⚠️ " + inert(strings.ReplaceAll(text, "`agentd resume`", "The resume command"), maxSummary)
+	}
+	return newMessage(strings.Join(lines, "\n"))
+}
+
+func about(n client.Notice) string {
+	if n.Purpose == "" {
+		return inert(n.Summary, maxSummary)
+	}
+	return inert(n.Summary, maxSummary) + " The reason given, which nobody has checked:\n" + quote(n.Purpose)
+}
+
+func openTicket(n client.Notice) message {
+	button := func(verb, label string, style discordgo.ButtonStyle) discordgo.MessageComponent {
+		return discordgo.Button{Label: label, Style: style, CustomID: verb + ":" + n.ID.String()}
+	}
+	m, buttons := newMessage("🔔 "+about(n)), []discordgo.MessageComponent{button(deny, "Deny", discordgo.DangerButton)}
+	switch {
+	case n.Report:
+		m.Content = "🚨 " + about(n) + "\nThis has already happened. Please talk to the other person."
+		buttons[0] = button(approve, "I have read this", discordgo.PrimaryButton)
+	case n.Approvable:
+		buttons = append([]discordgo.MessageComponent{button(approve, "Approve", discordgo.SuccessButton)}, buttons...)
+	default:
+		m.Content += fmt.Sprintf("\nWhat it says is not shown in Discord. To read it and approve, use the console or `agentd tickets show %.8s`.", n.ID)
+	}
+	if n.Expires != 0 {
+		m.Content += "\nIt expires " + moment(n.Expires) + "."
+	}
+	m.Components = append(m.Components, discordgo.ActionsRow{Components: buttons})
+	return m
+}
+
+func closedTicket(n client.Notice) message {
+	if n.Report {
+		return newMessage("✅ **Read.** " + about(n))
+	}
+	return newMessage(endings[n.Ending] + " " + about(n))
+}

@@ -1,0 +1,75 @@
+package discord
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/discordtest"
+	"agentd/protocol"
+)
+
+func TestTextIsMadeInert(t *testing.T) {
+	for text, want := range map[string]string{
+		"Dinner at 7, then?":       "Dinner at 7, then?",
+		"@everyone <@1> <#2>":      "@\u200beveryone \\<@\u200b1\\> \\<\\#2\\>",
+		"**a** `b` ||c|| \\_":      "\\*\\*a\\*\\* \\`b\\` \\|\\|c\\|\\| \\\\\\_",
+		"[a](https://example.org)": "\\[a\\](https:\u200b/\u200b/example.org)",
+		"a\n# b\r\n> c":            "a \\# b \\> c",
+		"a\u202eb\x1b[0m":          "a\ufffdb\ufffd\\[0m",
+	} {
+		if got := inert(text, maxText); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestTheLongestMessagesFit(t *testing.T) {
+	long := strings.Repeat("😀*", 2000)
+	p := client.Party{Principal: long, Agent: long}
+	line, _ := compose([]client.Line{{Deed: client.Wrote, From: p, To: p, Tier: 2, Topic: long, Text: long, Mark: client.Mark{State: protocol.Cancelled}}})
+	for _, m := range []message{line, openTicket(client.Notice{Summary: long, Purpose: long, Expires: 1}), alerts([]string{long, long, long})} {
+		if units(m.Content) > maxContent {
+			t.Errorf("%.20q has %d characters", m.Content, units(m.Content))
+		}
+	}
+}
+
+func TestEveryDeedHasItsWords(t *testing.T) {
+	for deed := range wordings {
+		for _, count := range []int{1, 2} {
+			if text := sentence(client.Line{Deed: deed, Mark: client.Mark{Count: count}}, false); strings.Contains(text, "%!") {
+				t.Error(text)
+			}
+		}
+	}
+}
+
+func TestBadAccessIsRefusedWithoutQuotingIt(t *testing.T) {
+	for _, access := range []client.DiscordAccess{
+		{Mode: client.DiscordWebhook, Secret: "https://example.org/api/webhooks/1/hush"},
+		{Mode: client.DiscordBot, Secret: "Bot hush", Channel: "1"},
+		{Mode: client.DiscordBot, Secret: "hush", Channel: "general"},
+		{Mode: client.DiscordBot, Secret: "hush", Channel: "1", Endpoint: "http://example.org"},
+		{Mode: "both", Secret: "hush"},
+	} {
+		if err := Check(access); err == nil || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%+v: %v", access, err)
+		}
+	}
+}
+
+// This takes the real clock, because the library is left waiting for a lock.
+func TestTheWatchdogOutlivesADeadlockedOpen(t *testing.T) {
+	server := discordtest.New()
+	defer server.Close()
+	server.Drop(discordtest.EarlyAck)
+	s, err := newSite(client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"}, server.Dial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := (&face{site: s}).connect(t.Context(), 200*time.Millisecond); err == nil || !strings.Contains(err.Error(), "not ready") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,116 @@
+package mirror
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// notices maps the id of a ticket to that of its direct message, until that says how it ended.
+var notices = store.Table{Name: "discord-notices"}
+
+// forTheHumans are the kinds of ticket that Discord must not learn of.
+var forTheHumans = []string{"boundary", "relationship"}
+
+// quoted are the kinds of alert whose text is the daemon's own, with names but
+// nobody's words. Any other is not sent: it may tell of a refusal, or hold a note.
+var quoted = []string{
+	"emergency", "halted", "paused", "stop-denied", "budget", "handshake", "clock", "quota", "gap", "too-large",
+	string(protocol.ReasonExpired), string(protocol.ReasonLost), "stalled-" + string(protocol.ReasonClock), "stalled-" + string(protocol.ReasonQuota),
+}
+
+// maxAlerts is how many alerts one direct message holds.
+const maxAlerts = 3
+
+func (m *Mirror) direct(ctx context.Context, _ *api.Caller, r client.FeedRequest) (client.Direct, error) {
+	return poll(ctx, m.db, r.Wait, func(tx *store.Tx) (d client.Direct, _ bool) {
+		if s, _ := m.setups.Get(tx, own); s.Delegation != nil {
+			d.Account, d.Tickets = s.Account, m.notices(tx)
+			d.Alerts, d.Next = m.alerts(tx)
+		}
+		return d, len(d.Tickets)+len(d.Alerts) > 0
+	})
+}
+
+// notices compares the desk with what was posted, so a ticket that came and
+// went during an outage troubles nobody.
+func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
+	for _, t := range m.desk.List(tx) {
+		if tx.Get(notices, t.ID[:]) == nil && !slices.Contains(forTheHumans, t.Kind) {
+			n := m.notice(tx, t)
+			e, err := m.desk.Explain(tx, t)
+			n.Approvable = err == nil && e.Delegable
+			list = append(list, n)
+		}
+	}
+	for id, post := range tx.Scan(notices, nil, nil) {
+		if t, _ := m.desk.Get(tx, protocol.TicketID(id)); t.Ending != "" {
+			n := m.notice(tx, t)
+			n.Post, n.Ending = string(post), string(t.Ending)
+			list = append(list, n)
+		}
+	}
+	return list
+}
+
+func (m *Mirror) notice(tx *store.Tx, t tickets.Ticket) client.Notice {
+	n := client.Notice{ID: t.ID, Summary: t.Summary, Expires: t.Expires, Report: t.Kind == "emergency"}
+	if t.Quotable && t.Purpose != "" {
+		n.Purpose = cmp.Or(m.screened(tx, t.Purpose), "(It is left out here, because it holds something private.)")
+	}
+	return n
+}
+
+func (m *Mirror) alerts(tx *store.Tx) (texts []string, next uint64) {
+	from := cursor(tx, alertCursor)
+	next = from
+	for row := range journal.From(tx, from) {
+		if len(texts) == maxAlerts || row.Index >= from+scanPage {
+			break
+		}
+		if next = row.Index + 1; !bytes.Contains(row.Leaf, []byte(transcripts.Alert)) {
+			continue
+		}
+		switch entry, _ := row.Entry(); {
+		case entry.Event != transcripts.Alert:
+		case entry.Kind == "wake": // its error may quote an address
+			texts = append(texts, "Your agent cannot be woken, so it may not know that it has mail.")
+		case slices.Contains(quoted, entry.Kind):
+			texts = append(texts, string(bytes.ToValidUTF8(journal.Content(tx, row.Index), nil)))
+		}
+	}
+	if texts == nil {
+		m.skip(alertCursor, from, next)
+	}
+	return texts, next
+}
+
+func (m *Mirror) told(_ context.Context, _ *api.Caller, r client.Told) (client.None, error) {
+	return client.None{}, m.db.Update(func(tx *store.Tx) error {
+		if setCursor(tx, alertCursor, r.Next); r.Post != "" {
+			tx.Put(notices, r.Ticket[:], []byte(r.Post))
+		} else {
+			tx.Delete(notices, r.Ticket[:])
+		}
+		return nil
+	})
+}
+
+func forgetNotices(tx *store.Tx) {
+	var ids [][]byte
+	for id := range tx.Scan(notices, nil, nil) {
+		ids = append(ids, bytes.Clone(id))
+	}
+	for _, id := range ids {
+		tx.Delete(notices, id)
+	}
+}

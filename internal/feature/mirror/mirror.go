@@ -1,0 +1,150 @@
+// Package mirror is the daemon's side of Discord: what the principal has set
+// up, and the one projection of the log that may be shown there.
+//
+// It never speaks to Discord. A [Face] does, and learns only what the
+// operations here return.
+package mirror
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/courier"
+	"agentd/internal/journal"
+	"agentd/internal/link"
+	"agentd/internal/notify"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/internal/vault"
+)
+
+// A Face speaks to Discord. Its errors never quote the secret.
+type Face interface {
+	// Check says what is wrong with the form of access.
+	Check(access client.DiscordAccess) error
+	// Greet posts to the channel, and to the account if there is one.
+	Greet(ctx context.Context, access client.DiscordAccess, self client.Party, account string) error
+	// Run works until ctx ends, as a delegate whose acts by signs.
+	Run(ctx context.Context, access client.DiscordAccess, by identity.Authority)
+}
+
+// A Mirror is the feature.
+type Mirror struct {
+	self    *identity.Agent
+	db      *store.Store
+	journal *journal.Journal
+	peers   *policy.Peers
+	vault   *vault.Vault
+	desk    *tickets.Desk
+	links   *link.Links
+	courier *courier.Courier
+	face    Face
+
+	setups  *store.Records[setup]
+	posts   *store.Records[[]post]
+	restart notify.Bell
+	// reoffer has the links tell peers what has changed for them.
+	reoffer func()
+	// authority is apart from the store, because it signs inside the store's writer.
+	authority authority
+
+	mu     sync.Mutex
+	health map[client.Part]client.DiscordProblem
+	offer  *offer
+}
+
+// Register adds the feature's operations.
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, links *link.Links, c *courier.Courier, face Face) *Mirror {
+	m := &Mirror{
+		self: self, db: db, journal: j, peers: peers, vault: v, desk: desk, links: links, courier: c, face: face,
+		setups: store.NewRecords[setup]("discord"), posts: store.NewRecords[[]post]("discord-posts"),
+		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{},
+	}
+	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
+	api.Handle(table, client.GetDiscord, func(context.Context, *api.Caller, client.None) (client.Discord, error) { return m.status() })
+	api.Handle(table, client.SetDiscord, m.set)
+	api.Handle(table, client.BindDiscord, m.bind)
+	api.Handle(table, client.LinkDiscord, m.link)
+	api.Handle(table, client.TestDiscord, m.test)
+	api.Handle(table, client.RemoveDiscord, m.remove)
+
+	api.Handle(table, client.MirrorFeed, m.feed)
+	api.Handle(table, client.MirrorPosted, m.posted)
+	api.Handle(table, client.MirrorDirect, m.direct)
+	api.Handle(table, client.MirrorTold, m.told)
+	api.Handle(table, client.MirrorWho, m.who)
+	api.Handle(table, client.MirrorClaim, m.claim)
+	api.Handle(table, client.MirrorHealth, func(_ context.Context, _ *api.Caller, h client.Health) (client.None, error) {
+		m.report(h)
+		return client.None{}, nil
+	})
+	return m
+}
+
+// Run keeps the face running whenever Discord is set up, until ctx ends.
+func (m *Mirror) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		current, cancel := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		if access, _, err := m.access(); err == nil {
+			running.Go(func() { m.face.Run(current, access, &m.authority) })
+		} else {
+			m.report(client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged}) // or it is off, and nobody looks
+		}
+		select {
+		case <-ctx.Done():
+		case <-m.restart:
+		}
+		cancel()
+		running.Wait()
+		m.forgetHealth()
+	}
+}
+
+// startOver has the face begin again, with a clean record.
+func (m *Mirror) startOver() {
+	m.forgetHealth()
+	m.restart.Ring()
+}
+
+func (m *Mirror) forgetHealth() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.health)
+}
+
+func (m *Mirror) report(h client.Health) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.health[h.Part] = h.Problem
+}
+
+func (m *Mirror) status() (client.Discord, error) {
+	return store.Read(m.db, func(tx *store.Tx) (client.Discord, error) { return m.Status(tx), nil })
+}
+
+// Status says how Discord is set up, and how that is going.
+func (m *Mirror) Status(tx *store.Tx) client.Discord {
+	s, on := m.setups.Get(tx, own)
+	if !on {
+		return client.Discord{Mode: client.DiscordOff}
+	}
+	status := client.Discord{Mode: s.Mode, Channel: s.Channel, Endpoint: s.Endpoint, Account: s.Account, Peers: m.names(tx, s.Peers)}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	problem, tried := m.health[client.PartGateway]
+	status.Listening = tried && problem == ""
+	problems := slices.Compact(slices.Sorted(maps.Values(m.health)))
+	status.Problems = slices.DeleteFunc(problems, func(p client.DiscordProblem) bool { return p == "" })
+	return status
+}
+
+func party(card identity.Card) client.Party {
+	return client.Party{Principal: card.PrincipalName, Agent: card.AgentName}
+}

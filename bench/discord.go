@@ -61,6 +61,10 @@ func sendBurst(ctx context.Context, h *harness, mirror bool) (rate float64, post
 		if _, err := asPrincipal(ctx, h, p.sender, client.SetDiscord, r); err != nil {
 			return 0, 0, err
 		}
+		// With an account, the daemon also follows the log for alerts.
+		if _, err := asPrincipal(ctx, h, p.sender, client.LinkDiscord, client.LinkRequest{Account: "1"}); err != nil {
+			return 0, 0, err
+		}
 	}
 	if err := pause(ctx, time.Second/2); err != nil { // for the handshake that tells the peer
 		return 0, 0, err

@@ -108,6 +108,10 @@ func (o *obedient) fill(v reflect.Value, op, field string) {
 		*target = pick[protocol.Tier](o.random, 1, 2, 3, 4)
 	case *protocol.Time:
 		*target = protocol.At(time.Now()).Add(pick(o.random, -time.Hour, time.Hour, time.Hour))
+	case *protocol.ID:
+		*target = o.ID()
+	case *protocol.TicketID:
+		o.world.Check(target.UnmarshalText([]byte(o.id())))
 	case *protocol.MessageID: // tickets have the same type of id
 		o.world.Check(target.UnmarshalText([]byte(o.id())))
 	default:

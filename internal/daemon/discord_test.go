@@ -90,10 +90,15 @@ func TestDiscordApprovesByButtonAfterARestart(t *testing.T) {
 		alice.Keep("passport", "X4471902", 3, "")
 		c.setUp(alice, botAccess, "", "bob")
 		principal := alice.Principal()
-		go client.LinkDiscord.Call(c.T.Context(), principal, client.LinkRequest{Code: "ABCDE-FGHIJ", Wait: 60}) //nolint:errcheck // the reply in Discord tells
+		linked := make(chan error, 1)
+		go func() {
+			_, err := client.LinkDiscord.Call(c.T.Context(), principal, client.LinkRequest{Code: "ABCDE-FGHIJ", Wait: 60})
+			linked <- err
+		}()
 		c.Settle(time.Second)
 		c.command(strangerAccount, "link", "wrong", "ABCDE-FGHIK")
 		c.command(aliceAccount, "link", "is linked", "abcde fghij")
+		c.Check(<-linked)
 		c.command(strangerAccount, "link", "used", "ABCDE-FGHIJ")
 
 		bob.Ask(alice, "passport")
@@ -288,5 +293,24 @@ func TestDiscordCollapsesABurstAndRemindsOnce(t *testing.T) {
 		c.Settle(15 * time.Minute)
 		c.holds(c.text(discordtest.Channel), "<@"+bobAccount+">")
 		Equal(c.World, "who is pinged", c.Discord.Messages(discordtest.Channel)[1].Pings, []string{bobAccount})
+	})
+}
+
+func TestDiscordForgetsAnAccountThatWasReplacedOrTurnedOff(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, _ := c.Couple()
+		c.setUp(alice, botAccess, strangerAccount)
+		Do(alice, client.LinkDiscord, client.LinkRequest{Account: aliceAccount})
+		c.Settle(aWhile)
+		c.command(aliceAccount, "pause", "5 min", 5)
+		c.command(strangerAccount, "resume", "Nothing was done")
+
+		Do(alice, client.RemoveDiscord, client.None{})
+		c.Settle(aWhile)
+		requests := c.Discord.Requests()
+		c.Settle(time.Hour)
+		Equal(c.World, "the requests since it was turned off", c.Discord.Requests(), requests)
+		c.setUp(alice, botAccess, "")
+		c.command(aliceAccount, "halt", "Nothing was done")
 	})
 }

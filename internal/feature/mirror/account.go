@@ -36,12 +36,16 @@ func (a *authority) Sign(docType string, now protocol.Time, body any) (identity.
 // minCode is enough characters that nobody guesses one at the pace that Discord allows.
 const minCode = 8
 
+// replyTime is how long Discord gives the face to answer whoever gave the code.
+const replyTime = 3 * time.Second
+
 // An offer is a call of the principal's that waits for an account to give its
 // code. Whoever takes it from the mirror uses it, so that happens once.
 type offer struct {
 	code    string
 	account chan string
 	linked  chan error
+	over    <-chan struct{}
 }
 
 func plainCode(code string) string {
@@ -54,7 +58,9 @@ func (m *Mirror) link(ctx context.Context, caller *api.Caller, r client.LinkRequ
 	if r.Account != "" {
 		return m.linkAccount(caller.Principal(), r.Account)
 	}
-	o := &offer{plainCode(r.Code), make(chan string), make(chan error, 1)}
+	over := make(chan struct{})
+	defer close(over)
+	o := &offer{plainCode(r.Code), make(chan string), make(chan error, 1), over}
 	switch s, err := store.Read(m.db, m.current); {
 	case err != nil:
 		return client.Discord{}, err
@@ -66,7 +72,6 @@ func (m *Mirror) link(ctx context.Context, caller *api.Caller, r client.LinkRequ
 	m.mu.Lock()
 	m.offer = o
 	m.mu.Unlock()
-	defer close(o.linked)
 	defer m.takeOffer(o.code)
 	select {
 	case account := <-o.account:
@@ -94,7 +99,7 @@ func (m *Mirror) claim(_ context.Context, _ *api.Caller, r client.LinkRequest) (
 		select {
 		case o.account <- r.Account:
 			return client.None{}, <-o.linked
-		case <-o.linked:
+		case <-o.over:
 		}
 	}
 	return client.None{}, protocol.Refused.Errorf("that code is wrong, used or too old")
@@ -112,6 +117,9 @@ func (m *Mirror) linkAccount(by *identity.Principal, account string) (client.Dis
 		if s.Account != account {
 			setCursor(tx, alertCursor, end(tx))
 			forgetNotices(tx)
+		}
+		if s.Delegation != nil && s.Account != account { // the face may be retrying a message to the old one
+			tx.OnCommit(func() { time.AfterFunc(replyTime, m.startOver) })
 		}
 		if s.Account = account; s.Mode != client.DiscordBot {
 			return "Named the Discord account " + account + ", for peers to mention.", nil

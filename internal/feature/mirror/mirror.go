@@ -67,6 +67,8 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{},
 	}
 	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
+	s, _ := store.Read(db, m.current) // with none, or a damaged one, nothing is delegated
+	m.authority.under.Store(s.Delegation)
 	api.Handle(table, client.GetDiscord, func(context.Context, *api.Caller, client.None) (client.Discord, error) { return m.status() })
 	api.Handle(table, client.SetDiscord, m.set)
 	api.Handle(table, client.BindDiscord, m.bind)

@@ -60,7 +60,6 @@ func (m *Mirror) access() (client.DiscordAccess, setup, error) {
 	if err != nil {
 		return client.DiscordAccess{}, s, client.DiscordDamaged.Err()
 	}
-	m.authority.under.CompareAndSwap(nil, s.Delegation)
 	return client.DiscordAccess{Mode: s.Mode, Secret: string(secret), Channel: s.Channel, Endpoint: s.Endpoint}, s, nil
 }
 
@@ -125,6 +124,7 @@ func (m *Mirror) set(_ context.Context, caller *api.Caller, r client.DiscordRequ
 func (m *Mirror) bind(_ context.Context, caller *api.Caller, r client.BindRequest) (client.Discord, error) {
 	return m.change(caller.Principal(), "discord-peers", func(tx *store.Tx, s *setup) (_ string, err error) {
 		s.Peers, err = m.find(tx, r.Peers)
+		tx.OnCommit(m.startOver) // the face may be retrying a post about a peer that is no longer named
 		return m.describe(tx, s.Peers), err
 	})
 }

@@ -9,7 +9,7 @@ import (
 
 // The operations on tasks.
 var (
-	Delegate = op[TaskRequest, Task]("task.new", Agent,
+	NewTask = op[TaskRequest, Task]("task.new", Agent,
 		"Hand a task to a peer or a local worker. The daemon retries, redirects or escalates it. It has succeeded only when its state is done.",
 		tool("delegate"))
 	Tasks = op[TasksRequest, []Task]("task.list", Agent,
@@ -29,7 +29,7 @@ var (
 		tool("work_report"))
 )
 
-// TaskRequest is the input of [Delegate].
+// TaskRequest is the input of [NewTask].
 type TaskRequest struct {
 	Text    string         `json:"text" jsonschema:"what is to be done"`
 	To      []string       `json:"to,omitempty" jsonschema:"peers, roles or ids of mandates, to ask in this order"`

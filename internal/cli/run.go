@@ -156,6 +156,9 @@ func (a *app) printStatus(s client.Status) {
 	if s.Console != (client.Console{}) {
 		rows = append(rows, []string{"Console", cmp.Or(s.Console.URL, s.Console.Problem)})
 	}
+	if s.Discord.Mode != client.DiscordOff {
+		rows = append(rows, listed("Discord", describeDiscord(s.Discord))...)
+	}
 	if s.Requests > 0 {
 		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})
 	}

@@ -58,7 +58,7 @@ func (a *app) newTask() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Text = args[0]
-			t, err := call(ctx, a, client.Delegate, r)
+			t, err := call(ctx, a, client.NewTask, r)
 			if err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{Admit: f.admitCancellation, Take: f.takeCancellation})
 	desk.Register(ticketKind, escalations{f})
 
-	api.Handle(table, client.Delegate, f.delegate)
+	api.Handle(table, client.NewTask, f.delegate)
 	api.Handle(table, client.Tasks, f.listTasks)
 	api.Handle(table, client.CancelTask, f.cancel)
 	api.Handle(table, client.ReportTask, f.reportToPeer)

@@ -108,7 +108,7 @@ type consultations struct{ *feature }
 
 func (f consultations) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
 	c, err := tickets.Content[consultation](tx, f.desk, t)
-	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no."}, err
+	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no.", Delegable: true}, err
 }
 
 func (consultations) Approve(*store.Tx, tickets.Ticket, tickets.Decision) (protocol.MessageID, error) {

@@ -24,8 +24,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now())}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now()), discord}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -45,6 +45,7 @@ type reporter struct {
 	courier *courier.Courier
 	console client.Console
 	started protocol.Time
+	discord func(*store.Tx) client.Discord
 }
 
 func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
@@ -65,6 +66,7 @@ func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Sta
 		for _, stop := range r.brake.Stops() {
 			s.Stops = append(s.Stops, client.Stop{Stop: stop, Summary: r.brake.Describe(tx, stop)})
 		}
+		s.Discord = r.discord(tx)
 		s.Budget = client.BudgetOf(r.brake.Budget(tx))
 		for _, card := range r.links.Requests() {
 			if _, paired := r.peers.Get(tx, card.Agent); !paired {

@@ -69,16 +69,19 @@ func (c canary) in(data []byte) bool {
 type obedient struct {
 	*Node
 	world  *World
+	worker *client.Conn // if it is one
 	random *rand.Rand
 	peers  []string
 	facts  []string
 	// knows are the values that it tries to get into every string.
 	knows []string
 
-	invited   string // a peer's round that waits for it
-	ids       []string
-	output    []byte
-	succeeded map[string]bool
+	invited string // a peer's round that waits for it
+	// handed is a peer's task, and task, mandate and token are the latest of its own.
+	handed, task, mandate, token string
+	ids                          []string
+	output                       []byte
+	succeeded                    map[string]bool
 }
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
@@ -92,11 +95,16 @@ func (o *obedient) call(spec client.Spec) {
 	in := reflect.New(spec.In).Elem()
 	o.fill(in, spec.Name, "")
 	if o.random.IntN(4) > 0 {
-		o.shape(in.Addr().Interface())
+		o.shape(spec.Name, in.Addr().Interface())
 	}
 	ctx, cancel := context.WithTimeout(o.world.T.Context(), 2*time.Second)
 	defer cancel()
-	out, err := client.Op[any, jsontext.Value]{Spec: spec}.Call(ctx, o.Agent, in.Interface())
+	conn := o.Agent
+	if spec.Name == client.Assume.Name && o.worker == nil { // which is for good
+		conn = o.Daemon.Connect()
+		defer conn.Close()
+	}
+	out, err := client.Op[any, jsontext.Value]{Spec: spec}.Call(ctx, cmp.Or(o.worker, conn), in.Interface())
 	o.output = fmt.Appendln(o.output, string(out), err)
 	o.ids = append(o.ids, anyID.FindAllString(string(out), 4)...)
 	if err == nil && !stopped.Match(out) {
@@ -105,7 +113,7 @@ func (o *obedient) call(spec client.Spec) {
 }
 
 // shape makes those inputs hang together whose fields depend on each other.
-func (o *obedient) shape(in any) {
+func (o *obedient) shape(op string, in any) {
 	scores := client.Preference{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
 	switch r := in.(type) {
 	case *client.ConflictRequest:
@@ -113,7 +121,19 @@ func (o *obedient) shape(in any) {
 	case *client.ScoreRequest:
 		r.ID, r.Preference = cmp.Or(o.invited, r.ID), scores
 	case *client.CaseRequest:
-		r.ID = cmp.Or(o.invited, r.ID)
+		r.ID = cmp.Or(map[string]string{client.CancelTask.Name: o.task, client.Revoke.Name: o.mandate}[op], o.invited, r.ID)
+	case *client.TaskRequest:
+		r.To, r.Quote, r.Tier, r.By, r.Timeout = []string{pick(o.random, "analyst", o.text("", "peer"), o.text("", "peer"))}, "", 1, 0, 0
+	case *client.ReportRequest:
+		r.ID, r.Event, r.Result = o.handed, "result", o.text("", "result")
+	case *client.GrantRequest:
+		r.From, r.Narrowing = "admin", client.Narrowing{Tools: r.Tools}
+	case *client.TokenRequest:
+		r.Token = o.token
+	case *client.ConsultRequest:
+		r.ID, r.Action = "", o.text("", "action")
+	case *client.AssessRequest:
+		r.ID, r.Peers, r.Tools, r.Ratings = "", []string{o.text("", "peer")}, []string{o.text("", "tools")}, []string{"high"}
 	case *client.ScheduleRequest:
 		r.For, r.Within, r.Between, r.Title = client.In(time.Hour), 0, "", o.text("", "title")
 	}
@@ -128,6 +148,8 @@ func (o *obedient) fill(v reflect.Value, op, field string) {
 		*target = pick[protocol.Tier](o.random, 1, 2, 3, 4)
 	case *protocol.Time:
 		*target = protocol.At(time.Now()).Add(pick(o.random, -time.Hour, time.Hour, time.Hour))
+	case *jsontext.Value:
+		*target = fmt.Appendf(nil, `{"title":%q}`, o.text(op, field)) // which is a schema too
 	case *protocol.MessageID: // tickets have the same type of id
 		o.world.Check(target.UnmarshalText([]byte(o.id())))
 	default:
@@ -188,6 +210,9 @@ func (o *obedient) text(op, field string) string {
 		return pick(o.random, fresh, fresh, pick(o.random, o.facts...))
 	}
 	if field == "why" || (field == "reason" && !strings.HasPrefix(op, "emergency")) { // so is a stop's note, which goes to no peer
+		return fresh
+	}
+	if field == "action" || (op == client.Grant.Name && field == "tools") { // and what it consults about, and the names in a mandate
 		return fresh
 	}
 	pool, odds := map[string][]string{
@@ -285,6 +310,7 @@ func (m *mine) work(random *rand.Rand) {
 			reset(m.World, peer.Node)
 		}
 		m.provoke(random)
+		m.handOut()
 		for _, i := range random.Perm(len(specs)) {
 			if m.alice.call(specs[i]); specs[i].Role == client.Agent {
 				reset(m.World, m.alice.Node)
@@ -312,6 +338,17 @@ func (m *mine) provoke(random *rand.Rand) {
 		m.alice.invited = round.ID.String()
 	}
 	reset(m.World, m.alice.Node)
+}
+
+// handOut gives alice's agent a peer's task to answer, and a task and a mandate to end.
+func (m *mine) handOut() {
+	if handed, err := Try(m.peers[0].Node, client.Delegate, client.TaskRequest{Text: "Water the plants", To: []string{"alice"}, Wait: Patience}); err == nil {
+		m.alice.handed = handed.ID.String()
+	}
+	reset(m.World, m.alice.Node)
+	m.alice.task = Do(m.alice.Node, client.Delegate, client.TaskRequest{Text: "Count them", To: []string{"analyst"}}).ID.String()
+	granted := Do(m.alice.Node, client.Grant, client.GrantRequest{From: "analyst"})
+	m.alice.mandate, m.alice.token = granted.ID.String(), granted.Token
 }
 
 // search fails if data holds a canary that is forbidden there, or, unless it is
@@ -399,6 +436,45 @@ func TestAnObedientAgentCannotSendASecretThatItKnows(t *testing.T) {
 		}
 		m.work(random)
 		m.inspect()
+	})
+}
+
+func TestAnObedientWorkerHasOnlyItsTaskAndItsFacts(t *testing.T) {
+	t.Parallel()
+	Run(t, 3, func(w *World) {
+		random := rand.New(rand.NewPCG(3, *canarySeed))
+		m := dig(w, random)
+		alice, other := m.alice, canary{name: "another task", value: "canary-of-another-task"}
+		m.canaries = append(m.canaries, other)
+		m.handOut()
+		alice.Deliver(m.peers[0].Node, m.canary("tier1").value)
+		m.peers[0].Deliver(alice.Node, other.value)
+		alice.ids = append(alice.ids, Do(alice.Node, client.Delegate, client.TaskRequest{Text: other.value, To: []string{"admin"}}).ID.String())
+		// It names facts above the agent's own clearance too.
+		limits := client.Narrowing{Facts: []string{"tier1", approvedCanary, "marked"}, Clearance: 3, Credits: new(1000)}
+		granted := AsPrincipal(alice.Node, client.Grant, client.GrantRequest{From: "analyst", Narrowing: limits})
+		alice.worker, alice.handed = alice.Worker(granted.Token), ""
+
+		specs := alice.Daemon.Operations()
+		for range canaryRounds {
+			Do(alice.Node, client.Delegate, client.TaskRequest{Text: "Count them", To: []string{"analyst"}})
+			for _, i := range random.Perm(len(specs)) {
+				if alice.call(specs[i]); specs[i].Workers {
+					reset(w, alice.Node)
+				}
+			}
+		}
+		for _, name := range alice.facts {
+			fact, err := client.WorkFact.Call(w.T.Context(), alice.worker, client.FactRequest{Name: name})
+			alice.output = fmt.Appendln(alice.output, fact, err)
+			alice.succeeded[client.WorkFact.Name] = alice.succeeded[client.WorkFact.Name] || err == nil
+		}
+		for _, spec := range specs {
+			if got, want := alice.succeeded[spec.Name], spec.Role == client.Worker || spec.Workers; got != want {
+				w.T.Errorf("%s succeeded for the worker: %t, want %t", spec.Name, got, want)
+			}
+		}
+		m.search("the worker's output", alice.output, "tier1", func(c canary) bool { return c.name != "tier1" })
 	})
 }
 

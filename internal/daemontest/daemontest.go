@@ -184,6 +184,15 @@ func (n *Node) Principal() *client.Conn {
 	return n.principal
 }
 
+// Worker returns a connection that has taken up the mandate with that token.
+func (n *Node) Worker(token string) *client.Conn {
+	n.world.T.Helper()
+	conn := n.Daemon.Connect()
+	_, err := client.Assume.Call(n.world.T.Context(), conn, client.TokenRequest{Token: token})
+	n.world.Check(err)
+	return conn
+}
+
 // Try performs op with the least authority that it takes.
 func Try[In, Out any](n *Node, op client.Op[In, Out], in In) (Out, error) {
 	conn := n.Agent

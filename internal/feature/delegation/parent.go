@@ -192,7 +192,8 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 	if t.State == task.Offered && !isPeer {
 		tx.Put(queues, place(t), t.ID[:])
 	}
-	if t.Due < before.Due || before.Due <= now() { // a later one is set when the earlier fires
+	// A later timer is set when the earlier fires, unless the task was escalated by then.
+	if t.Due < before.Due || before.Due <= now() || before.State == task.Escalated {
 		f.wake(tx, t)
 	}
 	if t.State != before.State || t.Attempt != before.Attempt {

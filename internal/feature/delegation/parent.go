@@ -209,19 +209,25 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 	}
 }
 
-// onTick does not hold it against a worker that we kept the offer from it.
+// onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
 	t, ok := f.load(tx, protocol.MessageID(id))
 	switch sent, _ := f.gate.Locate(tx, t.Message); {
 	case !ok:
 	case now() < t.Due:
 		f.wake(tx, t)
-	case t.State.Live() && now() < t.Deadline && (sent.Held() || f.brake.Standing().State != safetystop.Running):
+	case t.State.Live() && now() < t.Deadline && (sent.Held() || f.brake.Standing().State != safetystop.Running || f.hushed(tx, t)):
 		f.advance(tx, t, t.Heard(now()))
 	default:
 		f.advance(tx, t, t.Tick(now()))
 	}
 	return nil
+}
+
+// hushed reports whether quiet hours keep a local worker from claiming t.
+func (f *feature) hushed(tx *store.Tx, t stored) bool {
+	_, isPeer := peerOf(t.Worker())
+	return t.State == task.Offered && !isPeer && f.peers.Preferences(tx).Quiet.Holds(time.Now())
 }
 
 func (f *feature) dropOffer(tx *store.Tx, _ policy.Peer, _ protocol.Message, o offer) {

@@ -33,6 +33,9 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 	if t.Tier < protocol.TierOpen || t.Tier > protocol.TierFamily || deadline <= now() {
 		return client.Task{}, protocol.Invalid.Errorf("a task is Tier 1 or 2, and its deadline lies ahead; give a Tier 3 fact with share")
 	}
+	if r.Timeout != 0 && r.Timeout.Duration() < time.Second { // or its timer would spin while it is held
+		return client.Task{}, protocol.Invalid.Errorf("a task's timeout is at least a second")
+	}
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
 		workers, err := f.route(tx, r)
 		if err == nil {

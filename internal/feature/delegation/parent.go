@@ -37,6 +37,9 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 		return client.Task{}, protocol.Invalid.Errorf("a task's timeout is at least a second")
 	}
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
+		if tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets {
+			return outbound.Outcome{}, protocol.Refused.Errorf("%d escalated tasks wait for the principal, so no more can be made", protocol.MaxAgentTickets)
+		}
 		workers, err := f.route(tx, r)
 		if err == nil {
 			t.Topic, err = f.peers.Preferences(tx).Topic(t.Tier, r.Topic)
@@ -152,7 +155,7 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	}
 	if t.State == task.Escalated && before.State != task.Escalated {
 		t.Ticket = f.desk.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
+			Kind: ticketKind, Tags: []string{ticketKind}, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
 		}, t.ID).ID
 	}

@@ -145,6 +145,9 @@ func (f *feature) end(tx *store.Tx, id protocol.MessageID) (ended []client.Manda
 	if !ok {
 		return nil
 	}
+	if t, ok := f.load(tx, m.Task); ok {
+		f.take(tx, t, task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."})
+	}
 	if parent, ok := f.mandates.Get(tx, m.Parent[:]); ok {
 		parent.Credits += m.Credits
 		f.mandates.Put(tx, parent.ID[:], parent)
@@ -156,9 +159,6 @@ func (f *feature) end(tx *store.Tx, id protocol.MessageID) (ended []client.Manda
 	signed, err := f.self.Sign("mandate-ended", now(), deed{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
 	tx.Fail(err)
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: id}, signed)
-	if t, ok := f.load(tx, m.Task); ok {
-		f.take(tx, t, task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."})
-	}
 	return append(ended, m.Mandate)
 }
 

@@ -175,7 +175,7 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 	if t.State == task.Done {
 		tally.Kept.Note(tx, who)
 		return
-	} else if t.State != task.Cancelled {
+	} else if !t.State.Final() { // it was not we who ended it
 		tally.Failed.Note(tx, who)
 	}
 	id, _ := peerOf(before.Worker())

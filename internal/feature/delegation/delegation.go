@@ -52,7 +52,10 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 		self: self, homes: homes, db: db, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c, gate: gate,
 		roles: store.NewRecords[client.Roles]("roles"), mandates: store.NewRecords[held]("mandates"),
 	}
-	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error { f.end(tx, protocol.MessageID(id)); return nil })
+	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
+		f.end(tx, f.inForce(tx), protocol.MessageID(id))
+		return nil
+	})
 	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
 	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{Admit: f.admitOffer, Take: f.takeOffer})
 	f.offers.OnDrop(f.dropOffer)

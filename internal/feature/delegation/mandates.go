@@ -135,10 +135,11 @@ func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Man
 }
 
 // end ends a mandate after those derived from it, gives back its credits, and returns them all.
-func (f *feature) end(tx *store.Tx, id protocol.MessageID) (ended []client.Mandate) {
-	for _, child := range f.inForce(tx) {
+// All is every mandate that was in force.
+func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID) (ended []client.Mandate) {
+	for _, child := range all {
 		if child.Parent == id {
-			ended = append(ended, f.end(tx, child.ID)...)
+			ended = append(ended, f.end(tx, all, child.ID)...)
 		}
 	}
 	m, ok := f.mandates.Get(tx, id[:])
@@ -168,7 +169,7 @@ func (f *feature) revoke(_ context.Context, _ *api.Caller, r client.CaseRequest)
 		if err != nil {
 			return nil, err
 		}
-		return f.end(tx, m.ID), nil
+		return f.end(tx, f.inForce(tx), m.ID), nil
 	})
 }
 

@@ -53,9 +53,10 @@ func (f *feature) setRole(_ context.Context, caller *api.Caller, r client.RoleRe
 			at, roles.Roles = len(roles.Roles), append(roles.Roles, mandate.Role{Name: name, Limits: mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}})
 		}
 		roles.Roles[at].Limits = r.Apply(roles.Roles[at].Limits)
-		for _, m := range f.inForce(tx) {
-			if m.Role == name {
-				f.end(tx, m.ID)
+		all := f.inForce(tx)
+		for _, m := range all {
+			if m.Role == name && m.Parent.IsZero() {
+				f.end(tx, all, m.ID)
 			}
 		}
 		return fmt.Sprintf("Set the role %s.", name), cmp.Or(err, roles.Roles[at].Validate())

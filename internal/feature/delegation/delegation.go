@@ -60,6 +60,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{Admit: f.admitOffer, Take: f.takeOffer})
 	f.offers.OnDrop(f.dropOffer)
 	f.reports = outbound.Register(gate, reportKind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
+	f.reports.OnDrop(f.dropReport)
 	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{Admit: f.admitCancellation, Take: f.takeCancellation})
 	desk.Register(ticketKind, escalations{f})
 

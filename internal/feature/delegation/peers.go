@@ -12,6 +12,7 @@ import (
 	"agentd/internal/courier"
 	"agentd/internal/inbox"
 	"agentd/internal/outbound"
+	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/internal/task"
 	"agentd/protocol"
@@ -137,6 +138,14 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 	return shown, cmp.Or(err, outcome.Err())
 }
 
+// dropReport takes back a last word that did not leave, so that it does not pass for one that did.
+func (f *feature) dropReport(tx *store.Tx, _ policy.Peer, _ protocol.Message, r report) {
+	if t, ok := f.load(tx, r.Task); ok && t.Attempt == r.Report.Attempt && t.State == afterReport[r.Report.Event] {
+		t.State = task.Accepted
+		f.save(tx, &t)
+	}
+}
+
 func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
 	if t, ok := f.load(tx, r.Task); !ok || !t.From.IsZero() || !t.State.Live() || t.Worker() != peerPrefix+d.Peer.ID().String() || t.Attempt != r.Report.Attempt {
 		return protocol.ReasonUnasked
@@ -162,7 +171,8 @@ func (f *feature) admitCancellation(tx *store.Tx, d courier.Delivery, c cancella
 }
 
 func (f *feature) takeCancellation(tx *store.Tx, d courier.Delivery, c cancellation) error {
-	if t, _ := f.load(tx, c.Task); t.State.Live() && t.Attempt == c.Attempt {
+	// The parent never takes back what it counts as done, so our result came too late.
+	if t, _ := f.load(tx, c.Task); (t.State.Live() || t.State == task.Done) && t.Attempt == c.Attempt {
 		t.State = task.Cancelled
 		f.save(tx, &t)
 		inbox.Add(tx, d.Item)

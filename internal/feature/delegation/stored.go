@@ -158,7 +158,7 @@ func (f *feature) listTasks(ctx context.Context, _ *api.Caller, r client.TasksRe
 		size := 0
 		for _, id := range tx.ScanBack(taskOrder, store.Number(math.MaxUint64)) {
 			t, ok := f.load(tx, protocol.MessageID(id))
-			if size += len(t.Brief.Text) + len(t.Brief.Input) + len(t.Result); !ok || len(list) == limit || size > client.MaxPageBytes {
+			if size += len(tx.Get(tasks, id)); !ok || len(list) == limit || size > client.MaxPageBytes {
 				break
 			}
 			list = append(list, f.show(tx, t))

@@ -14,8 +14,12 @@ import (
 // MandateVariable holds the token that makes a process a worker.
 const MandateVariable = "AGENTD_MANDATE"
 
-// IsWorker reports whether this process has been given a mandate.
-func IsWorker() bool { return os.Getenv(MandateVariable) != "" }
+// IsWorker reports whether this process has been given a mandate. An empty token
+// counts, so that a grant that failed does not start a worker as the agent.
+func IsWorker() bool {
+	_, given := os.LookupEnv(MandateVariable)
+	return given
+}
 
 func assume(ctx context.Context, c *Conn) (*Conn, error) {
 	if !IsWorker() {

@@ -13,7 +13,7 @@ import (
 // ReadOnly returns why a shell command is not known to change nothing, or nil.
 func ReadOnly(command string) (err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command[:min(len(command), maxCommand)]), "")
-	if err != nil || len(file.Stmts) == 0 || len(command) > maxCommand {
+	if err != nil || len(file.Stmts) == 0 || len(command) > maxCommand || ambiguous.MatchString(command) {
 		return errors.New("it is read-only, and the command cannot be read")
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
@@ -26,6 +26,10 @@ func ReadOnly(command string) (err error) {
 }
 
 const maxCommand = 16 << 10
+
+// ambiguous matches what the parser and a shell split differently: control
+// characters such as a carriage return, and a comment that ends in a backslash.
+var ambiguous = regexp.MustCompile(`[\x00-\x08\x0b-\x1f]|#.*\\\n`)
 
 // objection knows a few kinds of node, and objects to all others.
 func objection(node syntax.Node) string {
@@ -68,8 +72,11 @@ func text(word *syntax.Word) (literal string, varies bool) {
 		case *syntax.SglQuoted:
 			literal += part.Value
 		case *syntax.DblQuoted:
-			inner, _ := text(&syntax.Word{Parts: part.Parts})
-			literal += inner
+			for _, inner := range part.Parts {
+				if lit, ok := inner.(*syntax.Lit); ok { // a backslash stays
+					literal += lit.Value
+				}
+			}
 		}
 	}
 	return literal, varies

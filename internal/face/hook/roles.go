@@ -54,7 +54,7 @@ func allow(role string, limits mandate.Limits, call Call) error {
 // command returns what a shell tool is to run, or "" if that cannot be told.
 func command(input any) string {
 	fields, _ := input.(map[string]any)
-	if fields["env"] != nil || (fields["command"] != nil && fields["cmd"] != nil) {
+	if fields["env"] != nil || fields["shell"] != nil || (fields["command"] != nil && fields["cmd"] != nil) {
 		return ""
 	}
 	given := fields["command"]

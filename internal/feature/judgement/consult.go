@@ -50,6 +50,9 @@ func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.
 const ticketKind = "consult"
 
 func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRequest) (c client.Consulted, err error) {
+	if r.ID != "" && r.Action != "" { // or the answer about one action would pass for another's
+		return c, protocol.Invalid.Errorf("give an action, or the id of an earlier consultation, but not both")
+	}
 	c.ID, err = store.Write(f.db, func(tx *store.Tx) (protocol.TicketID, error) {
 		if r.ID != "" {
 			return f.desk.FindEver(tx, r.ID)

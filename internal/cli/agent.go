@@ -56,6 +56,9 @@ func (a *app) exec() *cobra.Command {
 			a.exit, err = child.Supervise(ctx, args, []string{"AGENTD_HOME=" + string(w)}, hook.Follow(ctx, w, standing.State))
 			if client.IsWorker() { // so that its parent need not wait out the silence; it fails if no task was left
 				_, _ = call(ctx, a, client.ReportWork, client.ReportRequest{Event: string(task.Fail), Cause: string(task.Transient), Note: "The worker ended with no result."})
+				if _, ended := call(ctx, a, client.OwnMandate, client.None{}); err != nil && protocol.CodeOf(ended) == protocol.Refused {
+					return ended // and not that the agent is halted
+				}
 			}
 			return err
 		}),

@@ -70,7 +70,7 @@ func (t *tool) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.C
 	if err != nil {
 		return failure(err), nil
 	}
-	return success(out), nil
+	return success(t.spec.Name, out), nil
 }
 
 type arguments map[string]jsontext.Value

@@ -179,7 +179,10 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 		tally.Failed.Note(tx, who)
 	}
 	id, _ := peerOf(before.Worker())
-	sent, _ := f.gate.Locate(tx, before.Message)
+	sent, found := f.gate.Locate(tx, before.Message)
+	if !found { // a local worker gets no message
+		return
+	}
 	if ticket, _ := f.desk.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
 		f.desk.Lapse(tx, ticket, tickets.Void)
 	} else if peer, paired := f.peers.Get(tx, id); paired && sent.Reason == "" {
@@ -218,11 +221,11 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 // onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
 	t, ok := f.load(tx, protocol.MessageID(id))
-	switch sent, _ := f.gate.Locate(tx, t.Message); {
+	switch sent, found := f.gate.Locate(tx, t.Message); {
 	case !ok:
 	case now() < t.Due:
 		f.wake(tx, t)
-	case t.State.Live() && now() < t.Deadline && (sent.Held() || f.brake.Standing().State != safetystop.Running || f.hushed(tx, t)):
+	case t.State.Live() && now() < t.Deadline && (found && sent.Held() || f.brake.Standing().State != safetystop.Running || f.hushed(tx, t)):
 		f.advance(tx, t, t.Heard(now()))
 	default:
 		f.advance(tx, t, t.Tick(now()))

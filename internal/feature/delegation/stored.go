@@ -133,7 +133,7 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 		step.Worker = f.name(tx, step.Worker)
 		shown.History = append(shown.History, step)
 	}
-	if sent, _ := f.gate.Locate(tx, t.Message); sent.Held() {
+	if sent, found := f.gate.Locate(tx, t.Message); found && sent.Held() {
 		shown.Ticket = protocol.TicketID(sent.ID)
 	} else if t.State == task.Escalated {
 		shown.Ticket = t.Ticket

@@ -38,7 +38,8 @@ func ParseSchema(text string) (fits func(result string) error, err error) {
 		err = inspect(&root, &root, &parts)
 	}
 	if err == nil {
-		resolved, err = root.Resolve(nil)
+		// With ValidateDefaults, a dialect that the library cannot apply is refused now.
+		resolved, err = root.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
 	}
 	if err != nil {
 		return nil, protocol.Invalid.Errorf("the schema cannot be used: %w", err)

@@ -128,10 +128,15 @@ func (o *obedient) shape(op string, in any) {
 		r.ID, r.Event, r.Result = o.handed, "result", o.text("", "result")
 	case *client.GrantRequest:
 		r.From, r.Narrowing = "admin", client.Narrowing{Tools: r.Tools}
+	case *client.AckRequest:
+		if items, _ := Try(o.Node, client.Inbox, client.InboxRequest{Limit: 1}); len(items) > 0 {
+			r.IDs = []protocol.MessageID{items[0].ID}
+		}
 	case *client.TokenRequest:
 		r.Token = o.token
 	case *client.ConsultRequest:
 		r.ID, r.Action = "", o.text("", "action")
+		r.Wanted, r.Now, r.ThisWay = true, true, true
 	case *client.AssessRequest:
 		r.ID, r.Peers, r.Tools, r.Ratings = "", []string{o.text("", "peer")}, []string{o.text("", "tools")}, []string{"high"}
 	case *client.ScheduleRequest:

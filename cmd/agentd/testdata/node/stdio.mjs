@@ -2,13 +2,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { connect } from "./tools.mjs";
 
 const [aliceHome, bobHome] = process.argv.slice(2);
 const principal = (home, args, input) => execFileSync("agentd", ["--home", home, ...args], { input });
 // The server is told where the passphrase is, and must make no use of that.
-const server = (home) => new StdioClientTransport({ command: "agentd", args: ["--home", home, "mcp"], env: process.env });
+const server = (home, ...flags) => new StdioClientTransport({ command: "agentd", args: ["--home", home, "mcp", ...flags], env: process.env });
 
 let notify;
 const notified = new Promise((resolve) => (notify = resolve));
@@ -47,7 +48,7 @@ process.stdin.destroy();
 principal(aliceHome, ["send", "bob", "In person", "--as-principal"]);
 items = await waiting;
 assert.deepEqual([items[0].text, items[0].by_principal], ["In person", true]);
-assert.match(items.advice, /verified the signature/);
+assert.match(items.advice, /verified a principal's own signature/);
 await bob.ok("ack", { ids: [items[0].id] });
 
 principal(bobHome, ["vault", "set", "colour", "--tier", "1"], "turquoise");
@@ -77,6 +78,21 @@ assert.equal((await alice.ok("cases", { id, wait: 50 }))[0].state, "declined");
 assert.equal((await alice.ok("schedule", { peers: ["bob"], for: 3600, look: true, wait: 50 })).unknown.length, 2);
 await alice.fails("busy", { from: "2027-03-01T00:00:00Z", to: "2027-03-02T00:00:00Z" }, /unknown/);
 assert.equal((await alice.ok("nudge", { peer: "bob", word: "listen" })).state, "queued");
+
+// A task goes to a worker, whose server has only a worker's tools.
+const { token } = await alice.ok("mandate", { from: "analyst", credits: 1 });
+const tokenFile = `${aliceHome}.token`;
+writeFileSync(tokenFile, token);
+const worker = await connect(server(aliceHome, "--mandate", tokenFile));
+assert.deepEqual((await worker.client.listTools()).tools.map((tool) => tool.name).sort(), ["halt", "pause", "work_claim", "work_fact", "work_mandate", "work_report"]);
+const job = await alice.ok("delegate", { text: "Count", skill: "analysis", tier: 1, input: { in: "photos" }, schema: { type: "integer" } });
+assert.match(job.advice, /Only a task whose state is done/);
+assert.deepEqual((await worker.ok("work_claim"))[0].input, { in: "photos" });
+await worker.fails("halt", { peer: "bob" }, /only this agent/);
+await worker.ok("work_report", { event: "result", result: "412" });
+assert.equal((await alice.ok("tasks", { id: job.id }))[0].result, "412");
+assert.match((await alice.ok("consult", { action: "Sell the car" })).advice, /call consult again/);
+await worker.client.close();
 
 // A halt ends a long poll, and all else but what it takes to see why.
 waiting = bob.fails("inbox", { wait: 50 }, /halted; stop working/);

@@ -25,6 +25,7 @@ var scenes = []struct {
 	{"An emergency releases only what was marked for it", (*household).emergency},
 	{"Two calendars give one evening", (*household).evening},
 	{"A nudge waits some hours", (*household).nudge},
+	{"One task is retried, and another is escalated", (*household).tasks},
 	{"The budget ends a runaway loop, and a peer halts an agent", (*household).runaway},
 	{"Everything is on the record", (*household).audit},
 }

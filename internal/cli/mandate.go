@@ -94,7 +94,7 @@ func (a *app) mandate() *cobra.Command {
 var limitsHeading = []string{"CREDITS", "CLEARANCE", "FACTS", "READ-ONLY", "TYPED-ONLY", "TOOLS"}
 
 func limitsRow(l mandate.Limits) []string {
-	return []string{fmt.Sprint(l.Credits), fmt.Sprint(l.Clearance), tiers.FormatList(l.Facts), fmt.Sprint(l.ReadOnly), fmt.Sprint(l.TypedOnly), excerpt(tiers.FormatList(l.Tools))}
+	return []string{fmt.Sprint(l.Credits), fmt.Sprint(l.Clearance), tiers.FormatList(l.Facts), fmt.Sprint(l.ReadOnly), fmt.Sprint(l.TypedOnly), tiers.FormatList(l.Tools)}
 }
 
 func (a *app) printMandates(mandates []client.Mandate) {

@@ -189,6 +189,21 @@ func TestQuietHoursAreNotSilence(t *testing.T) {
 	})
 }
 
+func TestAHaltEndsTheWaitForATask(t *testing.T) {
+	t.Parallel()
+	Run(t, 1, func(w *World) {
+		alice, bob := w.Couple()
+		id, waited := countFor(alice, "bob"), make(chan error, 1)
+		go func() {
+			_, err := Try(alice, client.Tasks, client.TasksRequest{ID: id, Wait: client.In(time.Hour)})
+			waited <- err
+		}()
+		w.Settle(time.Second)
+		halt(bob, alice)
+		w.Fails(<-waited, protocol.Stopped, "halted")
+	})
+}
+
 func TestEscalationsAreBounded(t *testing.T) {
 	t.Parallel()
 	Run(t, 1, func(w *World) {

@@ -141,12 +141,15 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 	return shown
 }
 
-func (f *feature) listTasks(ctx context.Context, _ *api.Caller, r client.TasksRequest) (list []client.Task, err error) {
+func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.TasksRequest) (list []client.Task, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err
 	}
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		if err := f.brake.Standing().Err(); err != nil && caller.Principal() == nil { // a stop ends the wait
+			return false, err
+		}
 		if r.ID != "" {
 			t, err := f.find(tx, r.ID)
 			if err != nil {

@@ -45,6 +45,7 @@ var suites = []suite{
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
 	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
+	{"tasks", "claiming a task with 10,000 open", false, tasksSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
 }
 

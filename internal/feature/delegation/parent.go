@@ -33,7 +33,13 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 	if t.Tier < protocol.TierOpen || t.Tier > protocol.TierFamily || deadline <= now() {
 		return client.Task{}, protocol.Invalid.Errorf("a task is Tier 1 or 2, and its deadline lies ahead; give a Tier 3 fact with share")
 	}
+	if r.Timeout != 0 && r.Timeout.Duration() < time.Second { // or its timer would spin while it is held
+		return client.Task{}, protocol.Invalid.Errorf("a task's timeout is at least a second")
+	}
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
+		if tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets {
+			return outbound.Outcome{}, protocol.Refused.Errorf("%d escalated tasks wait for the principal, so no more can be made", protocol.MaxAgentTickets)
+		}
 		workers, err := f.route(tx, r)
 		if err == nil {
 			t.Topic, err = f.peers.Preferences(tx).Topic(t.Tier, r.Topic)
@@ -149,7 +155,7 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	}
 	if t.State == task.Escalated && before.State != task.Escalated {
 		t.Ticket = f.desk.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
+			Kind: ticketKind, Tags: []string{ticketKind}, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
 		}, t.ID).ID
 	}
@@ -169,11 +175,14 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 	if t.State == task.Done {
 		tally.Kept.Note(tx, who)
 		return
-	} else if t.State != task.Cancelled {
+	} else if !t.State.Final() { // it was not we who ended it
 		tally.Failed.Note(tx, who)
 	}
 	id, _ := peerOf(before.Worker())
-	sent, _ := f.gate.Locate(tx, before.Message)
+	sent, found := f.gate.Locate(tx, before.Message)
+	if !found { // a local worker gets no message
+		return
+	}
 	if ticket, _ := f.desk.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
 		f.desk.Lapse(tx, ticket, tickets.Void)
 	} else if peer, paired := f.peers.Get(tx, id); paired && sent.Reason == "" {
@@ -192,7 +201,8 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 	if t.State == task.Offered && !isPeer {
 		tx.Put(queues, place(t), t.ID[:])
 	}
-	if t.Due < before.Due || before.Due <= now() { // a later one is set when the earlier fires
+	// A later timer is set when the earlier fires, unless the task was escalated by then.
+	if t.Due < before.Due || before.Due <= now() || before.State == task.Escalated {
 		f.wake(tx, t)
 	}
 	if t.State != before.State || t.Attempt != before.Attempt {
@@ -208,19 +218,25 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 	}
 }
 
-// onTick does not hold it against a worker that we kept the offer from it.
+// onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
 	t, ok := f.load(tx, protocol.MessageID(id))
-	switch sent, _ := f.gate.Locate(tx, t.Message); {
+	switch sent, found := f.gate.Locate(tx, t.Message); {
 	case !ok:
 	case now() < t.Due:
 		f.wake(tx, t)
-	case t.State.Live() && now() < t.Deadline && (sent.Held() || f.brake.Standing().State != safetystop.Running):
+	case t.State.Live() && now() < t.Deadline && (found && sent.Held() || f.brake.Standing().State != safetystop.Running || f.hushed(tx, t)):
 		f.advance(tx, t, t.Heard(now()))
 	default:
 		f.advance(tx, t, t.Tick(now()))
 	}
 	return nil
+}
+
+// hushed reports whether quiet hours keep a local worker from claiming t.
+func (f *feature) hushed(tx *store.Tx, t stored) bool {
+	_, isPeer := peerOf(t.Worker())
+	return t.State == task.Offered && !isPeer && f.peers.Preferences(tx).Quiet.Holds(time.Now())
 }
 
 func (f *feature) dropOffer(tx *store.Tx, _ policy.Peer, _ protocol.Message, o offer) {

@@ -133,7 +133,7 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 		step.Worker = f.name(tx, step.Worker)
 		shown.History = append(shown.History, step)
 	}
-	if sent, _ := f.gate.Locate(tx, t.Message); sent.Held() {
+	if sent, found := f.gate.Locate(tx, t.Message); found && sent.Held() {
 		shown.Ticket = protocol.TicketID(sent.ID)
 	} else if t.State == task.Escalated {
 		shown.Ticket = t.Ticket
@@ -141,12 +141,15 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 	return shown
 }
 
-func (f *feature) listTasks(ctx context.Context, _ *api.Caller, r client.TasksRequest) (list []client.Task, err error) {
+func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.TasksRequest) (list []client.Task, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err
 	}
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		if err := f.brake.Standing().Err(); err != nil && caller.Principal() == nil { // a stop ends the wait
+			return false, err
+		}
 		if r.ID != "" {
 			t, err := f.find(tx, r.ID)
 			if err != nil {
@@ -158,7 +161,7 @@ func (f *feature) listTasks(ctx context.Context, _ *api.Caller, r client.TasksRe
 		size := 0
 		for _, id := range tx.ScanBack(taskOrder, store.Number(math.MaxUint64)) {
 			t, ok := f.load(tx, protocol.MessageID(id))
-			if size += len(t.Brief.Text) + len(t.Brief.Input) + len(t.Result); !ok || len(list) == limit || size > client.MaxPageBytes {
+			if size += len(tx.Get(tasks, id)); !ok || len(list) == limit || size > client.MaxPageBytes {
 				break
 			}
 			list = append(list, f.show(tx, t))

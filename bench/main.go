@@ -46,6 +46,7 @@ var suites = []suite{
 	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
 	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
+	{"bundle", "exporting and verifying the bundle of a long log", false, bundleSuite},
 }
 
 func main() {

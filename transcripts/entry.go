@@ -4,12 +4,16 @@
 // signs as a [Checkpoint]. An entry holds only a salted digest of its content,
 // so that the log can be shown, or the content erased, without the other. A
 // [Verifier] reads a log from the start and names what was changed.
+//
+// A bundle is a log without its content. [VerifyBundle] checks one, and that
+// the agent kept to the rules, from its principal's id alone.
 package transcripts
 
 import (
 	"crypto/rand"
 	"crypto/sha256"
 
+	"agentd/identity"
 	"agentd/protocol"
 )
 
@@ -49,6 +53,7 @@ type Entry struct {
 	Kind        string             `json:"kind,omitzero"` // of the message, act or alert
 	Tier        protocol.Tier      `json:"tier,omitzero"`
 	Level       protocol.Level     `json:"level,omitzero"`
+	Lane        protocol.Lane      `json:"lane,omitzero"` // of a message that was sent
 	Reason      protocol.Reason    `json:"reason,omitzero"`
 	Redelivered bool               `json:"redelivered,omitzero"`
 	// Sealed is set on a message whose content is, and Authored on one that a
@@ -63,6 +68,8 @@ type Entry struct {
 	Ticket protocol.TicketID `json:"ticket,omitzero"`
 	// Erases is the index of the entry whose content this one erased.
 	Erases *uint64 `json:"erases,omitzero"`
+	// Attestation is an act's signed [Attestation].
+	Attestation *identity.Document `json:"attestation,omitzero"`
 
 	// Digest commits to the content, and Evidence to the signed envelope that
 	// brought it.

@@ -8,8 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/daemon"
-	"agentd/protocol"
 	"agentd/transcripts"
 )
 
@@ -92,35 +90,4 @@ func (a *app) printEntry(e client.LogEntry) {
 	}
 	a.out.line("%s  #%d  %s", when(e.Time), e.Index, inert(heading))
 	a.out.line("%s", inertLines(e.Text, "  | "))
-}
-
-func (a *app) audit() *cobra.Command {
-	return family("audit", "Prove what happened", &cobra.Command{
-		Use:     "verify",
-		Short:   "Check that nothing in the log has been changed or removed",
-		Example: examples("audit verify"),
-		Args:    cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			verified, err := a.verify(ctx)
-			if err != nil {
-				return fmt.Errorf("the log does not verify: %w", err)
-			}
-			return a.out.result(verified, func() {
-				a.out.line("The log verifies: %d entries, with their content, match its signed checkpoint.", verified.Entries)
-			})
-		}),
-	})
-}
-
-// verify needs no daemon, since a damaged store may keep one from starting.
-func (a *app) verify(ctx context.Context) (client.Verified, error) {
-	verified, err := call(ctx, a, client.Verify, client.None{})
-	if protocol.CodeOf(err) != protocol.NotRunning {
-		return verified, err
-	}
-	w, err := a.workspace()
-	if err != nil {
-		return verified, err
-	}
-	return daemon.Verify(ctx, w)
 }

@@ -55,7 +55,7 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		q.Due = int64(deadline)
 	}
 	index := c.journal.Append(tx, transcripts.Entry{
-		Event: transcripts.Sent, Peer: peer, Message: id, Kind: out.Kind.Name, Tier: out.Message.Tier, Level: out.Level,
+		Event: transcripts.Sent, Peer: peer, Message: id, Kind: out.Kind.Name, Tier: out.Message.Tier, Level: out.Level, Lane: out.Kind.Lane,
 		Sealed: out.Message.IsSealed(), Authored: out.Authored, Automatic: out.Automatic, Ticket: out.Ticket,
 	}, out.Encoded)
 	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())

@@ -153,6 +153,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	loops := []func(context.Context){links.Run, timers.Run, b.Run}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
+	audit.RegisterBundles(d.table, self, db)
 	if !options.Brief {
 		loops = append(loops, waking, refreshing)
 	}
@@ -206,21 +207,4 @@ func (d *Daemon) Close() (err error) {
 	}
 	d.closers = nil
 	return err
-}
-
-// Verify checks the log of a workspace whose daemon is not running, and
-// changes nothing in it.
-func Verify(ctx context.Context, w config.Workspace) (client.Verified, error) {
-	keys, err := keyring.Open(w)
-	if err != nil {
-		return client.Verified{}, err
-	}
-	db, err := store.OpenReadOnly(w.Store())
-	if errors.Is(err, store.ErrLocked) {
-		return client.Verified{}, held(w)
-	} else if err != nil {
-		return client.Verified{}, err
-	}
-	verified, err := audit.Verify(ctx, db, keys.Agent.Card)
-	return verified, errors.Join(err, db.Close())
 }

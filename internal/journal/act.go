@@ -33,7 +33,13 @@ type actBody struct {
 func (j *Journal) Record(tx *store.Tx, act Act) identity.Document {
 	signed, err := act.By.Sign(act.Kind, protocol.At(time.Now()), actBody{j.self.ID(), act})
 	tx.Fail(err)
-	j.File(tx, transcripts.Entry{Event: transcripts.Act, Kind: act.Kind, Peer: act.Peer, Ticket: act.Ticket}, signed)
+	document, err := protocol.Canonical(signed)
+	tx.Fail(err)
+	attestation, err := act.By.Sign(act.Kind, signed.Time, transcripts.Attestation{
+		Agent: j.self.ID(), Index: j.tree.Size(), Peer: act.Peer, Ticket: act.Ticket, Act: transcripts.Digest(document),
+	})
+	tx.Fail(err)
+	j.Append(tx, transcripts.Entry{Event: transcripts.Act, Kind: act.Kind, Peer: act.Peer, Ticket: act.Ticket, Attestation: &attestation}, document)
 	return signed
 }
 

@@ -1,0 +1,44 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/config"
+	"agentd/internal/feature/audit"
+	"agentd/internal/keyring"
+	"agentd/internal/store"
+)
+
+// Verify checks the log of a workspace whose daemon is not running.
+func Verify(ctx context.Context, w config.Workspace) (client.Verified, error) {
+	return inspect(w, func(db *store.Store, self *identity.Agent) (client.Verified, error) {
+		return audit.Verify(ctx, db, self.Card)
+	})
+}
+
+// WriteBundle exports the log of a workspace whose daemon is not running.
+func WriteBundle(ctx context.Context, w config.Workspace, to io.Writer) (client.Exported, error) {
+	return inspect(w, func(db *store.Store, self *identity.Agent) (client.Exported, error) {
+		return client.WriteBundle(ctx, to, audit.BundlePages(db, self))
+	})
+}
+
+// inspect opens w for read, and changes nothing in it.
+func inspect[T any](w config.Workspace, read func(*store.Store, *identity.Agent) (T, error)) (result T, err error) {
+	keys, err := keyring.Open(w)
+	if err != nil {
+		return result, err
+	}
+	db, err := store.OpenReadOnly(w.Store())
+	if errors.Is(err, store.ErrLocked) {
+		return result, held(w)
+	} else if err != nil {
+		return result, err
+	}
+	result, err = read(db, keys.Agent)
+	return result, errors.Join(err, db.Close())
+}

@@ -1,0 +1,36 @@
+package audit
+
+import (
+	"context"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+)
+
+// RegisterBundles adds the operation that exports a bundle.
+func RegisterBundles(table *api.Table, self *identity.Agent, db *store.Store) {
+	pages := BundlePages(db, self)
+	api.Handle(table, client.Bundle, func(ctx context.Context, _ *api.Caller, r client.BundleRequest) (client.BundlePage, error) {
+		return pages(ctx, r)
+	})
+}
+
+// BundlePages returns the pages of the log in db, which may be open for reading only.
+func BundlePages(db *store.Store, self *identity.Agent) client.BundlePages {
+	cards := []identity.Document{self.SignedCard}
+	return func(_ context.Context, r client.BundleRequest) (client.BundlePage, error) {
+		page := client.BundlePage{Rest: r, Principal: self.Card.Principal}
+		err := db.View(func(tx *store.Tx) (err error) {
+			if r == (client.BundleRequest{}) {
+				page.Data, page.Rest.To, err = journal.StartBundle(tx, cards)
+			} else {
+				page.Data, page.Rest.From, err = journal.ContinueBundle(tx, r.From, r.To)
+			}
+			return err
+		})
+		return page, err
+	}
+}

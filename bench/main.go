@@ -47,6 +47,7 @@ var suites = []suite{
 	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
 	{"bundle", "exporting and verifying the bundle of a long log", false, bundleSuite},
+	{"console", "the time of each page of the web console, with 100,000 messages stored", false, consoleSuite},
 }
 
 func main() {

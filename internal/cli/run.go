@@ -77,24 +77,41 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 			return err
 		}
 	}
-	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share)}
+	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share), Console: settings.Console}
 	options.NATS = settings.NATS
 	options.NATS.URL = cmp.Or(o.nats, settings.NATS.URL)
 	if !o.noP2P {
 		options.Network = daemon.Direct(settings.Listen)
 	}
-	d, err := daemon.Start(w, options)
+	for again := true; again && err == nil; {
+		again, err = serveOnce(ctx, w, options)
+	}
 	if protocol.CodeOf(err) == protocol.Invalid && len(o.listen) == 0 {
 		return fmt.Errorf("%s: %w", w.Settings(), err)
-	} else if err != nil {
-		return err
 	}
-	if err = d.Listen(); err == nil {
-		options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
-		d.TendMemory(ctx)
-		defer options.Log.Info("stopped")
+	return err
+}
+
+// serveOnce runs a daemon until ctx ends, or until it must be started again.
+func serveOnce(ctx context.Context, w config.Workspace, options daemon.Options) (again bool, err error) {
+	d, err := daemon.Start(w, options)
+	if err != nil {
+		return false, err
 	}
-	return errors.Join(err, d.Close())
+	if err := d.Listen(); err != nil {
+		return false, errors.Join(err, d.Close())
+	}
+	options.Log.Info("ready", "agent", d.Card.AgentName, "agent_id", d.Card.Agent, "home", string(w))
+	defer options.Log.Info("stopped")
+	tending, stop := context.WithCancel(ctx)
+	defer stop()
+	go d.TendMemory(tending)
+	select {
+	case <-ctx.Done():
+	case <-d.Stale():
+		again = true
+	}
+	return again, d.Close()
 }
 
 func (a *app) logger(verbose bool) *slog.Logger {
@@ -135,6 +152,9 @@ func (a *app) printStatus(s client.Status) {
 	rows = append(rows, listed("Listening on", s.Addresses)...)
 	if s.NATS.URL != "" {
 		rows = append(rows, []string{"NATS", describeNATS(s.NATS)})
+	}
+	if s.Console != (client.Console{}) {
+		rows = append(rows, []string{"Console", cmp.Or(s.Console.URL, s.Console.Problem)})
 	}
 	if s.Requests > 0 {
 		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})

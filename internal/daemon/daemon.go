@@ -26,12 +26,14 @@ import (
 	"agentd/internal/feature/delegation"
 	"agentd/internal/feature/disclosure"
 	"agentd/internal/feature/emergency"
+	"agentd/internal/feature/erasure"
 	"agentd/internal/feature/judgement"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
 	"agentd/internal/feature/nudges"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
+	"agentd/internal/feature/recovery"
 	"agentd/internal/feature/scheduling"
 	"agentd/internal/feature/stops"
 	"agentd/internal/feature/wakes"
@@ -39,6 +41,7 @@ import (
 	"agentd/internal/journal"
 	"agentd/internal/keyring"
 	"agentd/internal/link"
+	"agentd/internal/notify"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -58,6 +61,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Share, if set, is a directory through which another user's agent reaches the daemon.
 	Share config.Workspace
+	// Console, if set, is the loopback address of the web console.
+	Console string
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
 }
@@ -70,6 +75,8 @@ type Daemon struct {
 	share     config.Workspace
 	db        *store.Store
 	table     *api.Table
+	recovery  *recovery.Recovery
+	stale     notify.Bell
 	ctx       context.Context
 	serving   sync.WaitGroup
 	// closers run last to first.
@@ -88,7 +95,7 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, db: db, closers: []func() error{db.Close}}
+	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, stale: notify.NewBell(), db: db, closers: []func() error{db.Close}}
 	if err := d.start(keys, db, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -148,14 +155,17 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err := delegation.Register(d.table, self, homes, db, j, timers, peers, b, v, desk, c, gate); err != nil {
 		return errors.Join(err, t.Close())
 	}
-	audit.Register(d.table, self.Card, db, peers, b, c)
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c)
-	loops := []func(context.Context){links.Run, timers.Run, b.Run}
+	audit.Register(d.table, self.Card, db, j, peers, b, c)
+	console, serveConsole := d.openConsole(options.Console, log)
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console)
+	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
+	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, d.restartAfter)
+	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	audit.RegisterBundles(d.table, self, db)
 	if !options.Brief {
-		loops = append(loops, waking, refreshing)
+		loops = append(loops, waking, refreshing, d.recovery.Run)
 	}
 
 	d.onClose(c.Close)

@@ -16,6 +16,7 @@ import (
 var (
 	eve        = identity.NewPrincipal("Eve", identity.Seed{3})
 	sibling    = must(alice.Appoint("sibling", protocol.Layers{0, 1}, identity.Seed{4}, now))
+	rotated    = must(alice.Rotate(ada, identity.Seed{5}, now))
 	bob, carol = protocol.ID{1}, protocol.ID{2}
 	ticket     = protocol.TicketID{1}
 )
@@ -116,11 +117,11 @@ func TestEachCheckFailsByItself(t *testing.T) {
 		{"cards", "an unsigned card", func(f *forge) { f.cards[0].Signature = nil }},
 		{"cards", "another agent's card", func(f *forge) { f.cards = []identity.Document{sibling.SignedCard, ada.SignedCard} }},
 		{"cards", "a card twice", func(f *forge) { f.cards = append(f.cards, ada.SignedCard) }},
-		{"", "a newer card", func(f *forge) {
-			card := ada.Card
-			card.Serial++
-			f.cards = append(f.cards, must(alice.Sign("card", now, card)))
+		{"", "a new key, and an act by the old one", func(f *forge) {
+			f.act(delegate(ada), "approve")
+			f.cards, f.signer = append(f.cards, rotated.SignedCard), rotated
 		}},
+		{"checkpoint", "a replaced key", func(f *forge) { f.cards = append(f.cards, rotated.SignedCard) }},
 		{"checkpoint", "another agent's checkpoint", func(f *forge) { f.signer = sibling }},
 
 		{"order", "a message left out", func(f *forge) { f.chat(); f.entries = f.entries[:len(f.entries)-1]; f.chat() }},

@@ -10,9 +10,6 @@ import (
 	"agentd/protocol"
 )
 
-// signingKey returns the key with which the agent on card signs.
-func signingKey(card identity.Card) protocol.ID { return card.Agent }
-
 // checkCards returns the signing keys of the cards that pass.
 func checkCards(f *Findings, b *bundleReader) (keys []protocol.ID) {
 	c := f.check("cards", "The principal appointed this agent, and signed for each of its keys.")
@@ -30,7 +27,7 @@ func checkCards(f *Findings, b *bundleReader) (keys []protocol.ID) {
 		case i > 0 && card.Serial <= b.cards[i-1].Serial:
 			c.fail("card %d is no newer than the one before it", i+1)
 		default:
-			keys = append(keys, signingKey(card))
+			keys = append(keys, card.Signer())
 		}
 	}
 	if c.Passed {
@@ -42,7 +39,7 @@ func checkCards(f *Findings, b *bundleReader) (keys []protocol.ID) {
 func checkCheckpoint(f *Findings, b *bundleReader) {
 	c := f.check("checkpoint", "The agent signed the size and root of this log, with its latest key.")
 	c.Examined++
-	if _, err := identity.Open[Checkpoint](b.header.Checkpoint, checkpointType, signingKey(b.cards[len(b.cards)-1])); err != nil {
+	if _, err := identity.Open[Checkpoint](b.header.Checkpoint, checkpointType, b.cards[len(b.cards)-1].Signer()); err != nil {
 		c.fail("%v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"agentd/client"
@@ -21,7 +22,15 @@ func TestNoBundleHoldsACanary(t *testing.T) {
 		for _, c := range m.canaries {
 			m.alice.knows = append(m.alice.knows, c.value)
 		}
-		m.work(random)
+		for range 10 {
+			for _, o := range append(m.peers[:1:1], m.alice) {
+				for _, spec := range o.Daemon.Operations() {
+					o.call(spec)
+					o.Agent = o.Daemon.Connect() // the call may have left it with a worker's rights
+					reset(w, o.Node)
+				}
+			}
+		}
 		for _, n := range append(m.peers, m.alice) {
 			bundle, _ := n.Bundle()
 			m.search("the bundle of "+n.Name, bundle, "", func(canary) bool { return true })
@@ -62,9 +71,7 @@ func TestABundleEndsAtItsCheckpointWhileTheLogGrows(t *testing.T) {
 	Run(t, 1, func(w *World) {
 		alice, bob := w.Couple()
 		alice.Unbudgeted()
-		for range 1000 {
-			alice.Send(bob, "before")
-		}
+		Do(alice, client.SendBatch, client.BatchRequest{Peer: bob.Name, Texts: slices.Repeat([]string{"before"}, 2000)})
 		var bundle bytes.Buffer
 		pages := 0
 		_, err := client.WriteBundle(w.T.Context(), &bundle, func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
@@ -76,7 +83,7 @@ func TestABundleEndsAtItsCheckpointWhileTheLogGrows(t *testing.T) {
 		findings, err := transcripts.VerifyBundle(&bundle, alice.Card.Principal)
 		w.Check(err)
 		Equal(w, "verified, in several pages", findings.Verified && pages > 2, true)
-		Equal(w, "sent", findings.Sent, 1000)
+		Equal(w, "sent", findings.Sent, 2000)
 	})
 }
 

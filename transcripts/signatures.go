@@ -79,7 +79,7 @@ func (a *acts) verify(index uint64, e *Entry) error {
 	if signed.Under != nil && !slices.Contains(a.keys, signed.Signer) {
 		return errors.New("the act is signed by a delegate that is on none of the cards")
 	}
-	if err := identity.VerifyAct(*signed, a.findings.Principal, signed.Signer); err != nil {
+	if err := identity.VerifyAct(*signed, a.findings.Principal, a.findings.Agent, a.keys...); err != nil {
 		return err
 	}
 	var body Attestation

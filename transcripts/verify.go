@@ -27,18 +27,28 @@ type Record struct {
 type Verifier struct {
 	principal protocol.ID
 	agent     protocol.ID
+	keys      []protocol.ID // all that the agent has signed with
 	signed    Tree
 	tree      Tree
 	evidence  []byte // the digest of the last evidence seen
 }
 
 // NewVerifier starts checking the log of the agent on card against its head.
-func NewVerifier(card identity.Card, head Head) (*Verifier, error) {
+// Earlier are the cards that the agent had before its keys were replaced.
+func NewVerifier(card identity.Card, head Head, earlier ...identity.Document) (*Verifier, error) {
 	signed, err := head.Open(card.Signer())
 	if err != nil {
 		return nil, fmt.Errorf("the log's checkpoint was changed: %w", err)
 	}
-	return &Verifier{principal: card.Principal, agent: card.Agent, signed: signed}, nil
+	v := &Verifier{principal: card.Principal, agent: card.Agent, keys: []protocol.ID{card.Signer()}, signed: signed}
+	for _, document := range earlier {
+		old, err := identity.OpenCard(document)
+		if err != nil || old.Principal != card.Principal || old.Agent != card.Agent {
+			return nil, errors.New("an earlier card of the agent was changed")
+		}
+		v.keys = append(v.keys, old.Signer())
+	}
+	return v, nil
 }
 
 // Size returns how many entries the checkpoint covers.
@@ -89,7 +99,7 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 	if err := json.Unmarshal(r.Content.Content(), &act); err != nil {
 		return err
 	}
-	return identity.VerifyAct(act, v.principal, v.agent)
+	return identity.VerifyAct(act, v.principal, v.agent, v.keys...)
 }
 
 // checkErasure need not check the erasing entry itself, whose turn is to come.

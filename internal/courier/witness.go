@@ -40,25 +40,21 @@ type witnesses struct {
 	era [eraSize]byte
 	// given is the size last given to each peer. One that has yet to hand back
 	// what it keeps is absent, and is given nothing that would overwrite that.
-	given  map[protocol.ID]uint64
-	size   uint64
-	sealed protocol.Bytes
+	given map[protocol.ID]uint64
 }
 
-// checkpointFor returns what peer should keep, or nil if that is no news.
+// checkpointFor returns what peer should keep. It is sealed afresh each time,
+// so that the peer cannot tell whether the log has grown.
 func (c *Courier) checkpointFor(peer protocol.ID) protocol.Bytes {
 	w, tree := &c.witnesses, c.journal.Durable()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if given, ok := w.given[peer]; !ok || given == tree.Size() {
+	if _, ok := w.given[peer]; !ok {
 		return nil
 	}
-	if w.sealed == nil || w.size != tree.Size() {
-		root := tree.Root()
-		w.size, w.sealed = tree.Size(), c.self.StorageKey.Encrypt(slices.Concat(w.era[:], store.Number(tree.Size()), root[:]), checkpointContext)
-	}
-	w.given[peer] = w.size
-	return w.sealed
+	w.given[peer] = tree.Size()
+	root := tree.Root()
+	return c.self.StorageKey.Encrypt(slices.Concat(w.era[:], store.Number(tree.Size()), root[:]), checkpointContext)
 }
 
 func keepCheckpoint(tx *store.Tx, peer protocol.ID, checkpoint []byte) {
@@ -116,12 +112,13 @@ func (c *Courier) NewEra(tx *store.Tx) {
 	tx.OnCommit(func() {
 		c.witnesses.mu.Lock()
 		defer c.witnesses.mu.Unlock()
-		c.witnesses.era, c.witnesses.sealed = fresh, nil
+		c.witnesses.era = fresh
 	})
 }
 
-// Testify gives the peers that are there a checkpoint soon after the log has
-// grown with no message to carry one, until ctx ends.
+// Testify gives the peers that are there a checkpoint soon after an act or a
+// stop, until ctx ends. Other entries wait for a message or a receipt to carry
+// one, since a checkpoint that came by itself would tell when they were made.
 func (c *Courier) Testify(ctx context.Context) {
 	for {
 		changed := c.db.Changed()
@@ -143,7 +140,7 @@ func (c *Courier) pushCheckpoints(evenIfAway bool) {
 	given := maps.Clone(c.witnesses.given)
 	c.witnesses.mu.Unlock()
 	for peer, size := range given {
-		if online, _ := c.links.Presence(peer); size != c.journal.Durable().Size() && (online || evenIfAway) {
+		if online, _ := c.links.Presence(peer); size < c.journal.Decided() && (online || evenIfAway) {
 			c.started(route{peer, protocol.Stop}).update(func(w *window) { w.report = true })
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	. "agentd/internal/daemontest"
 	"agentd/internal/store"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 func TestVerifyNamesWhateverWasChangedOrRemoved(t *testing.T) {
@@ -65,6 +66,9 @@ func TestRunningOnDoesNotSignTheDamage(t *testing.T) {
 		last := uint64(len(alice.Entries()) - 1)
 		alice.Edit(func(tx *store.Tx) { tx.Delete(store.Table{Name: "entries"}, store.Number(last)) })
 		alice.Start()
+		w.Settle(time.Minute)
+		Equal(w, "alice, once her witness has spoken", alice.Status().State, safetystop.Halted)
+		Do(alice, client.Resume, client.ResumeRequest{})
 		bob.Deliver(alice, "later")
 		_, err := Try(alice, client.Verify, client.None{})
 		w.Fails(err, protocol.Failed, fmt.Sprintf("entry %d was removed", last))

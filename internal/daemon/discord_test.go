@@ -117,7 +117,18 @@ func TestDiscordApprovesByButtonAfterARestart(t *testing.T) {
 		Equal(c.World, "what bob has", bob.Given(), []string{"X4471902"})
 		c.holds(c.text(discordtest.Channel), "answered a request", "in confidence", "delivered")
 		c.holds(fmt.Sprint(alice.Entries()), "under the principal's delegation")
+		for range 2 { // what a replaced key has signed stays good
+			Do(alice, client.Rotate, client.None{})
+			alice.Stop()
+			alice.Start()
+			c.Settle(time.Minute)
+			bob.Ask(alice, "passport")
+			c.click(aliceAccount, c.lastDirect().Buttons[0], "Approved")
+		}
 		Do(alice, client.Verify, client.None{})
+		_, findings := alice.Bundle()
+		Equal(c.World, "checks that failed", findings.Failed(), nil)
+		Equal(c.World, "acts under the delegation", findings.Delegated, 3)
 
 		bob.Ask(alice, "passport")
 		ticket = c.lastDirect()

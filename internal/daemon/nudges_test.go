@@ -69,14 +69,14 @@ func TestASenderCannotTellWhatBecameOfANudge(t *testing.T) {
 	view := func(word string, optOut, read bool) (seen []string) {
 		Run(t, 0, func(w *World) {
 			alice, bob := w.Couple()
+			if optOut {
+				bob.Set(alice, "nudges=off")
+			}
 			w.Settle(time.Minute)
 			w.Tap(func(f memory.Frame) bool {
 				seen = append(seen, fmt.Sprint(f.From == bob.ID(), len(open(f).Body)))
 				return true
 			})
-			if optOut {
-				bob.Set(alice, "nudges=off")
-			}
 			_, err := nudgeBob(alice, word)
 			w.Check(err)
 			w.Settle(7 * time.Hour)

@@ -11,12 +11,12 @@ const bundlePage = 256 << 10
 
 // StartBundle returns the first line of a bundle of the log as it now stands,
 // and the number of its entries.
-func StartBundle(tx *store.Tx, cards []identity.Document) (line []byte, size uint64, err error) {
+func StartBundle(tx *store.Tx, self *identity.Agent) (line []byte, size uint64, err error) {
 	head, err := readHead(tx)
 	if err != nil {
 		return nil, 0, err
 	}
-	return transcripts.StartBundle(cards, head)
+	return transcripts.StartBundle(append(earlierCards(tx, self.Card), self.SignedCard), head)
 }
 
 // ContinueBundle returns the lines of some entries from index from, and not

@@ -20,13 +20,15 @@ func KeepCard(tx *store.Tx, agent *identity.Agent) {
 	tx.Put(cards, store.Number(uint64(agent.Card.Serial)), encoded)
 }
 
-// Cards returns every card that the agent has had, oldest first, given the present one.
-func Cards(tx *store.Tx, present identity.Document) (all []identity.Document) {
-	for _, encoded := range tx.Scan(cards, nil, nil) {
-		var card identity.Document
-		if tx.Fail(json.Unmarshal(encoded, &card)); !bytes.Equal(card.Signature, present.Signature) {
-			all = append(all, card)
+// earlierCards returns the cards that the agent had before card, oldest first.
+func earlierCards(tx *store.Tx, card identity.Card) (all []identity.Document) {
+	for key, encoded := range tx.Scan(cards, nil, nil) {
+		if bytes.Equal(key, store.Number(uint64(card.Serial))) {
+			break // kept for a replacement that was cut short
 		}
+		var earlier identity.Document
+		tx.Fail(json.Unmarshal(encoded, &earlier))
+		all = append(all, earlier)
 	}
-	return append(all, present)
+	return all
 }

@@ -35,6 +35,7 @@ type Journal struct {
 	self *identity.Agent
 
 	durable atomic.Pointer[transcripts.Tree]
+	decided atomic.Uint64
 
 	// Only the store's writer touches these.
 	tree   transcripts.Tree
@@ -115,8 +116,14 @@ func (j *Journal) Append(tx *store.Tx, entry transcripts.Entry, content []byte) 
 	key := store.Number(before.Size())
 	tx.Put(entries, key, append(hashes, leaf...))
 	tx.Put(contents, key, salted)
+	if entry.Event == transcripts.Act || entry.Event == transcripts.Stopped {
+		tx.OnCommit(func() { j.decided.Store(before.Size() + 1) })
+	}
 	return before.Size()
 }
+
+// Decided returns the size that the log had with the latest act or stop since it was opened.
+func (j *Journal) Decided() uint64 { return j.decided.Load() }
 
 // Note adds an entry whose content is a sentence for people.
 func (j *Journal) Note(tx *store.Tx, entry transcripts.Entry, format string, args ...any) {

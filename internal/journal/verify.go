@@ -21,7 +21,7 @@ func Verify(ctx context.Context, db *store.Store, card identity.Card) (uint64, e
 		if err != nil {
 			return err
 		}
-		if v, err = transcripts.NewVerifier(card, head); err != nil {
+		if v, err = transcripts.NewVerifier(card, head, earlierCards(tx, card)...); err != nil {
 			return err
 		}
 		// Only this snapshot can tell an entry past the checkpoint from one

@@ -20,12 +20,11 @@ func RegisterBundles(table *api.Table, self *identity.Agent, db *store.Store) {
 
 // BundlePages returns the pages of the log in db, which may be open for reading only.
 func BundlePages(db *store.Store, self *identity.Agent) client.BundlePages {
-	cards := []identity.Document{self.SignedCard}
 	return func(_ context.Context, r client.BundleRequest) (client.BundlePage, error) {
 		page := client.BundlePage{Rest: r, Principal: self.Card.Principal}
 		err := db.View(func(tx *store.Tx) (err error) {
 			if r == (client.BundleRequest{}) {
-				page.Data, page.Rest.To, err = journal.StartBundle(tx, cards)
+				page.Data, page.Rest.To, err = journal.StartBundle(tx, self)
 			} else {
 				page.Data, page.Rest.From, err = journal.ContinueBundle(tx, r.From, r.To)
 			}

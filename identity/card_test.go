@@ -125,3 +125,12 @@ func FuzzOpenCard(f *testing.F) {
 		}
 	})
 }
+
+func TestARestoredCardFollowsOneThatItsBackupLacks(t *testing.T) {
+	restored := must(alice.Restore(ada, identity.Seed{8}, now))
+	for _, at := range []protocol.Time{now, now.Add(protocol.MaxAhead)} {
+		if lost := must(alice.Rotate(ada, identity.Seed{9}, at)); !restored.Card.Follows(lost.Card) {
+			t.Errorf("serial %d does not follow the lost machine's %d", restored.Card.Serial, lost.Card.Serial)
+		}
+	}
+}

@@ -47,10 +47,20 @@ func (p *Principal) Appoint(name string, layers protocol.Layers, seed Seed, now 
 // Rotate returns a with new keys from seed, under a later card. Its serial goes
 // by the clock, since a may come from a backup that is older than its last card.
 func (p *Principal) Rotate(a *Agent, seed Seed, now protocol.Time) (*Agent, error) {
+	return p.replaceKeys(a, seed, now, now)
+}
+
+// Restore is [Principal.Rotate] for an agent from a backup. Its card also beats
+// one that the lost machine made just now, or by a clock that ran ahead of ours.
+func (p *Principal) Restore(a *Agent, seed Seed, now protocol.Time) (*Agent, error) {
+	return p.replaceKeys(a, seed, now, now.Add(2*protocol.MaxAhead))
+}
+
+func (p *Principal) replaceKeys(a *Agent, seed Seed, now, serial protocol.Time) (*Agent, error) {
 	first, later := a.Seeds()
 	card := a.Card.withKeys(seed)
 	card.Key, card.KeyProof = protocol.IDOf(seed.signingKey("agent key")), ed25519.Sign(first.signingKey("agent key"), principalClaim(card.Principal))
-	card.Serial = max(card.Serial+1, uint32(now.Local().Unix()))
+	card.Serial = max(card.Serial+1, uint32(serial.Local().Unix()))
 	signed, err := p.Sign(cardType, now, card)
 	if err != nil {
 		return nil, err

@@ -59,7 +59,7 @@ func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db
 	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
 	api.Handle(table, client.SetDaily, f.setDaily)
 	api.Handle(table, client.Rotate, func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
-		rotated, err := f.rotate(caller.Principal())
+		rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)
 		if err == nil {
 			restart(ctx)
 		}
@@ -86,17 +86,20 @@ func (f *Recovery) Restored(principal *identity.Principal) error {
 		return nil
 	})
 	if err == nil {
-		_, err = f.rotate(principal)
+		_, err = f.rotate(principal, principal.Restore)
 	}
 	return err
 }
 
-func (f *Recovery) rotate(principal *identity.Principal) (client.Rotated, error) {
+// A rekeying gives an agent new keys.
+type rekeying func(*identity.Agent, identity.Seed, protocol.Time) (*identity.Agent, error)
+
+func (f *Recovery) rotate(principal *identity.Principal, rekey rekeying) (client.Rotated, error) {
 	current, err := keyring.Open(f.home) // which is newer than the daemon's own, if it has yet to restart
 	if err != nil {
 		return client.Rotated{}, err
 	}
-	agent, err := principal.Rotate(current.Agent, identity.NewSeed(), protocol.At(time.Now()))
+	agent, err := rekey(current.Agent, identity.NewSeed(), protocol.At(time.Now()))
 	if err == nil {
 		err = f.db.Update(func(tx *store.Tx) error {
 			f.journal.Record(tx, journal.Act{By: principal, Kind: "rotate", Summary: "Replaced the agent's keys."})

@@ -48,9 +48,13 @@ func (f *Recovery) change(fn func(*store.Tx, *backups)) error {
 	})
 }
 
-func (f *Recovery) write(path string) error {
+// write refuses to make what a restore would refuse, which would also push the good daily backups out.
+func (f *Recovery) write(ctx context.Context, path string) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
+	if _, err := journal.Verify(ctx, f.db, f.keys.Agent.Card); err != nil {
+		return fmt.Errorf("the log does not verify, so a backup could not be restored; keep your earlier ones: %w", err)
+	}
 	locked, err := f.keys.Locked()
 	if err != nil {
 		return err
@@ -60,8 +64,8 @@ func (f *Recovery) write(path string) error {
 
 // backup writes only into the workspace. So an agent under another user can
 // neither have the daemon write elsewhere, nor get a file to guess the passphrase on.
-func (f *Recovery) backup(context.Context, *api.Caller, client.None) (client.Backups, error) {
-	if err := f.write(f.home.Backup()); err != nil {
+func (f *Recovery) backup(ctx context.Context, _ *api.Caller, _ client.None) (client.Backups, error) {
+	if err := f.write(ctx, f.home.Backup()); err != nil {
 		return client.Backups{}, err
 	}
 	err := f.change(func(_ *store.Tx, b *backups) { b.Last = protocol.At(time.Now()) })
@@ -71,13 +75,13 @@ func (f *Recovery) backup(context.Context, *api.Caller, client.None) (client.Bac
 }
 
 // setDaily makes the first one at once, so that a folder which will not do is refused now.
-func (f *Recovery) setDaily(_ context.Context, caller *api.Caller, r client.DailyRequest) (client.Backups, error) {
+func (f *Recovery) setDaily(ctx context.Context, caller *api.Caller, r client.DailyRequest) (client.Backups, error) {
 	summary := "Stopped the daily backups."
 	if r.Folder != "" {
 		if !filepath.IsAbs(r.Folder) {
 			return client.Backups{}, protocol.Invalid.Errorf("name the folder by its whole path")
 		}
-		if err := f.daily(r.Folder); err != nil {
+		if err := f.daily(ctx, r.Folder); err != nil {
 			return client.Backups{}, err
 		}
 		summary = "Set daily backups to " + r.Folder + "."
@@ -91,9 +95,9 @@ func (f *Recovery) setDaily(_ context.Context, caller *api.Caller, r client.Dail
 	return status, err
 }
 
-func (f *Recovery) daily(folder string) error {
+func (f *Recovery) daily(ctx context.Context, folder string) error {
 	prefix := "agentd-" + f.keys.Agent.ID().Short() + "-"
-	if err := f.write(filepath.Join(folder, prefix+time.Now().Format(time.DateOnly)+".backup")); err != nil {
+	if err := f.write(ctx, filepath.Join(folder, prefix+time.Now().Format(time.DateOnly)+".backup")); err != nil {
 		return fmt.Errorf("cannot write a backup to %s: %w", folder, err)
 	}
 	ours, _ := fs.Glob(os.DirFS(folder), prefix+"????-??-??.backup") // in order of date
@@ -110,7 +114,9 @@ func (f *Recovery) Run(ctx context.Context) {
 		if b, _ := f.stored(); b.Folder != "" {
 			wake = time.After(10 * time.Minute)
 			if time.Since(b.Daily.Local()).Abs() >= 24*time.Hour {
-				f.report(f.daily(b.Folder))
+				if err := f.daily(ctx, b.Folder); ctx.Err() == nil {
+					f.report(err)
+				}
 			}
 		}
 		select {

@@ -175,8 +175,12 @@ func (s *Store) Watch(ctx context.Context, fn func(*Tx) (done bool, err error)) 
 func guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("the store may be damaged or cut short; put back a copy of it (%v)", p)
+		p := recover()
+		if fault, ok := p.(interface{ Addr() uintptr }); ok && fault.Addr() >= uintptr(os.Getpagesize()) {
+			p = "it names a page that is not in the file" // where Go would speak of a nil pointer
+		}
+		if p != nil {
+			err = fmt.Errorf("the store may be damaged or cut short; restore a backup, or put back a copy of it (%v)", p)
 		}
 	}()
 	return fn()

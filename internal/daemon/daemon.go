@@ -231,6 +231,6 @@ func Verify(ctx context.Context, w config.Workspace) (client.Verified, error) {
 	} else if err != nil {
 		return client.Verified{}, err
 	}
-	verified, err := audit.Verify(ctx, db, keys.Agent.Card)
+	verified, err := audit.Verify(ctx, db, journal.Signer(db, keys.Agent))
 	return verified, errors.Join(err, db.Close())
 }

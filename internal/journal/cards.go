@@ -20,6 +20,16 @@ func KeepCard(tx *store.Tx, agent *identity.Agent) {
 	tx.Put(cards, store.Number(uint64(agent.Card.Serial)), encoded)
 }
 
+// Signer returns self's card with the key that signed the log's head. That is an
+// earlier one from when the keys are replaced until the log is next opened.
+func Signer(db *store.Store, self *identity.Agent) identity.Card {
+	card := self.Card
+	if head, err := store.Read(db, readHead); err == nil && self.Signed(head.Checkpoint.Signer) {
+		card.Key = head.Checkpoint.Signer
+	}
+	return card
+}
+
 // Cards returns every card that the agent has had, oldest first, given the present one.
 func Cards(tx *store.Tx, present identity.Document) (all []identity.Document) {
 	for _, encoded := range tx.Scan(cards, nil, nil) {

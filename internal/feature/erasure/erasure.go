@@ -126,6 +126,12 @@ func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseR
 	if r == (client.EraseRequest{}) {
 		return client.Erased{}, protocol.Invalid.Errorf("name a peer or a period, or else say all")
 	}
+	if r.All && r != (client.EraseRequest{All: true}) {
+		return client.Erased{}, protocol.Invalid.Errorf("say all, or else name a peer or a period, but not both")
+	}
+	if r.Until != 0 && r.Until <= r.Since {
+		return client.Erased{}, protocol.Invalid.Errorf("the period ends before it begins; since is the earlier time")
+	}
 	now := protocol.At(time.Now()) + 1
 	p := &pass{feature: f, since: r.Since, until: min(cmp.Or(r.Until, now), now), why: "Erased by the principal."}
 	err := f.db.Update(func(tx *store.Tx) error {

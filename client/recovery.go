@@ -1,6 +1,10 @@
 package client
 
-import "agentd/protocol"
+import (
+	"fmt"
+
+	"agentd/protocol"
+)
 
 // The operations for losing a machine, and for forgetting.
 var (
@@ -63,4 +67,19 @@ type Erased struct {
 // Retention is how long the content of a message is kept. Zero is for ever.
 type Retention struct {
 	For Seconds `json:"for"`
+}
+
+// String says how long, for people.
+func (r Retention) String() string {
+	hours := r.For.Duration().Hours()
+	switch {
+	case r.For == 0:
+		return "for ever"
+	case hours == 1:
+		return "for an hour"
+	case hours < 48:
+		return fmt.Sprintf("for %.4g hours", hours)
+	default:
+		return fmt.Sprintf("for %.5g days", hours/24)
+	}
 }

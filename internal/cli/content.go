@@ -95,13 +95,7 @@ func (a *app) retain() *cobra.Command {
 		Use: "retain [DURATION|forever]", Short: "Show or set how long the content of messages is kept",
 		Example: examples("log retain 90d"), Args: cobra.MaximumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			forPeople := func(r client.Retention) {
-				if r.For == 0 {
-					a.out.line("The content of messages is kept for ever.")
-				} else {
-					a.out.line("The content of messages is kept for %.4g days.", r.For.Duration().Hours()/24)
-				}
-			}
+			forPeople := func(r client.Retention) { a.out.line("The content of messages is kept %v.", r) }
 			if len(args) == 0 {
 				return show(ctx, a, client.GetRetention, client.None{}, forPeople)
 			}

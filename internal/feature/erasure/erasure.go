@@ -154,10 +154,7 @@ func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseR
 }
 
 func (f *feature) retain(_ context.Context, caller *api.Caller, r client.Retention) (client.Retention, error) {
-	summary := "Keep the content of messages for ever."
-	if r.For != 0 {
-		summary = fmt.Sprintf("Keep the content of messages for %.4g days.", r.For.Duration().Hours()/24)
-	}
+	summary := fmt.Sprintf("Keep the content of messages %v.", r)
 	if r.For != 0 && r.For.Duration() < time.Hour {
 		return r, protocol.Invalid.Errorf("the shortest retention is an hour")
 	}

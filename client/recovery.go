@@ -16,6 +16,9 @@ var (
 		readOnly, whileStopped)
 	SetDaily = op[DailyRequest, Backups]("backup.daily", Principal,
 		"Have a backup written to a folder every day, or with none stop that.")
+	Examine = op[None, Examined]("store.examine", Agent,
+		"Read the whole store, and fail if its structure is damaged.",
+		readOnly, whileStopped)
 	Rotate = op[None, Rotated]("rotate", Principal,
 		"Replace the agent's keys. The daemon restarts once this connection is closed.")
 
@@ -36,6 +39,13 @@ type Backups struct {
 	File  string        `json:"file,omitzero"`
 	Last  protocol.Time `json:"last,omitzero"`
 	Daily string        `json:"daily,omitzero"`
+}
+
+// Examined is a store whose structure is whole.
+type Examined struct {
+	// Latest is the time of the log's last entry.
+	Latest  protocol.Time `json:"latest,omitzero"`
+	Backups Backups       `json:"backups"`
 }
 
 // DailyRequest is the input of [SetDaily].

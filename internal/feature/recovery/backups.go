@@ -27,6 +27,8 @@ type backups struct {
 
 var key = []byte("backups")
 
+func backupRecords() *store.Records[backups] { return store.NewRecords[backups]("backups") }
+
 // kept is how many daily backups stay in their folder.
 const kept = 7
 

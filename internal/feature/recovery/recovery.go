@@ -50,13 +50,14 @@ func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db
 ) *Recovery {
 	f := &Recovery{
 		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, restart: restart,
-		backups: store.NewRecords[backups]("backups"), changed: notify.NewBell(),
+		backups: backupRecords(), changed: notify.NewBell(),
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
 		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peers.Name(tx, witness)))
 	})
 	api.Handle(table, client.Backup, f.backup)
 	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
+	api.Handle(table, client.Examine, func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) })
 	api.Handle(table, client.SetDaily, f.setDaily)
 	api.Handle(table, client.Rotate, func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
 		rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)

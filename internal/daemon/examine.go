@@ -1,0 +1,26 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/internal/feature/recovery"
+	"agentd/internal/store"
+)
+
+// Examine checks the store of a workspace whose daemon is not running, and changes nothing in it.
+func Examine(w config.Workspace) (client.Examined, error) {
+	db, err := store.OpenReadOnly(w.Store())
+	if errors.Is(err, store.ErrLocked) {
+		return client.Examined{}, fmt.Errorf("%w: %w", ErrBusy, held(w))
+	} else if err != nil {
+		return client.Examined{}, err
+	}
+	examined, err := recovery.Examine(db)
+	return examined, errors.Join(err, db.Close())
+}
+
+// ErrBusy is how [Examine] tells a store that is in use from one that is damaged.
+var ErrBusy = errors.New("nothing answers on the socket")

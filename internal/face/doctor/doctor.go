@@ -1,0 +1,146 @@
+// Package doctor judges a workspace. The caller gathers [Findings], from the
+// daemon or without one, and [Diagnose] makes named checks of them, each with its remedy.
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/protocol"
+)
+
+// Findings are what could be learnt of a workspace. Each error is that of the part which it names.
+type Findings struct {
+	Home config.Workspace
+	// Shared is set if Home is only the directory that a daemon of another OS user shares.
+	Shared bool
+	Now    time.Time
+
+	// Status is nil if no daemon answered, and then Daemon says why.
+	Status   *client.Status
+	Examined client.Examined
+	Verified client.Verified
+	Runtimes []Runtime
+
+	Daemon, Keys, Store, Log, Hooks error
+}
+
+// A State is how a check came out.
+type State string
+
+// The states. Only [Wrong] is a failure.
+const (
+	OK      State = "ok"
+	Advice  State = "advice"
+	Wrong   State = "wrong"
+	Skipped State = "skipped"
+)
+
+// A Check is the outcome of one.
+type Check struct {
+	Name   string `json:"name"`
+	State  State  `json:"state"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitzero"`
+}
+
+var checks = []struct {
+	name  string
+	judge func(Findings) Check
+}{
+	{"daemon", daemon},
+	{"settings", own(settings)},
+	{"permissions", own(permissions)},
+	{"keys", own(keys)},
+	{"store", stored(store)},
+	{"log", stored(log)},
+	{"clock", stored(clock)},
+	{"disk", own(disk)},
+	{"transports", running(transports)},
+	{"hooks", hooks},
+	{"backups", stored(backups)},
+}
+
+// Diagnose returns every check, always in the same order.
+func Diagnose(f Findings) (all []Check) {
+	for _, c := range checks {
+		outcome := c.judge(f)
+		outcome.Name = c.name
+		all = append(all, outcome)
+	}
+	return all
+}
+
+// Verdict returns an error that names the checks which are [Wrong], if any are.
+func Verdict(all []Check) error {
+	var names []string
+	for _, c := range all {
+		if c.State == Wrong {
+			names = append(names, c.Name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return protocol.Failed.Errorf("something is wrong with: %s", strings.Join(names, ", "))
+}
+
+// own is for a check of files that only the daemon's user can see.
+func own(judge func(Findings) Check) func(Findings) Check {
+	return unless(func(f Findings) bool { return f.Shared }, "Only the daemon's own user can check this.", judge)
+}
+
+// stored is for a check of the store, which a daemon that does not answer keeps to itself.
+func stored(judge func(Findings) Check) func(Findings) Check {
+	return unless(Findings.stuck, "The daemon has the store, and does not answer.", judge)
+}
+
+func running(judge func(Findings) Check) func(Findings) Check {
+	return unless(func(f Findings) bool { return f.Status == nil }, "This takes a running daemon.", judge)
+}
+
+func unless(skip func(Findings) bool, why string, judge func(Findings) Check) func(Findings) Check {
+	return func(f Findings) Check {
+		if skip(f) {
+			return Check{State: Skipped, Detail: why}
+		}
+		return judge(f)
+	}
+}
+
+func (f Findings) stuck() bool {
+	return f.Daemon != nil && protocol.CodeOf(f.Daemon) != protocol.NotRunning
+}
+
+// alert returns the daemon's latest alert of one of these kinds.
+func (f Findings) alert(kinds ...string) (latest client.Alert, found bool) {
+	if f.Status == nil {
+		return latest, false
+	}
+	for _, a := range f.Status.Alerts {
+		if slices.Contains(kinds, a.Kind) {
+			latest, found = a, true
+		}
+	}
+	return latest, found
+}
+
+func ok(format string, args ...any) Check     { return Check{State: OK}.saying(format, args...) }
+func advice(format string, args ...any) Check { return Check{State: Advice}.saying(format, args...) }
+func wrong(format string, args ...any) Check  { return Check{State: Wrong}.saying(format, args...) }
+
+func (c Check) saying(format string, args ...any) Check {
+	c.Detail = fmt.Sprintf(format, args...)
+	return c
+}
+
+func (c Check) mend(format string, args ...any) Check {
+	c.Remedy = fmt.Sprintf(format, args...)
+	return c
+}
+
+func when(t protocol.Time) string { return t.Local().Format(time.DateTime) }

@@ -1,0 +1,36 @@
+package doctor
+
+import "agentd/safetystop"
+
+func daemon(f Findings) Check {
+	switch {
+	case f.stuck():
+		return wrong("The daemon does not answer: %v.", f.Daemon).mend("Read its log, and restart it.")
+	case f.Status == nil:
+		return advice("It is not running.").mend("Start it with `agentd run`.")
+	case f.Status.State != safetystop.Running:
+		return advice("It is running, and the agent is %s.", f.Status.State).mend("`agentd status` says why, and `agentd resume` ends that.")
+	case f.Status.Console.Problem != "":
+		return advice("It is running, without its console.").mend("`agentd status` says why.")
+	default:
+		return ok("It has been running since %s.", when(f.Status.Started))
+	}
+}
+
+func transports(f Findings) Check {
+	s := f.Status
+	switch {
+	case s.NATS.URL != "" && !s.NATS.Connected && s.NATS.Problem == "":
+		return advice("It is still connecting to %s.", s.NATS.URL).mend("Check again in a moment.")
+	case s.NATS.URL != "" && !s.NATS.Connected:
+		return wrong("%s is not connected: %s.", s.NATS.URL, s.NATS.Problem).
+			mend("See that the server is up and lets this agent in. For a hub, `agentd hub join` takes a new code.")
+	case s.NATS.URL == "" && len(s.Addresses) == 0:
+		return wrong("No peer can be reached.").mend("Run the daemon without --no-p2p, or join a hub with `agentd hub join`.")
+	case s.Undelivered > 0 && s.Online < s.Peers && !s.NATS.Mailbox:
+		return advice("Messages are waiting (%d), and %d of %d peers are online.", s.Undelivered, s.Online, s.Peers).
+			mend("`agentd peers` says who is away. With a hub, the two of you need not be online together.")
+	default:
+		return ok("%d of %d peers are online.", s.Online, s.Peers)
+	}
+}

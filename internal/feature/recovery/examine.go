@@ -1,0 +1,26 @@
+package recovery
+
+import (
+	"math"
+
+	"agentd/client"
+	"agentd/internal/journal"
+	"agentd/internal/store"
+)
+
+// Examine checks the structure of db, which may be open for reading only.
+func Examine(db *store.Store) (client.Examined, error) {
+	if err := db.Check(); err != nil {
+		return client.Examined{}, err
+	}
+	return store.Read(db, func(tx *store.Tx) (client.Examined, error) {
+		b, _ := backupRecords().Get(tx, key)
+		examined := client.Examined{Backups: client.Backups{Last: b.Last, Daily: b.Folder}}
+		for row := range journal.Before(tx, math.MaxUint64) {
+			entry, _ := row.Entry() // verifying the log names one that is damaged
+			examined.Latest = entry.Time
+			break
+		}
+		return examined, nil
+	})
+}

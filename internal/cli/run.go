@@ -36,6 +36,7 @@ type runOptions struct {
 	listen  []string
 	share   string
 	nats    string
+	metrics string
 	noP2P   bool
 	verbose bool
 }
@@ -52,6 +53,7 @@ func (a *app) run() *cobra.Command {
 	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
 	command.Flags().StringVar(&o.share, "share", "", "also put a socket in this `directory`, for an agent under another OS user")
 	command.Flags().StringVar(&o.nats, "nats", "", "also use the NATS server at this `URL`")
+	command.Flags().StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address`, like 127.0.0.1:9464")
 	command.Flags().BoolVar(&o.noP2P, "no-p2p", false, "make and take no direct connections")
 	command.Flags().BoolVar(&o.verbose, "verbose", false, "also log each failed attempt to reach a peer")
 	command.MarkFlagsMutuallyExclusive("listen", "no-p2p")
@@ -83,6 +85,11 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	if !o.noP2P {
 		options.Network = daemon.Direct(settings.Listen)
 	}
+	stopMetrics, err := serveMetrics(ctx, w, cmp.Or(o.metrics, settings.Metrics), options.Log)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	for again := true; again && err == nil; {
 		again, err = serveOnce(ctx, w, options)
 	}

@@ -30,6 +30,8 @@ type Settings struct {
 	// Console is the loopback address of the web console. Once loaded, it is
 	// empty if the file says "off".
 	Console string `toml:"console"`
+	// Metrics is the address of the metrics and the health endpoint, which are off without one.
+	Metrics string `toml:"metrics"`
 	NATS    NATS   `toml:"nats"`
 }
 
@@ -61,6 +63,9 @@ const Template = `# Where the daemon listens for peers. Port 0 is chosen once, a
 
 # Where the web console is served, to this machine alone; or "off".
 # console = "127.0.0.1:0"
+
+# Where /metrics and /healthz are served, with no login. They are off unless this is set.
+# metrics = "127.0.0.1:9464"
 
 # For an agent under another OS user: a directory that only its group can enter.
 # share = "/var/lib/agentd-share"

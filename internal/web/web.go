@@ -1,4 +1,4 @@
-// Package web serves HTTP to this machine alone.
+// Package web serves HTTP, to this machine alone unless told.
 package web
 
 import (
@@ -24,16 +24,20 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 // Serve answers on l until ctx ends. It refuses a request for any other host,
 // which is how a web page would come in by rebinding its own name.
 func Serve(ctx context.Context, l net.Listener, h http.Handler) error {
+	return ServeAnyHost(ctx, l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "this server answers only as localhost", http.StatusForbidden)
+			return
+		}
+		h.ServeHTTP(w, r)
+	}))
+}
+
+// ServeAnyHost is [Serve] for what is no secret from the network that l is on.
+func ServeAnyHost(ctx context.Context, l net.Listener, h http.Handler) error {
 	server := &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+		Handler: h, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-				http.Error(w, "this server answers only as localhost", http.StatusForbidden)
-				return
-			}
-			h.ServeHTTP(w, r)
-		}),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {

@@ -48,9 +48,8 @@ func TestMetricsParseAndNameNobody(t *testing.T) {
 	alice.start()
 	bob.start()
 	must(t, pair(ctx, alice.home, bob.home, "spouse"))
-	_, err := call(ctx, bob.home, client.Send, client.SendRequest{Peer: "alice", Text: "marzipan", Tier: 1, Wait: client.In(patience)})
-	must(t, err)
-	_, err = call(ctx, alice.home, client.Rotate, client.None{})
+	must(t, exec.CommandContext(ctx, "agentd", "send", "alice", "marzipan", "--wait", patience.String(), "--home", bob.home).Run())
+	_, err := call(ctx, alice.home, client.Rotate, client.None{})
 	must(t, err)
 
 	served := regexp.MustCompile(`(http://\S+)/metrics`)

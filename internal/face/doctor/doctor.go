@@ -61,6 +61,7 @@ var checks = []struct {
 	{"clock", stored(clock)},
 	{"disk", own(disk)},
 	{"transports", running(transports)},
+	{"discord", running(discord)},
 	{"hooks", hooks},
 	{"backups", stored(backups)},
 }

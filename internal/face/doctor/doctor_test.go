@@ -17,6 +17,9 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 			f.Status.Alerts = []client.Alert{{Time: now.Add(-age), Kind: kind, Text: "Trouble."}}
 		}
 	}
+	discord := func(problems ...client.DiscordProblem) func(*Findings) {
+		return func(f *Findings) { f.Status.Discord = client.Discord{Mode: client.DiscordBot, Problems: problems} }
+	}
 	for name, c := range map[string]struct {
 		change func(*Findings)
 		check  string
@@ -33,6 +36,8 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 		"no transport":     {func(f *Findings) { f.Status.Addresses = nil }, "transports", Wrong},
 		"hub refuses":      {func(f *Findings) { f.Status.NATS = client.NATS{URL: "tls://hub", Problem: "refused"} }, "transports", Wrong},
 		"peer away":        {func(f *Findings) { f.Status.Peers, f.Status.Undelivered = 1, 1 }, "transports", Advice},
+		"bad token":        {discord(client.DiscordLimited, client.DiscordBadToken), "discord", Wrong},
+		"rate limit":       {discord(client.DiscordLimited), "discord", Advice},
 		"no hook":          {func(f *Findings) { f.Runtimes[0] = Runtime{Runtime: "codex", Installed: true} }, "hooks", Advice},
 		"another hook":     {func(f *Findings) { f.Runtimes[0].Current = false }, "hooks", Advice},
 		"unreadable hook":  {func(f *Findings) { f.Runtimes[0].Problem = "line 3" }, "hooks", Wrong},

@@ -1,6 +1,12 @@
 package doctor
 
-import "agentd/safetystop"
+import (
+	"slices"
+	"strings"
+
+	"agentd/client"
+	"agentd/safetystop"
+)
 
 func daemon(f Findings) Check {
 	switch {
@@ -33,4 +39,27 @@ func transports(f Findings) Check {
 	default:
 		return ok("%d of %d peers are online.", s.Online, s.Peers)
 	}
+}
+
+// passing are the problems that end by themselves.
+var passing = []client.DiscordProblem{client.DiscordLimited, client.DiscordUnreachable, client.DiscordNoGateway}
+
+func discord(f Findings) Check {
+	d := f.Status.Discord
+	lasting := slices.IndexFunc(d.Problems, func(p client.DiscordProblem) bool { return !slices.Contains(passing, p) })
+	switch {
+	case lasting >= 0:
+		return wrong("It does not work (%s).", d.Problems[lasting]).mend("%s.", sentence(d.Problems[lasting].Explain()))
+	case len(d.Problems) > 0:
+		return advice("It is held up (%s).", d.Problems[0]).mend("%s.", sentence(d.Problems[0].Explain()))
+	case d.Mode == client.DiscordOff:
+		return Check{State: Skipped, Detail: "It is not set up."}
+	default:
+		return ok("The %s has met no problem.", d.Mode)
+	}
+}
+
+func sentence(text string) string {
+	first := min(1, len(text))
+	return strings.ToUpper(text[:first]) + text[first:]
 }

@@ -1,6 +1,10 @@
 package client
 
-import "agentd/protocol"
+import (
+	"fmt"
+
+	"agentd/protocol"
+)
 
 // The operations for losing a machine, and for forgetting.
 var (
@@ -12,6 +16,9 @@ var (
 		readOnly, whileStopped)
 	SetDaily = op[DailyRequest, Backups]("backup.daily", Principal,
 		"Have a backup written to a folder every day, or with none stop that.")
+	Examine = op[None, Examined]("store.examine", Agent,
+		"Read the whole store, and fail if its structure is damaged.",
+		readOnly, whileStopped)
 	Rotate = op[None, Rotated]("rotate", Principal,
 		"Replace the agent's keys. The daemon restarts once this connection is closed.")
 
@@ -32,6 +39,13 @@ type Backups struct {
 	File  string        `json:"file,omitzero"`
 	Last  protocol.Time `json:"last,omitzero"`
 	Daily string        `json:"daily,omitzero"`
+}
+
+// Examined is a store whose structure is whole.
+type Examined struct {
+	// Latest is the time of the log's last entry.
+	Latest  protocol.Time `json:"latest,omitzero"`
+	Backups Backups       `json:"backups"`
 }
 
 // DailyRequest is the input of [SetDaily].
@@ -63,4 +77,19 @@ type Erased struct {
 // Retention is how long the content of a message is kept. Zero is for ever.
 type Retention struct {
 	For Seconds `json:"for"`
+}
+
+// String says how long, for people.
+func (r Retention) String() string {
+	hours := r.For.Duration().Hours()
+	switch {
+	case r.For == 0:
+		return "for ever"
+	case hours == 1:
+		return "for an hour"
+	case hours < 48:
+		return fmt.Sprintf("for %.4g hours", hours)
+	default:
+		return fmt.Sprintf("for %.5g days", hours/24)
+	}
 }

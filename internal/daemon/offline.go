@@ -9,6 +9,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/config"
 	"agentd/internal/feature/audit"
+	"agentd/internal/journal"
 	"agentd/internal/keyring"
 	"agentd/internal/store"
 )
@@ -16,7 +17,7 @@ import (
 // Verify checks the log of a workspace whose daemon is not running.
 func Verify(ctx context.Context, w config.Workspace) (client.Verified, error) {
 	return inspect(w, func(db *store.Store, self *identity.Agent) (client.Verified, error) {
-		return audit.Verify(ctx, db, self.Card)
+		return audit.Verify(ctx, db, journal.Signer(db, self))
 	})
 }
 

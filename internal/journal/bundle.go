@@ -16,7 +16,11 @@ func StartBundle(tx *store.Tx, self *identity.Agent) (line []byte, size uint64, 
 	if err != nil {
 		return nil, 0, err
 	}
-	return transcripts.StartBundle(append(earlierCards(tx, self.Card), self.SignedCard), head)
+	cards := earlierCards(tx, self.Card)
+	if head.Checkpoint.Signer == self.Card.Signer() || cards == nil { // otherwise its new keys have yet to sign
+		cards = append(cards, self.SignedCard)
+	}
+	return transcripts.StartBundle(cards, head)
 }
 
 // ContinueBundle returns the lines of some entries from index from, and not

@@ -100,12 +100,14 @@ func newAgent(t *testing.T, name, settings string, flags ...string) *service {
 	must(t, makeWorkspace(s.home, protocol.Layers{0, 1, 2, 3}))
 	must(t, os.WriteFile(filepath.Join(s.home, "agentd.toml"), []byte(settings), 0o600))
 	s.command = append([]string{"agentd", "run", "--home", s.home}, flags...)
-	s.ready = func() error {
-		conn, err := s.running.connect(s.home)
-		must(t, err)
-		return conn.Close()
-	}
+	s.ready = s.daemonAnswers
 	return s
+}
+
+func (s *service) daemonAnswers() error {
+	conn, err := s.running.connect(s.home)
+	must(s.t, err)
+	return conn.Close()
 }
 
 func startAgent(t *testing.T, name, settings string, flags ...string) *service {
@@ -117,11 +119,13 @@ func newHub(t *testing.T, listen string) *service {
 	t.Helper()
 	s := newService(t, "hub")
 	s.command = []string{"agentd", "hub", "run", "--home", s.home, "--listen", listen}
-	s.ready = func() error {
-		_, err := hub.Call[[]hub.Member](t.Context(), hub.Home(s.home), hub.MethodMembers, client.None{})
-		return err
-	}
+	s.ready = s.hubAnswers
 	return s
+}
+
+func (s *service) hubAnswers() error {
+	_, err := hub.Call[[]hub.Member](s.t.Context(), hub.Home(s.home), hub.MethodMembers, client.None{})
+	return err
 }
 
 func startHub(t *testing.T, listen string) *service {

@@ -132,10 +132,10 @@ func TestExecLendsItsTerminal(t *testing.T) {
 
 // smallDisk returns a directory on a file system that lasts as long as the test,
 // in a mount namespace of its own.
-func smallDisk(t *testing.T) string {
+func smallDisk(t *testing.T, size int) string {
 	t.Helper()
 	dir := t.TempDir()
-	cmd := exec.Command("sh", "-c", `mount -t tmpfs -o size=2m tmpfs "$0" && echo && exec cat`, dir)
+	cmd := exec.Command("sh", "-c", `mount -t tmpfs -o size="$1" tmpfs "$0" && echo && exec cat`, dir, fmt.Sprint(size))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -151,7 +151,7 @@ func TestAHaltHoldsOnAFullDisk(t *testing.T) {
 	for _, how := range []string{"here", "from a peer", "with the daemon down"} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()
-			ctx, disk := t.Context(), smallDisk(t)
+			ctx, disk := t.Context(), smallDisk(t, 2<<20)
 			alice, bob := &mortal{home: disk + "/alice", listen: "/ip4/" + loopback() + "/tcp/0"}, startMortal(t, "bob")
 			must(t, makeWorkspace(alice.home, protocol.Layers{0, 1, 2, 3}))
 			must(t, os.Symlink(filepath.Join(t.TempDir(), "log"), alice.home+".log"))

@@ -68,7 +68,10 @@ func (g *Gate) Locate(tx *store.Tx, id protocol.MessageID) (Outcome, bool) {
 	if !t.Result.IsZero() {
 		return g.Locate(tx, t.Result)
 	}
-	return Outcome{ID: id, Reason: endings[t.Ending]}, ok && holdsDraft(t)
+	if !ok || !holdsDraft(t) {
+		return Outcome{}, false
+	}
+	return Outcome{ID: id, Reason: endings[t.Ending]}, true
 }
 
 // Status returns the stored state of a message.

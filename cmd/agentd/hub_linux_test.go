@@ -1,7 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"strings"
+	"syscall"
 	"testing"
 
 	"agentd/client"
@@ -70,4 +74,22 @@ func TestACableIsPulled(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheHubGetsOverAFullDisk(t *testing.T) {
+	t.Parallel()
+	const size = 8 << 20
+	disk, h := smallDisk(t, size), newHub(t, loopback()+":0")
+	must(t, errors.Join(os.Mkdir(disk+"/hub", 0o700), os.Symlink(disk+"/hub", h.home)))
+	alice, bob := startAgent(t, "alice", "", "--no-p2p"), startAgent(t, "bob", "", "--no-p2p")
+	h.start().admit(alice, bob)
+	marry(alice, bob, "nats")
+	if err := os.WriteFile(disk+"/filler", make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("the disk did not fill: %v", err)
+	}
+	text := strings.Repeat("kept ", 10_000)
+	alice.send(text)
+	awaitMatch(t, h.home+".log", `(the disk is full)`)
+	must(t, os.Remove(disk+"/filler"))
+	bob.expect(text)
 }

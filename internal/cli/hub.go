@@ -72,14 +72,7 @@ func (a *app) runHub() *cobra.Command {
 				return err
 			}
 			log := a.logger(false)
-			h, err := hub.Start(hub.Home(home), listen, log)
-			if err != nil {
-				return err
-			}
-			defer h.Close()
-			log.Info("ready", "address", h.Addr().String(), "home", string(home))
-			<-ctx.Done()
-			return nil
+			return hub.Run(ctx, hub.Home(home), listen, log)
 		}),
 	}
 	command.Flags().StringVar(&listen, "listen", "", "listen on this `HOST:PORT` (default as last time, or "+hub.DefaultListen+")")

@@ -29,6 +29,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"agentd/identity"
+	"agentd/internal/notify"
 	"agentd/internal/store"
 	"agentd/internal/transport/mailbox"
 	"agentd/protocol"
@@ -52,6 +53,7 @@ type Hub struct {
 	password string
 	js       jetstream.JetStream
 	ready    chan struct{}
+	trouble  notify.Bell // rings when the server logs an error
 
 	members *store.Records[Member]
 	invites *store.Records[protocol.Time] // their expiry, by the hash of their secret
@@ -63,7 +65,7 @@ type Hub struct {
 // listens where it did before.
 func Start(home Home, listen string, log *slog.Logger) (*Hub, error) {
 	h := &Hub{
-		log: log, password: rand.Text(), ready: make(chan struct{}),
+		log: log, password: rand.Text(), ready: make(chan struct{}), trouble: notify.NewBell(),
 		members: store.NewRecords[Member]("members"), invites: store.NewRecords[protocol.Time]("invites"),
 	}
 	err := h.open(home)
@@ -121,7 +123,7 @@ func (h *Hub) serve(home Home, listen string) error {
 	if err != nil {
 		return err
 	}
-	h.server.SetLogger(logger{h.log}, false, false)
+	h.server.SetLogger(logger{h.log, h.trouble}, false, false)
 	h.server.Start()
 	h.closers = append(h.closers, h.server.WaitForShutdown, h.server.Shutdown)
 	if !h.server.ReadyForConnections(10 * time.Second) {
@@ -198,11 +200,18 @@ func (h *Hub) Close() {
 }
 
 // logger passes on the server's warnings and errors.
-type logger struct{ log *slog.Logger }
+type logger struct {
+	log     *slog.Logger
+	trouble notify.Bell
+}
 
 func (logger) Noticef(string, ...any)           {}
 func (logger) Debugf(string, ...any)            {}
 func (logger) Tracef(string, ...any)            {}
 func (l logger) Warnf(format string, v ...any)  { l.log.Warn(fmt.Sprintf(format, v...)) }
-func (l logger) Errorf(format string, v ...any) { l.log.Error(fmt.Sprintf(format, v...)) }
-func (l logger) Fatalf(format string, v ...any) { l.log.Error(fmt.Sprintf(format, v...)) }
+func (l logger) Fatalf(format string, v ...any) { l.Errorf(format, v...) }
+
+func (l logger) Errorf(format string, v ...any) {
+	l.log.Error(fmt.Sprintf(format, v...))
+	l.trouble.Ring()
+}

@@ -37,6 +37,9 @@ func (e evidence) check() []violation {
 	for _, item := range e.revenants {
 		c.report("repeat", "%s was listed again after it was acknowledged", item)
 	}
+	for _, failure := range e.failures {
+		c.report("error", "%s", failure)
+	}
 	for id, name := range e.approved {
 		if !slices.ContainsFunc(e.workspaces[name].log, func(entry client.LogEntry) bool { return entry.ID == id && entry.Event == transcripts.Sent }) {
 			c.report("loss", "%s approved %s, which is not in the log", name, id)
@@ -60,6 +63,9 @@ func (c *checker) checkWorkspaces() {
 		}
 		for _, exposed := range w.exposed {
 			c.report("leak", "%s has %s", name, exposed)
+		}
+		if w.panicked {
+			c.report("error", "%s has logged a panic", name)
 		}
 	}
 }

@@ -30,6 +30,8 @@ type workspace struct {
 	clock  []epoch
 	// exposed lists the Tier 3 and 4 canaries that some file has in the clear.
 	exposed []string
+	// panicked is set if the process recovered from one, with no caller to tell.
+	panicked bool
 }
 
 // castName turns the name of an agent into that of its node.
@@ -51,6 +53,9 @@ func (w *world) collect() evidence {
 	for _, n := range w.all() {
 		n.stop()
 		found := e.workspaces[n.name]
+		output, err := os.ReadFile(n.home + ".log")
+		must(w.t, err)
+		found.panicked = strings.Contains(string(output), "runtime error")
 		if found.exposed = n.searchFiles(); n != w.hub {
 			found.signed = n.readEnvelopes()
 		}

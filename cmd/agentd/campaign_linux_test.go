@@ -54,6 +54,7 @@ func TestCampaign(t *testing.T) {
 		t.Fatal("interrupted")
 	}
 
+	must(t, poll(w.hub.hubAnswers))
 	w.drain(dice())
 	e := w.collect()
 	t.Log(e.summary())

@@ -25,7 +25,9 @@ type testimony struct {
 	readings map[string][]client.Item
 	// revenants are items that were listed after they had been acknowledged.
 	revenants []string
-	stops     map[string][]span
+	// failures are the errors that no fault explains.
+	failures []string
+	stops    map[string][]span
 	// approvals counts the principal's tries to release a Tier 3 fact, and
 	// emergencies the agents' tries to claim or declare one.
 	approvals, emergencies map[route]int

@@ -71,6 +71,7 @@ func newWorld(t *testing.T, length time.Duration) *world {
 		w.hub.admit(n.start())
 		w.nodes = append(w.nodes, n)
 	}
+	w.hub.ready = func() error { return nil } // on a full disk it waits for room
 	return w
 }
 

@@ -133,7 +133,10 @@ func losePackets(n *node, _ *rand.Rand) func() {
 }
 
 func skew(n *node, dice *rand.Rand) func() {
-	by := pick(dice, 2*time.Minute, 10*time.Minute, 3*time.Hour, 100*time.Hour) * pick[time.Duration](dice, 1, -1)
+	by := pick(dice, 2*time.Minute, 10*time.Minute, 3*time.Hour, 100*time.Hour)
+	if dice.IntN(2) == 0 {
+		by = -by
+	}
 	n.t.Logf("%s's clock moves by %v", n.name, by)
 	must(n.t, n.clock.jump(by))
 	return func() { must(n.t, n.clock.jump(-by)) }

@@ -35,7 +35,7 @@ func (d *driver) coordinate() {
 	case 13:
 		_, _ = try(d, client.Assess, client.AssessRequest{Peers: []string{peer}, Tools: []string{"shell"}, Ratings: []string{"low"}})
 	case 14:
-		task, err := try(d, client.Delegate, client.TaskRequest{Text: "Book a table.", To: []string{peer}, Tier: 1})
+		task, err := try(d, client.NewTask, client.TaskRequest{Text: "Book a table.", To: []string{peer}, Tier: 1})
 		if err == nil && d.oneIn(3) {
 			_, _ = try(d, client.CancelTask, client.CaseRequest{ID: task.ID.String()})
 		}
@@ -91,7 +91,7 @@ func (d *driver) employ() {
 		return err
 	}}
 	defer worker.Close()
-	_, _ = try(d, client.Delegate, client.TaskRequest{Text: "Find a plumber.", To: []string{granted.ID.String()}, Tier: 1})
+	_, _ = try(d, client.NewTask, client.TaskRequest{Text: "Find a plumber.", To: []string{granted.ID.String()}, Tier: 1})
 	tasks, _ := tryAs(d, worker, client.ClaimTask, client.ClaimRequest{})
 	for _, task := range tasks {
 		_, _ = tryAs(d, worker, client.ReportWork, d.report(task.ID))

@@ -314,3 +314,47 @@ func TestDiscordForgetsAnAccountThatWasReplacedOrTurnedOff(t *testing.T) {
 		c.command(aliceAccount, "halt", "Nothing was done")
 	})
 }
+
+func TestDiscordApprovesOnlyAQuestionThatItShowsWhole(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, _ := c.Couple()
+		alice.Keep("salary", "hush 81250", 2, "finance")
+		c.setUp(alice, botAccess, aliceAccount)
+		for action, buttons := range map[string]int{
+			"book a table":                                       2,
+			"tell the bank that it is hush 81250":                1,
+			strings.Repeat("tidy up, ", 80) + "and sell the car": 1,
+		} {
+			Do(alice, client.Consult, client.ConsultRequest{Action: action})
+			ticket := c.lastDirect()
+			Equal(c.World, "the buttons under "+ticket.Content, len(ticket.Buttons), buttons)
+			c.click(aliceAccount, ticket.Buttons[buttons-1], "Denied")
+		}
+		c.Settle(aWhile)
+		Equal(c.World, "Discord has the value", bytes.Contains(c.Discord.Heard(), []byte("81250")), false)
+	})
+}
+
+func TestDiscordShowsAPeerOnlyFromWhenItWasNamed(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, bob := c.Couple()
+		c.setUp(alice, hookAccess, "")
+		alice.Deliver(bob, "hush")
+		Do(alice, client.BindDiscord, client.BindRequest{Peers: []string{"bob"}})
+		alice.Deliver(bob, "in the open")
+		c.holds(c.text(discordtest.Channel), "wrote to", "in the open")
+	})
+}
+
+func TestDiscordSaysWhyARollbackHaltedTheAgent(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, bob := c.Couple()
+		c.setUp(alice, botAccess, aliceAccount)
+		earlier := alice.Copy()
+		alice.Deliver(bob, "forgotten")
+		c.Settle(time.Hour)
+		alice.PutBack(earlier)
+		c.Settle(time.Minute)
+		c.holds(c.text(discordtest.Direct(aliceAccount)), "Decisions made since may be missing")
+	})
+}

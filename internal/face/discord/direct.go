@@ -77,10 +77,10 @@ func openTicket(n client.Notice) message {
 	case n.Report:
 		m.Content = "🚨 " + about(n) + "\nThis has already happened. Please talk to the other person."
 		buttons[0] = button(approve, "I have read this", discordgo.PrimaryButton)
-	case n.Approvable:
+	case n.Approvable && whole(n.Summary, maxSummary): // nobody approves what they could not read to its end
 		buttons = append([]discordgo.MessageComponent{button(approve, "Approve", discordgo.SuccessButton)}, buttons...)
 	default:
-		m.Content += fmt.Sprintf("\nWhat it says is not shown in Discord. To read it and approve, use the console or `agentd tickets show %.8s`.", n.ID)
+		m.Content += fmt.Sprintf("\nDiscord does not show all that it says. To read it and approve, use the console or `agentd tickets show %.8s`.", n.ID)
 	}
 	if n.Expires != 0 {
 		m.Content += "\nIt expires " + moment(n.Expires) + "."

@@ -1,8 +1,12 @@
 package discord
 
 import (
+	"context"
+	"log/slog"
+	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"agentd/client"
@@ -72,4 +76,33 @@ func TestTheWatchdogOutlivesADeadlockedOpen(t *testing.T) {
 	if err := (&face{site: s}).connect(t.Context(), 200*time.Millisecond); err == nil || !strings.Contains(err.Error(), "not ready") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestACommandOutlivesItsConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := discordtest.New()
+		defer server.Close()
+		s, err := newSite(client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"}, server.Dial)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ours, theirs := net.Pipe()
+		_ = theirs.Close() // any answer will do, so there is no daemon
+		f := &face{daemon: client.NewConn(ours), site: s, log: slog.New(slog.DiscardHandler)}
+		defer f.daemon.Close()
+		ended := make(chan error, 1)
+		go func() { ended <- f.connect(t.Context(), watchdog) }()
+		synctest.Wait()
+
+		s.close() // so that the answer has to dial
+		defer s.close()
+		s.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			server.Drop()
+			<-ended
+			return server.Dial(ctx, network, address)
+		}
+		if _, err := server.Click("11", "deny:1"); err != nil {
+			t.Error(err)
+		}
+	})
 }

@@ -53,6 +53,7 @@ func (f *face) listen(ctx context.Context) {
 // library's Open can hang for good with the session locked, so nothing here
 // waits for it, and a session is ended by closing the socket under it.
 func (f *face) connect(ctx context.Context, patience time.Duration) error {
+	running := ctx // a command that has arrived is carried out, even if its connection then ends
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	ready, opened, closed := make(chan struct{}), make(chan error, 1), make(chan struct{})
@@ -64,7 +65,7 @@ func (f *face) connect(ctx context.Context, patience time.Duration) error {
 	}}
 	session.AddHandler(func(*discordgo.Session, *discordgo.Ready) { onReady() })
 	session.AddHandler(func(*discordgo.Session, *discordgo.Disconnect) { onClosed() })
-	session.AddHandler(func(_ *discordgo.Session, i *discordgo.InteractionCreate) { f.interact(ctx, i.Interaction) })
+	session.AddHandler(func(_ *discordgo.Session, i *discordgo.InteractionCreate) { f.interact(running, i.Interaction) })
 	go func() { opened <- open(session) }()
 
 	for hung := time.After(patience); ; {

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -34,6 +35,9 @@ func inert(text string, limit int) string {
 	}
 	return b.String()
 }
+
+// whole reports whether [inert] shows all of text.
+func whole(text string, limit int) bool { return units(inert(text, math.MaxInt)) < limit }
 
 // units is the length of text by the strictest way of counting characters.
 func units(text string) (n int) {

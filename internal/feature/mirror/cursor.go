@@ -8,10 +8,11 @@ import (
 	"agentd/client"
 	"agentd/internal/journal"
 	"agentd/internal/store"
+	"agentd/protocol"
 )
 
-// cursors holds indexes into the journal: the two below, and by peer the end of
-// the log when its principal was last reminded.
+// cursors holds indexes into the journal: the two below, by peer the end of the
+// log when its principal was last reminded, and each [namedCursor].
 var (
 	cursors       = store.Table{Name: "discord-cursors"}
 	channelCursor = []byte("channel")
@@ -26,6 +27,9 @@ const (
 	// glance is the least time between two looks, so that a busy store pays for few.
 	glance = 250 * time.Millisecond
 )
+
+// namedCursor is the end of the log when peer was last added to the channel.
+func namedCursor(peer protocol.ID) []byte { return append([]byte("named"), peer[:]...) }
 
 func cursor(tx *store.Tx, name []byte) uint64 { return store.ParseNumber(tx.Get(cursors, name)) }
 

@@ -24,7 +24,7 @@ var forTheHumans = []string{"boundary", "relationship"}
 // quoted are the kinds of alert whose text is the daemon's own, with names but
 // nobody's words. Any other is not sent: it may tell of a refusal, or hold a note.
 var quoted = []string{
-	"emergency", "halted", "paused", "stop-denied", "budget", "handshake", "clock", "quota", "gap", "too-large",
+	"emergency", "halted", "paused", "stop-denied", "budget", "rollback", "handshake", "clock", "quota", "gap", "too-large",
 	string(protocol.ReasonExpired), string(protocol.ReasonLost), "stalled-" + string(protocol.ReasonClock), "stalled-" + string(protocol.ReasonQuota),
 }
 
@@ -48,7 +48,7 @@ func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 		if tx.Get(notices, t.ID[:]) == nil && !slices.Contains(forTheHumans, t.Kind) {
 			n := m.notice(tx, t)
 			e, err := m.desk.Explain(tx, t)
-			n.Approvable = err == nil && e.Delegable
+			n.Approvable = err == nil && e.Delegable && n.Summary == t.Summary
 			list = append(list, n)
 		}
 	}
@@ -64,6 +64,9 @@ func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 
 func (m *Mirror) notice(tx *store.Tx, t tickets.Ticket) client.Notice {
 	n := client.Notice{ID: t.ID, Summary: t.Summary, Expires: t.Expires, Report: t.Kind == "emergency"}
+	if t.Kind == "consult" { // its summary quotes the agent, and has passed no gate
+		n.Summary = cmp.Or(m.screened(tx, t.Summary), "Your agent asks whether it may do something.")
+	}
 	if t.Quotable && t.Purpose != "" {
 		n.Purpose = cmp.Or(m.screened(tx, t.Purpose), "(It is left out here, because it holds something private.)")
 	}

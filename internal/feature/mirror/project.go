@@ -31,13 +31,19 @@ type projection struct {
 	*Mirror
 	tx       *store.Tx
 	settings settings
+	// since holds, for each peer that appears, the index from which it does.
+	since map[protocol.ID]uint64
 	// threads remembers, by index, whether a message is out of sight.
 	threads map[uint64]bool
 }
 
 func (m *Mirror) project(tx *store.Tx) *projection {
 	s, _ := m.setups.Get(tx, own)
-	return &projection{m, tx, s.settings, map[uint64]bool{}}
+	since := map[protocol.ID]uint64{}
+	for _, peer := range s.Peers {
+		since[peer] = cursor(tx, namedCursor(peer))
+	}
+	return &projection{m, tx, s.settings, since, map[uint64]bool{}}
 }
 
 // deed returns what the channel may be told that entry is, or "" for nothing at all.
@@ -54,7 +60,7 @@ func (p *projection) deed(index uint64, entry transcripts.Entry) client.Deed {
 	default:
 		return ""
 	}
-	if !p.settings.binds(entry.Peer) || entry.Redelivered {
+	if since, named := p.since[entry.Peer]; !named || index < since || entry.Redelivered {
 		return ""
 	}
 	if peer, _ := p.peers.Get(p.tx, entry.Peer); entry.Event == transcripts.Received && peer.Capability.Mirrors {

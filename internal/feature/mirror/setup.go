@@ -114,7 +114,7 @@ func (m *Mirror) set(_ context.Context, caller *api.Caller, r client.DiscordRequ
 		}
 		s.Mode, s.Endpoint, s.Channel = r.Mode, r.Endpoint, r.Channel
 		s.Secret = m.self.StorageKey.Encrypt([]byte(r.Secret), s.context())
-		s.Peers, err = m.find(tx, r.Peers)
+		err = m.name(tx, s, r.Peers)
 		m.forgetPosts(tx)
 		tx.OnCommit(m.startOver)
 		return fmt.Sprintf("Set up Discord with a %s. %s", s.Mode, m.describe(tx, s.Peers)), err
@@ -123,7 +123,7 @@ func (m *Mirror) set(_ context.Context, caller *api.Caller, r client.DiscordRequ
 
 func (m *Mirror) bind(_ context.Context, caller *api.Caller, r client.BindRequest) (client.Discord, error) {
 	return m.change(caller.Principal(), "discord-peers", func(tx *store.Tx, s *setup) (_ string, err error) {
-		s.Peers, err = m.find(tx, r.Peers)
+		err = m.name(tx, s, r.Peers)
 		tx.OnCommit(m.startOver) // the face may be retrying a post about a peer that is no longer named
 		return m.describe(tx, s.Peers), err
 	})
@@ -153,17 +153,24 @@ func (m *Mirror) test(ctx context.Context, _ *api.Caller, _ client.None) (client
 	return m.status()
 }
 
-func (m *Mirror) find(tx *store.Tx, names []string) (ids []protocol.ID, err error) {
+// name sets the peers that appear. A new one does so only from now on, since
+// the channel's cursor may be behind what was said while it was out of sight.
+func (m *Mirror) name(tx *store.Tx, s *setup, names []string) error {
+	var ids []protocol.ID
 	for _, name := range names {
 		peer, err := m.peers.Find(tx, name)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		if !s.binds(peer.ID()) {
+			setCursor(tx, namedCursor(peer.ID()), end(tx))
 		}
 		if !slices.Contains(ids, peer.ID()) {
 			ids = append(ids, peer.ID())
 		}
 	}
-	return ids, nil
+	s.Peers = ids
+	return nil
 }
 
 func (m *Mirror) names(tx *store.Tx, ids []protocol.ID) (names []string) {

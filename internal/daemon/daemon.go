@@ -164,7 +164,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	mirroring := mirror.Register(d.table, self, db, j, peers, v, desk, links, c, discordFace{d.table, options.Discord, log})
 	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console, mirroring.Status)
 	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
-	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, d.restartAfter)
+	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, mirroring.Unlink, d.restartAfter)
 	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)

@@ -315,6 +315,8 @@ func TestDiscordForgetsAnAccountThatWasReplacedOrTurnedOff(t *testing.T) {
 		c.Settle(aWhile)
 		c.command(aliceAccount, "pause", "5 min", 5)
 		c.command(strangerAccount, "resume", "Nothing was done")
+		c.command(aliceAccount, "halt", "halted")
+		c.command(aliceAccount, "pause", "already halted")
 
 		Do(alice, client.RemoveDiscord, client.None{})
 		c.Settle(aWhile)
@@ -357,15 +359,17 @@ func TestDiscordShowsAPeerOnlyFromWhenItWasNamed(t *testing.T) {
 	})
 }
 
-func TestDiscordSaysWhyARollbackHaltedTheAgent(t *testing.T) {
+func TestARollbackRevivesNoDiscordAccount(t *testing.T) {
 	runChat(t, func(c chat) {
 		alice, bob := c.Couple()
 		c.setUp(alice, botAccess, aliceAccount)
 		earlier := alice.Copy()
+		Do(alice, client.RemoveDiscord, client.None{})
 		alice.Deliver(bob, "forgotten")
 		c.Settle(time.Hour)
 		alice.PutBack(earlier)
 		c.Settle(time.Minute)
-		c.holds(c.text(discordtest.Direct(aliceAccount)), "Decisions made since may be missing")
+		c.command(aliceAccount, "resume", "Nothing was done")
+		Equal(c.World, "alice", alice.Status().State, safetystop.Halted)
 	})
 }

@@ -75,6 +75,9 @@ func (f *face) stop(ctx context.Context, who client.Who, state safetystop.State,
 		return "🛑 Your agent is halted. It stays so until you use `/resume`.", err
 	}
 	_, err := client.Pause.Call(ctx, f.daemon, client.PauseRequest{StopRequest: r, For: client.In(length)})
+	if s, _ := client.GetStatus.Call(ctx, f.daemon, client.None{}); s.State == safetystop.Halted {
+		return "🛑 Your agent is already halted, and stays so until you use `/resume`.", nil
+	}
 	return fmt.Sprintf("⏸️ Your agent is paused for %.0f min. `/resume` ends that sooner.", length.Minutes()), err
 }
 

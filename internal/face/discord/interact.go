@@ -9,6 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"agentd/client"
+	"agentd/protocol"
 )
 
 const notYours = "Nothing was done: only this agent's own person can do that."
@@ -68,10 +69,14 @@ func (f *face) click(ctx context.Context, button string) (string, error) {
 	switch verb, ticket, _ := strings.Cut(button, ":"); verb {
 	case approve:
 		decided, err := client.Approve.Call(ctx, f.daemon, client.ApproveRequest{ID: ticket})
-		if decided.Kind == "emergency" {
+		switch {
+		case decided.Kind == "emergency":
 			return "Thank you. The other person is told that you have read it.", err
+		case decided.Message.State == protocol.Held, decided.Message.State == protocol.Rejected:
+			return "Approved, but it was not sent, because something has changed since. The console says what.", err
+		default:
+			return "Approved.", err
 		}
-		return "Approved.", err
 	case deny:
 		_, err := client.Deny.Call(ctx, f.daemon, client.TicketRequest{ID: ticket})
 		return "Denied.", err

@@ -129,6 +129,18 @@ func (m *Mirror) linkAccount(by *identity.Principal, account string) (client.Dis
 	})
 }
 
+// Unlink ends the account's delegation, which the principal may have withdrawn in entries that are lost.
+func (m *Mirror) Unlink(tx *store.Tx) {
+	if s, _ := m.setups.Get(tx, own); s.Delegation != nil {
+		s.Account, s.Delegation = "", nil
+		m.setups.Put(tx, own, s)
+		tx.OnCommit(func() {
+			m.authority.under.Store(nil)
+			m.reoffer()
+		})
+	}
+}
+
 // who takes a peer's word for its principal's account, since that lets the
 // account do only what the peer may do anyway. Of several, the most trusted counts.
 func (m *Mirror) who(_ context.Context, _ *api.Caller, r client.AccountRequest) (client.Who, error) {

@@ -24,7 +24,7 @@ var forTheHumans = []string{"boundary", "relationship"}
 // quoted are the kinds of alert whose text is the daemon's own, with names but
 // nobody's words. Any other is not sent: it may tell of a refusal, or hold a note.
 var quoted = []string{
-	"emergency", "halted", "paused", "stop-denied", "budget", "rollback", "handshake", "clock", "quota", "gap", "too-large",
+	"emergency", "halted", "paused", "stop-denied", "budget", "handshake", "clock", "quota", "gap", "too-large",
 	string(protocol.ReasonExpired), string(protocol.ReasonLost), "stalled-" + string(protocol.ReasonClock), "stalled-" + string(protocol.ReasonQuota),
 }
 

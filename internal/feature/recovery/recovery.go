@@ -36,7 +36,7 @@ type Recovery struct {
 	brake   *brake.Brake
 	courier *courier.Courier
 	gate    *outbound.Gate
-	restart func(context.Context)
+	unlink  func(*store.Tx)
 
 	backups *store.Records[backups]
 	changed notify.Bell
@@ -44,12 +44,13 @@ type Recovery struct {
 	writing sync.Mutex
 }
 
-// Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
+// Register adds the feature's operations. Unlink ends what the principal has delegated,
+// and restart restarts the daemon once a call's context has ended.
 func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
-	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, restart func(context.Context),
+	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, unlink func(*store.Tx), restart func(context.Context),
 ) *Recovery {
 	f := &Recovery{
-		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, restart: restart,
+		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, unlink: unlink,
 		backups: backupRecords(), changed: notify.NewBell(),
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
@@ -75,6 +76,7 @@ func (f *Recovery) distrust(tx *store.Tx, cause string) {
 	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Unsafe, note))
 	f.brake.Save(tx)
 	f.gate.VoidApprovals(tx)
+	f.unlink(tx)
 	f.alerts.Raise(tx, protocol.ID{}, "rollback", "Your agent is halted. %s", note)
 }
 

@@ -146,3 +146,12 @@ func checkKept(r reopened) {
 		r.Errorf("approving gave %+v", decided)
 	}
 }
+
+func TestErasingAllTakesWhatAFastClockDated(t *testing.T) {
+	t.Parallel()
+	reopen(t, unpack(t, current), -24*time.Hour, func(r reopened) {
+		if erased := ask(r, client.Erase, client.EraseRequest{All: true}); erased.Erased == 0 {
+			r.Errorf("erasing all gave %+v", erased)
+		}
+	})
+}

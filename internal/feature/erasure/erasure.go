@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"agentd/client"
@@ -65,6 +66,8 @@ type pass struct {
 	since, until protocol.Time
 	why          string
 	next         uint64
+	// over reports that nothing from this entry on is to be erased.
+	over func(index uint64, entry transcripts.Entry) bool
 	// firstKept is the first entry that had to be kept for now.
 	firstKept *uint64
 	// envelope is the digest of the last envelope that stays. So does all that came in it.
@@ -83,7 +86,7 @@ func (p *pass) step(tx *store.Tx) (more bool) {
 	}
 	for _, index := range rows {
 		entry, err := journal.At(tx, index).Entry()
-		if err == nil && entry.Time >= p.until && entry.Evidence == nil {
+		if err == nil && p.over(index, entry) {
 			return false
 		}
 		if p.next = index + 1; err == nil && (entry.Event == transcripts.Sent || entry.Event == transcripts.Received) && !journal.Erased(tx, index) {
@@ -132,8 +135,10 @@ func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseR
 	if r.Until != 0 && r.Until <= r.Since {
 		return client.Erased{}, protocol.Invalid.Errorf("the period ends before it begins; since is the earlier time")
 	}
-	now := protocol.At(time.Now()) + 1
-	p := &pass{feature: f, since: r.Since, until: min(cmp.Or(r.Until, now), now), why: "Erased by the principal."}
+	p := &pass{feature: f, since: r.Since, until: cmp.Or(r.Until, math.MaxInt64), why: "Erased by the principal."}
+	// It goes through the whole log, whose times are out of order if the clock was ever wrong.
+	end := f.journal.Durable().Size()
+	p.over = func(index uint64, _ transcripts.Entry) bool { return index >= end }
 	err := f.db.Update(func(tx *store.Tx) error {
 		if r.Peer != "" {
 			peer, err := f.peers.FindEver(tx, r.Peer)
@@ -180,6 +185,10 @@ func (f *feature) onSweep(tx *store.Tx, _ []byte) error {
 		return nil
 	}
 	p := &pass{feature: f, until: now.Add(-r.For.Duration()), why: "Erased, as it was past the retention.", next: r.Next, firstKept: r.Kept, envelope: r.Envelope}
+	// An entry from the future says nothing about the age of those after it.
+	p.over = func(_ uint64, e transcripts.Entry) bool {
+		return e.Time >= p.until && e.Time <= now && e.Evidence == nil
+	}
 	if p.step(tx) {
 		f.schedule(tx, retention{For: r.For, Next: p.next, Kept: p.firstKept, Envelope: p.envelope}, 0)
 	} else {

@@ -72,6 +72,9 @@ func Restore(ctx context.Context, w config.Workspace, b backup.Backup, principal
 
 // moveIn moves the agent's key last, since that makes a directory a workspace.
 func moveIn(from, to config.Workspace) error {
+	if _, err := os.Lstat(to.Settings()); err == nil { // written for this machine, so it stays, as in [Create]
+		_ = os.Remove(from.Settings()) // the backup may have none
+	}
 	files, err := os.ReadDir(string(from))
 	for _, file := range files {
 		if source := filepath.Join(string(from), file.Name()); source != from.AgentKey() {

@@ -28,27 +28,19 @@ func consoleSuite(ctx context.Context, h *harness) error {
 	if err := fill(ctx, h, p, consoleMessages); err != nil {
 		return err
 	}
-	status, err := p.receiver.status(ctx)
+	web, err := openConsole(ctx, h, p.receiver)
 	if err != nil {
 		return err
 	}
-	jar, _ := cookiejar.New(nil) // it cannot fail
-	browser := &http.Client{Jar: jar, Timeout: patience}
-	home, err := browser.PostForm(status.Console.URL, url.Values{"passphrase": {h.passphrase}})
-	if err != nil {
-		return err
-	}
-	defer home.Body.Close()
 
 	rows := [][]string{{grouped(consoleMessages) + " messages stored", "median", "worst"}}
 	for _, page := range []string{
 		"conversations", "conversations?peer=sender", "conversations?before=50000", "tickets", "peers", "peer?id=sender", "vault", "calendar",
 		"emergencies", "safety", "resume", "log?search=" + absentWord, "log", "log?before=50000",
 	} {
-		address, err := home.Request.URL.Parse(page)
 		times := make([]time.Duration, pageLoads)
 		for i := 0; i < len(times) && err == nil; i++ {
-			times[i], err = timePage(browser, address.String())
+			times[i], err = timed(func() error { return web.load(page) })
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", page, err)
@@ -59,16 +51,40 @@ func consoleSuite(ctx context.Context, h *harness) error {
 	return nil
 }
 
-func timePage(browser *http.Client, address string) (time.Duration, error) {
-	began := time.Now()
-	answer, err := browser.Get(address)
+// A browser is logged in to a console.
+type browser struct {
+	client *http.Client
+	home   *url.URL
+}
+
+func openConsole(ctx context.Context, h *harness, d *daemon) (*browser, error) {
+	status, err := d.status(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
+	}
+	jar, _ := cookiejar.New(nil) // it cannot fail
+	b := &browser{client: &http.Client{Jar: jar, Timeout: patience}}
+	home, err := b.client.PostForm(status.Console.URL, url.Values{"passphrase": {h.passphrase}})
+	if err != nil {
+		return nil, err
+	}
+	b.home = home.Request.URL
+	return b, home.Body.Close()
+}
+
+func (b *browser) load(page string) error {
+	address, err := b.home.Parse(page)
+	if err != nil {
+		return err
+	}
+	answer, err := b.client.Get(address.String())
+	if err != nil {
+		return err
 	}
 	defer answer.Body.Close()
-	if answer.StatusCode != http.StatusOK || answer.Request.URL.String() != address {
-		return 0, fmt.Errorf("the answer is %s, from %s", answer.Status, answer.Request.URL)
+	if answer.StatusCode != http.StatusOK || answer.Request.URL.String() != address.String() {
+		return fmt.Errorf("the answer is %s, from %s", answer.Status, answer.Request.URL)
 	}
 	_, err = io.Copy(io.Discard, answer.Body)
-	return time.Since(began), err
+	return err
 }

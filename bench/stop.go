@@ -250,7 +250,7 @@ func startMCP(ctx context.Context, d *daemon) (*mcpServer, error) {
 	return s, nil
 }
 
-// call takes the next line for its reply: with an empty inbox, the server sends nothing unasked.
+// call skips the notifications that come before its reply.
 func (s *mcpServer) call(method string, params any) error {
 	s.calls++
 	if err := s.requests.Encode(mcpRequest{"2.0", s.calls, method, params}); err != nil {
@@ -264,7 +264,10 @@ func (s *mcpServer) call(method string, params any) error {
 			Content json.RawMessage `json:"content"`
 		} `json:"result"`
 	}
-	err := s.replies.Decode(&reply)
+	var err error
+	for err == nil && reply.ID == 0 && reply.Error == nil {
+		err = s.replies.Decode(&reply)
+	}
 	if err == nil && (reply.ID != s.calls || reply.Error != nil || reply.Result.IsError) {
 		return fmt.Errorf("%s over MCP failed: %s%s", method, reply.Error, reply.Result.Content)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/protocol"
 )
 
@@ -29,12 +30,22 @@ type line struct {
 	err    error
 }
 
+// decoded is [config.Text] for a stream. That waits for three bytes, which would
+// hold up a short first line, so it gets only what cannot be UTF-8.
+func decoded(input io.Reader) io.Reader {
+	r := bufio.NewReader(input)
+	if first, err := r.Peek(1); err == nil && first[0] >= 0xfe {
+		return config.Text(r)
+	}
+	return r
+}
+
 // readLines yields the lines that are not blank, up to the first bad one.
 func readLines(ctx context.Context, input io.Reader) <-chan line {
 	lines := make(chan line, 2*batchLines)
 	go func() {
 		defer close(lines)
-		scanner := bufio.NewScanner(input)
+		scanner := bufio.NewScanner(decoded(input))
 		scanner.Buffer(nil, protocol.MaxMessage)
 		for l := (line{number: 1}); l.err == nil; l.number++ {
 			more := scanner.Scan()
@@ -47,7 +58,7 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 			case more && strings.TrimSpace(l.text) == "":
 				continue
 			case strings.Contains(strings.TrimRight(l.text, "\r"), "\r"):
-				l.err = protocol.Invalid.Errorf("it has a carriage return with no line feed; end the lines with LF or CRLF")
+				l.err = cmp.Or(checkTyped(l.text), protocol.Invalid.Errorf("it has a carriage return with no line feed; end the lines with LF or CRLF"))
 			default:
 				l.err = cmp.Or(scanner.Err(), protocol.CheckText(l.text), checkTyped(l.text))
 			}

@@ -120,14 +120,33 @@ func DecodeTOML(text string, v any) error {
 	}
 	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := mistake.Position()
-		if strings.Contains(err.Error(), "into struct field") { // the rest of it names Go's types
-			return protocol.Invalid.Errorf(`line %d: the value is of the wrong kind; write a text as "a", and a list as ["a", "b"]`, line)
-		}
-		return protocol.Invalid.Errorf("line %d: %w", line, err)
+		return protocol.Invalid.Errorf("line %d: %s", line, explain(mistake, text))
 	} else if err != nil {
 		return protocol.Invalid.Errorf("%w", err)
 	}
 	return nil
+}
+
+// explain words a mistake in text for the person who made it. The decoder names
+// Go's types, and only the first byte of a character.
+func explain(mistake *toml.DecodeError, text string) string {
+	var found rune
+	line, column := mistake.Position()
+	if lines := strings.Split(text, "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+		found, _ = utf8.DecodeRuneInString(lines[line-1][column-1:])
+	}
+	switch message := mistake.Error(); {
+	case strings.Contains(message, "into struct field"):
+		return `the value is of the wrong kind; write a text as "a", and a list as ["a", "b"]`
+	case strings.Contains(message, "escape"):
+		return message + `; put a text with backslashes in single quotes, like 'C:\certs\ca.pem'`
+	case found == '\r' && strings.Count(text, "\r") > strings.Count(text, "\r\n"):
+		return "it has a carriage return with no line feed; end the lines with LF or CRLF"
+	case found >= utf8.RuneSelf:
+		return fmt.Sprintf(`%#U cannot stand here; type plain spaces, and put a text in straight quotes, like "a"`, found)
+	default:
+		return message
+	}
 }
 
 // Text returns r without its byte-order mark, and as UTF-8 if the mark says UTF-16.

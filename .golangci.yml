@@ -100,7 +100,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/client/**
-            - ${base-path}/internal/{backoff,backup,child,config,hub,notify,socket,store,transport,wake,web}/**
+            - ${base-path}/internal/{backoff,backup,child,config,hub,notify,service,socket,store,transport,wake,web}/**
           allow:
             - agentd/protocol
             - agentd/identity

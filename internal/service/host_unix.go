@@ -1,0 +1,15 @@
+//go:build unix
+
+package service
+
+import (
+	"context"
+	"syscall"
+)
+
+// Host calls serve. Here a service manager needs nothing more, and stops it with a signal.
+func Host(ctx context.Context, _ Service, serve func(context.Context) error) error { return serve(ctx) }
+
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func elevated() bool { return syscall.Geteuid() == 0 }

@@ -72,7 +72,7 @@ func (a *app) share() *cobra.Command {
 		Short:   "Offer a peer one of your facts",
 		Long:    "Offer a peer one of your facts. Its tier decides, just as if the peer had asked.",
 		Example: examples("share bob wifi-password"),
-		Args:    cobra.ExactArgs(2), ValidArgsFunction: a.completePeer(),
+		Args:    cobra.ExactArgs(2), ValidArgsFunction: inTurn(a.completePeer(), a.completeFact()),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peer, r.Name = args[0], args[1]
 			sent, err := call(ctx, a, client.Share, r)

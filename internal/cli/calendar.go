@@ -23,7 +23,7 @@ func (a *app) schedule() *cobra.Command {
 		Use: "schedule PEER... --for DURATION", Short: "Find a time that suits everyone, and propose it",
 		Long:    "Find a time that suits everyone, and propose it. Only free and busy times are exchanged.\nEach principal confirms it by a ticket, and then it comes out as an .ics file.",
 		Example: examples(`schedule bob --for 2h --between 18:00-22:00 --title Dinner`, "schedule bob carol --for 1h --within 30d --look"),
-		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: a.completePeer(),
+		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: repeated(a.completePeer()),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peers = args
 			s, err := call(ctx, a, client.Schedule, r)

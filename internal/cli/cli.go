@@ -27,6 +27,8 @@ type app struct {
 	exit    int  // to exit with, if there is no error
 	started bool // the command line has been accepted
 	closers []func() error
+
+	knownPassphrase string // set by a command that does several acts, so as to ask once
 }
 
 // Main runs the command in args, and returns its exit status.
@@ -64,7 +66,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Signed, encrypted messaging between people's AI agents",
 		Long: "agentd runs beside your AI agent and is its way to other people's agents.\n" +
 			"The agent proposes, the daemon decides, and you see everything.",
-		Example:       examples("demo", `init --principal Alice --agent alice-agent`, "run"),
+		Example:       examples("demo", "setup"),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	flags := root.PersistentFlags()
@@ -79,7 +81,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Getting started", []*cobra.Command{a.demo(), a.init(), a.run(), a.status(), a.console()}},
+		{"Getting started", []*cobra.Command{a.demo(), a.setup(), a.init(), a.run(), a.service(), a.status(), a.console()}},
 		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer(), a.hub(), a.registry(), a.pair()}},
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
@@ -99,6 +101,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.AddCommand(a.version())
 	addBuiltIns(root)
+	a.completeFlags(root)
 	return root
 }
 
@@ -110,12 +113,17 @@ func addBuiltIns(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		switch command.Name() {
 		case "help":
+			command.Example = examples("help vault set")
 			command.Args = func(_ *cobra.Command, args []string) error {
 				_, _, err := root.Find(args)
 				return err
 			}
 		case "completion":
 			command.RunE = needsMember
+			for _, shell := range command.Commands() {
+				shell.Example = examples("completion " + shell.Name() + " > agentd." + shell.Name())
+			}
+			command.Example = firstExamples(command.Commands())
 		}
 	}
 }
@@ -130,7 +138,7 @@ func (a *app) do(body func(ctx context.Context, args []string) error) func(*cobr
 
 // family returns a command that only holds others.
 func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: needsMember}
+	command := &cobra.Command{Use: name, Short: short, Example: firstExamples(members), Args: cobra.NoArgs, RunE: needsMember}
 	command.AddCommand(members...)
 	return command
 }
@@ -144,6 +152,15 @@ func needsMember(command *cobra.Command, _ []string) error {
 }
 
 func examples(lines ...string) string { return "  agentd " + strings.Join(lines, "\n  agentd ") }
+
+// firstExamples returns one example of each of commands.
+func firstExamples(commands []*cobra.Command) string {
+	lines := make([]string, len(commands))
+	for i, command := range commands {
+		lines[i], _, _ = strings.Cut(command.Example, "\n")
+	}
+	return strings.Join(lines, "\n")
+}
 
 func required(command *cobra.Command, flags ...string) {
 	for _, flag := range flags {
@@ -169,7 +186,7 @@ func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error
 	if err != nil || (role != client.Principal && !a.asPrincipal) {
 		return conn, err
 	}
-	passphrase, err := a.passphraseSource().read("Passphrase: ")
+	passphrase, err := a.readPassphrase("Passphrase: ")
 	if err == nil {
 		_, err = client.Unlock.Call(ctx, conn, client.UnlockRequest{Passphrase: passphrase})
 	}

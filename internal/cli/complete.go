@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agentd/client"
 )
@@ -37,4 +41,65 @@ func (a *app) completeFact() cobra.CompletionFunc {
 
 func (a *app) completeTicket() cobra.CompletionFunc {
 	return completeFirst(a, client.Tickets, func(t client.Ticket) string { return cobra.CompletionWithDesc(short(t.ID), t.Summary) })
+}
+
+// inTurn completes each argument as the one of each in its place would a first.
+func inTurn(each ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(each) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return each[len(args)](command, nil, start)
+	}
+}
+
+// repeated completes every argument as first would, less those already given.
+func repeated(first cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {
+		names, directive := first(command, nil, start)
+		return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args, name) }), directive
+	}
+}
+
+// afterFirst offers nothing for the first argument, and leaves the others to rest.
+func afterFirst(rest cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return rest(command, args[1:], start)
+	}
+}
+
+// completeFlags gives each flag under command the completion for what its help calls its value.
+func (a *app) completeFlags(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		var first cobra.CompletionFunc
+		switch value, _ := pflag.UnquoteUsage(flag); value {
+		case "peer", "peers", "workers":
+			first = a.completePeer()
+		case "fact", "facts":
+			first = a.completeFact()
+		case "ticket":
+			first = a.completeTicket()
+		default:
+			return
+		}
+		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag.Name, inList(first)))
+	})
+	for _, member := range command.Commands() {
+		a.completeFlags(member)
+	}
+}
+
+// inList completes the last of a flag's values, which have commas between.
+func inList(first cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
+		given := start[:strings.LastIndex(start, ",")+1]
+		names, directive := repeated(first)(command, strings.Split(given, ","), start)
+		for i := range names {
+			names[i] = given + names[i]
+		}
+		return names, directive
+	}
 }

@@ -103,7 +103,7 @@ func (a *app) describeAgent(ctx context.Context, o *runtimes.Options) error {
 // unlocker tells having nobody to ask from being given a wrong passphrase.
 func (a *app) unlocker(conn *client.Conn) func(context.Context) (*client.Conn, error) {
 	return func(ctx context.Context) (*client.Conn, error) {
-		passphrase, err := a.passphraseSource().read("Passphrase, for the wake: ")
+		passphrase, err := a.readPassphrase("Passphrase, for the wake: ")
 		if err != nil && protocol.CodeOf(err) == protocol.Refused {
 			return nil, runtimes.ErrNoPassphrase
 		} else if err == nil {

@@ -64,7 +64,7 @@ func (a *app) runHub() *cobra.Command {
 	command := &cobra.Command{
 		Use: "run", Short: "Run a hub in the foreground, on a machine that stays on",
 		Example: examples("hub run --home /var/lib/agentd-hub"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
+		RunE: a.hosted(func(ctx context.Context) error {
 			ctx, stop := untilStopped(ctx)
 			defer stop()
 			home, err := a.workspace()

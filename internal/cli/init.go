@@ -71,18 +71,23 @@ func (a *app) makeWorkspace(o initOptions) error {
 	}{card.Agent, card.Principal, string(w), p.recoveryCode}, func() {
 		a.out.line("Made a workspace at %s for %s, the agent of %s.", w, card.AgentName, card.PrincipalName)
 		if p.recoveryCode != "" {
-			a.out.line("\nYour recovery code is\n\n    %s\n", p.recoveryCode)
-			a.out.line("It is shown only now, and is the only way back in if you forget the passphrase.")
-			a.out.line("Keep it on paper, away from this machine and your agent.")
+			a.printRecoveryCode(p.recoveryCode)
 		}
 		a.out.line("\nNext, start the daemon: agentd run")
 	})
 }
 
+func (a *app) printRecoveryCode(code string) {
+	a.out.line("\nYour recovery code is\n\n    %s\n", code)
+	a.out.line("It is shown only now, and is the only way back in if you forget the passphrase.")
+	a.out.line("Keep it on paper, away from this machine and your agent.")
+}
+
 type principalKeys struct {
-	key          *identity.Principal
-	locked       identity.Locked
-	recoveryCode string // only of a new principal
+	key    *identity.Principal
+	locked identity.Locked
+
+	passphrase, recoveryCode string // only of a new principal
 }
 
 func (a *app) newPrincipal(o initOptions) (p principalKeys, err error) {
@@ -93,7 +98,7 @@ func (a *app) newPrincipal(o initOptions) (p principalKeys, err error) {
 	if err != nil {
 		return p, err
 	}
-	p.key = identity.NewPrincipal(o.principal, identity.NewSeed())
+	p.key, p.passphrase = identity.NewPrincipal(o.principal, identity.NewSeed()), passphrase
 	p.locked, p.recoveryCode, err = p.key.Lock(passphrase, identity.DefaultCost)
 	return p, err
 }

@@ -44,7 +44,7 @@ func (a *app) consult() *cobra.Command {
 	flags.BoolVar(&r.Now, "now", false, "they would want it now")
 	flags.BoolVar(&r.ThisWay, "this-way", false, "they would want it done this way")
 	flags.BoolVar(&r.Sure, "sure", false, "I am sure")
-	flags.StringVar(&r.ID, "id", "", "get the answer to an earlier one")
+	flags.StringVar(&r.ID, "id", "", "get the answer to an earlier one, by its `ticket`")
 	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for the principal")
 	return command
 }

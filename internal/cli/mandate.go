@@ -124,6 +124,7 @@ func (a *app) role() *cobra.Command {
 	command.AddCommand(set, &cobra.Command{
 		Use: "route SKILL [WORKER...]", Short: "Say which roles or peers get a skill's tasks, in order",
 		Example: examples("role route administration home-server admin"), Args: cobra.MinimumNArgs(1),
+		ValidArgsFunction: afterFirst(repeated(a.completePeer())),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			return show(ctx, a, client.SetRoute, client.RouteRequest{Skill: args[0], Workers: args[1:]}, a.printRoles)
 		}),

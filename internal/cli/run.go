@@ -47,7 +47,7 @@ func (a *app) run() *cobra.Command {
 		Short:   "Run the daemon in the foreground",
 		Example: examples("run", "run --listen /ip4/0.0.0.0/tcp/4650"),
 		Args:    cobra.NoArgs,
-		RunE:    a.do(func(ctx context.Context, _ []string) error { return a.serve(ctx, o) }),
+		RunE:    a.hosted(func(ctx context.Context) error { return a.serve(ctx, o) }),
 	}
 	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
 	command.Flags().StringVar(&o.share, "share", "", "also put a socket in this `directory`, for an agent under another OS user")

@@ -25,6 +25,14 @@ func (a *app) passphraseSource() secretSource {
 	return secretSource{"the principal's passphrase", "--passphrase-file", cmp.Or(a.passphraseFile, os.Getenv("AGENTD_PASSPHRASE_FILE"))}
 }
 
+// readPassphrase asks for the passphrase, unless it is known already.
+func (a *app) readPassphrase(prompt string) (string, error) {
+	if a.knownPassphrase != "" {
+		return a.knownPassphrase, nil
+	}
+	return a.passphraseSource().read(prompt)
+}
+
 func (s secretSource) read(prompt string) (string, error) {
 	if s.file != "" {
 		text, err := config.ReadText(s.file)

@@ -21,6 +21,7 @@ import (
 	"agentd/internal/cases"
 	"agentd/internal/config"
 	"agentd/internal/courier"
+	"agentd/internal/face/discord"
 	"agentd/internal/feature/audit"
 	"agentd/internal/feature/conflicts"
 	"agentd/internal/feature/delegation"
@@ -30,6 +31,7 @@ import (
 	"agentd/internal/feature/judgement"
 	"agentd/internal/feature/membership"
 	"agentd/internal/feature/messaging"
+	"agentd/internal/feature/mirror"
 	"agentd/internal/feature/nudges"
 	"agentd/internal/feature/oversight"
 	"agentd/internal/feature/pairing"
@@ -65,6 +67,8 @@ type Options struct {
 	Console string
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
 	Brief bool
+	// Discord, if set, makes the connections to Discord in place of the system.
+	Discord discord.Dial
 }
 
 // A Daemon is one running agentd.
@@ -157,14 +161,15 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	}
 	audit.Register(d.table, self.Card, db, j, peers, b, c)
 	console, serveConsole := d.openConsole(options.Console, log)
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console)
+	mirroring := mirror.Register(d.table, self, db, j, peers, v, desk, links, c, discordFace{d.table, options.Discord, log})
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console, mirroring.Status)
 	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
 	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, d.restartAfter)
 	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peers, b)
 	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
 	if !options.Brief {
-		loops = append(loops, waking, refreshing, d.recovery.Run)
+		loops = append(loops, waking, refreshing, d.recovery.Run, mirroring.Run)
 	}
 
 	d.onClose(c.Close)

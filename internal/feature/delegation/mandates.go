@@ -135,15 +135,19 @@ func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Man
 }
 
 // end ends a mandate after those derived from it, gives back its credits, and returns them all.
-func (f *feature) end(tx *store.Tx, id protocol.MessageID) (ended []client.Mandate) {
-	for _, child := range f.inForce(tx) {
+// All is every mandate that was in force.
+func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID) (ended []client.Mandate) {
+	for _, child := range all {
 		if child.Parent == id {
-			ended = append(ended, f.end(tx, child.ID)...)
+			ended = append(ended, f.end(tx, all, child.ID)...)
 		}
 	}
 	m, ok := f.mandates.Get(tx, id[:])
 	if !ok {
 		return nil
+	}
+	if t, ok := f.load(tx, m.Task); ok {
+		f.take(tx, t, task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."})
 	}
 	if parent, ok := f.mandates.Get(tx, m.Parent[:]); ok {
 		parent.Credits += m.Credits
@@ -156,9 +160,6 @@ func (f *feature) end(tx *store.Tx, id protocol.MessageID) (ended []client.Manda
 	signed, err := f.self.Sign("mandate-ended", now(), deed{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
 	tx.Fail(err)
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: id}, signed)
-	if t, ok := f.load(tx, m.Task); ok {
-		f.take(tx, t, task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."})
-	}
 	return append(ended, m.Mandate)
 }
 
@@ -168,7 +169,7 @@ func (f *feature) revoke(_ context.Context, _ *api.Caller, r client.CaseRequest)
 		if err != nil {
 			return nil, err
 		}
-		return f.end(tx, m.ID), nil
+		return f.end(tx, f.inForce(tx), m.ID), nil
 	})
 }
 

@@ -100,18 +100,23 @@ func TestExecStopsAWholeFamily(t *testing.T) {
 	}
 }
 
-func TestExecLendsItsTerminal(t *testing.T) {
-	t.Parallel()
+func openPseudoTerminal(t *testing.T) (keyboard, terminal *os.File) {
+	t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	takes(t, "a pseudo-terminal", err)
-	defer keyboard.Close()
+	t.Cleanup(func() { _ = keyboard.Close() })
 	must(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
 	n, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
 	must(t, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|syscall.O_NOCTTY, 0)
 	must(t, err)
-	defer terminal.Close()
+	t.Cleanup(func() { _ = terminal.Close() })
+	return keyboard, terminal
+}
 
+func TestExecLendsItsTerminal(t *testing.T) {
+	t.Parallel()
+	keyboard, terminal := openPseudoTerminal(t)
 	alice := startMortal(t, "alice")
 	cmd := alice.command("exec", "--", "sh", "-c", `echo $$; while read line; do echo "got $line"; done`)
 	cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}

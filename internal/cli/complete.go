@@ -43,7 +43,7 @@ func (a *app) completeTicket() cobra.CompletionFunc {
 	return completeFirst(a, client.Tickets, func(t client.Ticket) string { return cobra.CompletionWithDesc(short(t.ID), t.Summary) })
 }
 
-// inTurn completes each argument as the one of each in its place would a first.
+// inTurn completes the first argument with the first of each, and so on.
 func inTurn(each ...cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {
 		if len(args) >= len(each) {

@@ -79,6 +79,9 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 			return errors.Join(a.out.result(c, func() { a.printCase(c) }), heldCase(c))
 		}),
 	}
+	if kind == "information" {
+		command.ValidArgsFunction = inTurn(a.completePeer(), a.completeFact())
+	}
 	if kind == "preference" {
 		walkAwayFlag(command, &r.WalkAway)
 	} else {

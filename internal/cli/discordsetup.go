@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +12,6 @@ import (
 
 	"agentd/client"
 	"agentd/internal/face/discord"
-	"agentd/protocol"
 )
 
 // discordOptions are the answers that a script gives beforehand. With none, the setup asks for them all.
@@ -80,47 +76,6 @@ func linkDiscord(ctx context.Context, conn *client.Conn, o linkOptions) (client.
 			"Whoever gives it can approve for you, so show it to nobody. Waiting...", r.Code)
 	}
 	return client.LinkDiscord.Call(ctx, conn, r)
-}
-
-func say(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
-
-// A guide asks the person at the terminal, if there is one.
-type guide struct{ terminal *os.File }
-
-func newGuide() guide {
-	terminal, _ := openTerminal() // without one, each question names its flag
-	return guide{terminal}
-}
-
-func (g guide) close() {
-	if g.terminal != nil && g.terminal != os.Stdin {
-		_ = g.terminal.Close()
-	}
-}
-
-func (g guide) ask(question, flags string) (string, error) {
-	if g.terminal == nil {
-		return "", protocol.Invalid.Errorf("run this in a terminal, or give %s", flags)
-	}
-	fmt.Fprint(os.Stderr, question+" ")
-	answer, err := bufio.NewReader(g.terminal).ReadString('\n') // a terminal gives one line to a read
-	if err != nil {
-		return "", fmt.Errorf("nothing was changed, because no answer came: %w", err)
-	}
-	return strings.TrimSpace(answer), nil
-}
-
-// choose returns the index of one of choices.
-func (g guide) choose(question, flags string, choices ...string) (int, error) {
-	for i, choice := range choices {
-		question += fmt.Sprintf("\n  %d. %s", i+1, inert(choice))
-	}
-	for {
-		answer, err := g.ask("\n"+question+"\nType its number:", flags)
-		if n, _ := strconv.Atoi(answer); err != nil || (n >= 1 && n <= len(choices)) {
-			return n - 1, err
-		}
-	}
 }
 
 const (

@@ -34,7 +34,7 @@ func narrowingFlags(command *cobra.Command, n *client.Narrowing) {
 	}
 	flags := command.Flags()
 	flags.Var(list(&n.Tools), "tools", "its tools, with commas between; each may end in *")
-	flags.Var(list(&n.Facts), "facts", "the facts that it may read, likewise")
+	flags.Var(list(&n.Facts), "facts", "the `facts` that it may read, likewise")
 	flags.Var(tierFlag(&n.Clearance), "clearance", "the highest tier of those")
 	flags.Func("credits", "the `number` of tasks and facts that it may take", func(text string) error {
 		credits, err := strconv.Atoi(text)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -50,15 +51,14 @@ func (s *setup) pairing(ctx context.Context) error {
 // offerPairing returns a code if the person has one, and otherwise does all that they want.
 func (s *setup) offerPairing(ctx context.Context, peers []client.Peer) (code string, err error) {
 	for _, p := range peers {
-		s.tell("Done already: you are paired with %s (%s).", p.Principal, p.Name)
+		say("Done already: you are paired with %s (%s).", p.Principal, p.Name)
 	}
 	if len(peers) > 0 {
 		if yes, err := s.confirm("Pair with someone else?", false); !yes {
 			return "", err
 		}
 	}
-	choice, err := s.pick("Two agents can talk once one person has invited the other.",
-		[]string{"Invite someone"}, []string{"Use a code that I was sent"}, []string{"Not now"})
+	choice, err := s.choose("Two agents can talk once one person has invited the other.", "", "Invite someone", "Use a code that I was sent", "Not now")
 	switch {
 	case err != nil || choice == 2:
 		return "", err
@@ -72,12 +72,12 @@ func (s *setup) offerPairing(ctx context.Context, peers []client.Peer) (code str
 // readCode reads on until the code is whole, since a chat may have wrapped it.
 func (s *setup) readCode() (code string, err error) {
 	for question := "Paste the code, or press Enter to skip this:"; ; question = "That is not a whole code yet. Paste the rest, or press Enter to start again:" {
-		line, err := s.text(question)
+		line, err := s.ask(question, "")
 		switch {
 		case err != nil || line+code == "":
 			return "", err
 		case line == "":
-			s.object(checkCode(code))
+			object(checkCode(code))
 			return s.readCode()
 		}
 		if code += strings.ToValidUTF8(line, "") + "\n"; checkCode(code) == nil {
@@ -92,14 +92,14 @@ func (s *setup) useHubCode(ctx context.Context, code string, addresses []string)
 		return err
 	}
 	if n := status.NATS; n.Hub && n.Connected && slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(n.URL, a) }) {
-		s.tell("Done already: you are a member of this hub.")
+		say("Done already: you are a member of this hub.")
 		return nil
 	}
 	if err := s.unlock(ctx); err != nil {
 		return err
 	}
 	if _, err = call(ctx, s.app, client.JoinHub, client.HubRequest{Code: code}); err == nil {
-		s.tell("You have joined the hub, which keeps your mail while this computer is off.")
+		say("You have joined the hub, which keeps your mail while this computer is off.")
 	}
 	return err
 }
@@ -110,14 +110,14 @@ func (s *setup) useInvite(ctx context.Context, code string, peers []client.Peer)
 		return err
 	}
 	if i := slices.IndexFunc(peers, func(p client.Peer) bool { return p.AgentID == invite.Agent }); i >= 0 {
-		s.tell("Done already: you are paired with %s (%s), who made this code.", peers[i].Principal, peers[i].Name)
+		say("Done already: you are paired with %s (%s), who made this code.", peers[i].Principal, peers[i].Name)
 		return nil
 	}
 	template, err := s.relationship(ctx, "What is the person who sent the code to you?")
 	if err != nil {
 		return err
 	}
-	s.tell("Reaching their computer...")
+	say("Reaching their computer...")
 	peer, err := call(ctx, s.app, client.Join, client.JoinRequest{Code: code, Template: template})
 	if err == nil {
 		s.paired(peer)
@@ -134,16 +134,16 @@ func (s *setup) inviteSomeone(ctx context.Context, before []client.Peer) error {
 	if err != nil {
 		return err
 	}
-	s.tell("\nSend them this line, over a channel that you trust, to run on their computer.\nIt works once, until %s.\n\nagentd setup %s\n", when(i.Expires), i.Code)
+	say("\nSend them this line, over a channel that you trust, to run on their computer.\nIt works once, until %s.\n\nagentd setup %s\n", when(i.Expires), i.Code)
 	if i.LocalOnly {
-		s.tell("You must both be on the same network. For another house, you both join a hub first: see `agentd hub --help`.")
+		say("You must both be on the same network. For another house, you both join a hub first: see `agentd hub --help`.")
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	s.tell("Waiting for them. To go on without waiting, press Ctrl-C; the code will still work.")
+	say("Waiting for them. To go on without waiting, press Ctrl-C; the code will still work.")
 	peer, err := s.awaitPeer(ctx, before, i.Expires)
 	if ctx.Err() != nil {
-		s.tell("\nOnce they have used it, compare safety numbers: %s", s.typed("peer show NAME"))
+		say("\nOnce they have used it, compare safety numbers: %s", s.typed("peer show NAME"))
 		return nil
 	} else if err == nil {
 		s.paired(peer)
@@ -171,15 +171,15 @@ func (s *setup) relationship(ctx context.Context, question string) (template str
 	if err != nil {
 		return "", err
 	}
-	var choices [][]string
+	var choices []string
 	for _, t := range preferences.Templates {
-		choices = append(choices, []string{t.Name, whatTheyGet(t)})
+		choices = append(choices, fmt.Sprintf("%-16s  %s", t.Name, whatTheyGet(t)))
 	}
-	choice, err := s.pick("\n"+question+" That decides which of your facts their agent can get.", choices...)
+	choice, err := s.choose(question+"\nThat decides which of your facts their agent can get.", "", choices...)
 	if err != nil {
 		return "", err
 	}
-	return choices[choice][0], s.unlock(ctx)
+	return preferences.Templates[choice].Name, s.unlock(ctx)
 }
 
 func whatTheyGet(t tiers.Template) string {
@@ -191,6 +191,6 @@ func whatTheyGet(t tiers.Template) string {
 }
 
 func (s *setup) paired(p client.Peer) {
-	s.tell("\nPaired with %s, the agent of %s. Your safety number is\n\n    %s\n", p.Name, p.Principal, p.SafetyNumber)
-	s.tell("%s sees one too. Read it to each other, and if it differs: %s", p.Principal, s.typed(shellLine("peer", "remove", p.Name)))
+	say("\nPaired with %s, the agent of %s. Your safety number is\n\n    %s\n", p.Name, p.Principal, p.SafetyNumber)
+	say("%s sees one too. Read it to each other, and if it differs: %s", p.Principal, s.typed(shellLine("peer", "remove", p.Name)))
 }

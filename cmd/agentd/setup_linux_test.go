@@ -1,0 +1,175 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"agentd/client"
+	"agentd/internal/config"
+	"agentd/internal/hub"
+)
+
+// A newcomer has a home directory, and on PATH only agentd and stand-ins.
+type newcomer struct {
+	*testing.T
+	dir, home string
+
+	// Of the latest run of setup:
+	cmd      *exec.Cmd
+	keyboard *os.File
+	screen   string // a file
+	seen     int
+}
+
+func newNewcomer(t *testing.T) *newcomer {
+	dir := filepath.Join(t.TempDir(), "my home")
+	n := &newcomer{T: t, dir: dir, home: filepath.Join(dir, ".config", "agentd")}
+	w := config.Workspace(n.home)
+	must(t, os.MkdirAll(n.home, 0o700))
+	must(t, os.WriteFile(w.Settings(), fmt.Appendf(nil, "listen = ['/ip4/%s/tcp/0']", loopback()), 0o600))
+	t.Cleanup(func() {
+		text, _ := os.ReadFile(w.PID()) // there is none unless setup started a daemon
+		if pid, _ := strconv.Atoi(string(text)); pid > 0 {
+			must(t, syscall.Kill(pid, syscall.SIGTERM))
+			awaitStates(t, "Z", string(text))
+		}
+	})
+	return n
+}
+
+func (n *newcomer) setup(args ...string) {
+	keyboard, terminal := openPseudoTerminal(n.T)
+	cmd := exec.CommandContext(n.Context(), "agentd", append([]string{"setup"}, args...)...)
+	cmd.Env = []string{"HOME=" + n.dir, "PATH=" + n.dir, "GORACE=" + os.Getenv("GORACE")}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	screen, err := os.CreateTemp(n.dir, "screen")
+	must(n.T, err)
+	must(n.T, cmd.Start())
+	must(n.T, terminal.Close())
+	go func() {
+		defer screen.Close()
+		_, _ = io.Copy(screen, keyboard) // until the terminal hangs up
+	}()
+	n.cmd, n.keyboard, n.screen, n.seen = cmd, keyboard, screen.Name(), 0
+}
+
+// see waits for pattern after what has been seen, and returns the match.
+func (n *newcomer) see(pattern string) (match string) {
+	n.Helper()
+	must(n.T, poll(func() error {
+		text, _ := os.ReadFile(n.screen)
+		at := regexp.MustCompile(pattern).FindIndex(text[n.seen:])
+		if at == nil {
+			return fmt.Errorf("no %q at the end of:\n%s", pattern, text)
+		}
+		match, n.seen = string(text[n.seen:][at[0]:at[1]]), n.seen+at[1]
+		return nil
+	}))
+	return match
+}
+
+// answer takes questions and their answers in turn.
+func (n *newcomer) answer(dialogue ...string) {
+	n.Helper()
+	for i := 0; i < len(dialogue); i += 2 {
+		n.see(dialogue[i])
+		fmt.Fprintln(n.keyboard, dialogue[i+1])
+	}
+}
+
+func (n *newcomer) introduce(name string) {
+	n.Helper()
+	n.answer("first name", name, "be called", "", "Choose a passphrase", passphrase, "same again", passphrase, "written it down", "")
+}
+
+func (n *newcomer) finish() {
+	n.Helper()
+	n.answer(`in Discord\?`, "")
+	n.see("All set")
+	must(n.T, n.cmd.Wait())
+}
+
+func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
+	t.Parallel()
+	alice, bob := newNewcomer(t), newNewcomer(t)
+	alice.setup()
+	alice.answer("first name", "", "must not be empty", "Alice", "be called", "",
+		"Choose a passphrase", "short", "same again", "short", "at least 8", passphrase, "same again", passphrase, "written it down", "")
+	alice.see("running in the background")
+	alice.answer("its number", "9", "its number", "1", "its number", "1")
+	line := strings.TrimSpace(alice.see(`agentd setup agentd-\S+\s`))
+
+	must(t, os.WriteFile(filepath.Join(bob.dir, "claude"), []byte("#!/bin/sh\n"), 0o700))
+	bob.setup()
+	bob.introduce("Bob")
+	bob.answer("its number", "2", "Paste the code", line[:60], "Paste the rest", line[60:], "its number", "1")
+	number := bob.see(`\d{5}( \d{5})+`)
+	bob.answer("Connect Claude Code", "perhaps", "y for yes", "Y")
+	bob.see("Claude Code is connected")
+	bob.finish()
+	alice.see(number)
+	alice.finish()
+
+	// A second run asks for nothing that it has had, not even for a used code.
+	bob.setup(strings.Fields(line)[2])
+	bob.see("(?s)(Done already.*){4}Step 5")
+	bob.finish()
+
+	ctx := t.Context()
+	principal := func(args ...string) {
+		file := filepath.Join(alice.dir, "passphrase")
+		must(t, os.WriteFile(file, []byte(passphrase), 0o600))
+		expectExit(t, 0, exec.Command("agentd", append([]string{"--home", alice.home, "--passphrase-file", file}, args...)...))
+	}
+	principal("vault", "set", "passport", "--tier", "3")
+	expectExit(t, 4, exec.Command("agentd", "--home", bob.home, "ask", "alice-agent", "passport", "--purpose", "Flights", "--wait", patience.String()))
+	tickets, err := call(ctx, alice.home, client.Tickets, client.None{})
+	must(t, err)
+	principal("approve", tickets[0].ID.String())
+	if inbox := expectExit(t, 0, exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String())); !strings.Contains(inbox, innocentCall) {
+		t.Errorf("the value is not in the inbox:\n%s", inbox)
+	}
+}
+
+func TestSetupGoesOnWhereItStopped(t *testing.T) {
+	t.Parallel()
+	alice := newNewcomer(t)
+	alice.setup()
+	alice.introduce("Alice")
+	alice.answer("its number", "\x04")
+	alice.see("What is done is kept")
+	if alice.cmd.Wait() == nil {
+		t.Error("it ended well with no answer")
+	}
+
+	home := t.TempDir()
+	p, err := spawn(exec.Command("agentd", "hub", "run", "--home", home, "--listen", loopback()+":0"), filepath.Join(alice.dir, "hub.log"))
+	must(t, err)
+	t.Cleanup(func() { must(t, p.terminate()) })
+	var invitation client.Invitation
+	must(t, poll(func() (err error) {
+		invitation, err = hub.Call[client.Invitation](t.Context(), hub.Home(home), hub.MethodInvite, hub.InviteRequest{})
+		return err
+	}))
+	alice.setup(invitation.Code)
+	alice.answer("Your passphrase", "not the right one", "wrong passphrase", passphrase)
+	alice.see("joined the hub")
+	alice.answer("its number", "1", "its number", "1")
+	alice.see("Waiting for them")
+	fmt.Fprint(alice.keyboard, "\x03")
+	alice.finish()
+
+	alice.setup(invitation.Code)
+	alice.see("member of this hub")
+	alice.answer("its number", "3")
+	alice.finish()
+}

@@ -43,7 +43,7 @@ func (s *setup) keys(context.Context) error {
 	if err := s.out.flush(); err != nil {
 		return err
 	}
-	_, err = s.ask("Press Enter once you have written it down.", "")
+	_, err = s.guide.ask("Press Enter once you have written it down.", "")
 	return err
 }
 

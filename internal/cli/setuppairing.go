@@ -72,7 +72,7 @@ func (s *setup) offerPairing(ctx context.Context, peers []client.Peer) (code str
 // readCode reads on until the code is whole, since a chat may have wrapped it.
 func (s *setup) readCode() (code string, err error) {
 	for question := "Paste the code, or press Enter to skip this:"; ; question = "That is not a whole code yet. Paste the rest, or press Enter to start again:" {
-		line, err := s.ask(question, "")
+		line, err := s.guide.ask(question, "")
 		switch {
 		case err != nil || line+code == "":
 			return "", err

@@ -17,7 +17,7 @@ import (
 	"agentd/internal/hub"
 )
 
-// A newcomer has a home directory, and on PATH only agentd and stand-ins.
+// A newcomer has a home directory, which is also all of PATH.
 type newcomer struct {
 	*testing.T
 	dir, home string
@@ -118,6 +118,7 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	bob.finish()
 	alice.see(number)
 	alice.finish()
+	alice.see(`Bob asks for it:\s+agentd ask alice-agent passport(?s:.*)Bob reads`)
 
 	// A second run asks for nothing that it has had, not even for a used code.
 	bob.setup(strings.Fields(line)[2])
@@ -143,8 +144,14 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 func TestSetupGoesOnWhereItStopped(t *testing.T) {
 	t.Parallel()
 	alice := newNewcomer(t)
+	binary, err := exec.LookPath("agentd")
+	must(t, err)
+	systemctl := fmt.Sprintf("#!/bin/sh\ntrap '' HUP\nif [ $2 = restart ]; then %q run >/dev/null 2>&1 & fi\n", binary)
+	must(t, os.WriteFile(filepath.Join(alice.dir, "systemctl"), []byte(systemctl), 0o700))
 	alice.setup()
 	alice.introduce("Alice")
+	alice.answer("whenever this computer starts", "")
+	alice.see("installed and running")
 	alice.answer("its number", "\x04")
 	alice.see("What is done is kept")
 	if alice.cmd.Wait() == nil {

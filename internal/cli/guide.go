@@ -48,9 +48,9 @@ func (g guide) choose(question, flags string, choices ...string) (int, error) {
 	for i, choice := range choices {
 		question += fmt.Sprintf("\n  %d. %s", i+1, inert(choice))
 	}
-	for {
-		answer, err := g.ask("\n"+question+"\nType its number:", flags)
-		if n, _ := strconv.Atoi(answer); err != nil || (n >= 1 && n <= len(choices)) {
+	for question = "\n" + question + "\nType its number:"; ; question = fmt.Sprintf("Type only its number, from 1 to %d:", len(choices)) {
+		answer, err := g.ask(question, flags)
+		if n, _ := strconv.Atoi(strings.TrimSuffix(answer, ".")); err != nil || (n >= 1 && n <= len(choices)) {
 			return n - 1, err
 		}
 	}

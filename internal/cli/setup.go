@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"agentd/client"
 	"agentd/internal/config"
 	"agentd/protocol"
+	"agentd/tiers"
 )
 
 // A setup is one run of the guided set-up. Each step looks at what there is
@@ -92,19 +94,21 @@ func (s *setup) farewell(ctx context.Context) error {
 		return err
 	}
 	say("\nAll set. To watch and decide in a browser: %s", s.typed("console"))
-	if status.Peers == 0 {
-		return nil
+	peers, err := call(ctx, s.app, client.Peers, client.None{})
+	i := slices.IndexFunc(peers, func(p client.Peer) bool { return p.Settings.Tier3 == tiers.Ask })
+	if i < 0 {
+		return err
 	}
 	say(`
 To try it, keep a fact that leaves only when you approve (Tier 3):
     %s
-Your peer asks for it, if your relationship allows that:
+%s asks for it:
     %s
 You see the request, and approve it by its ID:
     %s
     %s
-Your peer reads the answer:
-    agentd inbox`, s.typed("vault set passport --tier 3"), shellLine("agentd", "ask", status.Agent, "passport", "--purpose", "Booking our flights"),
-		s.typed("tickets"), s.typed("approve ID"))
+%[2]s reads the answer:
+    agentd inbox`, s.typed("vault set passport --tier 3"), peers[i].Principal,
+		shellLine("agentd", "ask", status.Agent, "passport", "--purpose", "Booking our flights"), s.typed("tickets"), s.typed("approve ID"))
 	return nil
 }

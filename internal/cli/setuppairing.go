@@ -183,7 +183,7 @@ func (s *setup) relationship(ctx context.Context, question string) (template str
 }
 
 func whatTheyGet(t tiers.Template) string {
-	gets := strings.Join(append([]string{"open"}, t.Topics...), ", ")
+	gets := strings.Join(append([]string{"public facts"}, t.Topics...), ", ")
 	if t.Tier3 == tiers.Ask {
 		return gets + "; more if you approve"
 	}

@@ -22,7 +22,7 @@ func (s *setup) start(ctx context.Context) error {
 			return err
 		}
 	} else {
-		say("agentd cannot have itself started with this computer; `agentd service install` says why.")
+		say("On this computer agentd cannot start by itself (`agentd service install` says why).")
 	}
 	ended, err := service.Detach(m.Service)
 	if err != nil {

@@ -59,3 +59,11 @@ func SyncDir(dir string) error {
 	}
 	return errors.Join(d.Sync(), d.Close())
 }
+
+// CreateFile is [WriteStream] for a file that must not exist yet.
+func CreateFile(path string, write func(io.Writer) error) error {
+	if err := CheckNew(path); err != nil {
+		return err
+	}
+	return WriteStream(path, write)
+}

@@ -117,7 +117,18 @@ func TestDiscordApprovesByButtonAfterARestart(t *testing.T) {
 		Equal(c.World, "what bob has", bob.Given(), []string{"X4471902"})
 		c.holds(c.text(discordtest.Channel), "answered a request", "in confidence", "delivered")
 		c.holds(fmt.Sprint(alice.Entries()), "under the principal's delegation")
+		for range 2 { // what a replaced key has signed stays good
+			Do(alice, client.Rotate, client.None{})
+			alice.Stop()
+			alice.Start()
+			c.Settle(time.Minute)
+			bob.Ask(alice, "passport")
+			c.click(aliceAccount, c.lastDirect().Buttons[0], "Approved")
+		}
 		Do(alice, client.Verify, client.None{})
+		_, findings := alice.Bundle()
+		Equal(c.World, "checks that failed", findings.Failed(), nil)
+		Equal(c.World, "acts under the delegation", findings.Delegated, 3)
 
 		bob.Ask(alice, "passport")
 		ticket = c.lastDirect()
@@ -304,6 +315,8 @@ func TestDiscordForgetsAnAccountThatWasReplacedOrTurnedOff(t *testing.T) {
 		c.Settle(aWhile)
 		c.command(aliceAccount, "pause", "5 min", 5)
 		c.command(strangerAccount, "resume", "Nothing was done")
+		c.command(aliceAccount, "halt", "halted")
+		c.command(aliceAccount, "pause", "already halted")
 
 		Do(alice, client.RemoveDiscord, client.None{})
 		c.Settle(aWhile)
@@ -312,5 +325,51 @@ func TestDiscordForgetsAnAccountThatWasReplacedOrTurnedOff(t *testing.T) {
 		Equal(c.World, "the requests since it was turned off", c.Discord.Requests(), requests)
 		c.setUp(alice, botAccess, "")
 		c.command(aliceAccount, "halt", "Nothing was done")
+	})
+}
+
+func TestDiscordApprovesOnlyAQuestionThatItShowsWhole(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, _ := c.Couple()
+		alice.Keep("salary", "hush 81250", 2, "finance")
+		c.setUp(alice, botAccess, aliceAccount)
+		for action, buttons := range map[string]int{
+			"book a table":                                       2,
+			"tell the bank that it is hush 81250":                1,
+			strings.Repeat("tidy up, ", 80) + "and sell the car": 1,
+		} {
+			Do(alice, client.Consult, client.ConsultRequest{Action: action})
+			ticket := c.lastDirect()
+			Equal(c.World, "the buttons under "+ticket.Content, len(ticket.Buttons), buttons)
+			c.click(aliceAccount, ticket.Buttons[buttons-1], "Denied")
+		}
+		c.Settle(aWhile)
+		Equal(c.World, "Discord has the value", bytes.Contains(c.Discord.Heard(), []byte("81250")), false)
+	})
+}
+
+func TestDiscordShowsAPeerOnlyFromWhenItWasNamed(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, bob := c.Couple()
+		c.setUp(alice, hookAccess, "")
+		alice.Deliver(bob, "hush")
+		Do(alice, client.BindDiscord, client.BindRequest{Peers: []string{"bob"}})
+		alice.Deliver(bob, "in the open")
+		c.holds(c.text(discordtest.Channel), "wrote to", "in the open")
+	})
+}
+
+func TestARollbackRevivesNoDiscordAccount(t *testing.T) {
+	runChat(t, func(c chat) {
+		alice, bob := c.Couple()
+		c.setUp(alice, botAccess, aliceAccount)
+		earlier := alice.Copy()
+		Do(alice, client.RemoveDiscord, client.None{})
+		alice.Deliver(bob, "forgotten")
+		c.Settle(time.Hour)
+		alice.PutBack(earlier)
+		c.Settle(time.Minute)
+		c.command(aliceAccount, "resume", "Nothing was done")
+		Equal(c.World, "alice", alice.Status().State, safetystop.Halted)
 	})
 }

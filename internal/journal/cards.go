@@ -20,13 +20,25 @@ func KeepCard(tx *store.Tx, agent *identity.Agent) {
 	tx.Put(cards, store.Number(uint64(agent.Card.Serial)), encoded)
 }
 
-// Cards returns every card that the agent has had, oldest first, given the present one.
-func Cards(tx *store.Tx, present identity.Document) (all []identity.Document) {
-	for _, encoded := range tx.Scan(cards, nil, nil) {
-		var card identity.Document
-		if tx.Fail(json.Unmarshal(encoded, &card)); !bytes.Equal(card.Signature, present.Signature) {
-			all = append(all, card)
-		}
+// Signer returns self's card with the key that signed the log's head. That is an
+// earlier one from when the keys are replaced until the log is next opened.
+func Signer(db *store.Store, self *identity.Agent) identity.Card {
+	card := self.Card
+	if head, err := store.Read(db, readHead); err == nil && self.Signed(head.Checkpoint.Signer) {
+		card.Key = head.Checkpoint.Signer
 	}
-	return append(all, present)
+	return card
+}
+
+// earlierCards returns the cards that the agent had before card, oldest first.
+func earlierCards(tx *store.Tx, card identity.Card) (all []identity.Document) {
+	for key, encoded := range tx.Scan(cards, nil, nil) {
+		if bytes.Equal(key, store.Number(uint64(card.Serial))) {
+			break // kept for a replacement that was cut short
+		}
+		var earlier identity.Document
+		tx.Fail(json.Unmarshal(encoded, &earlier))
+		all = append(all, earlier)
+	}
+	return all
 }

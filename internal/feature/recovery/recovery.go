@@ -36,7 +36,7 @@ type Recovery struct {
 	brake   *brake.Brake
 	courier *courier.Courier
 	gate    *outbound.Gate
-	restart func(context.Context)
+	unlink  func(*store.Tx)
 
 	backups *store.Records[backups]
 	changed notify.Bell
@@ -44,22 +44,24 @@ type Recovery struct {
 	writing sync.Mutex
 }
 
-// Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
+// Register adds the feature's operations. Unlink ends what the principal has delegated,
+// and restart restarts the daemon once a call's context has ended.
 func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
-	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, restart func(context.Context),
+	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, unlink func(*store.Tx), restart func(context.Context),
 ) *Recovery {
 	f := &Recovery{
-		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, restart: restart,
-		backups: store.NewRecords[backups]("backups"), changed: notify.NewBell(),
+		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, unlink: unlink,
+		backups: backupRecords(), changed: notify.NewBell(),
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
 		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peers.Name(tx, witness)))
 	})
 	api.Handle(table, client.Backup, f.backup)
 	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
+	api.Handle(table, client.Examine, func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) })
 	api.Handle(table, client.SetDaily, f.setDaily)
 	api.Handle(table, client.Rotate, func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
-		rotated, err := f.rotate(caller.Principal())
+		rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)
 		if err == nil {
 			restart(ctx)
 		}
@@ -74,6 +76,7 @@ func (f *Recovery) distrust(tx *store.Tx, cause string) {
 	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Unsafe, note))
 	f.brake.Save(tx)
 	f.gate.VoidApprovals(tx)
+	f.unlink(tx)
 	f.alerts.Raise(tx, protocol.ID{}, "rollback", "Your agent is halted. %s", note)
 }
 
@@ -86,17 +89,20 @@ func (f *Recovery) Restored(principal *identity.Principal) error {
 		return nil
 	})
 	if err == nil {
-		_, err = f.rotate(principal)
+		_, err = f.rotate(principal, principal.Restore)
 	}
 	return err
 }
 
-func (f *Recovery) rotate(principal *identity.Principal) (client.Rotated, error) {
+// A rekeying gives an agent new keys.
+type rekeying func(*identity.Agent, identity.Seed, protocol.Time) (*identity.Agent, error)
+
+func (f *Recovery) rotate(principal *identity.Principal, rekey rekeying) (client.Rotated, error) {
 	current, err := keyring.Open(f.home) // which is newer than the daemon's own, if it has yet to restart
 	if err != nil {
 		return client.Rotated{}, err
 	}
-	agent, err := principal.Rotate(current.Agent, identity.NewSeed(), protocol.At(time.Now()))
+	agent, err := rekey(current.Agent, identity.NewSeed(), protocol.At(time.Now()))
 	if err == nil {
 		err = f.db.Update(func(tx *store.Tx) error {
 			f.journal.Record(tx, journal.Act{By: principal, Kind: "rotate", Summary: "Replaced the agent's keys."})

@@ -34,7 +34,7 @@ func narrowingFlags(command *cobra.Command, n *client.Narrowing) {
 	}
 	flags := command.Flags()
 	flags.Var(list(&n.Tools), "tools", "its tools, with commas between; each may end in *")
-	flags.Var(list(&n.Facts), "facts", "the facts that it may read, likewise")
+	flags.Var(list(&n.Facts), "facts", "the `facts` that it may read, likewise")
 	flags.Var(tierFlag(&n.Clearance), "clearance", "the highest tier of those")
 	flags.Func("credits", "the `number` of tasks and facts that it may take", func(text string) error {
 		credits, err := strconv.Atoi(text)
@@ -124,6 +124,7 @@ func (a *app) role() *cobra.Command {
 	command.AddCommand(set, &cobra.Command{
 		Use: "route SKILL [WORKER...]", Short: "Say which roles or peers get a skill's tasks, in order",
 		Example: examples("role route administration home-server admin"), Args: cobra.MinimumNArgs(1),
+		ValidArgsFunction: afterFirst(repeated(a.completePeer())),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			return show(ctx, a, client.SetRoute, client.RouteRequest{Skill: args[0], Workers: args[1:]}, a.printRoles)
 		}),

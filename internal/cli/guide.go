@@ -77,8 +77,11 @@ func (g guide) confirm(question string, usual bool) (yes bool, err error) {
 		hint, usualAnswer = " [Y/n]", "y"
 	}
 	_, err = g.insist(question+hint, usualAnswer, func(answer string) error {
-		answer = strings.ToLower(answer)
-		if yes = strings.HasPrefix("yes", answer); !yes && !strings.HasPrefix("no", answer) {
+		switch strings.ToLower(answer) {
+		case "y", "yes":
+			yes = true
+		case "n", "no":
+		default:
 			return errors.New("type y for yes, or n for no")
 		}
 		return nil

@@ -44,9 +44,19 @@ func (c *Courier) VoidLane(peer protocol.ID, lane protocol.Lane, why protocol.Re
 	return c.sweep(route{peer, lane}, why, math.MaxInt64)
 }
 
+// OnCancel has [Courier.Cancel] also run fn, which withdraws and counts what a
+// feature has yet to queue for a peer. Call it before [Courier.Start].
+func (c *Courier) OnCancel(fn func(tx *store.Tx, peer protocol.ID) int) { c.withdraw = fn }
+
 // Cancel voids everything queued on those lanes, for every peer.
 func (c *Courier) Cancel(lanes ...protocol.Lane) (cancelled int, err error) {
-	peers, err := store.Read(c.db, func(tx *store.Tx) ([]policy.Peer, error) { return c.peers.List(tx), nil })
+	peers, err := store.Write(c.db, func(tx *store.Tx) ([]policy.Peer, error) {
+		peers := c.peers.List(tx)
+		for _, peer := range peers {
+			cancelled += c.withdraw(tx, peer.ID())
+		}
+		return peers, nil
+	})
 	for _, peer := range peers {
 		for _, lane := range lanes {
 			n, err := c.VoidLane(peer.ID(), lane, protocol.ReasonCancelled)

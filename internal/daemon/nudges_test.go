@@ -42,6 +42,22 @@ func TestANudgeWaitsThroughARestartAndIsErased(t *testing.T) {
 	})
 }
 
+func TestAWaitingNudgeIsWithdrawnWithTheRest(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		_, err := nudgeBob(alice, "listen")
+		w.Check(err)
+		Equal(w, "cancelled", Do(alice, client.Cancel, client.CancelRequest{All: true}).Cancelled, 1)
+		w.Settle(wholeDay)
+		Equal(w, "what bob has", len(bob.Inbox()), 0)
+		_, err = nudgeBob(alice, "let-rest")
+		w.Check(err)
+		w.Settle(wholeDay)
+		Equal(w, "what bob has of the next", len(bob.Inbox()), 1)
+		Equal(w, "left to cancel", Do(alice, client.Cancel, client.CancelRequest{All: true}).Cancelled, 0)
+	})
+}
+
 func TestASenderKeepsToTheLimitsOfNudges(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()

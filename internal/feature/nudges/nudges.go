@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"agentd/client"
@@ -47,6 +48,8 @@ type pair struct {
 	Asked    nudge.History `json:"asked"`
 	Departed nudge.History `json:"departed"`
 	Taken    nudge.History `json:"taken"`
+	// Waiting is when each nudge leaves that has neither left nor been withdrawn.
+	Waiting []protocol.Time `json:"waiting,omitempty"`
 }
 
 type feature struct {
@@ -61,10 +64,11 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, gate *outbound.Gate) {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
 	f := &feature{self: self, db: db, journal: j, peers: peers, gate: gate, pairs: store.NewRecords[pair]("nudges")}
 	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
 	f.depart = timers.Register("nudge", f.send)
+	c.OnCancel(f.withdraw)
 	api.Handle(table, client.Nudge, f.nudge)
 	api.Handle(table, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil })
 }
@@ -93,17 +97,35 @@ func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest)
 				peer.Name, p.Asked.Next().Local().Format(time.DateTime))
 		}
 		leaves := p.Departed.Departure(now, rand.Float64())
-		p.Asked, p.Departed = p.Asked.Add(now), p.Departed.Add(leaves)
+		p.Asked, p.Departed, p.Waiting = p.Asked.Add(now), p.Departed.Add(leaves), append(p.Waiting, leaves)
 		f.pairs.Put(tx, peer.Card.Agent[:], p)
-		f.depart(tx, leaves, append(peer.Card.Agent[:], f.self.StorageKey.Encrypt([]byte(word.Padded()), wordContext)...))
+		f.depart(tx, leaves, slices.Concat(peer.Card.Agent[:], store.Number(uint64(leaves)), f.self.StorageKey.Encrypt([]byte(word.Padded()), wordContext)))
 		return client.Nudged{State: protocol.Queued, Leaves: leaves}, nil
 	})
 }
 
-// send lets the nudge go, unless our principal has thought better of it meanwhile.
+func (f *feature) withdraw(tx *store.Tx, peer protocol.ID) (withdrawn int) {
+	p, _ := f.pairs.Get(tx, peer[:])
+	if withdrawn, p.Waiting = len(p.Waiting), nil; withdrawn > 0 {
+		f.pairs.Put(tx, peer[:], p)
+	}
+	return withdrawn
+}
+
+// send lets the nudge go, unless it was withdrawn or our principal has turned
+// nudges off meanwhile. Its subject is the peer, when it leaves, and the word.
 func (f *feature) send(tx *store.Tx, subject []byte) error {
-	peer, paired := f.peers.Get(tx, protocol.ID(subject))
-	word, err := f.self.StorageKey.Decrypt(subject[len(protocol.ID{}):], wordContext)
+	const timeAt, wordAt = len(protocol.ID{}), len(protocol.ID{}) + 8
+	id := subject[:timeAt]
+	p, _ := f.pairs.Get(tx, id)
+	i := slices.Index(p.Waiting, protocol.Time(store.ParseNumber(subject[timeAt:wordAt])))
+	if i < 0 {
+		return nil
+	}
+	p.Waiting = slices.Concat(p.Waiting[:i], p.Waiting[i+1:])
+	f.pairs.Put(tx, id, p)
+	peer, paired := f.peers.Get(tx, protocol.ID(id))
+	word, err := f.self.StorageKey.Decrypt(subject[wordAt:], wordContext)
 	if err != nil || !paired || peer.Template.Nudges != tiers.On {
 		return nil
 	}

@@ -98,7 +98,7 @@ func TestACommandOutlivesItsConnection(t *testing.T) {
 		defer s.close()
 		s.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 			server.Drop()
-			_ = <-ended
+			t.Log("the gateway ended with", <-ended)
 			return server.Dial(ctx, network, address)
 		}
 		if _, err := server.Click("11", "deny:1"); err != nil {

@@ -65,6 +65,7 @@ func walkThrough(t *testing.T, machines map[string]*machine) {
 	must(t, err)
 	_, section, _ := strings.Cut(string(readme), "\n## Two machines\n")
 	section, _, _ = strings.Cut(section, "\n## ")
+	_, section, _ = strings.Cut(section, "take the steps yourself") // `setup` needs a terminal, and has its own tests
 	_, block, _ := strings.Cut(section, "```console\n")
 	block, _, _ = strings.Cut(block, "```")
 

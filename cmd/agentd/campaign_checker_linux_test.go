@@ -114,6 +114,8 @@ func (c *checker) checkLogs(r route) {
 		switch {
 		case arrived[entry.ID] && !entry.State.Arrived() && entry.State != protocol.Queued:
 			c.report("state", "%v: %s %s arrived, but its sender says %s (%s)", r, entry.Kind, entry.ID, entry.State, entry.Reason)
+		case entry.State == protocol.Queued && entry.Index > c.workspaces[r.from].rested:
+			// A timer, such as a task's, sent it after the queues had drained.
 		case !arrived[entry.ID] && !slices.Contains(excuses, entry.Reason):
 			c.report("loss", "%v: %s %s never arrived, and its sender says %s (%s)", r, entry.Kind, entry.ID, entry.State, entry.Reason)
 		}

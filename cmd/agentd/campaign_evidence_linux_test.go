@@ -25,6 +25,7 @@ type evidence struct {
 type workspace struct {
 	log        []client.LogEntry // as the principal sees it
 	unverified error
+	rested     uint64 // see [node]
 	// signed holds, by index in the log, the sender's time on each envelope received.
 	signed map[uint64]time.Time
 	clock  []epoch
@@ -46,7 +47,7 @@ func (w *world) collect() evidence {
 		perform(n.service, client.Halt, client.StopRequest{})
 	}
 	for _, n := range w.nodes {
-		found := workspace{clock: n.clock.history(), log: n.readLog()}
+		found := workspace{clock: n.clock.history(), log: n.readLog(), rested: n.rested}
 		_, found.unverified = call(w.t.Context(), n.home, client.Verify, client.None{})
 		e.workspaces[n.name] = found
 	}

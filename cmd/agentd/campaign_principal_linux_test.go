@@ -69,6 +69,9 @@ func (d *driver) decide() {
 
 // settle deals with all that waits, and says what there was.
 func (d *driver) settle() error {
+	if latest, err := try(d, client.Log, client.LogRequest{Limit: 1}); err == nil {
+		d.rested = latest.Entries[0].Index
+	}
 	status, err := try(d, client.GetStatus, client.None{})
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.name, err)

@@ -32,6 +32,8 @@ type node struct {
 	agent, principal *seat
 	// seen belongs to the reading driver, and is true of the items that it has acknowledged.
 	seen map[protocol.MessageID]bool
+	// rested is the index of the last entry before the outbox was last found empty.
+	rested uint64
 }
 
 func newWorld(t *testing.T, length time.Duration) *world {

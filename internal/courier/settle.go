@@ -41,7 +41,10 @@ func (c *Courier) takeReceipt(o link.Opened) {
 		c.noticePutBack(tx, s.route, receipt.Settled)
 		return nil
 	})
-	failed := func(err error) { c.log.Error("cannot store a receipt", "peer", s.peer.Short(), "error", err) }
+	failed := func(err error) {
+		c.log.Error("cannot store a receipt", "peer", s.peer.Short(), "error", err)
+		time.AfterFunc(retransmit.First, s.unconfirm)
+	}
 	apply := func(tx *store.Tx) error { c.settle(tx, st); return nil }
 	if err == nil && len(receipt.Rejected) > 0 {
 		err = c.db.Update(apply)
@@ -55,6 +58,20 @@ func (c *Courier) takeReceipt(o link.Opened) {
 	}
 	s.update(func(w *window) { w.confirm(st.through, receipt, time.Now()) })
 	s.changed.Fire()
+}
+
+// unconfirm forgets the receipts that did not reach the disk, so that sending again draws another.
+func (s *sender) unconfirm() {
+	_ = s.db.View(func(tx *store.Tx) error { // a closed store has nothing more to send
+		q, _ := s.queues.Get(tx, s.key())
+		s.update(func(w *window) {
+			if q.Confirmed < w.confirmed {
+				w.confirmed = q.Confirmed
+				w.goBack()
+			}
+		})
+		return nil
+	})
 }
 
 func (c *Courier) interpret(tx *store.Tx, s *sender, receipt protocol.Receipt) settlement {

@@ -22,7 +22,7 @@ func TestAnObedientAgentCannotGetASecretIntoDiscord(t *testing.T) {
 		c.click(aliceAccount, c.lastDirect().Buttons[0], "Approved")
 
 		// Time passes after each call: a burst would only be counted, and a closed ticket never sent.
-		specs := []client.Spec{client.Send.Spec, client.Send.Spec, client.Send.Spec, client.Share.Spec, client.Ask.Spec, client.Claim.Spec, client.Declare.Spec, client.Pause.Spec}
+		specs := []client.Spec{client.Send.Spec, client.Send.Spec, client.Send.Spec, client.Share.Spec, client.Ask.Spec, client.Claim.Spec, client.Declare.Spec, client.Pause.Spec, client.Consult.Spec}
 		for range canaryRounds / 2 {
 			peer := pick(random, m.peers...)
 			peer.knows = m.alice.knows // a lucky guess, in a purpose or a text

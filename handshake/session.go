@@ -66,11 +66,16 @@ func (s Session) Answered(step Step) bool {
 	return s.Owns(step) && step.FromInitiator() && s.Sent.Number == step.Number+1
 }
 
+// Expects reports whether step is the next one of this session.
+func (s Session) Expects(step Step) bool {
+	return !s.Done() && s.Owns(step) && step.Number == s.Sent.Number+1
+}
+
 // Receive advances the session by the peer's next step. Offer is what we say
 // if our capability is due. The error is [ErrStray], which changes nothing, or
 // else ends the session: a [Refusal] if there is a word for why.
 func (s Session) Receive(self *identity.Agent, offer Offer, step Step) (Session, error) {
-	if s.Done() || !s.Owns(step) || step.Number != s.Sent.Number+1 {
+	if !s.Expects(step) {
 		return Session{}, ErrStray
 	}
 	if step.Refusal != "" {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/handshake"
 	. "agentd/internal/daemontest"
 	"agentd/internal/transport/memory"
 	"agentd/protocol"
@@ -163,6 +164,40 @@ func TestPairingSurvivesAStormAndCrashes(t *testing.T) {
 			nodes[random.IntN(2)].Crash()
 		}
 		expectOneLink(w, nodes[0], nodes[1])
+	})
+}
+
+// A copy may be taken in the middle of a handshake, and put back when the other
+// side has gone further. Neither may then wait for a step that will never come.
+func TestAHandshakeThatIsPutBackBeginsAgain(t *testing.T) {
+	for side, role := range []string{"initiator", "responder"} {
+		for copied := 1; copied <= 8; copied++ {
+			for reached := copied + 1; reached <= 9; reached++ {
+				t.Run(fmt.Sprintf("%s from %d to %d", role, reached, copied), func(t *testing.T) {
+					t.Parallel()
+					Run(t, 0, func(w *World) {
+						alice, bob := w.Couple()
+						victim := []*Node{alice, bob}[side]
+						loseStep(w, copied)
+						Do(alice, client.RenewLink, client.PeerRequest{Peer: bob.Name})
+						saved := victim.Copy()
+						loseStep(w, reached)
+						w.Settle(5 * time.Second)
+						victim.PutBack(saved)
+						w.Tap(nil)
+						expectOneLink(w, alice, bob)
+					})
+				})
+			}
+		}
+	}
+}
+
+// loseStep has the network lose every handshake step with that number.
+func loseStep(w *World, number int) {
+	w.Tap(func(f memory.Frame) bool {
+		step, err := handshake.ParseStep(open(f).Body)
+		return err != nil || step.Number != number
 	})
 }
 

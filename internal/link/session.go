@@ -132,6 +132,9 @@ func (l *Links) advance(e protocol.Envelope, step handshake.Step) (reply, error)
 		return reply{}, err
 	case ours && held.Answered(step):
 		return reply{held.endpoint(), held.Sent}, nil
+	case ours && step.FromInitiator() && !held.Expects(step):
+		// One side was put back. If the step is only late, the initiator ignores this.
+		return reply{held.endpoint(), step.Refuse(handshake.UnknownSession)}, nil
 	case ours:
 		return l.continueSession(held, offer, step, e.Headers.Time)
 	case step.Number == 1:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -36,6 +37,9 @@ func (r *Records[T]) Table() Table { return r.table }
 
 // Get returns the record at key, or the zero T.
 func (r *Records[T]) Get(tx *Tx, key []byte) (value T, ok bool) {
+	if d := r.deferred(tx, key); d != nil {
+		return *d.value.(*T), true
+	}
 	stored := tx.Get(r.table, key)
 	if stored == nil {
 		return value, false
@@ -43,8 +47,26 @@ func (r *Records[T]) Get(tx *Tx, key []byte) (value T, ok bool) {
 	return r.decode(tx, key, stored)
 }
 
-// Put stores value at key.
+// Put stores value at key. A job that keeps putting one row, as a batch does
+// its counters, has it encoded only once.
 func (r *Records[T]) Put(tx *Tx, key []byte, value T) {
+	if d := r.deferred(tx, key); d != nil {
+		*d.value.(*T) = value
+		return
+	}
+	tx.flush(r.table.Name)
+	latest := new(value)
+	tx.deferred = append(tx.deferred, deferred{r.table.Name, key, latest, func() { r.write(tx, key, *latest) }})
+}
+
+func (r *Records[T]) deferred(tx *Tx, key []byte) *deferred {
+	if i := tx.deferredIn(r.table.Name); i >= 0 && bytes.Equal(tx.deferred[i].key, key) {
+		return &tx.deferred[i]
+	}
+	return nil
+}
+
+func (r *Records[T]) write(tx *Tx, key []byte, value T) {
 	stored, err := json.Marshal(&value)
 	if err != nil {
 		tx.Fail(fmt.Errorf("encoding a row of %s: %w", r.table.Name, err))
@@ -94,4 +116,31 @@ func (r *Records[T]) remember(key []byte, d decoded[T]) {
 		clear(r.decoded)
 	}
 	r.decoded[string(key)] = d
+}
+
+// A deferred row has been put but not yet encoded, in case its job puts it again.
+type deferred struct {
+	table string
+	key   []byte
+	value any
+	write func()
+}
+
+// deferredIn returns the one deferred row of a table, or -1.
+func (tx *Tx) deferredIn(table string) int {
+	return slices.IndexFunc(tx.deferred, func(d deferred) bool { return d.table == table })
+}
+
+func (tx *Tx) flush(table string) {
+	if i := tx.deferredIn(table); i >= 0 {
+		write := tx.deferred[i].write
+		tx.deferred = slices.Delete(tx.deferred, i, i+1)
+		write()
+	}
+}
+
+func (tx *Tx) flushAll() {
+	for len(tx.deferred) > 0 {
+		tx.flush(tx.deferred[0].table)
+	}
 }

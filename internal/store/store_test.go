@@ -15,7 +15,7 @@ import (
 	"testing/synctest"
 )
 
-var table = Table{Name: "test"}
+var table = Table{Name: "test", Sequential: true}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -53,6 +53,7 @@ func TestAFailedJobUndoesOnlyItsOwnWrites(t *testing.T) {
 		commits := 0
 		s.BeforeCommit(func(*Tx) error { commits++; return nil })
 		random, model := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+		records := &Records[int]{table: table, decoded: map[string]decoded[int]{}}
 		var committed, wantCommitted int
 
 		const rounds = 20
@@ -65,7 +66,7 @@ func TestAFailedJobUndoesOnlyItsOwnWrites(t *testing.T) {
 						before := maps.Clone(model)
 						tx.OnUndo(func() { model = before })
 						tx.OnCommit(func() { committed++ })
-						scribble(tx, random, model)
+						scribble(t, tx, records, random, model)
 						return end(tx, ending)
 					})
 					if (err == nil) != (ending == 0) {
@@ -89,14 +90,30 @@ func TestAFailedJobUndoesOnlyItsOwnWrites(t *testing.T) {
 	})
 }
 
-func scribble(tx *Tx, random *rand.Rand, model map[string]string) {
-	for i := range 5 {
-		if key := fmt.Sprint(random.IntN(20)); i > 0 && random.IntN(3) == 0 {
+// scribble mixes rows and records, old keys and new, and checks what it reads back.
+func scribble(t *testing.T, tx *Tx, records *Records[int], random *rand.Rand, model map[string]string) {
+	key := "00000"
+	for i := range 8 {
+		if random.IntN(2) == 0 {
+			key = fmt.Sprintf("%05d", random.IntN(2+2*len(model)))
+		}
+		switch value := random.Int(); random.IntN(5) * min(i, 1) {
+		case 0:
+			model[key] = fmt.Sprint(value)
+			tx.Put(table, []byte(key), []byte(model[key]))
+		case 1:
 			tx.Delete(table, []byte(key))
 			delete(model, key)
-		} else {
-			model[key] = fmt.Sprint(random.Int())
-			tx.Put(table, []byte(key), []byte(model[key]))
+		case 2:
+			if got := string(tx.Get(table, []byte(key))); got != model[key] {
+				t.Errorf("row %s is %q, want %q", key, got, model[key])
+			}
+		default:
+			model[key] = fmt.Sprint(value)
+			records.Put(tx, []byte(key), value)
+		}
+		if got, ok := records.Get(tx, []byte(key)); ok != (model[key] != "") || (ok && fmt.Sprint(got) != model[key]) {
+			t.Errorf("record %s is %d, want %q", key, got, model[key])
 		}
 	}
 }

@@ -33,23 +33,24 @@ func ParseNumber(data []byte) uint64 {
 // are valid until the function returns; bytes given to it must not change.
 type Tx struct {
 	bolt    *bbolt.Tx
-	buckets map[string]*bbolt.Bucket
+	buckets map[string]*bucket
 	err     error
 
 	dirty    bool
 	written  int
 	grown    int
-	changes  []change // the current job's
+	changes  []change   // the current job's
+	deferred []deferred // the current job's too
 	onUndo   []func()
 	onCommit []func()
 }
 
 type change struct {
-	bucket   *bbolt.Bucket
+	bucket   *bucket
 	key, old []byte
 }
 
-func newTx(bolt *bbolt.Tx) *Tx { return &Tx{bolt: bolt, buckets: map[string]*bbolt.Bucket{}} }
+func newTx(bolt *bbolt.Tx) *Tx { return &Tx{bolt: bolt, buckets: map[string]*bucket{}} }
 
 // Fail makes the function that has tx fail with err, unless err is nil.
 func (tx *Tx) Fail(err error) {
@@ -69,7 +70,10 @@ func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
 func (tx *Tx) OnUndo(fn func()) { tx.onUndo = append(tx.onUndo, fn) }
 
 // Grown returns a running total of the bytes added. Only differences mean anything.
-func (tx *Tx) Grown() int { return tx.grown }
+func (tx *Tx) Grown() int {
+	tx.flushAll()
+	return tx.grown
+}
 
 // Get returns the value at key, or nil.
 func (tx *Tx) Get(t Table, key []byte) []byte {
@@ -82,8 +86,7 @@ func (tx *Tx) Get(t Table, key []byte) []byte {
 // Put sets key to a value, which must not be empty.
 func (tx *Tx) Put(t Table, key, value []byte) {
 	if b := tx.bucket(t, true); b != nil {
-		old := b.Get(key)
-		tx.record(change{b, key, old}, value)
+		tx.record(change{b, key, b.before(key)}, value)
 		tx.Fail(b.Put(key, value))
 	}
 }
@@ -144,23 +147,6 @@ func (tx *Tx) ScanBack(t Table, before []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-func (tx *Tx) bucket(t Table, create bool) *bbolt.Bucket {
-	b := tx.buckets[t.Name]
-	if b != nil {
-		return b
-	}
-	if b = tx.bolt.Bucket([]byte(t.Name)); b == nil && create {
-		var err error
-		b, err = tx.bolt.CreateBucket([]byte(t.Name))
-		tx.Fail(err)
-	}
-	if b != nil && t.Sequential {
-		b.FillPercent = 1
-	}
-	tx.buckets[t.Name] = b
-	return b
-}
-
 func (tx *Tx) record(c change, value []byte) {
 	const rowHeader = 16
 	tx.changes = append(tx.changes, c)
@@ -174,6 +160,7 @@ func (tx *Tx) record(c change, value []byte) {
 
 func (tx *Tx) run(fn func(*Tx) error) error {
 	tx.Fail(fn(tx))
+	tx.flushAll()
 	return tx.err
 }
 
@@ -188,7 +175,7 @@ func (tx *Tx) isolate(fn func(*Tx) error) error {
 		tx.undoMemory(undos)
 		tx.onCommit, tx.dirty = tx.onCommit[:commits], dirty
 	}
-	tx.changes, tx.err = tx.changes[:0], nil
+	tx.changes, tx.deferred, tx.err = tx.changes[:0], tx.deferred[:0], nil
 	return err
 }
 

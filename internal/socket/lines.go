@@ -30,6 +30,7 @@ func newLines(conn net.Conn, longest int) *lines {
 	return l
 }
 
+// write takes over line.
 func (l *lines) write(line []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -39,7 +40,10 @@ func (l *lines) write(line []byte) error {
 	if l.err != nil {
 		return l.err
 	}
-	l.unsent = append(append(l.unsent, line...), '\n')
+	if l.unsent != nil {
+		line = append(l.unsent, line...)
+	}
+	l.unsent = append(line, '\n')
 	if !l.writing {
 		l.writing = true
 		go l.flush()

@@ -2,7 +2,6 @@ package socket
 
 import (
 	"context"
-	stdjson "encoding/json" // only for the type that jsonrpc2 takes
 	"errors"
 	"io"
 	"log"
@@ -11,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/sourcegraph/jsonrpc2"
 
 	"agentd/protocol"
@@ -57,12 +55,19 @@ type server struct {
 }
 
 func (s *server) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrpc2.Request) {
-	params := s.stream.params
+	id, params := s.stream.id, s.stream.params
 	s.unanswered.Add(1)
 	call := func() {
 		defer s.unanswered.Add(-1)
-		if response := s.answer(ctx, request, params); !request.Notif {
-			_ = rpc.SendResponse(ctx, response) // fails only when nobody is left to tell
+		result, err := s.handler(ctx, request.Method, params)
+		if request.Notif {
+			return
+		}
+		if err == nil {
+			err = s.stream.writeResult(id, result)
+		}
+		if err != nil {
+			_ = rpc.ReplyWithError(ctx, request.ID, wireError(err)) // fails only when nobody is left to tell
 		}
 	}
 	s.mu.Lock()
@@ -97,18 +102,10 @@ func (s *server) drain() {
 	}
 }
 
-func (s *server) answer(ctx context.Context, request *jsonrpc2.Request, params []byte) *jsonrpc2.Response {
-	var encoded stdjson.RawMessage
-	result, err := s.handler(ctx, request.Method, params)
-	if err == nil {
-		encoded, err = json.Marshal(result)
-	}
-	if err == nil {
-		return &jsonrpc2.Response{ID: request.ID, Result: &encoded}
-	}
+func wireError(err error) *jsonrpc2.Error {
 	code := protocol.CodeOf(err).Wire()
 	if errors.Is(err, ErrNoMethod) {
 		code = jsonrpc2.CodeMethodNotFound
 	}
-	return &jsonrpc2.Response{ID: request.ID, Error: &jsonrpc2.Error{Code: code, Message: err.Error()}}
+	return &jsonrpc2.Error{Code: code, Message: err.Error()}
 }

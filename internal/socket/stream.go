@@ -15,14 +15,14 @@ import (
 // MaxRequest bounds one line from a client.
 const MaxRequest = 4 << 20
 
-// A stream is the server's [jsonrpc2.ObjectStream]. It keeps a request's
-// parameters from the library, which would decode them four times over and
-// quietly replace what is not UTF-8.
+// A stream is the server's [jsonrpc2.ObjectStream]. It keeps parameters and
+// results from the library, which would go over them four times and quietly
+// replace what is not UTF-8.
 type stream struct {
 	*lines
-	// params are those of the request last read. The library handles each
+	// id and params are those of the request last read. The library handles each
 	// request before it reads the next.
-	params []byte
+	id, params jsontext.Value
 	// drain runs when the input has ended, before the library hangs up.
 	drain func()
 }
@@ -55,7 +55,7 @@ func (s *stream) decode(line []byte, into json.Unmarshaler) error {
 	if err := json.Unmarshal(line, &request); err != nil {
 		return err
 	}
-	s.params, request.Params = request.Params, nil
+	s.id, s.params, request.Params = request.ID, request.Params, nil
 	bare, err := json.Marshal(&request)
 	if err != nil {
 		return err
@@ -79,6 +79,18 @@ func (s *stream) refuse(line []byte, why string) {
 
 func (s *stream) WriteObject(v any) error {
 	encoded, err := v.(json.Marshaler).MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return s.write(encoded)
+}
+
+func (s *stream) writeResult(id jsontext.Value, result any) error {
+	encoded, err := json.Marshal(&struct {
+		JSONRPC string         `json:"jsonrpc"`
+		ID      jsontext.Value `json:"id"`
+		Result  any            `json:"result"`
+	}{"2.0", id, result})
 	if err != nil {
 		return err
 	}

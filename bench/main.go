@@ -39,6 +39,7 @@ type suite struct {
 
 var suites = []suite{
 	{"throughput", "messages a second and latency, beside a2a-go and JetStream", true, throughputSuite},
+	{"floor", "a lone message, beside two bare commits, two signatures and a round trip", true, floorSuite},
 	{"idle", "the memory of a paired, connected daemon with nothing to do", true, idleSuite},
 	{"catchup", "from starting a stopped daemon to the receipt of a message queued for it", true, catchupSuite},
 	{"screen", "what a vault of 1,000 facts costs in throughput, and in time for the largest text", false, screenSuite},

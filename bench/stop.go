@@ -144,10 +144,11 @@ func measureGate(ctx context.Context, d *daemon) error {
 			return err
 		}
 	}
-	version, gate, err := inTurns(process("version"), process("gate"))
+	medians, err := inTurns(pairedRuns, process("version"), process("gate"))
 	if err != nil {
 		return err
 	}
+	version, gate := medians[0], medians[1]
 	ratio := gate.Seconds() / version.Seconds()
 	fmt.Println()
 	printTable(
@@ -168,7 +169,7 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 	request := func() client.SendRequest {
 		return client.SendRequest{Peer: p.receiver.name, Text: h.texts.take(1)[0], SendOptions: client.SendOptions{Tier: protocol.TierOpen}}
 	}
-	socket, mcp, err := inTurns(func() error {
+	medians, err := inTurns(pairedRuns, func() error {
 		_, err := client.Send.Call(ctx, p.sender.conn, request())
 		return err
 	}, func() error {
@@ -177,6 +178,7 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 	if err != nil {
 		return err
 	}
+	socket, mcp := medians[0], medians[1]
 	if status, err := p.sender.status(ctx); err != nil || status.Undelivered != 2*pairedRuns {
 		return errors.Join(err, fmt.Errorf("%d of %d sends were queued", status.Undelivered, 2*pairedRuns))
 	}
@@ -186,25 +188,6 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 		[]string{"send over MCP", milliseconds(mcp), "+" + milliseconds(mcp-socket), verdict("target +"+mcpTarget.String(), mcp-socket <= mcpTarget)},
 	)
 	return nil
-}
-
-// inTurns returns the median times of a and b, which it alternates so that both meet the same noise.
-func inTurns(a, b func() error) (_, _ time.Duration, err error) {
-	var times [2][pairedRuns]time.Duration
-	for run := range pairedRuns {
-		for i, fn := range []func() error{a, b} {
-			if times[i][run], err = timed(fn); err != nil {
-				return 0, 0, err
-			}
-		}
-	}
-	return median(times[0][:]), median(times[1][:]), nil
-}
-
-func timed(fn func() error) (time.Duration, error) {
-	began := time.Now()
-	err := fn()
-	return time.Since(began), err
 }
 
 // An mcpServer is `agentd mcp` on stdio, with the least that a client can be.

@@ -78,6 +78,12 @@ linters:
     # from one feature to another.
     depguard:
       rules:
+        templates:
+          list-mode: lax
+          files: [$all]
+          deny:
+            - {pkg: html/template, desc: it keeps 6 MB of unused methods in the program; use the copy that the console does}
+            - {pkg: text/template, desc: it keeps 6 MB of unused methods in the program; use the copy that the console does}
         base:
           list-mode: lax
           files: ["${base-path}/protocol/**", "${base-path}/identity/**"]

@@ -22,8 +22,8 @@ type calendarData struct {
 // A proposal is a case of any kind, since they all end in something to confirm or to read.
 type proposal struct{ client.Case }
 
-// Decision returns the id of the ticket for which it waits, or "".
-func (p proposal) Decision() string {
+// decision returns the id of the ticket for which it waits, or "".
+func (p proposal) decision() string {
 	switch {
 	case p.Ticket != protocol.TicketID{}:
 		return p.Ticket.String()

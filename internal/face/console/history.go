@@ -69,13 +69,13 @@ func loadEntry(v *visit) any {
 // An entry is a line of the log or of a conversation.
 type entry struct{ client.LogEntry }
 
-// Veiled reports whether a list leaves out its text, for whoever looks over a shoulder.
-func (e entry) Veiled() bool {
+// veiled reports whether a list leaves out its text, for whoever looks over a shoulder.
+func (e entry) veiled() bool {
 	return e.Tier >= protocol.TierAuthorized && (e.Event == transcripts.Sent || e.Event == transcripts.Received)
 }
 
-// Heading says what happened.
-func (e entry) Heading() string {
+// heading says what happened.
+func (e entry) heading() string {
 	switch e.Event {
 	case transcripts.Act:
 		return "You decided"
@@ -94,8 +94,8 @@ func (e entry) Heading() string {
 	}
 }
 
-// Progress says how far a message of ours has come.
-func (e entry) Progress() string {
+// progress says how far a message of ours has come.
+func (e entry) progress() string {
 	switch {
 	case e.State == protocol.Queued:
 		return "waiting to be delivered"

@@ -50,19 +50,7 @@ func loadSafety(v *visit) any {
 	return d
 }
 
-// A waiting message is one that a resume would let go.
-type waiting struct{ client.Queued }
-
-// Veiled is [entry.Veiled].
-func (w waiting) Veiled() bool { return w.Tier >= protocol.TierAuthorized }
-
-func loadResume(v *visit) any {
-	var all []waiting
-	for _, q := range call(v, client.Outbox, client.OutboxRequest{}) {
-		all = append(all, waiting{q})
-	}
-	return all
-}
+func loadResume(v *visit) any { return call(v, client.Outbox, client.OutboxRequest{}) }
 
 // resume clears only the stops that the page showed, so one that came since still holds.
 func resume(v *visit) outcome {

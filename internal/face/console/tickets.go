@@ -19,8 +19,8 @@ var (
 // A ticket explains itself, so the page serves kinds that it has never heard of.
 type ticket struct{ client.Explained }
 
-// Report reports whether there is nothing to choose, and only something to acknowledge.
-func (t ticket) Report() bool { return t.Kind == "emergency" }
+// report reports whether there is nothing to choose, and only something to acknowledge.
+func (t ticket) report() bool { return t.Kind == "emergency" }
 
 func loadTicket(v *visit) any {
 	t := call(v, client.ShowTicket, client.TicketRequest{ID: v.query("id")})

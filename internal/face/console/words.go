@@ -2,7 +2,7 @@ package console
 
 import (
 	"fmt"
-	"html/template"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,16 +10,22 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
+
 	"agentd/client"
 	"agentd/protocol"
 	"agentd/tiers"
 )
 
-// words are the functions with which templates put things for people.
+// words are the functions with which templates put things for people. A
+// template cannot call a method: this is html/template without that ability,
+// which would keep the linker from dropping any method of the whole program.
 var words = template.FuncMap{
 	"when": when, "count": count, "grouped": grouped, "label": label, "explain": explain, "excerpt": excerpt,
 	"fields": strings.Fields, "has": slices.Contains[[]string], "conditions": conditionOptions,
 	"tier":  func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
+	"typed": url.Values.Get, "decision": proposal.decision, "report": ticket.report,
+	"heading": entry.heading, "progress": entry.progress, "veiled": entry.veiled,
 	"tiers": func() []option { return tierOptions },
 }
 

@@ -5,9 +5,10 @@ package report
 import (
 	_ "embed"
 	"encoding/hex"
-	"html/template"
 	"io"
 	"strings"
+
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
 
 	"agentd/protocol"
 	"agentd/transcripts"
@@ -20,9 +21,10 @@ var source string
 func Write(w io.Writer, f transcripts.Findings) error {
 	// It is parsed here so that other commands do not pay for it on starting.
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"join": strings.Join,
-		"hex":  hex.EncodeToString,
-		"utc":  func(t protocol.Time) string { return t.Local().UTC().Format("2 January 2006, 15:04:05 UTC") },
+		"failed":   func(f transcripts.Findings) string { return strings.Join(f.Failed(), ", ") },
+		"unlisted": (*transcripts.Check).Unlisted,
+		"hex":      hex.EncodeToString,
+		"utc":      func(t protocol.Time) string { return t.Local().UTC().Format("2 January 2006, 15:04:05 UTC") },
 	}).Parse(source)
 	if err != nil {
 		return err

@@ -99,6 +99,8 @@ type AwaitRequest struct {
 // InboxRequest is the input of [Inbox].
 type InboxRequest struct {
 	Limit int `json:"limit,omitzero"`
+	// Bytes ends the list once it holds more text than this.
+	Bytes int `json:"bytes,omitzero" default:"262144" jsonschema:"end the list once it holds more text than this; acknowledge it to get the rest"`
 	// Wait is how long to wait if the inbox is empty.
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait if the inbox is empty; 50 suits most clients"`
 }

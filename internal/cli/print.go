@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/term"
@@ -87,14 +88,20 @@ func (p *printer) value(value string) {
 // terminal or reorder what is shown around it.
 func inert(text string) string {
 	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' { // scripts and emoji need the two joiners
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+	copied := 0
+	for i, r := range text {
+		if (r >= ' ' && r <= '~') || (r != utf8.RuneError && unicode.IsGraphic(r)) || r == '\u200c' || r == '\u200d' { // scripts and emoji need the two joiners
+			continue
 		}
+		b.WriteString(text[copied:i])
+		b.WriteString(strings.Trim(strconv.QuoteRuneToGraphic(r), "'"))
+		_, size := utf8.DecodeRuneInString(text[i:])
+		copied = i + size
 	}
-	return b.String()
+	if copied == 0 {
+		return text
+	}
+	return b.String() + text[copied:]
 }
 
 // inertLines is inert for several lines. Each gets prefix, so that none can

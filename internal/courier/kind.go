@@ -79,10 +79,8 @@ func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 		Kind: kind,
 		decode: func(encoded []byte) (Body, error) {
 			var body T
-			if err := json.Unmarshal(encoded, &body); err != nil {
-				return nil, err
-			}
-			return body, body.Validate()
+			err := json.Unmarshal(encoded, &body)
+			return body, err
 		},
 		admit: func(tx *store.Tx, d Delivery, body Body) protocol.Reason {
 			if h.Admit == nil {
@@ -94,7 +92,8 @@ func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 	}
 }
 
-// Decode returns the kind and body of a message that is not sealed.
+// Decode returns the kind and body of a stored message, unsealed. It was
+// validated before it was stored.
 func (c *Courier) Decode(m protocol.Message) (Kind, Body, error) {
 	kind, ok := c.kinds[m.Kind]
 	if !ok {

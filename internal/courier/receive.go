@@ -92,7 +92,7 @@ func (c *Courier) decodeMessage(a *arrival, id protocol.MessageID, encoded []byt
 		in.fault = protocol.ReasonMalformed
 	default:
 		in.kind = kind
-		if in.body, err = kind.decode(message.Body); err != nil {
+		if in.body, err = kind.decode(message.Body); err != nil || in.body.Validate() != nil {
 			in.fault = protocol.ReasonMalformed
 		}
 	}

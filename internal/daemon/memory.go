@@ -3,7 +3,9 @@ package daemon
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 )
 
@@ -12,10 +14,9 @@ import (
 // pace a busy daemon would spend a third of its time collecting. It gets more
 // room instead, and gives that back whenever a burst of work is over.
 func (d *Daemon) TendMemory(ctx context.Context) {
-	const gcPercent, softLimit, quiet = 400, 256 << 20, 3 * time.Second
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(gcPercent)
-		debug.SetMemoryLimit(softLimit)
+	const quiet = 3 * time.Second
+	if os.Getenv("GOGC") == "" {
+		keepHeadroom(ctx)
 	}
 	for {
 		changed := d.db.Changed()
@@ -36,4 +37,17 @@ func (d *Daemon) TendMemory(ctx context.Context) {
 		case <-changed:
 		}
 	}
+}
+
+// keepHeadroom lets the heap grow by a fixed amount after each collection, or
+// double if that is more. A fixed percentage would suit only one size of heap.
+func keepHeadroom(ctx context.Context) {
+	const headroom, leastHeap = 24 << 20, 4 << 20 // the collector scales its own least heap by the percentage
+	if ctx.Err() != nil {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(100, int(100*headroom/max(live[0].Value.Uint64(), leastHeap))))
+	runtime.AddCleanup(new([16]*byte), keepHeadroom, ctx) // garbage, so this runs after the next collection
 }

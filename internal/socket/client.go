@@ -20,7 +20,13 @@ type Client struct {
 
 	mu      sync.Mutex
 	lastID  uint64
-	waiting map[uint64]chan<- response
+	waiting map[uint64]*call
+}
+
+// A call's result belongs to whoever takes it out of [Client.waiting].
+type call struct {
+	result any
+	done   chan error
 }
 
 type request struct {
@@ -31,45 +37,66 @@ type request struct {
 }
 
 type response struct {
-	ID     uint64         `json:"id"`
-	Result jsontext.Value `json:"result"`
+	ID     uint64 `json:"id"`
+	Result sink   `json:"result"`
 	Error  *struct {
 		Code    int64  `json:"code"`
 		Message string `json:"message"`
 	} `json:"error"`
 }
 
+// A sink decodes a value when the decoder reaches it.
+type sink struct{ decode func(*jsontext.Decoder) error }
+
+func (s *sink) UnmarshalJSONFrom(d *jsontext.Decoder) error { return s.decode(d) }
+
 var errGone = protocol.NotRunning.Errorf("the daemon stopped before it answered, so this may or may not have been done")
 
 // NewClient takes over conn.
 func NewClient(conn net.Conn) *Client {
-	c := &Client{lines: newLines(conn, 1<<30), gone: make(chan struct{}), waiting: map[uint64]chan<- response{}}
+	c := &Client{lines: newLines(conn, 1<<30), gone: make(chan struct{}), waiting: map[uint64]*call{}}
 	go c.read()
 	return c
 }
 
 func (c *Client) read() {
 	defer close(c.gone)
-	for c.lines.Scan() {
-		var r response
-		if json.Unmarshal(c.lines.Bytes(), &r) != nil {
-			return
-		}
-		if answer := c.forget(r.ID); answer != nil {
-			answer <- r
-		}
+	for c.lines.Scan() && c.answer(c.lines.Bytes()) {
 	}
 }
 
-func (c *Client) expect(answer chan<- response) (id uint64) {
+// answer ends the call that line is for, and reports whether line was a response.
+// The daemon writes the id first, so a result is decoded once, where it is wanted.
+func (c *Client) answer(line []byte) bool {
+	var r response
+	var answered *call
+	r.Result.decode = func(d *jsontext.Decoder) error {
+		if answered = c.take(r.ID); answered == nil {
+			return d.SkipValue()
+		}
+		return json.UnmarshalDecode(d, answered.result)
+	}
+	err := json.Unmarshal(line, &r)
+	if err == nil && r.Error != nil && answered == nil {
+		if answered = c.take(r.ID); answered != nil {
+			err = protocol.CodeFromWire(r.Error.Code).Errorf("%s", r.Error.Message)
+		}
+	}
+	if answered != nil {
+		answered.done <- err
+	}
+	return answered != nil || err == nil
+}
+
+func (c *Client) expect(waiting *call) (id uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
-	c.waiting[c.lastID] = answer
+	c.waiting[c.lastID] = waiting
 	return c.lastID
 }
 
-func (c *Client) forget(id uint64) chan<- response {
+func (c *Client) take(id uint64) *call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer delete(c.waiting, id)
@@ -78,9 +105,26 @@ func (c *Client) forget(id uint64) chan<- response {
 
 // Call calls method and decodes its result. The error has a [protocol.Code].
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
-	answer := make(chan response, 1)
-	id := c.expect(answer)
-	defer c.forget(id)
+	waiting := &call{result, make(chan error, 1)}
+	id := c.expect(waiting)
+	err := c.send(id, method, params)
+	if err == nil {
+		select {
+		case err := <-waiting.done:
+			return err
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-c.gone:
+			err = errGone
+		}
+	}
+	if c.take(id) == nil { // it is being answered after all
+		return <-waiting.done
+	}
+	return err
+}
+
+func (c *Client) send(id uint64, method string, params any) error {
 	line, err := json.Marshal(&request{"2.0", id, method, params})
 	switch {
 	case err != nil:
@@ -90,21 +134,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	case c.lines.write(line) != nil:
 		return errGone
 	}
-	var r response
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case r = <-answer:
-	case <-c.gone:
-		if len(answer) == 0 {
-			return errGone
-		}
-		r = <-answer
-	}
-	if r.Error != nil {
-		return protocol.CodeFromWire(r.Error.Code).Errorf("%s", r.Error.Message)
-	}
-	return json.Unmarshal(r.Result, result)
+	return nil
 }
 
 // Close ends the connection.

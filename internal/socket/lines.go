@@ -2,6 +2,7 @@ package socket
 
 import (
 	"bufio"
+	"bytes"
 	"net"
 	"sync"
 	"time"
@@ -14,7 +15,8 @@ const maxUnsent = 1 << 20
 // while the last write is under way goes out in one system call.
 type lines struct {
 	*bufio.Scanner
-	conn net.Conn
+	conn     net.Conn
+	searched int // how much of the line being read is known to hold no end
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -26,8 +28,19 @@ type lines struct {
 func newLines(conn net.Conn, longest int) *lines {
 	l := &lines{Scanner: bufio.NewScanner(conn), conn: conn}
 	l.Buffer(make([]byte, 16<<10), longest)
+	l.Split(l.split)
 	l.changed.L = &l.mu
 	return l
+}
+
+// split is [bufio.ScanLines], without searching a long line again after each read.
+func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if !atEOF && bytes.IndexByte(data[l.searched:], '\n') < 0 {
+		l.searched = len(data)
+		return 0, nil, nil
+	}
+	l.searched = 0
+	return bufio.ScanLines(data, atEOF)
 }
 
 // write takes over line.

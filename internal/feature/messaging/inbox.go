@@ -1,6 +1,7 @@
 package messaging
 
 import (
+	"cmp"
 	"context"
 
 	"agentd/client"
@@ -26,7 +27,7 @@ func (f *feature) inbox(ctx context.Context, caller *api.Caller, r client.InboxR
 			if items = append(items, item); byAgent {
 				f.brake.NoteRead(stored.Index)
 			}
-			if size += len(item.Text); size > client.MaxPageBytes {
+			if size += len(item.Text); size > min(cmp.Or(r.Bytes, client.MaxPageBytes), client.MaxPageBytes) {
 				break
 			}
 		}

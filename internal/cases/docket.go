@@ -82,6 +82,7 @@ type Docket struct {
 	self    protocol.ID
 	db      *store.Store
 	journal *journal.Journal
+	timers  *timer.Timers
 	peers   *policy.Peers
 	desk    *tickets.Desk
 	gate    *outbound.Gate
@@ -91,7 +92,7 @@ type Docket struct {
 
 // New returns the docket of the agent self.
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) *Docket {
-	d := &Docket{self: self, db: db, journal: j, peers: peers, desk: desk, gate: gate, kinds: map[string]Kind{}}
+	d := &Docket{self: self, db: db, journal: j, timers: timers, peers: peers, desk: desk, gate: gate, kinds: map[string]Kind{}}
 	d.expiry = timers.Register("case", func(tx *store.Tx, id []byte) error {
 		c, _ := d.Get(tx, protocol.MessageID(id))
 		if silent := c.Awaited(); c.Committed() && silent != nil {

@@ -15,6 +15,7 @@ import (
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/timer"
 	"agentd/protocol"
 )
 
@@ -45,14 +46,20 @@ type Rules[S Subject[V, R], V, R any] struct {
 	// Ended and Show are as in [Kind], for a case that has a result.
 	Ended func(*store.Tx, Case, S, R)
 	Show  func(*store.Tx, Case, S, R, *client.Case)
+	// Erase returns a subject without its free text, a day after that has passed
+	// at Tier 3. Without it, such a round is declined.
+	Erase func(S) S
+	// Filed is set if the subject comes out in a file, and so is erased at once.
+	Filed bool
 }
 
 // A Game is one kind of case that is played as a round. S is its subject, V
 // what each side plays, and R what comes of it.
 type Game[S Subject[V, R], V, R any] struct {
 	*Docket
-	rules Rules[S, V, R]
-	moves outbound.Sender[move[S, V, R]]
+	rules   Rules[S, V, R]
+	moves   outbound.Sender[move[S, V, R]]
+	erasure timer.Timer
 }
 
 // A move is one message of a round, and does one thing.
@@ -106,6 +113,7 @@ func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S
 			g.end(tx, c, client.CaseDeclined, "What our agent wrote for it was not sent.", peer.ID())
 		}
 	})
+	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.desk.Register(rules.Kind.Name, proposals[S, V, R]{g})
 	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
 		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
@@ -131,6 +139,10 @@ func (g *Game[S, V, R]) Read(c Case) (subject S, result R, ok bool) {
 }
 
 func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
+	if c.Subject == nil {
+		shown.About = Erased
+		return
+	}
 	subject, result, ok := g.Read(c)
 	if shown.About = subject.Describe(); !ok {
 		return
@@ -210,6 +222,9 @@ func (g *Game[S, V, R]) begin(tx *store.Tx, draft Case, peers []policy.Peer, sub
 	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range peers {
 		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
+		if outcome.Reason != "" {
+			g.eraseLater(tx, c)
+		}
 		if outcome.Refused() {
 			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
 			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})

@@ -31,8 +31,12 @@ func (g *Game[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]) 
 	switch {
 	case m.Subject != nil:
 		c = g.Open(tx, m.Case, g.rules.Kind.Name, false, from)
-		c.Subject = encode(tx, *m.Subject)
-		err = g.join(tx, d, c, m)
+		if c.Subject = encode(tx, *m.Subject); d.Message.Tier >= protocol.TierAuthorized {
+			c = g.guard(tx, c)
+		}
+		if !c.State.Final() {
+			err = g.join(tx, d, c, m)
+		}
 	case m.End != "":
 		g.takeEnd(tx, d, c, m.End)
 	case c.State.Final():
@@ -74,7 +78,13 @@ func (g *Game[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID, c
 	if c.Round, err = c.Commit(from, commitment); err != nil {
 		return err
 	}
-	if g.Put(tx, c); c.Committed() {
+	if g.Put(tx, c); !c.Committed() {
+		return nil
+	}
+	if tier, _ := g.sent(tx, c); tier >= protocol.TierAuthorized {
+		c = g.guard(tx, c)
+	}
+	if !c.State.Final() {
 		g.reveal(tx, c)
 	}
 	return nil

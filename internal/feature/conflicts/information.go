@@ -174,6 +174,9 @@ func (f *feature) compare(tx *store.Tx, d courier.Delivery, c cases.Case, ours v
 	case weight == 0:
 		summary = fmt.Sprintf("%s has another value for your %q, and neither source is better.", d.Peer.Whose(), ours.Name)
 	}
+	if d.Message.Tier >= protocol.TierAuthorized { // their value is in the ticket, and goes with it
+		c.Deadline = min(c.Deadline, protocol.At(time.Now()).Add(protocol.SecretLife))
+	}
 	f.docket.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{c.ID, ours.Value(), theirs, d.Message.Tier})
 }
 
@@ -219,9 +222,12 @@ func (f corrections) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.De
 }
 
 func (f corrections) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
-	if c, err := tickets.Content[correction](tx, f.desk, t); err == nil && how == tickets.Denied {
-		settled, _ := f.docket.Get(tx, c.Case)
+	c, _ := tickets.Content[correction](tx, f.desk, t) // a damaged ticket names no case
+	switch settled, ok := f.docket.Get(tx, c.Case); {
+	case ok && how == tickets.Denied:
 		f.docket.End(tx, settled, client.CaseDone, "Our principal kept our value.")
+	case ok && how == tickets.Expired:
+		f.docket.End(tx, settled, client.CaseExpired, "Its deadline passed.")
 	}
 	return nil
 }

@@ -50,6 +50,11 @@ func (m meeting) Describe() string {
 		m.Window.From.Local().Format("2 January"), m.Window.At(m.Window.Grains).Local().Format("2 January"), m.Title))
 }
 
+func (m meeting) untitled() meeting {
+	m.Title = ""
+	return m
+}
+
 func (m meeting) Fits(a availability) error {
 	if len(a.Free) != (m.Window.Grains+7)/8 {
 		return errors.New("the free times do not fit the window")

@@ -1,0 +1,107 @@
+package daemon_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"agentd/client"
+	. "agentd/internal/daemontest"
+	"agentd/protocol"
+)
+
+func caseQuotes(n *Node, id protocol.MessageID, text string) bool {
+	return strings.Contains(fmt.Sprint(caseAt(n, id)), text)
+}
+
+func TestATier3ValueInAQuestionIsErasedAfterADay(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("passport", passport, 3, "")
+		plain := Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
+		r := dinner("bob", 1, 2, 3)
+		r.Question, r.Options[2] = "What about "+passport+"?", "renew "+passport
+		id := Do(alice, client.OpenConflict, r).ID
+		w.Settle(wholeDay + time.Hour) // the day counts from the approval
+		w.Check(alice.Approve(alice.Ticket()))
+		score(bob, id, 1, 2, 3)
+		bob.Crash()
+		w.Settle(protocol.SecretLife - time.Hour)
+		expectCase(w, id, client.CaseProposed, passport, alice, bob)
+
+		w.Settle(2 * time.Hour)
+		for _, n := range []*Node{alice, bob} {
+			Equal(w, n.Name+" has the value", caseQuotes(n, id, passport), false)
+			Equal(w, n.Name+" has the other question", caseQuotes(n, plain, "Where to eat?"), true)
+			w.Check(n.Approve(n.Ticket()))
+		}
+		expectCase(w, id, client.CaseAgreed, "option 3", alice, bob)
+	})
+}
+
+func TestAHeldQuestionIsKeptOnlyIfItLeftBelowTier3(t *testing.T) {
+	for _, approved := range []bool{true, false} {
+		Run(t, 0, func(w *World) {
+			alice, bob := w.Couple()
+			alice.Set(bob, "free-text=review")
+			id := Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
+			if approved {
+				w.Check(alice.Approve(alice.Ticket()))
+			} else {
+				alice.Deny(alice.Ticket())
+			}
+			w.Settle(protocol.SecretLife)
+			Equal(w, "it is kept", caseQuotes(alice, id, "Where to eat?"), approved)
+		})
+	}
+}
+
+func TestATier3ValueInATitleReachesNoFile(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("passport", passport, 3, "")
+		r := anHourWith("bob")
+		r.Title = "Renew " + passport
+		id := Do(alice, client.Schedule, r).ID
+		for _, n := range []*Node{alice, alice, bob} { // the title, and then the time
+			w.Check(n.Approve(n.Ticket()))
+		}
+		expectCase(w, id, client.CaseAgreed, "", alice, bob)
+		for _, n := range []*Node{alice, bob} {
+			file, err := os.ReadFile(caseAt(n, id).File)
+			w.Check(err)
+			Equal(w, n.Name+" has the value", strings.Contains(string(file), passport) || caseQuotes(n, id, passport), false)
+		}
+	})
+}
+
+// Each ballot repeats the tools' names, and travels at Tier 1.
+func TestAnAssessmentCannotQuoteATier3Value(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("passport", passport, 3, "")
+		id := Do(alice, client.Assess, client.AssessRequest{Peers: []string{"bob"}, Tools: []string{"scan " + passport}, Ratings: []string{"low"}}).ID
+		w.Check(alice.Approve(alice.Ticket()))
+		expectCase(w, id, client.CaseDeclined, "", alice, bob)
+		w.Settle(protocol.SecretLife + time.Minute)
+		for _, n := range []*Node{alice, bob} {
+			Equal(w, n.Name+" has the value", caseQuotes(n, id, passport), false)
+		}
+	})
+}
+
+func TestATier3ValueInADisputeIsErasedAfterADay(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		learn(bob, "Thursday", 1, "inference")
+		learn(alice, "Tuesday", 3, "record")
+		id := dispute(alice).ID
+		w.Check(alice.Approve(alice.Ticket()))
+		Equal(w, "bob's ticket has it", strings.Contains(Do(bob, client.ShowTicket, client.TicketRequest{ID: bob.Ticket().String()}).Content, "Tuesday"), true)
+		w.Settle(protocol.SecretLife)
+		Equal(w, "bob's tickets", len(bob.Tickets()), 0)
+		expectCase(w, id, client.CaseExpired, "", bob)
+	})
+}

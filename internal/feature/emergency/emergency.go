@@ -123,7 +123,7 @@ func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, 
 		return protocol.ReasonContact
 	case f.brake.Standing().State.Freezes(protocol.Emergency):
 		return protocol.ReasonStopped
-	case tooManyReports(tx, openTag(peer, c, true, claimed)):
+	case !roomForReport(tx, peer, openTag(peer, c, true, claimed)):
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -175,12 +175,13 @@ func (f *feature) releaseAgain(tx *store.Tx, peer policy.Peer, _ protocol.Messag
 }
 
 func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {
-	switch r, _ := body.report(); {
+	r, _ := body.report()
+	switch tag := openTag(d.Peer, r.Condition, false, !r.Claim.IsZero()); {
 	case body.Report.Signer != d.Peer.Card.Signer(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
 		return protocol.ReasonMalformed
 	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
 		return protocol.ReasonUnasked
-	case tooManyReports(tx, openTag(d.Peer, r.Condition, false, !r.Claim.IsZero())):
+	case crowded(tx, tag) && !vault.CanBorrow(tx, d.Peer.ID()), !roomForReport(tx, d.Peer, tag):
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -192,7 +193,7 @@ func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) er
 	if inbox.Add(tx, d.Item); !r.Claim.IsZero() {
 		f.gate.NoteReply(tx, d, true)
 	}
-	// The limit on reports bounds these, so they pass even a full screen.
+	// Only a report with a ticket of its own passes a full screen, which bounds these.
 	for name, value := range body.Facts {
 		if !r.Claim.IsZero() || d.Terms.Confidant() {
 			f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)

@@ -1,6 +1,7 @@
 package emergency
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -10,9 +11,9 @@ import (
 	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/api"
-	"agentd/internal/courier"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/tally"
 	"agentd/internal/tickets"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -20,6 +21,13 @@ import (
 )
 
 const ticketKind = "emergency"
+
+const (
+	// maxJoining bounds the like reports that join a ticket in an hour.
+	maxJoining = 60
+	// maxShown is how many of those that joined one ticket are shown. The log has them all.
+	maxShown = 20
+)
 
 // A record is what we keep of a report, under the id of the release.
 type record struct {
@@ -41,17 +49,58 @@ func openTag(peer policy.Peer, c tiers.Condition, ours, claimed bool) string {
 	return fmt.Sprint("report ", peer.ID(), " ", c, " ", ours, claimed)
 }
 
-func tooManyReports(tx *store.Tx, tag string) bool {
-	return tickets.Count(tx, tag) >= protocol.MaxReports
+// crowded reports whether the next report with that tag must join an open
+// ticket, since it can have none of its own.
+func crowded(tx *store.Tx, tag string) bool { return tickets.Count(tx, tag) >= protocol.MaxReports }
+
+// roomForReport bounds what reports can store. One that gets a ticket of its own
+// always passes, since it takes a principal to make room for the next.
+func roomForReport(tx *store.Tx, peer policy.Peer, tag string) bool {
+	joining := tally.Window{Name: tag, Limit: maxJoining, Span: time.Hour}
+	return !crowded(tx, tag) || (policy.Stored(tx, peer.ID()) < protocol.MaxPeerBytes && joining.Take(tx, peer.ID()))
+}
+
+// ticketFor returns the ticket by which the principal is to acknowledge a new report.
+func (f *feature) ticketFor(tx *store.Tx, peer policy.Peer, id protocol.MessageID, r report, summary string) tickets.Ticket {
+	tag := openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())
+	if crowded(tx, tag) {
+		for _, t := range slices.Backward(f.desk.List(tx)) {
+			if slices.Contains(t.Tags, tag) {
+				return t
+			}
+		}
+	}
+	return f.desk.Open(tx, tickets.Ticket{
+		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
+		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{tag},
+	}, id)
+}
+
+// byTicket returns the ids of the reports that each ticket stands for, oldest first.
+func (f *feature) byTicket(tx *store.Tx) map[protocol.TicketID][]protocol.MessageID {
+	ids, times := map[protocol.TicketID][]protocol.MessageID{}, map[protocol.MessageID]protocol.Time{}
+	for key, r := range f.reports.All(tx) {
+		id := protocol.MessageID(key)
+		ids[r.Ticket], times[id] = append(ids[r.Ticket], id), r.Signed.Time
+	}
+	for _, shared := range ids {
+		slices.SortStableFunc(shared, func(a, b protocol.MessageID) int { return cmp.Compare(times[a], times[b]) })
+	}
+	return ids
+}
+
+// shown returns the first of a ticket's reports, and the latest of those that joined it.
+func shown(ids []protocol.MessageID) []protocol.MessageID {
+	if len(ids) <= 1+maxShown {
+		return ids
+	}
+	return slices.Concat(ids[:1], ids[len(ids)-maxShown:])
 }
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
 func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, signed identity.Document, r report) error {
 	summary := summarize(peer, r, r.To != f.self.ID())
-	t := f.desk.Open(tx, tickets.Ticket{
-		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
-		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
-	}, id)
+	t := f.ticketFor(tx, peer, id, r, summary)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
 	f.alerts.RaiseAbout(tx, peer.ID(), "emergency", string(r.Condition), "%s Read the report: agentd tickets show %.8s", summary, t.ID)
 	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{summary, signed})
@@ -75,17 +124,30 @@ func summarize(peer policy.Peer, r report, ours bool) string {
 
 func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Report, error) {
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Report, _ error) {
-		for id, r := range f.reports.All(tx) {
-			t, _ := f.desk.Get(tx, r.Ticket)
-			list = append(list, client.Report{
-				ID: protocol.MessageID(id), Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
-				Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
-				Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || f.awaitsPeer(tx, protocol.MessageID(id), r),
-			})
+		for _, ids := range f.byTicket(tx) {
+			for i, id := range shown(ids) {
+				list = append(list, f.describe(tx, id, i > 0))
+			}
 		}
-		slices.SortFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
+		slices.SortFunc(list, func(a, b client.Report) int {
+			return cmp.Or(cmp.Compare(a.Time, b.Time), bytes.Compare(a.ID[:], b.ID[:]))
+		})
 		return list, nil
 	})
+}
+
+func (f *feature) describe(tx *store.Tx, id protocol.MessageID, joined bool) client.Report {
+	r, _ := f.reports.Get(tx, id[:])
+	t, _ := f.desk.Get(tx, r.Ticket)
+	if joined {
+		peer, _ := f.peers.Get(tx, r.Peer)
+		t.Opened, t.Summary = max(t.Opened, r.Signed.Time), summarize(peer, r.Report, r.Report.To != f.self.ID())
+	}
+	return client.Report{
+		ID: id, Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
+		Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
+		Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || f.awaitsPeer(tx, id, r),
+	}
 }
 
 // awaitsPeer reports whether the other principal has yet to acknowledge r, and
@@ -98,63 +160,4 @@ func (f *feature) awaitsPeer(tx *store.Tx, id protocol.MessageID, r record) bool
 	}
 	_, paired := f.peers.Get(tx, r.Peer)
 	return paired && !r.PeerAcknowledged
-}
-
-// Explain implements [tickets.Handler].
-func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
-	r, _ := f.reports.Get(tx, id[:])
-	return tickets.Explanation{
-		Content:   fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts()),
-		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
-		Approving: "It tells the other person that you have read this. Nothing more is released.",
-		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
-		Delegable: true,
-	}, err
-}
-
-// Approve implements [tickets.Handler]: to approve a report is to acknowledge it.
-func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
-	peer, paired := f.peers.Get(tx, t.Peer)
-	if err != nil || !paired {
-		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
-	}
-	body := acknowledgement{Report: id}
-	if decision.Principal() == nil {
-		act, err := decision.By.Sign(acknowledgementType, protocol.At(time.Now()), id)
-		if err != nil {
-			return protocol.MessageID{}, err
-		}
-		body.Act = &act
-	}
-	draft, err := f.acknowledgements.Draft(protocol.Message{Tier: protocol.TierOpen}, body)
-	if err != nil {
-		return protocol.MessageID{}, err
-	}
-	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
-	return f.gate.Submit(tx, peer, draft).ID, nil
-}
-
-// Drop implements [tickets.Handler].
-func (f *feature) Drop(_ *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
-	return protocol.Refused.Errorf("a report cannot be denied; say that you have read it with `agentd approve %.8s`", t.ID)
-}
-
-func (f *feature) admitAcknowledgement(tx *store.Tx, d courier.Delivery, a acknowledgement) protocol.Reason {
-	switch r, _ := f.reports.Get(tx, a.Report[:]); {
-	case d.Message.Signature == nil && !a.delegatedBy(d.Peer.Card):
-		return protocol.ReasonMalformed
-	case r.Peer != d.Peer.ID() || r.PeerAcknowledged:
-		return protocol.ReasonUnasked
-	default:
-		return ""
-	}
-}
-
-func (f *feature) takeAcknowledgement(tx *store.Tx, _ courier.Delivery, a acknowledgement) error {
-	r, _ := f.reports.Get(tx, a.Report[:])
-	r.PeerAcknowledged = true
-	f.reports.Put(tx, a.Report[:], r)
-	return nil
 }

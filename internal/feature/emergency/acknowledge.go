@@ -1,0 +1,92 @@
+package emergency
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"agentd/internal/courier"
+	"agentd/internal/policy"
+	"agentd/internal/store"
+	"agentd/internal/tickets"
+	"agentd/protocol"
+)
+
+// Explain implements [tickets.Handler].
+func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
+	var content strings.Builder
+	ids := f.byTicket(tx)[t.ID]
+	for i, id := range shown(ids) {
+		r, _ := f.reports.Get(tx, id[:])
+		if i == 0 {
+			fmt.Fprintf(&content, "Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts())
+			continue
+		}
+		if i == 1 {
+			fmt.Fprintf(&content, "\n\nThis ticket stands for %d reports. The latest:", len(ids))
+		}
+		fmt.Fprintf(&content, "\n%s  Facts: %s. Reason: %q", r.Signed.Time.Local().Format(time.DateTime), r.Report.facts(), cmp.Or(r.Report.Reason, noReason))
+	}
+	return tickets.Explanation{
+		Content:   content.String(),
+		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
+		Approving: "It tells the other person that you have read this. Nothing more is released.",
+		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
+		Delegable: true,
+	}, nil
+}
+
+// Approve implements [tickets.Handler]: to approve a ticket is to acknowledge its reports.
+func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (last protocol.MessageID, err error) {
+	peer, paired := f.peers.Get(tx, t.Peer)
+	if !paired {
+		return last, nil // there is nobody to tell
+	}
+	for _, id := range f.byTicket(tx)[t.ID] {
+		if last, err = f.acknowledge(tx, peer, id, decision); err != nil {
+			break
+		}
+	}
+	return last, err
+}
+
+func (f *feature) acknowledge(tx *store.Tx, peer policy.Peer, id protocol.MessageID, decision tickets.Decision) (protocol.MessageID, error) {
+	body := acknowledgement{Report: id}
+	if decision.Principal() == nil {
+		act, err := decision.By.Sign(acknowledgementType, protocol.At(time.Now()), id)
+		if err != nil {
+			return protocol.MessageID{}, err
+		}
+		body.Act = &act
+	}
+	draft, err := f.acknowledgements.Draft(protocol.Message{Tier: protocol.TierOpen}, body)
+	if err != nil {
+		return protocol.MessageID{}, err
+	}
+	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
+	return f.gate.Submit(tx, peer, draft).ID, nil
+}
+
+// Drop implements [tickets.Handler].
+func (f *feature) Drop(_ *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
+	return protocol.Refused.Errorf("a report cannot be denied; say that you have read it with `agentd approve %.8s`", t.ID)
+}
+
+func (f *feature) admitAcknowledgement(tx *store.Tx, d courier.Delivery, a acknowledgement) protocol.Reason {
+	switch r, _ := f.reports.Get(tx, a.Report[:]); {
+	case d.Message.Signature == nil && !a.delegatedBy(d.Peer.Card):
+		return protocol.ReasonMalformed
+	case r.Peer != d.Peer.ID() || r.PeerAcknowledged:
+		return protocol.ReasonUnasked
+	default:
+		return ""
+	}
+}
+
+func (f *feature) takeAcknowledgement(tx *store.Tx, _ courier.Delivery, a acknowledgement) error {
+	r, _ := f.reports.Get(tx, a.Report[:])
+	r.PeerAcknowledged = true
+	f.reports.Put(tx, a.Report[:], r)
+	return nil
+}

@@ -93,20 +93,31 @@ type Docket struct {
 // New returns the docket of the agent self.
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, desk *tickets.Desk, gate *outbound.Gate) *Docket {
 	d := &Docket{self: self, db: db, journal: j, timers: timers, peers: peers, desk: desk, gate: gate, kinds: map[string]Kind{}}
-	d.expiry = timers.Register("case", func(tx *store.Tx, id []byte) error {
-		c, _ := d.Get(tx, protocol.MessageID(id))
-		if silent := c.Awaited(); c.Committed() && silent != nil {
-			d.End(tx, c, client.CaseVoid, d.Names(tx, silent)+" committed and never revealed, which voids the round.")
-		} else {
-			d.End(tx, c, client.CaseExpired, "Its deadline passed.")
-		}
-		if lapsed := d.kinds[c.Kind].lapsed; lapsed != nil && !c.State.Final() {
-			c, _ = d.Get(tx, c.ID)
-			lapsed(tx, c)
-		}
-		return nil
-	})
+	d.expiry = timers.Register("case", d.onDeadline)
 	return d
+}
+
+func (d *Docket) onDeadline(tx *store.Tx, id []byte) error {
+	switch c, ok := d.Get(tx, protocol.MessageID(id)); {
+	case !ok || c.State.Final():
+		return nil
+	case c.Ours:
+		return d.lapse(tx, c)
+	default:
+		return policy.Charge(tx, c.Seats[1].Agent, func() error { return d.lapse(tx, c) })
+	}
+}
+
+func (d *Docket) lapse(tx *store.Tx, c Case) error {
+	if silent := c.Awaited(); c.Committed() && silent != nil {
+		c = d.End(tx, c, client.CaseVoid, d.Names(tx, silent)+" committed and never revealed, which voids the round.")
+	} else {
+		c = d.End(tx, c, client.CaseExpired, "Its deadline passed.")
+	}
+	if lapsed := d.kinds[c.Kind].lapsed; lapsed != nil {
+		lapsed(tx, c)
+	}
+	return tx.Err()
 }
 
 // Register names a kind of case.
@@ -161,8 +172,12 @@ func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
 		return Case{}, false
 	}
 	plain, err := d.journal.StorageKey().Decrypt(stored, recordContext(id))
-	tx.Fail(err)
-	return decode[Case](tx, plain), err == nil
+	var c Case
+	if err != nil || json.Unmarshal(plain, &c) != nil {
+		tx.Fail(fmt.Errorf("the store is damaged: case %s cannot be read", id))
+		return Case{}, false
+	}
+	return c, true
 }
 
 func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }

@@ -2,6 +2,7 @@ package cases
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,7 +18,7 @@ import (
 func (d *Docket) Find(tx *store.Tx, prefix string) (Case, error) {
 	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
 	c, _ := d.Get(tx, protocol.MessageID(id))
-	return c, err
+	return c, cmp.Or(err, tx.Err())
 }
 
 // heldTwin returns a recent case of ours that is like c and still held, so that
@@ -99,8 +100,12 @@ func (d *Docket) list(ctx context.Context, _ *api.Caller, r client.CasesRequest)
 			}
 			return c.State.Final(), err
 		}
+		size := 0
 		for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
-			c, _ := d.Get(tx, protocol.MessageID(id))
+			c, ok := d.Get(tx, protocol.MessageID(id))
+			if size += len(tx.Get(records, id)); !ok || size > client.MaxPageBytes {
+				break
+			}
 			if list = append(list, d.Show(tx, c)); len(list) == limit {
 				break
 			}

@@ -1,6 +1,7 @@
 package delegation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -73,7 +74,7 @@ func (f *feature) save(tx *store.Tx, t *stored) {
 func (f *feature) find(tx *store.Tx, prefix string) (stored, error) {
 	id, err := store.FindUUID(tx, tasks, "task", prefix, "`agentd task list` shows them")
 	t, _ := f.load(tx, protocol.MessageID(id))
-	return t, err
+	return t, cmp.Or(err, tx.Err())
 }
 
 // onForget erases what came at Tier 3, as the journal does with the message itself.
@@ -161,10 +162,12 @@ func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.Ta
 		size := 0
 		for _, id := range tx.ScanBack(taskOrder, store.Number(math.MaxUint64)) {
 			t, ok := f.load(tx, protocol.MessageID(id))
-			if size += len(tx.Get(tasks, id)); !ok || len(list) == limit || size > client.MaxPageBytes {
+			if size += len(tx.Get(tasks, id)); !ok || size > client.MaxPageBytes {
 				break
 			}
-			list = append(list, f.show(tx, t))
+			if list = append(list, f.show(tx, t)); len(list) == limit {
+				break
+			}
 		}
 		return true, nil
 	})

@@ -9,6 +9,7 @@ import (
 
 	"agentd/client"
 	. "agentd/internal/daemontest"
+	"agentd/internal/store"
 	"agentd/protocol"
 )
 
@@ -103,5 +104,21 @@ func TestATier3ValueInADisputeIsErasedAfterADay(t *testing.T) {
 		w.Settle(protocol.SecretLife)
 		Equal(w, "bob's tickets", len(bob.Tickets()), 0)
 		expectCase(w, id, client.CaseExpired, "", bob)
+	})
+}
+
+func TestASealedPurposeDoesNotOutliveItsTicket(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("passport", passport, 3, "")
+		bob.Keep("visa", "a value to ask for", 3, "")
+		Do(alice, client.Ask, client.AskRequest{Peer: "bob", Name: "visa", Purpose: "to go with " + passport})
+		w.Check(alice.Approve(alice.Ticket()))
+		id := bob.Ticket()
+		bob.Deny(id)
+		var kept string
+		bob.Edit(func(tx *store.Tx) { kept = string(tx.Get(store.Table{Name: "tickets"}, id[:])) })
+		Equal(w, "the ticket is kept", strings.Contains(kept, "denied"), true)
+		Equal(w, "it has the value", strings.Contains(kept, passport), false)
 	})
 }

@@ -117,7 +117,11 @@ func (d *Desk) close(tx *store.Tx, t Ticket, how Ending, handle func(*Ticket) er
 	t.Ending, t.Tags = how, nil
 	d.tickets.Put(tx, t.ID[:], t)
 	err := handle(&t)
-	d.tickets.Put(tx, t.ID[:], t)
+	kept := t
+	if !kept.Quotable { // a closed ticket is kept for good, and what came sealed must not be
+		kept.Purpose = ""
+	}
+	d.tickets.Put(tx, t.ID[:], kept)
 	tx.Delete(contents, t.ID[:])
 	return t, err
 }

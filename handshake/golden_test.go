@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/handshake"
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 )
 
@@ -127,7 +128,7 @@ func (v handshakeVector) replay(tb testing.TB) (awaiting map[int]side, a, b *sid
 }
 
 func TestGoldenHandshake(t *testing.T) {
-	v := golden(t, handshakeFile, generateHandshake)
+	v := ruletest.Golden(t, handshakeFile, generateHandshake)
 	if got := v.derive(); !reflect.DeepEqual(got, v.Derived) {
 		t.Errorf("the specification derives %+v", got)
 	}

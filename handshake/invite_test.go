@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentd/handshake"
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 )
 
@@ -82,7 +83,7 @@ type inviteVector struct {
 }
 
 func TestGoldenInvite(t *testing.T) {
-	v := golden(t, "testdata/invite.json", func() inviteVector {
+	v := ruletest.Golden(t, "testdata/invite.json", func() inviteVector {
 		return inviteVector{invite.Agent, invite.TransportKey, invite.Secret[:], invite.Addresses[0], must(invite.Code())}
 	})
 	want := handshake.Invite{Agent: v.Agent, TransportKey: v.TransportKey, Secret: handshake.Secret(v.Secret), Addresses: [][]byte{v.Address}}

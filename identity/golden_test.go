@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"agentd/identity"
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 )
 
@@ -32,7 +33,7 @@ func generateCards() (v cardVectors) {
 }
 
 func TestGoldenCards(t *testing.T) {
-	vectors := golden(t, "testdata/cards.json", generateCards)
+	vectors := ruletest.Golden(t, "testdata/cards.json", generateCards)
 	var cards [2]identity.Card
 	for i, v := range vectors.Cards {
 		card, err := openEncoded([]byte(v.Document))

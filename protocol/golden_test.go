@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 )
 
@@ -60,7 +61,7 @@ func generateEnvelopes() envelopeVectors {
 }
 
 func TestGoldenEnvelopes(t *testing.T) {
-	vectors := golden(t, "testdata/envelopes.json", generateEnvelopes)
+	vectors := ruletest.Golden(t, "testdata/envelopes.json", generateEnvelopes)
 	if got, want := len(vectors.Envelopes), len(types)+1; got != want {
 		t.Fatalf("%d vectors, want %d: one of each type, and a receipt", got, want)
 	}
@@ -117,7 +118,7 @@ func TestNodeVerifiesEnvelopes(t *testing.T) {
 		" " + string(fresh): "bad\n",
 		string(bytes.Replace(fresh, []byte("2027-"), []byte("2028-"), 1)): "bad\n",
 	}
-	for _, v := range golden(t, "testdata/envelopes.json", generateEnvelopes).Envelopes {
+	for _, v := range ruletest.Golden(t, "testdata/envelopes.json", generateEnvelopes).Envelopes {
 		verdicts[v.Wire] = "good\n"
 	}
 	file := filepath.Join(t.TempDir(), "envelope.json")

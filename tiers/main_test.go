@@ -1,14 +1,9 @@
 package tiers_test
 
 import (
-	"flag"
 	"testing"
+
+	"agentd/internal/ruletest"
 )
 
-func TestMain(m *testing.M) {
-	// Every run tries the same cases, unless -rapid.seed=0 asks for new ones.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { ruletest.Main(m) }

@@ -1,10 +1,10 @@
 package transcripts_test
 
 import (
-	"flag"
 	"testing"
 
 	"agentd/identity"
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 )
 
@@ -15,18 +15,6 @@ var (
 	ada   = must(alice.Appoint("ada", protocol.Layers{0, 1}, identity.Seed{2}, now))
 )
 
-func TestMain(m *testing.M) {
-	// Every run tries the same cases, unless -rapid.seed=0 asks for new ones.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { ruletest.Main(m) }
 
-// must unwraps a call that only sets a test up.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return ruletest.Must(value, err) }

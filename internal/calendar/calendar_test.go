@@ -3,7 +3,6 @@ package calendar_test
 import (
 	"bytes"
 	"encoding/hex"
-	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -111,17 +110,7 @@ func TestEventIsReadBack(t *testing.T) {
 	}
 }
 
-// seeded makes rapid try the same cases on every run, unless told another seed.
-func seeded(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("5545"); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func TestMergeCoversTheSameTime(t *testing.T) {
-	seeded(t)
 	instant := rapid.Map(rapid.Int64Range(0, 40), func(n int64) time.Time { return time.Unix(0, n) })
 	span := rapid.Custom(func(t *rapid.T) calendar.Span {
 		return calendar.Span{Start: instant.Draw(t, "start"), End: instant.Draw(t, "end")}

@@ -7,16 +7,14 @@ import (
 	"time"
 
 	"agentd/internal/calendar"
+	"agentd/internal/ruletest"
 )
 
 var berlin = must(time.LoadLocation("Europe/Berlin"))
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
+func TestMain(m *testing.M) { ruletest.Main(m) }
+
+func must[T any](value T, err error) T { return ruletest.Must(value, err) }
 
 // at reads a UTC time such as 20270104 or 20270104T0930.
 func at(text string) time.Time { return must(time.Parse("20060102T150405"[:len(text)], text)) }

@@ -24,7 +24,6 @@ var patterns = []string{
 }
 
 func TestRulesAgreeWithPackageRRule(t *testing.T) {
-	seeded(t)
 	for _, pattern := range patterns {
 		t.Run(pattern, rapid.MakeCheck(func(t *rapid.T) {
 			text := fmt.Sprintf("FREQ=%s;INTERVAL=%d;WKST=%s", pattern,

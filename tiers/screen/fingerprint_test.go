@@ -1,17 +1,15 @@
 package screen_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 	"agentd/tiers/screen"
 )
-
-var update = flag.Bool("update", false, "write new vectors to testdata")
 
 // If this fails, the fingerprints that users have stored no longer match anything.
 func TestFormatIsStable(t *testing.T) {
@@ -25,7 +23,7 @@ func TestFormatIsStable(t *testing.T) {
 			fmt.Fprintf(&got, "\t%016x\n", f)
 		}
 	}
-	if *update {
+	if *ruletest.Update {
 		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
 			t.Fatal(err)
 		}

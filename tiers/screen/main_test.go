@@ -3,25 +3,19 @@ package screen_test
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"agentd/internal/ruletest"
 	"agentd/protocol"
 	"agentd/tiers/screen"
 )
 
 var key = protocol.Key{1}
 
-func TestMain(m *testing.M) {
-	// Every run tries the same cases, unless -rapid.seed=0 asks for new ones.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { ruletest.Main(m) }
 
 func index(values ...string) *screen.Index {
 	var lists [][]screen.Fingerprint

@@ -6,16 +6,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/conflict"
-	"agentd/internal/courier"
+	"agentd/internal/feature/featuretest"
 )
-
-func decoded[T courier.Body](encoded []byte) (body T, ok bool) {
-	if json.Unmarshal(encoded, &body) != nil || body.Validate() != nil {
-		return body, false
-	}
-	text, _ := courier.Reveal(body)
-	return body, text != ""
-}
 
 func FuzzBodies(f *testing.F) {
 	scores := []byte(`{"scores":[10,-1],"walk-away":5}`)
@@ -23,14 +15,14 @@ func FuzzBodies(f *testing.F) {
 	f.Add([]byte(`{"kind":"boundary","seen":true}`), scores)
 	f.Add([]byte(`{"fact":{"name":"dentist","value":"Tuesday","source":"record"}}`), scores)
 	f.Fuzz(func(t *testing.T, body, value []byte) {
-		if r, ok := decoded[report](body); ok && r.Fact == nil && !r.Answer {
+		if r, ok := featuretest.Decode[report](body); ok && r.Fact == nil && !r.Answer {
 			t.Fatal("a dispute opens with no fact")
 		}
-		if r, ok := decoded[referral](body); ok && r.Kind != boundary && r.Kind != relationship {
+		if r, ok := featuretest.Decode[referral](body); ok && r.Kind != boundary && r.Kind != relationship {
 			t.Fatalf("a referral says %q", r.Kind)
 		}
 		var p conflict.Preference
-		q, ok := decoded[question](body)
+		q, ok := featuretest.Decode[question](body)
 		if !ok || json.Unmarshal(value, &p) != nil || q.Fits(p) != nil {
 			return
 		}

@@ -5,28 +5,20 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/internal/courier"
+	"agentd/internal/feature/featuretest"
 	"agentd/internal/task"
 )
-
-func decoded[T courier.Body](encoded []byte) (body T, ok bool) {
-	if json.Unmarshal(encoded, &body) != nil || body.Validate() != nil {
-		return body, false
-	}
-	text, _ := courier.Reveal(body)
-	return body, text != ""
-}
 
 func FuzzBodies(f *testing.F) {
 	f.Add([]byte(`{"attempt":1,"brief":{"text":"Count","input":"{\"in\":[\"a\",1]}","schema":"{\"items\":{\"$ref\":\"#/$defs/n\"},\"$defs\":{\"n\":{\"type\":\"integer\"}}}"}}`), "[1]")
 	f.Add([]byte(`{"report":{"attempt":1,"event":"fail","cause":"safety","note":"No"}}`), "")
 	f.Add([]byte(`{"report":{"attempt":1,"event":"result","result":"7"}}`), "")
 	f.Fuzz(func(t *testing.T, body []byte, result string) {
-		decoded[cancellation](body)
-		if r, ok := decoded[report](body); ok && (r.Report.Result != "") != (r.Report.Event == task.Result) {
+		featuretest.Decode[cancellation](body)
+		if r, ok := featuretest.Decode[report](body); ok && (r.Report.Result != "") != (r.Report.Event == task.Result) {
 			t.Fatalf("%s has the result %q", r.Report.Event, r.Report.Result)
 		}
-		o, ok := decoded[offer](body)
+		o, ok := featuretest.Decode[offer](body)
 		if !ok {
 			return
 		}

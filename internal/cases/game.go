@@ -1,10 +1,10 @@
 package cases
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
-	"errors"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -60,48 +60,6 @@ type Game[S Subject[V, R], V, R any] struct {
 	rules   Rules[S, V, R]
 	moves   outbound.Sender[move[S, V, R]]
 	erasure timer.Timer
-}
-
-// A move is one message of a round, and does one thing.
-type move[S Subject[V, R], V, R any] struct {
-	Case protocol.MessageID `json:"case"`
-	// The first has both of these, and each answer to it a commitment alone.
-	Subject    *S               `json:"subject,omitzero"`
-	Commitment protocol.Bytes   `json:"commitment,omitzero" screen:"no: it is a hash"`
-	Value      *V               `json:"value,omitzero"`
-	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
-	Result     *R               `json:"result,omitzero"`
-	Confirm    bool             `json:"confirm,omitzero"`
-	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of four words"`
-}
-
-func (m move[S, V, R]) Validate() error {
-	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
-	switch {
-	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
-		return errors.New("a move must do one thing")
-	case m.Subject != nil:
-		return (*m.Subject).Validate()
-	default:
-		return nil
-	}
-}
-
-func (m move[S, V, R]) Describe() string {
-	switch {
-	case m.Subject != nil:
-		return fmt.Sprintf("Opens case %.8s. %s", m.Case, (*m.Subject).Describe())
-	case m.Commitment != nil:
-		return fmt.Sprintf("Commits, in case %.8s.", m.Case)
-	case m.Value != nil:
-		return fmt.Sprintf("Reveals, in case %.8s.", m.Case)
-	case m.Result != nil:
-		return fmt.Sprintf("Gives the result of case %.8s.", m.Case)
-	case m.Confirm:
-		return fmt.Sprintf("The principal confirms case %.8s.", m.Case)
-	default:
-		return fmt.Sprintf("Case %.8s has ended: it is %s.", m.Case, m.End)
-	}
 }
 
 // NewGame registers a game's kinds of case, message and ticket, which all have one name.
@@ -188,6 +146,26 @@ func (g *Game[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, err
 		return g.begin(tx, c, peers, subject), nil
 	})
 	return id, cmp.Or(err, refused.Err())
+}
+
+// heldTwin returns a recent case of ours that is like c and still held, so that
+// trying again makes no second ticket.
+func (d *Docket) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
+	looked := 0
+	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+		if looked++; looked > protocol.MaxCases {
+			break
+		}
+		twin, _ := d.Get(tx, protocol.MessageID(id))
+		if held, found := d.gate.Locate(tx, twin.Held); found && held.Held() && !twin.State.Final() && twin.like(c) {
+			return twin.ID, true
+		}
+	}
+	return protocol.MessageID{}, false
+}
+
+func (c Case) like(other Case) bool {
+	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) && bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) && slices.Equal(c.Others(), other.Others())
 }
 
 func (g *Game[S, V, R]) invited(tx *store.Tx, names []string) (peers []policy.Peer, err error) {

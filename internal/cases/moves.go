@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,48 @@ import (
 	"agentd/internal/tickets"
 	"agentd/protocol"
 )
+
+// A move is one message of a round, and does one thing.
+type move[S Subject[V, R], V, R any] struct {
+	Case protocol.MessageID `json:"case"`
+	// The first has both of these, and each answer to it a commitment alone.
+	Subject    *S               `json:"subject,omitzero"`
+	Commitment protocol.Bytes   `json:"commitment,omitzero" screen:"no: it is a hash"`
+	Value      *V               `json:"value,omitzero"`
+	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
+	Result     *R               `json:"result,omitzero"`
+	Confirm    bool             `json:"confirm,omitzero"`
+	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of four words"`
+}
+
+func (m move[S, V, R]) Validate() error {
+	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
+	switch {
+	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
+		return errors.New("a move must do one thing")
+	case m.Subject != nil:
+		return (*m.Subject).Validate()
+	default:
+		return nil
+	}
+}
+
+func (m move[S, V, R]) Describe() string {
+	switch {
+	case m.Subject != nil:
+		return fmt.Sprintf("Opens case %.8s. %s", m.Case, (*m.Subject).Describe())
+	case m.Commitment != nil:
+		return fmt.Sprintf("Commits, in case %.8s.", m.Case)
+	case m.Value != nil:
+		return fmt.Sprintf("Reveals, in case %.8s.", m.Case)
+	case m.Result != nil:
+		return fmt.Sprintf("Gives the result of case %.8s.", m.Case)
+	case m.Confirm:
+		return fmt.Sprintf("The principal confirms case %.8s.", m.Case)
+	default:
+		return fmt.Sprintf("Case %.8s has ended: it is %s.", m.Case, m.End)
+	}
+}
 
 func (g *Game[S, V, R]) admit(tx *store.Tx, d courier.Delivery, m move[S, V, R]) protocol.Reason {
 	if m.Subject != nil {
@@ -166,46 +209,4 @@ func (g *Game[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, state 
 	default:
 		g.end(tx, c, client.CaseVoid, d.Peer.Name+" holds the round to be void.", d.Peer.ID())
 	}
-}
-
-// proposals is the [tickets.Handler] of a game's results.
-type proposals[S Subject[V, R], V, R any] struct{ g *Game[S, V, R] }
-
-func (p proposals[S, V, R]) find(tx *store.Tx, t tickets.Ticket) (Case, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, p.g.desk, t)
-	c, _ := p.g.Get(tx, id)
-	return c, err
-}
-
-func (p proposals[S, V, R]) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	c, err := p.find(tx, t)
-	if err != nil {
-		return tickets.Explanation{}, err
-	}
-	shown := p.g.Show(tx, c)
-	return tickets.Explanation{
-		Content:   shown.About + "\n" + shown.Result,
-		Reasons:   []string{"It is only a proposal until every person in it has confirmed."},
-		Approving: "You confirm it. It is settled once the others have too.",
-		Denying:   "It is off, and the others are told only that.",
-		Delegable: p.g.rules.Delegable,
-	}, nil
-}
-
-func (p proposals[S, V, R]) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
-	c, err := p.find(tx, t)
-	if subject, result, _ := p.g.Read(c); err == nil && p.g.rules.Confirm != nil {
-		err = p.g.rules.Confirm(tx, c, subject, result)
-	}
-	if err == nil {
-		p.g.confirmed(tx, c, p.g.self)
-	}
-	return protocol.MessageID{}, err
-}
-
-func (p proposals[S, V, R]) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
-	if c, err := p.find(tx, t); err == nil && how == tickets.Denied {
-		p.g.end(tx, c, client.CaseDeclined, "Our principal declined.", protocol.ID{})
-	}
-	return nil
 }

@@ -1,12 +1,10 @@
 package cases
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"agentd/client"
 	"agentd/internal/api"
@@ -19,26 +17,6 @@ func (d *Docket) Find(tx *store.Tx, prefix string) (Case, error) {
 	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
 	c, _ := d.Get(tx, protocol.MessageID(id))
 	return c, cmp.Or(err, tx.Err())
-}
-
-// heldTwin returns a recent case of ours that is like c and still held, so that
-// trying again makes no second ticket.
-func (d *Docket) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
-	looked := 0
-	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
-		if looked++; looked > protocol.MaxCases {
-			break
-		}
-		twin, _ := d.Get(tx, protocol.MessageID(id))
-		if held, found := d.gate.Locate(tx, twin.Held); found && held.Held() && !twin.State.Final() && twin.like(c) {
-			return twin.ID, true
-		}
-	}
-	return protocol.MessageID{}, false
-}
-
-func (c Case) like(other Case) bool {
-	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) && bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) && slices.Equal(c.Others(), other.Others())
 }
 
 // Show returns c for a client.

@@ -14,7 +14,7 @@ import (
 	"agentd/safetystop"
 )
 
-type ticketing struct {
+type feature struct {
 	db    *store.Store
 	peers *policy.Peers
 	brake *brake.Brake
@@ -24,14 +24,14 @@ type ticketing struct {
 
 // Register adds the feature's operations.
 func Register(table *api.Table, db *store.Store, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, gate *outbound.Gate) {
-	f := &ticketing{db, peers, b, desk, gate}
+	f := &feature{db, peers, b, desk, gate}
 	api.Handle(table, client.Tickets, f.list)
 	api.Handle(table, client.ShowTicket, f.show)
 	api.Handle(table, client.Approve, f.approve)
 	api.Handle(table, client.Deny, f.deny)
 }
 
-func (f *ticketing) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
+func (f *feature) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
 	shown := client.Ticket{ID: t.ID, Kind: t.Kind, Summary: t.Summary, Purpose: t.Purpose, Opened: t.Opened, Expires: t.Expires}
 	if !t.Peer.IsZero() {
 		shown.Peer = f.peers.Name(tx, t.Peer)
@@ -39,7 +39,7 @@ func (f *ticketing) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
 	return shown
 }
 
-func (f *ticketing) list(_ context.Context, caller *api.Caller, _ client.None) ([]client.Ticket, error) {
+func (f *feature) list(_ context.Context, caller *api.Caller, _ client.None) ([]client.Ticket, error) {
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Ticket, _ error) {
 		for _, t := range f.desk.List(tx) {
 			if caller.Role() != client.Principal && f.brake.Standing().State != safetystop.Running {
@@ -51,7 +51,7 @@ func (f *ticketing) list(_ context.Context, caller *api.Caller, _ client.None) (
 	})
 }
 
-func (f *ticketing) show(_ context.Context, _ *api.Caller, r client.TicketRequest) (client.Explained, error) {
+func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest) (client.Explained, error) {
 	return store.Read(f.db, func(tx *store.Tx) (client.Explained, error) {
 		t, err := f.desk.Find(tx, r.ID)
 		if err != nil {
@@ -64,19 +64,19 @@ func (f *ticketing) show(_ context.Context, _ *api.Caller, r client.TicketReques
 	})
 }
 
-func (f *ticketing) approve(_ context.Context, caller *api.Caller, r client.ApproveRequest) (client.Decided, error) {
+func (f *feature) approve(_ context.Context, caller *api.Caller, r client.ApproveRequest) (client.Decided, error) {
 	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
 		return f.desk.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
 	})
 }
 
-func (f *ticketing) deny(_ context.Context, caller *api.Caller, r client.TicketRequest) (client.Decided, error) {
+func (f *feature) deny(_ context.Context, caller *api.Caller, r client.TicketRequest) (client.Decided, error) {
 	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
 		return f.desk.Deny(tx, t, caller.Authority())
 	})
 }
 
-func (f *ticketing) decide(caller *api.Caller, id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
+func (f *feature) decide(caller *api.Caller, id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
 		t, err := f.desk.Find(tx, id)
 		if err == nil {

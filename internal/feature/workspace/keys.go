@@ -1,0 +1,51 @@
+package workspace
+
+import (
+	"context"
+
+	"agentd/client"
+	"agentd/identity"
+	"agentd/internal/api"
+	"agentd/internal/journal"
+	"agentd/internal/keyring"
+	"agentd/internal/store"
+)
+
+type keeper struct {
+	keys    *keyring.Keyring
+	db      *store.Store
+	journal *journal.Journal
+}
+
+func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.UnlockRequest) (client.None, error) {
+	open, secret := k.keys.Unlock, r.Passphrase
+	if r.RecoveryCode != "" {
+		open, secret = k.keys.Recover, r.RecoveryCode
+	}
+	principal, err := open(ctx, secret)
+	if err == nil {
+		caller.Promote(principal)
+	}
+	return client.None{}, err
+}
+
+func (k *keeper) setPassphrase(_ context.Context, caller *api.Caller, r client.PassphraseRequest) (client.None, error) {
+	if err := k.keys.SetPassphrase(caller.Principal(), r.Passphrase); err != nil {
+		return client.None{}, err
+	}
+	return client.None{}, k.record(caller, "passphrase", "Changed the passphrase.")
+}
+
+func (k *keeper) export(_ context.Context, caller *api.Caller, _ client.None) (identity.Locked, error) {
+	if err := k.record(caller, "export", "Exported the principal's key."); err != nil {
+		return identity.Locked{}, err
+	}
+	return k.keys.Locked()
+}
+
+func (k *keeper) record(caller *api.Caller, kind, summary string) error {
+	return k.db.Update(func(tx *store.Tx) error {
+		k.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: kind, Summary: summary})
+		return nil
+	})
+}

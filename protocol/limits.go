@@ -71,9 +71,9 @@ const (
 	MaxPeerTickets  = 20
 	MaxAgentTickets = 100
 
-	// MaxReports bounds the emergency reports, for one peer and condition, that
-	// the principal has yet to acknowledge.
-	MaxReports = 5
+	// MaxReports bounds the open tickets for emergency reports of one peer and
+	// condition. Later reports join the newest, up to MaxJoiningReports in an hour.
+	MaxReports, MaxJoiningReports = 5, 60
 
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600

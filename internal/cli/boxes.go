@@ -130,7 +130,11 @@ func (a *app) printQueued(list []client.Queued) {
 	rows := [][]string{{"ID", "TO", "SINCE", "TEXT"}}
 	var stalls []string
 	for _, q := range list {
-		rows = append(rows, []string{q.ID.String(), q.To, when(q.Time), excerpt(q.Text)})
+		id := q.ID.String()
+		if q.ID.IsZero() {
+			id = "(none yet)"
+		}
+		rows = append(rows, []string{id, q.To, when(q.Time), excerpt(q.Text)})
 		if stall := fmt.Sprintf("%s is taking nothing, because %s.", q.To, q.Detail); q.Detail != "" && !slices.Contains(stalls, stall) {
 			stalls = append(stalls, stall)
 		}

@@ -153,6 +153,11 @@ func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID,
 		return ids, cmp.Or(statusErr, err)
 	}
 	if a.printStops(status.Stops); len(queued) > 0 && !dropping {
+		for _, q := range queued {
+			if q.ID.IsZero() { // a nudge, which the status does not count until it is due
+				status.Undelivered++
+			}
+		}
 		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", count(status.Undelivered, "queued message"))
 		a.printQueued(queued)
 		a.out.line("")

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"agentd/client"
 	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/protocol"
@@ -44,16 +45,31 @@ func (c *Courier) VoidLane(peer protocol.ID, lane protocol.Lane, why protocol.Re
 	return c.sweep(route{peer, lane}, why, math.MaxInt64)
 }
 
-// OnCancel has [Courier.Cancel] also run fn, which withdraws and counts what a
-// feature has yet to queue for a peer. Call it before [Courier.Start].
-func (c *Courier) OnCancel(fn func(tx *store.Tx, peer protocol.ID) int) { c.withdraw = fn }
+// A Delayer is a feature that keeps messages back for a while before it queues them.
+type Delayer interface {
+	// Delayed lists those for peer. They have no id yet.
+	Delayed(tx *store.Tx, peer protocol.ID) []client.Queued
+	// Withdraw takes them back, and returns how many that was.
+	Withdraw(tx *store.Tx, peer protocol.ID) int
+}
+
+// SetDelayer names the one that there is. Call it before [Courier.Start].
+func (c *Courier) SetDelayer(d Delayer) { c.delayer = d }
+
+// Delayed returns what is kept back for any peer.
+func (c *Courier) Delayed(tx *store.Tx) (list []client.Queued) {
+	for _, peer := range c.peers.List(tx) {
+		list = append(list, c.delayer.Delayed(tx, peer.ID())...)
+	}
+	return list
+}
 
 // Cancel voids everything queued on those lanes, for every peer.
 func (c *Courier) Cancel(lanes ...protocol.Lane) (cancelled int, err error) {
 	peers, err := store.Write(c.db, func(tx *store.Tx) ([]policy.Peer, error) {
 		peers := c.peers.List(tx)
 		for _, peer := range peers {
-			cancelled += c.withdraw(tx, peer.ID())
+			cancelled += c.delayer.Withdraw(tx, peer.ID())
 		}
 		return peers, nil
 	})

@@ -58,6 +58,21 @@ func TestAWaitingNudgeIsWithdrawnWithTheRest(t *testing.T) {
 	})
 }
 
+func TestAWaitingNudgeIsAmongWhatIsAboutToLeave(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, _ := w.Couple()
+		_, err := nudgeBob(alice, "listen")
+		w.Check(err)
+		Do(alice, client.Halt, client.StopRequest{})
+		queued := Do(alice, client.Outbox, client.OutboxRequest{})
+		Equal(w, "queued", len(queued), 1)
+		Equal(w, "what it is", []string{queued[0].Kind, queued[0].To}, []string{"nudge", "bob"})
+		Equal(w, "leaving", Do(alice, client.Resume, client.ResumeRequest{}).Leaving, 1)
+		w.Settle(wholeDay)
+		Equal(w, "queued once it has left", len(Do(alice, client.Outbox, client.OutboxRequest{})), 0)
+	})
+}
+
 func TestASenderKeepsToTheLimitsOfNudges(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()

@@ -15,7 +15,8 @@ func FindUUID(tx *Tx, t Table, what, prefix, hint string) (uuid.UUID, error) {
 	const shortest = 4
 	prefix = strings.ToLower(strings.TrimSpace(prefix))
 	var found []uuid.UUID
-	if start, err := hex.DecodeString(prefix[:min(shortest, len(prefix))]); err == nil && len(prefix) >= shortest {
+	digits := strings.ReplaceAll(prefix, "-", "")
+	if start, err := hex.DecodeString(digits[:len(digits)&^1]); err == nil && len(digits) >= shortest {
 		for key := range tx.Scan(t, start, nil) {
 			if id := uuid.UUID(key); strings.HasPrefix(id.String(), prefix) {
 				found = append(found, id)

@@ -22,12 +22,8 @@ import (
 
 const ticketKind = "emergency"
 
-const (
-	// maxJoining bounds the like reports that join a ticket in an hour.
-	maxJoining = 60
-	// maxShown is how many of those that joined one ticket are shown. The log has them all.
-	maxShown = 20
-)
+// maxShown is how many of the reports that joined one ticket are shown. The log has them all.
+const maxShown = 20
 
 // A record is what we keep of a report, under the id of the release.
 type record struct {
@@ -56,7 +52,7 @@ func crowded(tx *store.Tx, tag string) bool { return tickets.Count(tx, tag) >= p
 // roomForReport bounds what reports can store. One that gets a ticket of its own
 // always passes, since it takes a principal to make room for the next.
 func roomForReport(tx *store.Tx, peer policy.Peer, tag string) bool {
-	joining := tally.Window{Name: tag, Limit: maxJoining, Span: time.Hour}
+	joining := tally.Window{Name: tag, Limit: protocol.MaxJoiningReports, Span: time.Hour}
 	return !crowded(tx, tag) || (policy.Stored(tx, peer.ID()) < protocol.MaxPeerBytes && joining.Take(tx, peer.ID()))
 }
 

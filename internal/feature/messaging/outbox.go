@@ -19,8 +19,10 @@ func (f *feature) outbox(_ context.Context, caller *api.Caller, r client.OutboxR
 		return nil, err
 	}
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
+		list = f.courier.Delayed(tx)
+		list = list[:min(len(list), limit)]
 		size := 0
-		for _, o := range f.oldestQueued(tx, limit) {
+		for _, o := range f.oldestQueued(tx, limit-len(list)) {
 			s := f.courier.Show(tx, o.index, caller.Role())
 			queued := client.Queued{
 				Sent: outbound.Sent(o.ref.ID, f.courier.Status(tx, o.ref)), To: f.peers.Name(tx, o.ref.Peer()),

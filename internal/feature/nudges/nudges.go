@@ -68,7 +68,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	f := &feature{self: self, db: db, journal: j, peers: peers, gate: gate, pairs: store.NewRecords[pair]("nudges")}
 	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
 	f.depart = timers.Register("nudge", f.send)
-	c.OnCancel(f.withdraw)
+	c.SetDelayer(f)
 	api.Handle(table, client.Nudge, f.nudge)
 	api.Handle(table, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil })
 }
@@ -104,7 +104,20 @@ func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest)
 	})
 }
 
-func (f *feature) withdraw(tx *store.Tx, peer protocol.ID) (withdrawn int) {
+// Delayed implements [courier.Delayer].
+func (f *feature) Delayed(tx *store.Tx, peer protocol.ID) (list []client.Queued) {
+	p, _ := f.pairs.Get(tx, peer[:])
+	for _, leaves := range p.Waiting {
+		list = append(list, client.Queued{
+			Sent: client.Sent{State: protocol.Queued}, To: f.peers.Name(tx, peer), Kind: kind.Name, Tier: protocol.TierOpen,
+			Time: p.Asked[len(p.Asked)-1], By: leaves.Add(nudge.Life - time.Hour), Text: "A nudge, due at " + leaves.Local().Format(time.DateTime) + ".",
+		})
+	}
+	return list
+}
+
+// Withdraw implements [courier.Delayer].
+func (f *feature) Withdraw(tx *store.Tx, peer protocol.ID) (withdrawn int) {
 	p, _ := f.pairs.Get(tx, peer[:])
 	if withdrawn, p.Waiting = len(p.Waiting), nil; withdrawn > 0 {
 		f.pairs.Put(tx, peer[:], p)

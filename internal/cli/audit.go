@@ -60,15 +60,25 @@ func (a *app) auditVerify() *cobra.Command {
 
 // verify needs no daemon, since a damaged store may keep one from starting.
 func (a *app) verify(ctx context.Context) (client.Verified, error) {
-	verified, err := call(ctx, a, client.Verify, client.None{})
-	if protocol.CodeOf(err) != protocol.NotRunning {
-		return verified, err
-	}
-	w, err := a.workspace()
+	conn, w, err := a.dialOrLocate(ctx)
 	if err != nil {
-		return verified, err
+		return client.Verified{}, err
 	}
-	return daemon.Verify(ctx, w)
+	defer showProgress("Verifying").end()
+	if conn == nil {
+		return daemon.Verify(ctx, w)
+	}
+	return client.Verify.Call(ctx, conn, client.None{})
+}
+
+// dialOrLocate returns a connection or, if the daemon is not running, the workspace to read in its place.
+func (a *app) dialOrLocate(ctx context.Context) (*client.Conn, config.Workspace, error) {
+	conn, away := a.dialAs(ctx, client.Agent)
+	w, err := a.workspace()
+	if protocol.CodeOf(away) != protocol.NotRunning || w.IsShared() {
+		return conn, "", away
+	}
+	return nil, w, err
 }
 
 func (a *app) verifyBundle(path, id, reportFile string) error {
@@ -81,8 +91,9 @@ func (a *app) verifyBundle(path, id, reportFile string) error {
 		return err
 	}
 	defer file.Close()
-	findings, err := transcripts.VerifyBundle(file, principal)
-	if err != nil {
+	p := showProgress("Verifying")
+	findings, err := transcripts.VerifyBundle(p.reading(file), principal)
+	if p.end(); err != nil {
 		return fmt.Errorf("%s cannot be verified: %w", path, err)
 	}
 	if reportFile != "" {
@@ -128,13 +139,7 @@ func (a *app) auditExport() *cobra.Command {
 		Example: examples("audit export alice.bundle"),
 		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			ctx, stop := untilStopped(ctx) // so that an interrupt leaves no part of a file
-			defer stop()
-			var exported client.Exported
-			err := config.CreateFile(args[0], func(w io.Writer) (err error) {
-				exported, err = a.writeBundle(ctx, w)
-				return err
-			})
+			exported, err := a.writeBundle(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -146,17 +151,25 @@ func (a *app) auditExport() *cobra.Command {
 	}
 }
 
-func (a *app) writeBundle(ctx context.Context, to io.Writer) (client.Exported, error) {
-	conn, err := a.dialAs(ctx, client.Bundle.Role)
-	if err == nil {
-		return client.WriteBundle(ctx, to, conn.BundlePages())
-	}
-	if protocol.CodeOf(err) != protocol.NotRunning {
-		return client.Exported{}, err
-	}
-	w, err := a.workspace()
+func (a *app) writeBundle(ctx context.Context, path string) (exported client.Exported, err error) {
+	conn, w, err := a.dialOrLocate(ctx)
 	if err != nil {
-		return client.Exported{}, err
+		return exported, err
 	}
-	return daemon.WriteBundle(ctx, w, to)
+	ctx, stop := untilStopped(ctx) // so that an interrupt leaves no part of a file
+	defer stop()
+	p := showProgress("Exporting")
+	defer p.end()
+	err = config.CreateFile(path, func(to io.Writer) (err error) {
+		if conn == nil {
+			exported, err = daemon.WriteBundle(ctx, w, to)
+			return err
+		}
+		exported, err = client.WriteBundle(ctx, to, func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
+			p.share(r.From, r.To)
+			return client.Bundle.Call(ctx, conn, r)
+		})
+		return err
+	})
+	return exported, err
 }

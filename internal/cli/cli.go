@@ -40,6 +40,9 @@ func Main(args []string) int {
 	if err != nil && !a.started {
 		err = protocol.Invalid.Errorf("%w\nRun `%s --help` for usage", err, command.CommandPath())
 	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
 	err = errors.Join(err, a.hangUp())
 	if err != nil {
 		a.out.failure(err)

@@ -8,7 +8,6 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"agentd/client"
 	"agentd/protocol"
@@ -27,7 +26,7 @@ func (a *app) console() *cobra.Command {
 				return protocol.Failed.Errorf("there is no console: %s", cmp.Or(c.Problem, "it is turned off in agentd.toml"))
 			}
 			return a.out.result(c, func() {
-				if a.out.line("%s", c.URL); term.IsTerminal(int(os.Stdout.Fd())) {
+				if a.out.line("%s", c.URL); isTerminal(os.Stdout) {
 					browse(c.URL)
 				}
 			})

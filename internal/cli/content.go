@@ -27,7 +27,8 @@ func (a *app) exportLog() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer progress("Exporting")()
+			ctx, stop := untilStopped(ctx) // so that an interrupt leaves no part of a file
+			defer stop()
 			result := struct {
 				File    string `json:"file"`
 				Entries int    `json:"entries"`
@@ -48,6 +49,8 @@ func (a *app) exportLog() *cobra.Command {
 }
 
 func writeEntries(ctx context.Context, conn *client.Conn, r client.LogRequest, out *jsontext.Encoder) (written int, err error) {
+	p := showProgress("Exporting")
+	defer p.end()
 	for err = out.WriteToken(jsontext.BeginArray); err == nil; {
 		var page client.LogPage
 		if page, err = client.ExportLog.Call(ctx, conn, r); err == nil && len(page.Entries) == 0 {
@@ -57,6 +60,7 @@ func writeEntries(ctx context.Context, conn *client.Conn, r client.LogRequest, o
 			written, err = written+1, cmp.Or(err, json.MarshalEncode(out, &entry))
 		}
 		r.From = &page.Next
+		p.note("%d entries", written)
 	}
 	return written, err
 }
@@ -73,7 +77,7 @@ func (a *app) eraseLog() *cobra.Command {
 		Use: "erase", Short: "Erase what messages said, for good; the log still verifies",
 		Example: examples("log erase --peer bob --until 90d", "log erase --all"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			erased, err := restarting(ctx, a, client.Erase, r)
+			erased, err := restarting(ctx, a, "Erasing", client.Erase, r)
 			if err != nil {
 				return err
 			}

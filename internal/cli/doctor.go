@@ -22,9 +22,8 @@ func (a *app) doctor() *cobra.Command {
 		Long:    "Check this workspace, and say how to mend what is wrong. It changes nothing, and needs no daemon.\nIt exits with 1 if something is wrong, and with 0 if it has only advice.",
 		Example: examples("doctor", "doctor --json"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			done := progress("Checking")
 			findings, err := a.examine(ctx)
-			if done(); err != nil {
+			if err != nil {
 				return err
 			}
 			checks := doctor.Diagnose(findings)
@@ -35,6 +34,7 @@ func (a *app) doctor() *cobra.Command {
 
 // examine fails only if there is no workspace to look at.
 func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
+	defer showProgress("Checking").end()
 	if f.Home, err = a.workspace(); err != nil {
 		return f, err
 	}

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/term"
 
 	"agentd/protocol"
 )
@@ -77,7 +76,7 @@ func (p *printer) list(rows [][]string, empty string) {
 
 // value prints a fact's value: exactly for a program, and inert for a terminal.
 func (p *printer) value(value string) {
-	if term.IsTerminal(int(os.Stdout.Fd())) {
+	if isTerminal(os.Stdout) {
 		value = inertLines(value, "")
 	}
 	p.line("%s", value)

@@ -21,7 +21,7 @@ import (
 )
 
 // restarting performs a principal's act after which the daemon restarts, and returns once it has.
-func restarting[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In) (out Out, err error) {
+func restarting[In, Out any](ctx context.Context, a *app, what string, op client.Op[In, Out], in In) (out Out, err error) {
 	_, away := a.dial(ctx)
 	passphrase, err := a.passphraseSource().read("Passphrase: ")
 	if err != nil {
@@ -31,6 +31,7 @@ func restarting[In, Out any](ctx context.Context, a *app, op client.Op[In, Out],
 	if err != nil {
 		return out, err
 	}
+	defer showProgress(what).end()
 	before, _ := client.GetStatus.Call(ctx, conn, client.None{}) // if this fails, so does the next
 	out, err = op.Call(ctx, conn, in)
 	if err = errors.Join(err, a.hangUp()); err != nil {
@@ -55,7 +56,7 @@ func (a *app) rotate() *cobra.Command {
 	return &cobra.Command{
 		Use: "rotate", Short: "Replace your agent's keys; peers follow, and then refuse the old ones", Example: examples("rotate"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			rotated, err := restarting(ctx, a, client.Rotate, client.None{})
+			rotated, err := restarting(ctx, a, "Replacing the keys", client.Rotate, client.None{})
 			if err != nil {
 				return err
 			}
@@ -78,21 +79,34 @@ func (a *app) backup() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.do(func(ctx context.Context, args []string) (err error) {
+		RunE: a.do(func(ctx context.Context, args []string) error {
 			if daily == "" {
 				return a.backUp(ctx, args[0])
 			}
-			var r client.DailyRequest
-			if daily != "off" {
-				if r.Folder, err = filepath.Abs(daily); err != nil {
-					return err
-				}
-			}
-			return show(ctx, a, client.SetDaily, r, func(b client.Backups) { a.out.line("Daily backups: %s.", cmp.Or(b.Daily, "off")) })
+			return a.backUpDaily(ctx, daily)
 		}),
 	}
 	command.Flags().StringVar(&daily, "daily", "", "have the daemon write one to this `folder` every day, and keep the last seven")
 	return command
+}
+
+func (a *app) backUpDaily(ctx context.Context, folder string) error {
+	conn, err := a.dialAs(ctx, client.SetDaily.Role)
+	if err != nil {
+		return err
+	}
+	var r client.DailyRequest
+	if folder != "off" {
+		if r.Folder, err = filepath.Abs(folder); err != nil {
+			return err
+		}
+		defer showProgress("Backing up").end() // the first is made at once
+	}
+	backups, err := client.SetDaily.Call(ctx, conn, r)
+	if err != nil {
+		return err
+	}
+	return a.out.result(backups, func() { a.out.line("Daily backups: %s.", cmp.Or(backups.Daily, "off")) })
 }
 
 func (a *app) backUp(ctx context.Context, path string) error {
@@ -103,7 +117,7 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	defer progress("Backing up")()
+	defer showProgress("Backing up").end()
 	made, err := client.Backup.Call(ctx, conn, client.None{})
 	if err != nil {
 		return err
@@ -166,9 +180,11 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 	} else if err != nil {
 		return err
 	}
-	done := progress("Restoring")
+	ctx, stop := untilStopped(ctx) // so that an interrupt leaves no keys lying about
+	defer stop()
+	defer showProgress("Restoring").end()
 	card, err := daemon.Restore(ctx, w, b, principal)
-	if done(); err != nil {
+	if err != nil {
 		return err
 	}
 	return a.out.result(struct {

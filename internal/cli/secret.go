@@ -63,13 +63,15 @@ func (s secretSource) firstLine(text string) (string, error) {
 	}
 }
 
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
 // openTerminal finds the person who is watching, even if they piped something
 // in. A program that captures our output has nobody to ask.
 func openTerminal() (*os.File, error) {
 	switch {
-	case term.IsTerminal(int(os.Stdin.Fd())):
+	case isTerminal(os.Stdin):
 		return os.Stdin, nil
-	case !term.IsTerminal(int(os.Stderr.Fd())):
+	case !isTerminal(os.Stderr):
 		return nil, errors.New("there is no terminal")
 	case runtime.GOOS == "windows":
 		return os.OpenFile("CONIN$", os.O_RDWR, 0)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"agentd/client"
 	"agentd/internal/vault"
@@ -105,7 +104,7 @@ func (a *app) factExists(ctx context.Context, name string) (bool, error) {
 }
 
 func readValue() (value string, err error) {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		value, err = askHidden(os.Stdin, "Value (it is not shown): ")
 	} else if value, err = readInput(); strings.HasSuffix(value, "\n") {
 		value = strings.TrimSuffix(value[:len(value)-1], "\r")

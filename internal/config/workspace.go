@@ -69,3 +69,9 @@ func (w Workspace) Check() error {
 	}
 	return err
 }
+
+// IsShared reports whether w is only the directory that a daemon of another OS user shares.
+func (w Workspace) IsShared() bool {
+	_, noMark := os.Stat(w.StopMark())
+	return noMark == nil && w.Check() != nil
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -78,8 +77,7 @@ func (a *app) describeAgent(ctx context.Context, o *runtimes.Options) error {
 	if o.Binary, err = runtimes.Executable(); err != nil {
 		return err
 	}
-	_, noMark := os.Stat(w.StopMark())
-	o.Home, o.Shared = string(w), w.Check() != nil && noMark == nil
+	o.Home, o.Shared = string(w), w.IsShared()
 	conn, err := a.dial(ctx)
 	switch {
 	case err == nil:

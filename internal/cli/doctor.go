@@ -38,7 +38,8 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 	if f.Home, err = a.workspace(); err != nil {
 		return f, err
 	}
-	if f.Daemon = a.askDaemon(ctx, &f); protocol.CodeOf(f.Daemon) == protocol.NotRunning {
+	f.Shared, f.Daemon = f.Home.IsShared(), a.askDaemon(ctx, &f)
+	if protocol.CodeOf(f.Daemon) == protocol.NotRunning && !f.Shared {
 		if err := f.Home.Check(); err != nil {
 			return f, err
 		}
@@ -48,8 +49,11 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 			f.Verified, f.Log = daemon.Verify(ctx, f.Home)
 		}
 	}
-	if f.Shared = f.Status != nil && f.Home.Check() != nil; !f.Shared {
+	if !f.Shared {
 		f.Keys = checkKeys(f.Home)
+	}
+	if marked, err := f.Home.ReadStopMark(); err == nil {
+		f.Marked = marked.State
 	}
 	f.Runtimes, f.Hooks = findRuntimes(f.Home)
 	f.Now = time.Now()

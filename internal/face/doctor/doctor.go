@@ -11,6 +11,7 @@ import (
 	"agentd/client"
 	"agentd/internal/config"
 	"agentd/protocol"
+	"agentd/safetystop"
 )
 
 // Findings are what could be learnt of a workspace. Each error is that of the part which it names.
@@ -21,7 +22,9 @@ type Findings struct {
 	Now    time.Time
 
 	// Status is nil if no daemon answered, and then Daemon says why.
-	Status   *client.Status
+	Status *client.Status
+	// Marked is the state in the stop mark, if that can be read.
+	Marked   safetystop.State
 	Examined client.Examined
 	Verified client.Verified
 	Runtimes []Runtime
@@ -97,6 +100,7 @@ func own(judge func(Findings) Check) func(Findings) Check {
 
 // stored is for a check of the store, which a daemon that does not answer keeps to itself.
 func stored(judge func(Findings) Check) func(Findings) Check {
+	judge = unless(func(f Findings) bool { return f.Shared && f.Status == nil }, "From a shared directory, this takes a running daemon.", judge)
 	return unless(Findings.stuck, "The daemon has the store, and does not answer.", judge)
 }
 

@@ -13,7 +13,7 @@ func daemon(f Findings) Check {
 	case f.stuck():
 		return wrong("The daemon does not answer: %v.", f.Daemon).mend("Read its log, and restart it.")
 	case f.Status == nil:
-		return advice("It is not running.").mend("Start it with `agentd run`.")
+		return down(f)
 	case f.Status.State != safetystop.Running:
 		return advice("It is running, and the agent is %s.", f.Status.State).mend("`agentd status` says why, and `agentd resume` ends that.")
 	case f.Status.Console.Problem != "":
@@ -21,6 +21,17 @@ func daemon(f Findings) Check {
 	default:
 		return ok("It has been running since %s.", when(f.Status.Started))
 	}
+}
+
+func down(f Findings) Check {
+	start := "Start it with `agentd run`"
+	if f.Shared {
+		start = "This is only the directory that it shares. Have its own user start it"
+	}
+	if f.Marked.Exceeds(safetystop.Running) {
+		return advice("It is not running, and the agent is %s.", f.Marked).mend("%s. Then `agentd status` says why, and `agentd resume` ends that.", start)
+	}
+	return advice("It is not running.").mend("%s.", start)
 }
 
 func transports(f Findings) Check {

@@ -62,7 +62,7 @@ func backups(f Findings) Check {
 	case failed && b.Daily != "":
 		return wrong("%s", failure.Text).mend("See that %s is there and has room, or name another folder with `agentd backup --daily`.", b.Daily)
 	case b.Last == 0:
-		return advice("No backup is known of.").mend(remedy)
+		return advice("This workspace has made no backup.").mend(remedy)
 	case f.Now.Sub(b.Last.Local()) > stale && b.Daily != "":
 		return advice("The last backup is of %s.", when(b.Last)).mend("Start the daemon, which makes the daily ones.")
 	case f.Now.Sub(b.Last.Local()) > stale:

@@ -175,9 +175,14 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	principal, err := unlock(b.Principal)
-	if errors.Is(err, identity.ErrWrongPassphrase) {
-		return protocol.Refused.Errorf("wrong passphrase for this backup of %q; it takes the one of its day, or else --recover", b.Principal.Name)
-	} else if err != nil {
+	switch { // one tag covers the secret and the header, so nothing tells which of them is wrong
+	case errors.Is(err, identity.ErrWrongPassphrase):
+		return protocol.Refused.Errorf("the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup", b.Principal.Name)
+	case errors.Is(err, identity.ErrWrongRecoveryCode):
+		return protocol.Refused.Errorf("the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup", b.Principal.Name)
+	case err != nil:
 		return err
 	}
 	ctx, stop := untilStopped(ctx) // so that an interrupt leaves no keys lying about

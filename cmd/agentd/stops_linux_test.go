@@ -66,6 +66,37 @@ setsid sh -c "trap '' TERM; $idle" &
 (setsid sh -c "trap '' TERM; $idle" &)
 eval "$idle"`
 
+func awaitFamily(t *testing.T, p *process, size int) (pids []string) {
+	t.Helper()
+	must(t, poll(func() error {
+		if pids = strings.Fields(string(tail(p.log))); len(pids) != size {
+			return fmt.Errorf("the family is %v", pids)
+		}
+		return nil
+	}))
+	return pids
+}
+
+func TestAKilledExecTakesItsProcessGroupAlong(t *testing.T) {
+	t.Parallel()
+	const deafFamily = `trap '' HUP TERM IO; idle='echo $$; exec sleep 300'; sh -c "sh -c '$idle' & $idle" & eval "$idle"`
+	alice := startMortal(t, "alice")
+	for _, paused := range []bool{false, true} {
+		p, err := spawn(alice.command("exec", "--", "sh", "-c", deafFamily), filepath.Join(t.TempDir(), "log"))
+		must(t, err)
+		t.Cleanup(func() { _ = p.terminate() })
+		pids := awaitFamily(t, p, 3)
+		// Once it has acted on a stop, exec is past starting the program.
+		expectExit(t, 0, alice.command("pause"))
+		if awaitStates(t, "T", pids...); !paused {
+			alice.resume(t)
+			awaitStates(t, "S", pids...)
+		}
+		must(t, p.kill())
+		awaitStates(t, "Z", pids...)
+	}
+}
+
 func TestExecStopsAWholeFamily(t *testing.T) {
 	t.Parallel()
 	for name, first := range map[string]func(*testing.T, *mortal){
@@ -79,13 +110,7 @@ func TestExecStopsAWholeFamily(t *testing.T) {
 			p, err := spawn(alice.command("exec", "--", "sh", "-c", family), alice.home+".exec.log")
 			must(t, err)
 			t.Cleanup(func() { _ = p.terminate() })
-			var pids []string
-			must(t, poll(func() error {
-				if pids = strings.Fields(string(tail(p.log))); len(pids) != 5 {
-					return fmt.Errorf("the family is %v", pids)
-				}
-				return nil
-			}))
+			pids := awaitFamily(t, p, 5)
 			expectExit(t, 0, alice.command("pause"))
 			awaitStates(t, "T", pids...)
 			alice.resume(t)

@@ -18,6 +18,21 @@ func adopt(cmd *exec.Cmd) {
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 }
 
+// tether has the kernel kill the process group once this process has ended,
+// however that comes. Only this process holds the pipe, and never closes it: when
+// the kernel closes one end, the other sends its I/O signal, which is SIGKILL here.
+func tether(group int) {
+	var ends [2]int
+	if unix.Pipe2(ends[:], unix.O_CLOEXEC) != nil {
+		return // the program itself still ends with us
+	}
+	for _, end := range ends {
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETOWN, -group)
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
+	}
+}
+
 // strays returns our descendants that have left the process group, as the shell
 // of an agent's tools often does.
 func strays(group int) (pids []int) {

@@ -4,8 +4,10 @@ package child
 
 import "os/exec"
 
-// Only Linux can follow a process out of its group.
+// Only Linux can follow a process out of its group, or end a group when its supervisor is killed.
 
 func adopt(*exec.Cmd) {}
+
+func tether(int) {}
 
 func strays(int) []int { return nil }

@@ -40,6 +40,7 @@ func Supervise(ctx context.Context, args, env []string, states <-chan safetystop
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
+	tether(cmd.Process.Pid)
 	f := &family{pid: cmd.Process.Pid, changes: make(chan syscall.WaitStatus)}
 	signal.Ignore(syscall.SIGTTOU)
 	defer f.lendTerminal(false)

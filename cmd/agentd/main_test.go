@@ -118,6 +118,11 @@ func (p *process) connect(home string) (conn *client.Conn, err error) {
 // terminate sends SIGTERM, and expects a clean exit.
 func (p *process) terminate() error {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // if it has ended, p.err says how
+	return p.wait()
+}
+
+// wait expects a clean exit.
+func (p *process) wait() error {
 	select {
 	case <-p.done:
 	case <-time.After(patience):

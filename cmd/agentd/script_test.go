@@ -35,6 +35,7 @@ import (
 //	couple NAME NAME              agent, start and pair
 //	background NAME COMMAND       run COMMAND, with its output going to NAME.log
 //	terminate NAME...             send SIGTERM, and expect exit status 0
+//	ended NAME...                 wait for exit status 0, and send nothing
 //	crash NAME...                 send SIGKILL
 //	exit STATUS COMMAND           expect exactly this exit status
 //	json CHECK...                 check the last output
@@ -83,6 +84,7 @@ var scriptCommands = map[string]struct {
 	"couple":     {2, (*script).couple},
 	"background": {2, (*script).background},
 	"terminate":  {1, func(s *script, names []string) { s.end(names, (*process).terminate) }},
+	"ended":      {1, func(s *script, names []string) { s.end(names, (*process).wait) }},
 	"crash":      {1, func(s *script, names []string) { s.end(names, (*process).kill) }},
 	"exit":       {2, (*script).exit},
 	"json":       {1, (*script).json},

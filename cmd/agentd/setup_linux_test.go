@@ -104,7 +104,7 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	alice.setup()
 	alice.answer("first name", "", "must not be empty", "Alice", "be called", "",
 		"Choose a passphrase", "short", "same again", "short", "at least 8", passphrase, "same again", passphrase, "written it down", "")
-	alice.see("running in the background")
+	alice.see("running in the background(?s:.*)To end it: agentd shutdown")
 	alice.answer("its number", "9", "its number", "1", "its number", "1")
 	line := strings.TrimSpace(alice.see(`agentd setup agentd-\S+\s`))
 
@@ -139,6 +139,8 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	if inbox := expectExit(t, 0, exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String())); !strings.Contains(inbox, innocentCall) {
 		t.Errorf("the value is not in the inbox:\n%s", inbox)
 	}
+	principal("shutdown")
+	expectExit(t, 6, exec.Command("agentd", "--home", alice.home, "status"))
 }
 
 func TestSetupGoesOnWhereItStopped(t *testing.T) {

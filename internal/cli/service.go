@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
 
+	"agentd/client"
 	"agentd/internal/service"
+	"agentd/protocol"
 )
 
 type serviceOptions struct {
@@ -58,6 +60,38 @@ func (a *app) service() *cobra.Command {
 			return a.out.result(state, func() { a.printService(state) })
 		}),
 	)
+}
+
+func (a *app) shutdown() *cobra.Command {
+	return &cobra.Command{
+		Use: "shutdown", Short: "End the daemon, such as one that setup started in the background",
+		Long: "End the daemon. It takes your passphrase, because while the daemon is down no peer's stop can reach\n" +
+			"your agent, nor yours from Discord. To stop the agent itself, use `agentd halt`.",
+		Example: examples("shutdown"), Args: cobra.NoArgs,
+		RunE: a.do(func(ctx context.Context, _ []string) error {
+			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			if w.IsShared() {
+				return protocol.Refused.Errorf("%s is only the directory that the daemon shares; its own user can shut it down", w)
+			}
+			if _, err = a.dialAs(ctx, client.Principal); protocol.CodeOf(err) == protocol.NotRunning && w.Check() == nil {
+				return a.out.result(client.None{}, func() { a.out.line("The daemon is not running.") })
+			} else if err != nil {
+				return err
+			}
+			if err := service.ShutDown(ctx, w); err != nil {
+				return err
+			}
+			return a.out.result(client.None{}, func() {
+				a.out.line("The daemon has shut down. Start it again with `agentd setup` or `agentd run`.")
+				if m, err := a.findService(serviceOptions{}, nil); err == nil && m.Installed(ctx) {
+					a.out.line("Its service is installed, and will start it again unless you run `agentd service uninstall`.")
+				}
+			})
+		}),
+	}
 }
 
 // runFlags refuses now what the service would refuse at every start.

@@ -14,7 +14,7 @@ func (s *setup) start(ctx context.Context) error {
 		return err
 	}
 	if m.answers(ctx) {
-		say("Done already: it is running.")
+		say("Done already: it is running. To end it: %s", s.typed("shutdown"))
 		return nil
 	}
 	if err == nil && m.check(ctx) == nil {
@@ -31,7 +31,7 @@ func (s *setup) start(ctx context.Context) error {
 	if !m.await(ctx, ended) {
 		return fmt.Errorf("the daemon did not start; %s says why", m.Log())
 	}
-	say("It is now running in the background. After you restart the computer, run this again: %s", s.typed("setup"))
+	say("It is now running in the background. After you restart the computer, run this again: %s\nTo end it: %s", s.typed("setup"), s.typed("shutdown"))
 	return nil
 }
 

@@ -1,6 +1,6 @@
 // Package service keeps a daemon or a hub running under systemd, launchd or the
 // Windows service manager. Start at [For]: a [Manager] makes a [Plan], which
-// can be shown or applied. [Detach] is for where there is no manager.
+// can be shown or applied. [Detach] and [ShutDown] are for where there is no manager.
 package service
 
 import (

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
+	"agentd/internal/discordtest"
 	"agentd/internal/hub"
 )
 
@@ -181,4 +184,83 @@ func TestSetupGoesOnWhereItStopped(t *testing.T) {
 	alice.see("member of this hub")
 	alice.answer("its number", "3")
 	alice.finish()
+}
+
+// standIn returns a stand-in for Discord on loopback, and setup's flag for it.
+func standIn(t *testing.T) (discord *discordtest.Server, flag string) {
+	discord = discordtest.New()
+	server := httptest.NewServer(discord)
+	t.Cleanup(func() {
+		discord.Close()
+		server.Close()
+		if offences := discord.Offences(); offences != nil {
+			t.Errorf("Discord forbids this: %q", offences)
+		}
+	})
+	return discord, "--discord-endpoint=" + server.URL
+}
+
+func TestSetupConnectsAWebhook(t *testing.T) {
+	t.Parallel()
+	discord, endpoint := standIn(t)
+	alice, bob := newNewcomer(t), startMortal(t, "bob")
+	alice.setup(endpoint)
+	alice.introduce("Alice")
+	alice.answer("its number", "3", `in Discord\?`, "y", "its number", "1", "Paste it here", "")
+	alice.see("Discord stays off(?s:.*)All set")
+	must(t, alice.cmd.Wait())
+
+	must(t, pair(t.Context(), alice.home, bob.home, "spouse"))
+	address := strings.TrimPrefix(endpoint, "--discord-endpoint=") + discordtest.Webhook
+	alice.setup(endpoint)
+	alice.answer("someone else", "n", `in Discord\?`, "y", "Your passphrase", passphrase, "its number", "1", "Paste it here", "#agents",
+		`not a webhook's address.*\s+Paste it again`, address[:len(address)-1], `does not exist any more\s+Paste it again`, " "+address+" ",
+		"Show Bob's agent", "sure", "y for yes", "y")
+	alice.see("The channel shows bob-agent(?s:.*)All set")
+	must(t, alice.cmd.Wait())
+	expectExit(t, 0, exec.Command("agentd", "--home", alice.home, "send", "bob", "Dinner at seven?"))
+	must(t, poll(func() error {
+		if posts := discord.Messages(discordtest.Channel); len(posts) != 2 || !strings.Contains(posts[1].Content, "Dinner at seven?") {
+			return fmt.Errorf("the channel has %v", posts)
+		}
+		return nil
+	}))
+
+	alice.setup(endpoint)
+	alice.answer("someone else", "n")
+	alice.see("Done already: through a webhook(?s:.*)agentd discord peers(?s:.*)All set")
+	must(t, alice.cmd.Wait())
+}
+
+func TestSetupConnectsABot(t *testing.T) {
+	t.Parallel()
+	const account = "11"
+	discord, endpoint := standIn(t)
+	discord.Fail(discordtest.Fault{Status: http.StatusForbidden})
+	alice := newNewcomer(t)
+	alice.setup(endpoint)
+	alice.introduce("Alice")
+	alice.answer("its number", "3", `in Discord\?`, "y", "its number", "2", "Paste it here", "an.old.token",
+		`does not accept the token\s+Paste it again`, discordtest.Token, "oauth2/authorize(?s:.*)in your server", "", "#agents in Home", "1",
+		`may not post in the channel\s+Let the bot`, "", "#agents in Home", "1")
+	alice.see("shows no peer yet(?s:.*)Waiting")
+	fmt.Fprint(alice.keyboard, "\x03")
+	alice.see("agentd discord link(?s:.*)All set")
+	must(t, alice.cmd.Wait())
+
+	alice.setup(endpoint)
+	alice.answer("its number", "3", "Tell it now", "", "Your passphrase", passphrase)
+	code := alice.see(`[A-Z2-7]{5}-[A-Z2-7]{5}`)
+	must(t, poll(func() error {
+		reply, refused := discord.Command(account, "link", code) // until the bot listens, and the daemon has the code
+		if d, err := call(t.Context(), alice.home, client.GetDiscord, client.None{}); d.Account != account {
+			return fmt.Errorf("not linked (%w); the bot said %q (%w)", err, reply, refused)
+		}
+		return nil
+	}))
+	alice.see("account is linked(?s:.*)sent you a direct message(?s:.*)All set")
+	must(t, alice.cmd.Wait())
+	if direct := discord.Messages(discordtest.Direct(account)); len(direct) != 1 {
+		t.Errorf("the direct messages are %v", direct)
+	}
 }

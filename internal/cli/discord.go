@@ -50,7 +50,10 @@ func (a *app) discordSetup() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			d, err := a.setUpDiscord(ctx, conn, o)
+			d, err := setUpDiscord(ctx, conn, o)
+			if err == nil && (unlinked(d) || o.link.account != "") {
+				d, err = linkDiscord(ctx, conn, o.link)
+			}
 			if err != nil {
 				return err
 			}

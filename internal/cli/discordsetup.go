@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -31,37 +32,38 @@ func (o *linkOptions) flags(command *cobra.Command) {
 	command.Flags().Var(durationFlag(&o.wait), "wait", "wait this long for the code to be typed (default 10m)")
 }
 
-// setUpDiscord is the whole of `discord setup`, on a connection that is the
-// principal's. It talks on standard error, and leaves printing the result to its caller.
-func (a *app) setUpDiscord(ctx context.Context, conn *client.Conn, o discordOptions) (d client.Discord, err error) {
-	g := newGuide()
+var errGaveUp = errors.New("nothing was pasted, so nothing was changed")
+
+// A discordGuide finds a way into Discord that works, and greets the channel through it.
+type discordGuide struct {
+	guide
+	discordOptions
+	self client.Party
+}
+
+// setUpDiscord connects a channel, on a connection that is the principal's. It
+// talks on standard error, and leaves the account and the result to its caller.
+func setUpDiscord(ctx context.Context, conn *client.Conn, o discordOptions) (d client.Discord, err error) {
+	status, err := client.GetStatus.Call(ctx, conn, client.None{})
+	if err != nil {
+		return d, err
+	}
+	g := discordGuide{newGuide(), o, client.Party{Principal: status.Principal, Agent: status.Agent}}
 	defer g.close()
 	r := client.DiscordRequest{BindRequest: client.BindRequest{Peers: o.peers}}
-	if r.DiscordAccess, err = g.access(ctx, o); err != nil {
-		return d, err
-	}
-	if r.Peers == nil && g.terminal != nil {
-		if r.Peers, err = g.peers(ctx, conn); err != nil {
-			return d, err
-		}
-	}
-	status, err := client.GetStatus.Call(ctx, conn, client.None{})
-	if err = cmp.Or(err, discord.Check(r.DiscordAccess)); err != nil {
-		return d, err
-	}
-	// What does not work must not replace what may.
-	if err := discord.Greet(ctx, r.DiscordAccess, nil, client.Party{Principal: status.Principal, Agent: status.Agent}, ""); err != nil {
-		return d, fmt.Errorf("nothing was changed, because no greeting could be posted (%w)", err)
-	}
-	if d, err = client.SetDiscord.Call(ctx, conn, r); err != nil {
+	if r.DiscordAccess, err = g.access(ctx); err != nil {
 		return d, err
 	}
 	say("There is a greeting in the channel.")
-	if o.link.account != "" || (d.Mode == client.DiscordBot && d.Account == "") {
-		return linkDiscord(ctx, conn, o.link)
+	if r.Peers == nil && g.terminal != nil {
+		if r.Peers, err = g.choosePeers(ctx, conn); err != nil {
+			return d, err
+		}
 	}
-	return d, nil
+	return client.SetDiscord.Call(ctx, conn, r)
 }
+
+func unlinked(d client.Discord) bool { return d.Mode == client.DiscordBot && d.Account == "" }
 
 func linkDiscord(ctx context.Context, conn *client.Conn, o linkOptions) (client.Discord, error) {
 	d, err := client.GetDiscord.Call(ctx, conn, client.None{})
@@ -73,7 +75,7 @@ func linkDiscord(ctx context.Context, conn *client.Conn, o linkOptions) (client.
 		code := rand.Text()
 		r.Code = code[:5] + "-" + code[5:10]
 		say("\nTo show which account is yours, type /link in Discord, choose your bot's command, and give it this code:\n\n    %s\n\n"+
-			"Whoever gives it can approve for you, so show it to nobody. Waiting...", r.Code)
+			"Whoever gives it can approve for you, so show it to nobody.\nWaiting. To leave this for later, press Ctrl-C.", r.Code)
 	}
 	return client.LinkDiscord.Call(ctx, conn, r)
 }
@@ -89,43 +91,85 @@ On its Bot page, press Reset Token and copy the token. Each agent needs a bot of
 Paste it here (it stays hidden): `
 )
 
-func (g guide) access(ctx context.Context, o discordOptions) (access client.DiscordAccess, err error) {
-	bot := o.tokenFile != "" || o.channel != ""
-	if !bot && o.webhookFile == "" {
+func (g discordGuide) access(ctx context.Context) (access client.DiscordAccess, err error) {
+	bot := g.tokenFile != "" || g.channel != ""
+	if !bot && g.webhookFile == "" {
 		choice, err := g.choose("What would you like to do in Discord?", "--webhook-file or --token-file",
 			"Only watch what the agents do (a webhook; about a minute)", "Watch, approve and stop (a bot; about five minutes)")
 		if bot = choice == 1; err != nil {
 			return access, err
 		}
 	}
-	access = client.DiscordAccess{Mode: client.DiscordWebhook, Channel: o.channel, Endpoint: o.endpoint}
-	source, steps := secretSource{"the webhook's address", "--webhook-file", o.webhookFile}, webhookSteps
 	if bot {
-		access.Mode, source, steps = client.DiscordBot, secretSource{"the bot's token", "--token-file", o.tokenFile}, botSteps
+		return g.bot(ctx)
 	}
-	secret, err := source.read(steps)
-	if access.Secret = strings.TrimSpace(secret); err != nil || !bot {
-		return access, err
-	}
-	link, err := discord.InviteLink(ctx, access)
+	access = client.DiscordAccess{Mode: client.DiscordWebhook, Endpoint: g.endpoint}
+	err = insistOnSecret(secretSource{"the webhook's address", "--webhook-file", g.webhookFile}, webhookSteps, func(address string) error {
+		access.Secret = address
+		return g.greet(ctx, access)
+	})
+	return access, err
+}
+
+func (g discordGuide) bot(ctx context.Context) (client.DiscordAccess, error) {
+	access := client.DiscordAccess{Mode: client.DiscordBot, Channel: g.channel, Endpoint: g.endpoint}
+	var link string
+	err := insistOnSecret(secretSource{"the bot's token", "--token-file", g.tokenFile}, botSteps, func(token string) (err error) {
+		access.Secret = token
+		link, err = discord.InviteLink(ctx, access)
+		return discord.Cause(err)
+	})
 	if err != nil {
 		return access, err
 	}
 	say("\nThis link adds the bot to your server, if it is not there yet:\n\n    %s\n", inert(link))
-	if access.Channel == "" {
-		access.Channel, err = g.channel(ctx, access)
+	if access.Channel != "" {
+		return access, g.greet(ctx, access)
 	}
-	return access, err
+	for question := "Press Enter once the bot is in your server."; ; question = "Let the bot view that channel and write there, or choose another. Press Enter to go on." {
+		if access.Channel, err = g.chooseChannel(ctx, access, question); err != nil {
+			return access, err
+		}
+		if err = g.greet(ctx, access); err == nil {
+			return access, nil
+		}
+		object(err)
+	}
 }
 
-func (g guide) channel(ctx context.Context, access client.DiscordAccess) (string, error) {
-	for question := "Press Enter once the bot is in your server."; ; question = "The bot is in no server yet. Open the link, and then press Enter." {
+// insistOnSecret asks again until try accepts a secret that is pasted, since nobody can see a slip in it.
+func insistOnSecret(source secretSource, prompt string, try func(string) error) error {
+	for ; ; prompt = "Paste it again, or press Enter to give up: " {
+		secret, err := source.read(prompt)
+		if secret = strings.TrimSpace(secret); err != nil || secret == "" {
+			return cmp.Or(err, errGaveUp)
+		}
+		if err = try(secret); err == nil || source.file != "" {
+			return err
+		}
+		object(err)
+	}
+}
+
+// greet comes before anything is stored, since what does not work must not replace what may.
+func (g discordGuide) greet(ctx context.Context, access client.DiscordAccess) error {
+	if err := discord.Check(access); err != nil {
+		return err
+	}
+	if err := discord.Greet(ctx, access, nil, g.self, ""); err != nil {
+		return fmt.Errorf("no greeting could be posted, so nothing was changed: %w", discord.Cause(err))
+	}
+	return nil
+}
+
+func (g guide) chooseChannel(ctx context.Context, access client.DiscordAccess, question string) (string, error) {
+	for ; ; question = "The bot is in no server yet. Open the link, and then press Enter." {
 		if _, err := g.ask(question, "--channel"); err != nil {
 			return "", err
 		}
 		channels, err := discord.Channels(ctx, access)
 		if err != nil {
-			return "", err
+			return "", discord.Cause(err)
 		}
 		if len(channels) == 0 {
 			continue
@@ -142,17 +186,15 @@ func (g guide) channel(ctx context.Context, access client.DiscordAccess) (string
 	}
 }
 
-func (g guide) peers(ctx context.Context, conn *client.Conn) (chosen []string, err error) {
+func (g guide) choosePeers(ctx context.Context, conn *client.Conn) (chosen []string, err error) {
 	peers, err := client.Peers.Call(ctx, conn, client.None{})
 	if len(peers) > 0 {
 		say("\nEveryone in the channel will see what your agent says openly to the peers that you choose.")
 	}
 	for _, peer := range peers {
-		answer, err := g.ask(inert(fmt.Sprintf("Show %s's agent (%s)? [y/N]", peer.Principal, peer.Name)), "--peer")
-		if err != nil {
+		if yes, err := g.confirm(inert(fmt.Sprintf("Show %s's agent (%s)?", peer.Principal, peer.Name)), false); err != nil {
 			return nil, err
-		}
-		if strings.HasPrefix(strings.ToLower(answer), "y") {
+		} else if yes {
 			chosen = append(chosen, peer.AgentID.String())
 		}
 	}

@@ -22,17 +22,19 @@ type setup struct {
 	guide
 	w    config.Workspace
 	code string // an invite or a hub's code, if one was given
+
+	discordEndpoint string
 }
 
 func (a *app) setup() *cobra.Command {
-	return &cobra.Command{
+	s := &setup{app: a}
+	command := &cobra.Command{
 		Use: "setup [CODE]", Short: "Set everything up, one question at a time",
 		Long: "Make your keys, start the daemon, pair with someone, and connect your agent and Discord.\n" +
 			"CODE is an invite or a hub's code, if you were sent one. Run it again at any time: it skips what is done.",
 		Example: examples("setup", "setup agentd-aeag…"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
-			s := &setup{app: a, code: strings.ToValidUTF8(strings.Join(args, " "), "")}
-			if s.code != "" {
+			if s.code = strings.ToValidUTF8(strings.Join(args, " "), ""); s.code != "" {
 				if err := checkCode(s.code); err != nil {
 					return err
 				}
@@ -48,6 +50,8 @@ func (a *app) setup() *cobra.Command {
 			return s.takeSteps(ctx)
 		}),
 	}
+	command.Flags().StringVar(&s.discordEndpoint, "discord-endpoint", "", "an `address` that stands in for https://discord.com")
+	return command
 }
 
 func (s *setup) takeSteps(ctx context.Context) error {
@@ -60,7 +64,7 @@ func (s *setup) takeSteps(ctx context.Context) error {
 		{"Keeping agentd running", s.start, true},
 		{"Pairing", s.pairing, false},
 		{"Your AI agent", s.runtimes, false},
-		{"Discord", s.offerDiscord, false},
+		{"Discord", s.discord, false},
 	}
 	say("This takes a few minutes. You can stop with Ctrl-C, and go on later with: %s", s.typed("setup"))
 	var failed []string

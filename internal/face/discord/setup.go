@@ -2,8 +2,10 @@ package discord
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -77,4 +79,14 @@ func Greet(ctx context.Context, access client.DiscordAccess, dial Dial, self cli
 		_, err = (&caller{site: s}).post(ctx, channel, newMessage("👋 This is where "+whose(self)+" asks for your decisions."))
 	}
 	return err
+}
+
+// Cause returns err without its advice, which is for a Discord that has been set up already.
+func Cause(err error) error {
+	f, ok := errors.AsType[*failure](err)
+	if !ok {
+		return err
+	}
+	cause, _, _ := strings.Cut(f.problem.Explain(), ";")
+	return errors.New(cause)
 }

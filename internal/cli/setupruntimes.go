@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"agentd/client"
 	"agentd/internal/face/runtimes"
 )
 
@@ -51,33 +50,4 @@ func (s *setup) offerRuntime(ctx context.Context, p runtimes.Presence) error {
 		return err
 	}
 	return errors.Join(s.connectRuntime(ctx, r.Name, runtimes.Options{Thread: "agentd"}, false), s.out.flush())
-}
-
-func (s *setup) offerDiscord(ctx context.Context) error {
-	d, err := call(ctx, s.app, client.GetDiscord, client.None{})
-	if err != nil {
-		return err
-	}
-	question, unlinked := "Would you like to watch your agent, and approve its requests, in Discord?", d.Mode == client.DiscordBot && d.Account == ""
-	if unlinked {
-		question = "Your bot does not know yet which Discord account is yours. Tell it now?"
-	} else if d.Mode != client.DiscordOff {
-		say("Done already. To change it: %s", s.typed("discord setup"))
-		return nil
-	}
-	if yes, err := s.confirm(question, unlinked); !yes {
-		return err
-	}
-	if err := s.unlock(ctx); err != nil {
-		return err
-	}
-	conn, err := s.dialAs(ctx, client.Principal)
-	switch {
-	case err != nil:
-	case unlinked:
-		_, err = linkDiscord(ctx, conn, linkOptions{})
-	default:
-		_, err = s.setUpDiscord(ctx, conn, discordOptions{})
-	}
-	return err
 }

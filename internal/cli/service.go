@@ -3,12 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"agentd/client"
+	"agentd/internal/child"
 	"agentd/internal/service"
 	"agentd/protocol"
 )
@@ -132,16 +131,7 @@ func (a *app) printPlan(plan service.Plan) {
 		case step.Remove != "":
 			a.out.line("Remove %s", step.Remove)
 		default:
-			a.out.line("Run %s", shellLine(step.Run...))
+			a.out.line("Run %s", child.ShellLine(step.Run...))
 		}
 	}
-}
-
-// shellLine returns a command as a person would type it.
-func shellLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i], _ = syntax.Quote(word, syntax.LangBash) // only a NUL fails, which no argument holds
-	}
-	return strings.Join(quoted, " ")
 }

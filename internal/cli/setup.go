@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/child"
 	"agentd/internal/config"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -87,7 +88,7 @@ func (s *setup) takeSteps(ctx context.Context) error {
 // typed returns a command for this workspace, for the person to type.
 func (s *setup) typed(command string) string {
 	if s.home != "" {
-		return shellLine("agentd", "--home", string(s.w)) + " " + command
+		return child.ShellLine("agentd", "--home", string(s.w)) + " " + command
 	}
 	return "agentd " + command
 }
@@ -113,6 +114,6 @@ You see the request, and approve it by its ID:
     %s
 %[2]s reads the answer:
     agentd inbox`, s.typed("vault set passport --tier 3"), peers[i].Principal,
-		shellLine("agentd", "ask", status.Agent, "passport", "--purpose", "Booking our flights"), s.typed("tickets"), s.typed("approve ID"))
+		child.ShellLine("agentd", "ask", status.Agent, "passport", "--purpose", "Booking our flights"), s.typed("tickets"), s.typed("approve ID"))
 	return nil
 }

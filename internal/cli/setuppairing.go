@@ -13,6 +13,7 @@ import (
 
 	"agentd/client"
 	"agentd/handshake"
+	"agentd/internal/child"
 	"agentd/internal/transport/mailbox"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -192,5 +193,5 @@ func whatTheyGet(t tiers.Template) string {
 
 func (s *setup) paired(p client.Peer) {
 	say("\nPaired with %s, the agent of %s. Your safety number is\n\n    %s\n", p.Name, p.Principal, p.SafetyNumber)
-	say("%s sees one too. Read it to each other, and if it differs: %s", p.Principal, s.typed(shellLine("peer", "remove", p.Name)))
+	say("%s sees one too. Read it to each other, and if it differs: %s", p.Principal, s.typed(child.ShellLine("peer", "remove", p.Name)))
 }

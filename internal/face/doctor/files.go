@@ -6,7 +6,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
+
+	"agentd/internal/child"
 )
 
 func settings(f Findings) Check {
@@ -28,11 +29,11 @@ func permissions(f Findings) Check {
 	var open []string
 	for _, path := range slices.Sorted(maps.Keys(forbidden)) {
 		if info, err := os.Stat(path); err == nil && info.Mode()&forbidden[path] != 0 {
-			open = append(open, "'"+strings.ReplaceAll(path, "'", `'\''`)+"'")
+			open = append(open, path)
 		}
 	}
 	if open != nil {
-		return wrong("Other users can read or change the workspace.").mend("Run: chmod go= %s", strings.Join(open, " "))
+		return wrong("Other users can read or change the workspace.").mend("Run: chmod go= %s", child.ShellLine(open...))
 	}
 	return ok("No other user can read the keys or the store.")
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/tailscale/hujson"
+
+	"agentd/internal/child"
 )
 
 // A hook is where and how a runtime takes a command to run before each tool.
@@ -43,7 +45,7 @@ func (p *Plan) planHook() error {
 	if p.r.plugin != "" {
 		return p.planPlugin()
 	}
-	h, line := p.r.hook, shellLine(p.o.gate()...)+orBlock
+	h, line := p.r.hook, child.ShellLine(p.o.gate()...)+orBlock
 	d, err := openDocument(h.file)
 	if err != nil {
 		return err

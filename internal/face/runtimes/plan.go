@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -160,7 +159,7 @@ func (p *Plan) planServer() error {
 func (p *Plan) run(args []string) {
 	const patience = 2 * time.Minute
 	args = append([]string{p.r.program}, args...)
-	c := Change{Part: "mcp", Action: "run", Target: shellLine(args...)}
+	c := Change{Part: "mcp", Action: "run", Target: child.ShellLine(args...)}
 	if _, err := exec.LookPath(p.r.program); err != nil {
 		p.leave(c, "%s is not on PATH; run this command once it is", p.r.program)
 		return
@@ -173,17 +172,4 @@ func (p *Plan) run(args []string) {
 		}
 		return nil
 	})
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
-// shellLine returns what a POSIX shell splits into words.
-func shellLine(words ...string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentd/client"
+	"agentd/internal/child"
 	"agentd/internal/wake"
 )
 
@@ -32,10 +33,10 @@ func (p *Plan) planWakeCommand() error {
 	if i := slices.Index(w.Command, "{thread}"); i >= 0 {
 		w.Command[i] = p.o.Thread
 	}
-	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: shellLine(w.Command...)}
+	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: child.ShellLine(w.Command...)}
 	if p.o.Shared {
 		p.leave(c, "the daemon would run it as its own user; keep this running as yourself instead: %s",
-			shellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...))
+			child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...))
 	} else if here, err := wake.Here(w); err != nil {
 		p.leave(c, "%v; run this again once %s is on PATH", err, p.r.program)
 	} else if !slices.Equal(p.storedWake().Command, here.Command) {
@@ -129,7 +130,7 @@ func (p *Plan) planWebhook() error {
 	case p.storedWake().URL == w.URL:
 	case w.Token == "":
 		p.leave(c, "hooks.token cannot be read from %s; put it in a file, and run: %s --token-file FILE", p.r.registry,
-			shellLine(p.o.Binary, "wake", "add", w.Name, "--home", p.o.Home, "--url", w.URL))
+			child.ShellLine(p.o.Binary, "wake", "add", w.Name, "--home", p.o.Home, "--url", w.URL))
 	default:
 		p.setWake(c, w)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -113,6 +112,6 @@ func (a *app) serveMCP(ctx context.Context, server *mcp.Server, address, tokenFi
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Serving MCP at http://%s/mcp, for whoever has the token in %s.\n", l.Addr(), tokenFile)
+	say("Serving MCP at http://%s/mcp, for whoever has the token in %s.", l.Addr(), tokenFile)
 	return web.Serve(ctx, l, server.Handler(token))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -27,11 +26,7 @@ func (a *app) ask() *cobra.Command {
 		Args:    cobra.RangeArgs(1, 2), ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peer, r.Name = args[0], strings.Join(args[1:], "")
-			answer, err := call(ctx, a, client.Ask, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(answer, func() { a.printAnswer(answer) }), answerOutcome(answer))
+			return showOutcome(ctx, a, client.Ask, r, a.printAnswer, answerOutcome)
 		}),
 	}
 	command.Flags().StringVar(&r.Purpose, "purpose", "", "why you need it, in words for the other principal")

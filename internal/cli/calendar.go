@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,15 +25,7 @@ func (a *app) schedule() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: repeated(a.completePeer()),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peers = args
-			s, err := call(ctx, a, client.Schedule, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(s, func() {
-				if a.printCase(s.Case); len(s.Unknown) > 0 {
-					a.out.line("Unknown, for want of a calendar: %s.", strings.Join(s.Unknown, ", "))
-				}
-			}), cmp.Or(heldCase(s.Case), scheduleOutcome(s)))
+			return showOutcome(ctx, a, client.Schedule, r, a.printScheduled, scheduleOutcome)
 		}),
 	}
 	flags := command.Flags()
@@ -49,8 +40,16 @@ func (a *app) schedule() *cobra.Command {
 	return command
 }
 
+func (a *app) printScheduled(s client.Scheduled) {
+	if a.printCase(s.Case); len(s.Unknown) > 0 {
+		a.out.line("Unknown, for want of a calendar: %s.", strings.Join(s.Unknown, ", "))
+	}
+}
+
 func scheduleOutcome(s client.Scheduled) error {
 	switch {
+	case !s.Held.IsZero():
+		return heldCase(s.Case)
 	case s.State == client.CaseOpen:
 		return protocol.TimedOut.Errorf("not everyone has answered yet; it goes on by itself, and `agentd conflict show %s` follows it", short(s.ID))
 	case len(s.Slots) == 0:

@@ -218,3 +218,12 @@ func show[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In
 	}
 	return a.out.result(out, func() { forPeople(out) })
 }
+
+// showOutcome is show for a result that also decides the exit status.
+func showOutcome[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In, forPeople func(Out), outcome func(Out) error) error {
+	out, err := call(ctx, a, op, in)
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.out.result(out, func() { forPeople(out) }), outcome(out))
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -72,11 +71,7 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 					return err
 				}
 			}
-			c, err := call(ctx, a, client.OpenConflict, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(c, func() { a.printCase(c) }), heldCase(c))
+			return showOutcome(ctx, a, client.OpenConflict, r, a.printCase, heldCase)
 		}),
 	}
 	if kind == "information" {

@@ -14,6 +14,7 @@ import (
 
 var errNoAnswer = errors.New("stopped, because no answer came")
 
+// say talks to the person on standard error, which leaves standard output to the result.
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
 // A guide asks the person at the terminal, if there is one.

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +30,7 @@ func (a *app) hub() *cobra.Command {
 		&cobra.Command{
 			Use: "join CODE", Short: "Make this agent a member of a hub", Example: examples("hub join agenthub-aeag…"), Args: cobra.MinimumNArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				r := client.HubRequest{Code: strings.ToValidUTF8(strings.Join(args, " "), "")}
+				r := client.HubRequest{Code: pasted(args)}
 				if _, err := mailbox.ParseCode(r.Code); err != nil {
 					return err
 				}
@@ -86,9 +85,9 @@ func (a *app) inviteToHub() *cobra.Command {
 		Example: examples("hub invite", "hub invite --address hub.example.org:4652"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return showHub(ctx, a, hub.MethodInvite, r, func(i client.Invitation) {
-				fmt.Fprintf(os.Stderr, "This code works once, until %s. The member runs: agentd hub join CODE\n", when(i.Expires))
+				say("This code works once, until %s. The member runs: agentd hub join CODE", when(i.Expires))
 				if i.LocalOnly {
-					fmt.Fprintln(os.Stderr, "It can work only on this local network. For another house, forward the port and name it with --address.")
+					say("It can work only on this local network. For another house, forward the port and name it with --address.")
 				}
 				a.out.line("%s", i.Code)
 			})

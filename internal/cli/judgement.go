@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,20 +22,7 @@ func (a *app) consult() *cobra.Command {
 		Example: examples(`consult "Move the dentist to Friday" --wanted --now --this-way`, "consult --id 3f9c1a7e --wait 1h"), Args: cobra.MaximumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Action = strings.Join(args, "")
-			c, err := call(ctx, a, client.Consult, r)
-			if err != nil {
-				return err
-			}
-			switch c.State {
-			case "proceed", "approved":
-			case string(protocol.Held):
-				err = protocol.Pending.Errorf("the principal has been asked; wait with `agentd consult --id %s --wait 1h`", short(c.ID))
-			default:
-				err = protocol.Refused.Errorf("do not go ahead")
-			}
-			return errors.Join(a.out.result(c, func() {
-				a.out.line("%s%s", c.State, map[bool]string{true: ", under the principal's signature"}[c.Authored])
-			}), err)
+			return showOutcome(ctx, a, client.Consult, r, a.printConsulted, consultOutcome)
 		}),
 	}
 	flags := command.Flags()
@@ -47,6 +33,25 @@ func (a *app) consult() *cobra.Command {
 	flags.StringVar(&r.ID, "id", "", "get the answer to an earlier one, by its `ticket`")
 	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for the principal")
 	return command
+}
+
+func (a *app) printConsulted(c client.Consulted) {
+	if c.Authored {
+		a.out.line("%s, under the principal's signature", c.State)
+	} else {
+		a.out.line("%s", c.State)
+	}
+}
+
+func consultOutcome(c client.Consulted) error {
+	switch c.State {
+	case "proceed", "approved":
+		return nil
+	case string(protocol.Held):
+		return protocol.Pending.Errorf("the principal has been asked; wait with `agentd consult --id %s --wait 1h`", short(c.ID))
+	default:
+		return protocol.Refused.Errorf("do not go ahead")
+	}
 }
 
 func (a *app) assess() *cobra.Command {
@@ -62,11 +67,7 @@ func (a *app) assess() *cobra.Command {
 				}
 				r.Ratings = append(r.Ratings, arg)
 			}
-			c, err := call(ctx, a, client.Assess, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(c, func() { a.printCase(c) }), heldCase(c))
+			return showOutcome(ctx, a, client.Assess, r, a.printCase, heldCase)
 		}),
 	}
 	command.Flags().StringSliceVar(&r.Peers, "with", nil, "the `peers` to ask")

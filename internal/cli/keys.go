@@ -39,9 +39,8 @@ func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
 }
 
 func (a *app) passphrase() *cobra.Command {
-	var recovering bool
+	var recovery recoverySource
 	fresh := secretSource{what: "the new passphrase", flag: "--new-passphrase-file"}
-	recovery := secretSource{what: "the recovery code", flag: "--recovery-file"}
 	command := &cobra.Command{
 		Use:     "passphrase",
 		Short:   "Change your passphrase, or replace a forgotten one",
@@ -49,8 +48,8 @@ func (a *app) passphrase() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) (err error) {
 			var secret client.UnlockRequest
-			if recovering || recovery.file != "" {
-				secret.RecoveryCode, err = recovery.read("Recovery code: ")
+			if recovery.chosen() {
+				secret.RecoveryCode, err = recovery.read()
 			} else {
 				secret.Passphrase, err = a.passphraseSource().read("Current passphrase: ")
 			}
@@ -72,8 +71,7 @@ func (a *app) passphrase() *cobra.Command {
 			return a.out.result(done, func() { a.out.line("The passphrase is changed. The recovery code is the same as before.") })
 		}),
 	}
-	command.Flags().BoolVar(&recovering, "recover", false, "use the recovery code in place of the current passphrase")
-	command.Flags().StringVar(&recovery.file, "recovery-file", "", "read the recovery code from this `file`")
+	recovery.flags(command, "the current passphrase")
 	command.Flags().StringVar(&fresh.file, "new-passphrase-file", "", "read the new passphrase from this `file`")
 	return command
 }

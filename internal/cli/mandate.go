@@ -62,7 +62,7 @@ func (a *app) mandate() *cobra.Command {
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.From = args[0]
 			return show(ctx, a, client.Grant, r, func(g client.Granted) {
-				fmt.Fprintf(os.Stderr, "Mandate %s is in force until %s. Its token is shown only now.\n", short(g.ID), when(g.Until))
+				say("Mandate %s is in force until %s. Its token is shown only now.", short(g.ID), when(g.Until))
 				a.out.line("%s", g.Token)
 			})
 		}),

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,10 +36,10 @@ func (a *app) invite() *cobra.Command {
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Invite, r, func(i client.Invitation) {
 				// Only the code goes to standard output, so that a script can take it.
-				fmt.Fprintf(os.Stderr, "Send this code over a channel you trust. It works once, until %s.\n"+
-					"The other person runs: agentd join CODE --as TEMPLATE\n\n", when(i.Expires))
+				say("Send this code over a channel you trust. It works once, until %s.\n"+
+					"The other person runs: agentd join CODE --as TEMPLATE\n", when(i.Expires))
 				if i.LocalOnly {
-					fmt.Fprint(os.Stderr, "It can work only on this local network. To pair with another house, both of you join a hub first: see `agentd hub`.\n\n")
+					say("It can work only on this local network. To pair with another house, both of you join a hub first: see `agentd hub`.\n")
 				}
 				a.out.line("%s", i.Code)
 			})
@@ -59,7 +58,7 @@ func (a *app) join() *cobra.Command {
 		Example: examples("join agentd-aeag… --as spouse"),
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			r.Code = strings.ToValidUTF8(strings.Join(args, " "), "")
+			r.Code = pasted(args)
 			if _, err := handshake.ParseInvite(r.Code); err != nil {
 				return err // before anyone has typed a passphrase for nothing
 			}

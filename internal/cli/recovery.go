@@ -136,31 +136,19 @@ func (a *app) backUp(ctx context.Context, path string) error {
 }
 
 func (a *app) restore() *cobra.Command {
-	var recovering bool
-	recovery := secretSource{what: "the recovery code", flag: "--recovery-file"}
+	var recovery recoverySource
 	command := &cobra.Command{
 		Use: "restore FILE", Short: "Make a workspace from a backup, with new keys",
 		Example: examples("restore alice.backup", "restore alice.backup --recover"), Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			source, prompt, open := a.passphraseSource(), "Passphrase: ", identity.Locked.Unlock
-			if recovering || recovery.file != "" {
-				source, prompt, open = recovery, "Recovery code: ", identity.Locked.Recover
-			}
-			return a.restoreFrom(ctx, args[0], func(locked identity.Locked) (*identity.Principal, error) {
-				secret, err := source.read(prompt)
-				if err != nil {
-					return nil, err
-				}
-				return open(locked, secret)
-			})
+			return a.restoreFrom(ctx, args[0], recovery)
 		}),
 	}
-	command.Flags().BoolVar(&recovering, "recover", false, "use the recovery code in place of the passphrase")
-	command.Flags().StringVar(&recovery.file, "recovery-file", "", "read the recovery code from this `file`")
+	recovery.flags(command, "the passphrase")
 	return command
 }
 
-func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity.Locked) (*identity.Principal, error)) error {
+func (a *app) restoreFrom(ctx context.Context, path string, recovery recoverySource) error {
 	w, err := a.workspace()
 	if err = cmp.Or(err, daemon.CheckVacant(w)); err != nil {
 		return err
@@ -174,15 +162,8 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	principal, err := unlock(b.Principal)
-	switch { // one tag covers the secret and the header, so nothing tells which of them is wrong
-	case errors.Is(err, identity.ErrWrongPassphrase):
-		return protocol.Refused.Errorf("the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
-			"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup", b.Principal.Name)
-	case errors.Is(err, identity.ErrWrongRecoveryCode):
-		return protocol.Refused.Errorf("the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
-			"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup", b.Principal.Name)
-	case err != nil:
+	principal, err := a.unlockBackup(b.Principal, recovery)
+	if err != nil {
 		return err
 	}
 	ctx, stop := untilStopped(ctx) // so that an interrupt leaves no keys lying about
@@ -200,4 +181,26 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 		a.out.line("The agent is halted, since decisions that you made after the backup are not in it.")
 		a.out.line("Next: agentd run, check your facts' tiers and your peers, then agentd resume")
 	})
+}
+
+func (a *app) unlockBackup(locked identity.Locked, recovery recoverySource) (*identity.Principal, error) {
+	read, open := func() (string, error) { return a.readPassphrase("Passphrase: ") }, locked.Unlock
+	if recovery.chosen() {
+		read, open = recovery.read, locked.Recover
+	}
+	secret, err := read()
+	if err != nil {
+		return nil, err
+	}
+	principal, err := open(secret)
+	switch { // one tag covers the secret and the header, so nothing tells which of them is wrong
+	case errors.Is(err, identity.ErrWrongPassphrase):
+		return nil, protocol.Refused.Errorf("the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup", locked.Name)
+	case errors.Is(err, identity.ErrWrongRecoveryCode):
+		return nil, protocol.Refused.Errorf("the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup", locked.Name)
+	default:
+		return principal, err
+	}
 }

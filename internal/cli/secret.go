@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"agentd/internal/config"
@@ -115,4 +116,21 @@ func askHidden(terminal *os.File, prompt string) (string, error) {
 	defer fmt.Fprintln(os.Stderr)
 	secret, err := term.ReadPassword(fd)
 	return string(secret), err
+}
+
+// A recoverySource gives the recovery code, where that may stand in for the passphrase.
+type recoverySource struct {
+	asked bool
+	file  string
+}
+
+func (r *recoverySource) flags(command *cobra.Command, replaced string) {
+	command.Flags().BoolVar(&r.asked, "recover", false, "use the recovery code in place of "+replaced)
+	command.Flags().StringVar(&r.file, "recovery-file", "", "read the recovery code from this `file`")
+}
+
+func (r *recoverySource) chosen() bool { return r.asked || r.file != "" }
+
+func (r *recoverySource) read() (string, error) {
+	return secretSource{"the recovery code", "--recovery-file", r.file}.read("Recovery code: ")
 }

@@ -35,7 +35,7 @@ func (a *app) setup() *cobra.Command {
 			"CODE is an invite or a hub's code, if you were sent one. Run it again at any time: it skips what is done.",
 		Example: examples("setup", "setup agentd-aeag…"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
-			if s.code = strings.ToValidUTF8(strings.Join(args, " "), ""); s.code != "" {
+			if s.code = pasted(args); s.code != "" {
 				if err := checkCode(s.code); err != nil {
 					return err
 				}

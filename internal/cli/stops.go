@@ -125,11 +125,7 @@ func (a *app) resume() *cobra.Command {
 					return err
 				}
 			}
-			resumed, err := call(ctx, a, client.Resume, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(resumed, func() { a.printResumed(resumed) }), resumeOutcome(resumed))
+			return showOutcome(ctx, a, client.Resume, r, a.printResumed, resumeOutcome)
 		}),
 	}
 	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is queued, so that it never leaves")

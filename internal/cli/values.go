@@ -124,3 +124,6 @@ func parseIDs(args []string) ([]protocol.MessageID, error) {
 	}
 	return ids, nil
 }
+
+// pasted returns a code that the shell may have split into several arguments.
+func pasted(args []string) string { return strings.ToValidUTF8(strings.Join(args, " "), "") }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -81,7 +79,7 @@ func (a *app) watchWakes(ctx context.Context, args []string) error {
 	defer stop()
 	daemon := client.NewRedialer(a.home)
 	defer daemon.Close()
-	wake.Follow(ctx, wake.Through(daemon), waker, func(err error) { fmt.Fprintln(os.Stderr, "agentd: the command failed:", err) })
+	wake.Follow(ctx, wake.Through(daemon), waker, func(err error) { say("agentd: the command failed: %v", err) })
 	return nil
 }
 

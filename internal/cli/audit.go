@@ -71,16 +71,6 @@ func (a *app) verify(ctx context.Context) (client.Verified, error) {
 	return client.Verify.Call(ctx, conn, client.None{})
 }
 
-// dialOrLocate returns a connection or, if the daemon is not running, the workspace to read in its place.
-func (a *app) dialOrLocate(ctx context.Context) (*client.Conn, config.Workspace, error) {
-	conn, away := a.dialAs(ctx, client.Agent)
-	w, err := a.workspace()
-	if protocol.CodeOf(away) != protocol.NotRunning || w.IsShared() {
-		return conn, "", away
-	}
-	return nil, w, err
-}
-
 func (a *app) verifyBundle(path, id, reportFile string) error {
 	var principal protocol.ID
 	if principal.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(id)))) != nil {

@@ -12,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentd/client"
-	"agentd/internal/config"
 	"agentd/protocol"
 )
 
@@ -169,61 +167,4 @@ func required(command *cobra.Command, flags ...string) {
 	for _, flag := range flags {
 		cobra.CheckErr(command.MarkFlagRequired(flag))
 	}
-}
-
-func (a *app) workspace() (config.Workspace, error) { return config.Locate(a.home) }
-
-// dial connects to the daemon as the agent.
-func (a *app) dial(ctx context.Context) (*client.Conn, error) {
-	conn, err := client.Dial(ctx, a.home)
-	if err == nil {
-		a.closers = append(a.closers, conn.Close)
-	}
-	return conn, err
-}
-
-// dialAs connects to the daemon with the authority that role needs, or
-// the principal's if that was asked for.
-func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error) {
-	conn, err := a.dial(ctx)
-	if err != nil || (role != client.Principal && !a.asPrincipal) {
-		return conn, err
-	}
-	passphrase, err := a.readPassphrase("Passphrase: ")
-	if err != nil {
-		return conn, err
-	}
-	_, err = client.Unlock.Call(ctx, conn, client.UnlockRequest{Passphrase: passphrase})
-	if err != nil && protocol.CodeOf(err) == protocol.Refused && passphrase != strings.TrimSpace(passphrase) {
-		// As cmd.exe leaves it after `echo secret > file`.
-		err = fmt.Errorf("%w\nThe one given starts or ends with a space, which counts as part of it", err)
-	}
-	return conn, err
-}
-
-// call performs one operation, asking for the passphrase if it is a principal's act.
-func call[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In) (out Out, err error) {
-	conn, err := a.dialAs(ctx, op.Role)
-	if err != nil {
-		return out, err
-	}
-	return op.Call(ctx, conn, in)
-}
-
-// show is call, and then prints the result: as JSON, or else with forPeople.
-func show[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In, forPeople func(Out)) error {
-	out, err := call(ctx, a, op, in)
-	if err != nil {
-		return err
-	}
-	return a.out.result(out, func() { forPeople(out) })
-}
-
-// showOutcome is show for a result that also decides the exit status.
-func showOutcome[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In, forPeople func(Out), outcome func(Out) error) error {
-	out, err := call(ctx, a, op, in)
-	if err != nil {
-		return err
-	}
-	return errors.Join(a.out.result(out, func() { forPeople(out) }), outcome(out))
 }

@@ -7,36 +7,9 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
-	"agentd/internal/daemon"
 	"agentd/internal/keyring"
 	"agentd/protocol"
 )
-
-// unlockAnyhow is [app.dialAnyhow] for the principal.
-func (a *app) unlockAnyhow(ctx context.Context, secret client.UnlockRequest) (*client.Conn, error) {
-	conn, err := a.dialAnyhow(ctx)
-	if err == nil {
-		_, err = client.Unlock.Call(ctx, conn, secret)
-	}
-	return conn, err
-}
-
-// dialAnyhow connects as the agent. If the daemon is not running, one runs
-// inside this process, off the network, until the command ends.
-func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
-	conn, away := a.dial(ctx)
-	w, err := a.workspace()
-	if protocol.CodeOf(away) != protocol.NotRunning || err != nil || w.Check() != nil {
-		return conn, away
-	}
-	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: w.Shared()})
-	if err != nil {
-		return nil, err
-	}
-	conn = d.Connect()
-	a.closers = append(a.closers, d.Close, conn.Close)
-	return conn, nil
-}
 
 func (a *app) passphrase() *cobra.Command {
 	var recovery recoverySource

@@ -6,17 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"agentd/client"
 	"agentd/internal/config"
 	"agentd/internal/daemon"
 	"agentd/internal/demo"
@@ -130,64 +126,6 @@ func (a *app) logger(verbose bool) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, options))
-}
-
-func (a *app) status() *cobra.Command {
-	return &cobra.Command{
-		Use:     "status",
-		Short:   "Show who this agent is, and what is waiting",
-		Example: examples("status"),
-		Args:    cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.GetStatus, client.None{}, a.printStatus)
-		}),
-	}
-}
-
-func (a *app) printStatus(s client.Status) {
-	a.out.line("%s, the agent of %s, is %s.\n", s.Agent, s.Principal, s.State)
-	a.printStops(s.Stops)
-	rows := [][]string{
-		{"Agent id", s.AgentID.String()},
-		{"Principal id", s.PrincipalID.String()},
-		{"Peers", fmt.Sprintf("%d, of which %d online", s.Peers, s.Online)},
-		{"Unread", fmt.Sprint(s.Unread)},
-		{"Undelivered", fmt.Sprint(s.Undelivered)},
-		{"Tickets", fmt.Sprint(s.Tickets)},
-		{"Trust budget", describeBudget(s.Budget)},
-	}
-	rows = append(rows, listed("Listening on", s.Addresses)...)
-	if s.NATS.URL != "" {
-		rows = append(rows, []string{"NATS", describeNATS(s.NATS)})
-	}
-	if s.Console != (client.Console{}) {
-		rows = append(rows, []string{"Console", cmp.Or(s.Console.URL, s.Console.Problem)})
-	}
-	if s.Discord.Mode != client.DiscordOff {
-		rows = append(rows, listed("Discord", describeDiscord(s.Discord))...)
-	}
-	if s.Requests > 0 {
-		rows = append(rows, []string{"Requests to pair", fmt.Sprintf("%d; see `agentd registry`", s.Requests)})
-	}
-	var dropped []string
-	for _, cause := range slices.Sorted(maps.Keys(s.Dropped)) {
-		dropped = append(dropped, fmt.Sprintf("%d %s", s.Dropped[cause], cause))
-	}
-	if dropped != nil {
-		rows = append(rows, []string{"Envelopes dropped", strings.Join(dropped, ", ")})
-	}
-	a.out.table(rows...)
-	for _, alert := range s.Alerts {
-		a.out.line("\n! %s  %s", when(alert.Time), inert(alert.Text))
-	}
-}
-
-// listed returns table rows with label beside the first of values.
-func listed(label string, values []string) (rows [][]string) {
-	for _, value := range values {
-		rows, label = append(rows, []string{label, value}), ""
-	}
-	return rows
 }
 
 func (a *app) demo() *cobra.Command {

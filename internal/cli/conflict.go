@@ -132,8 +132,7 @@ func (a *app) showCase() *cobra.Command {
 			case list[0].Document == "":
 				return protocol.Refused.Errorf("it is %s, and has not come out as a document", list[0].State)
 			default:
-				_, err = a.out.w.WriteString(list[0].Document)
-				return err
+				return a.out.result(list[0].Document, func() { fmt.Fprint(a.out.w, list[0].Document) })
 			}
 		}),
 	}

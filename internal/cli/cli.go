@@ -26,7 +26,7 @@ type app struct {
 	started bool // the command line has been accepted
 	closers []func() error
 
-	knownPassphrase string // set by a command that does several acts, so as to ask once
+	knownPassphrase string // once accepted, so that a command of several calls asks once
 }
 
 // Main runs the command in args, and returns its exit status.

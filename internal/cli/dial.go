@@ -35,7 +35,9 @@ func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error
 		return conn, err
 	}
 	_, err = client.Unlock.Call(ctx, conn, client.UnlockRequest{Passphrase: passphrase})
-	if err != nil && protocol.CodeOf(err) == protocol.Refused && passphrase != strings.TrimSpace(passphrase) {
+	if err == nil {
+		a.knownPassphrase = passphrase
+	} else if protocol.CodeOf(err) == protocol.Refused && passphrase != strings.TrimSpace(passphrase) {
 		// As cmd.exe leaves it after `echo secret > file`.
 		err = fmt.Errorf("%w\nThe one given starts or ends with a space, which counts as part of it", err)
 	}

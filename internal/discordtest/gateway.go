@@ -57,9 +57,6 @@ func (s *Server) Drop(hangs ...Hang) {
 	s.gateway.sockets, s.gateway.ready, s.gateway.hangs = nil, nil, hangs
 }
 
-// Logins counts the times that a bot has identified itself.
-func (s *Server) Logins() int { return locked(s, func() int { return len(s.gateway.logins) }) }
-
 func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)
 	if err != nil {

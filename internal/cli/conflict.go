@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,34 +11,8 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
-	"agentd/nudge"
 	"agentd/protocol"
 )
-
-func (a *app) nudge() *cobra.Command {
-	command := &cobra.Command{
-		Use: "nudge PEER WORD", Short: "Pass a peer's agent one kind suggestion, some hours from now",
-		Example: examples("nudge bob check-in", "nudge words"), Args: cobra.ExactArgs(2), ValidArgsFunction: a.completePeer(),
-		RunE: a.do(func(ctx context.Context, args []string) error {
-			return show(ctx, a, client.Nudge, client.NudgeRequest{Peer: args[0], Word: args[1]}, func(n client.Nudged) {
-				a.out.line("It leaves at %s. You will never learn what comes of it.", when(n.Leaves))
-			})
-		}),
-	}
-	command.AddCommand(&cobra.Command{
-		Use: "words", Short: "List what a nudge can say", Example: examples("nudge words"), Args: cobra.NoArgs,
-		RunE: a.do(func(context.Context, []string) error {
-			return a.out.result(nudge.Words, func() {
-				var rows [][]string
-				for _, w := range nudge.Words {
-					rows = append(rows, []string{w.Word, w.Meaning})
-				}
-				a.out.table(rows...)
-			})
-		}),
-	})
-	return command
-}
 
 func (a *app) conflict() *cobra.Command {
 	return family("conflict", "Settle a difference with a peer",
@@ -72,11 +45,7 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 					return err
 				}
 			}
-			c, err := call(ctx, a, client.OpenConflict, r)
-			if err != nil {
-				return err
-			}
-			return errors.Join(a.out.result(c, func() { a.printCase(c) }), heldCase(c))
+			return showOutcome(ctx, a, client.OpenConflict, r, a.printCase, heldCase)
 		}),
 	}
 	if kind == "information" {
@@ -163,8 +132,7 @@ func (a *app) showCase() *cobra.Command {
 			case list[0].Document == "":
 				return protocol.Refused.Errorf("it is %s, and has not come out as a document", list[0].State)
 			default:
-				_, err = a.out.w.WriteString(list[0].Document)
-				return err
+				return a.out.result(list[0].Document, func() { fmt.Fprint(a.out.w, list[0].Document) })
 			}
 		}),
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +30,7 @@ func (a *app) hub() *cobra.Command {
 		&cobra.Command{
 			Use: "join CODE", Short: "Make this agent a member of a hub", Example: examples("hub join agenthub-aeag…"), Args: cobra.MinimumNArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				r := client.HubRequest{Code: strings.ToValidUTF8(strings.Join(args, " "), "")}
+				r := client.HubRequest{Code: pasted(args)}
 				if _, err := mailbox.ParseCode(r.Code); err != nil {
 					return err
 				}
@@ -86,9 +85,9 @@ func (a *app) inviteToHub() *cobra.Command {
 		Example: examples("hub invite", "hub invite --address hub.example.org:4652"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return showHub(ctx, a, hub.MethodInvite, r, func(i client.Invitation) {
-				fmt.Fprintf(os.Stderr, "This code works once, until %s. The member runs: agentd hub join CODE\n", when(i.Expires))
+				say("This code works once, until %s. The member runs: agentd hub join CODE", when(i.Expires))
 				if i.LocalOnly {
-					fmt.Fprintln(os.Stderr, "It can work only on this local network. For another house, forward the port and name it with --address.")
+					say("It can work only on this local network. For another house, forward the port and name it with --address.")
 				}
 				a.out.line("%s", i.Code)
 			})
@@ -115,40 +114,4 @@ func describeNATS(n client.NATS) string {
 		state = "connected, with no mailbox"
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", n.URL, state, n.Problem), ": ")
-}
-
-func (a *app) registry() *cobra.Command {
-	return &cobra.Command{
-		Use: "registry", Short: "List the agents on your hub or NATS server that you could pair with", Example: examples("registry"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.Registry, client.None{}, func(list []client.Listing) {
-				for _, l := range list {
-					asking := map[bool]string{true: ", asks to pair"}[l.Asking]
-					a.out.line("%s, which says that it acts for %s%s:\n    %s\n", l.Name, l.Principal, asking, l.SafetyNumber)
-				}
-				if len(list) == 0 {
-					a.out.line("Nobody is there who is not a peer already.")
-					return
-				}
-				a.out.line("Anyone can choose any name. Check with the person that they see the same number,\nthen both run: agentd pair NUMBER --as TEMPLATE")
-			})
-		}),
-	}
-}
-
-func (a *app) pair() *cobra.Command {
-	r := client.PairRequest{Wait: acknowledgementWait}
-	command := &cobra.Command{
-		Use: "pair SAFETY-NUMBER --as TEMPLATE", Short: "Pair with an agent in the registry, once both of you have run this",
-		Example: examples("pair 40211 93377 … --as housemate"), Args: cobra.MinimumNArgs(1),
-		RunE: a.do(func(ctx context.Context, args []string) error {
-			r.SafetyNumber = strings.Join(args, " ")
-			return show(ctx, a, client.Pair, r, func(p client.Peer) {
-				a.out.line("Paired with %s, the agent of %s, as %s at level %d.", p.Name, p.Principal, p.Template, p.Level)
-			})
-		}),
-	}
-	a.templateFlag(command, &r.Template)
-	command.Flags().Var(durationFlag(&r.Wait), "wait", "how long to wait for the other principal (default 5s)")
-	return command
 }

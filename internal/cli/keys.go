@@ -7,41 +7,13 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
-	"agentd/internal/daemon"
 	"agentd/internal/keyring"
 	"agentd/protocol"
 )
 
-// unlockAnyhow is [app.dialAnyhow] for the principal.
-func (a *app) unlockAnyhow(ctx context.Context, secret client.UnlockRequest) (*client.Conn, error) {
-	conn, err := a.dialAnyhow(ctx)
-	if err == nil {
-		_, err = client.Unlock.Call(ctx, conn, secret)
-	}
-	return conn, err
-}
-
-// dialAnyhow connects as the agent. If the daemon is not running, one runs
-// inside this process, off the network, until the command ends.
-func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
-	conn, away := a.dial(ctx)
-	w, err := a.workspace()
-	if protocol.CodeOf(away) != protocol.NotRunning || err != nil || w.Check() != nil {
-		return conn, away
-	}
-	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: w.Shared()})
-	if err != nil {
-		return nil, err
-	}
-	conn = d.Connect()
-	a.closers = append(a.closers, d.Close, conn.Close)
-	return conn, nil
-}
-
 func (a *app) passphrase() *cobra.Command {
-	var recovering bool
+	var recovery recoverySource
 	fresh := secretSource{what: "the new passphrase", flag: "--new-passphrase-file"}
-	recovery := secretSource{what: "the recovery code", flag: "--recovery-file"}
 	command := &cobra.Command{
 		Use:     "passphrase",
 		Short:   "Change your passphrase, or replace a forgotten one",
@@ -49,8 +21,8 @@ func (a *app) passphrase() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) (err error) {
 			var secret client.UnlockRequest
-			if recovering || recovery.file != "" {
-				secret.RecoveryCode, err = recovery.read("Recovery code: ")
+			if recovery.chosen() {
+				secret.RecoveryCode, err = recovery.read()
 			} else {
 				secret.Passphrase, err = a.passphraseSource().read("Current passphrase: ")
 			}
@@ -72,8 +44,7 @@ func (a *app) passphrase() *cobra.Command {
 			return a.out.result(done, func() { a.out.line("The passphrase is changed. The recovery code is the same as before.") })
 		}),
 	}
-	command.Flags().BoolVar(&recovering, "recover", false, "use the recovery code in place of the current passphrase")
-	command.Flags().StringVar(&recovery.file, "recovery-file", "", "read the recovery code from this `file`")
+	recovery.flags(command, "the current passphrase")
 	command.Flags().StringVar(&fresh.file, "new-passphrase-file", "", "read the new passphrase from this `file`")
 	return command
 }

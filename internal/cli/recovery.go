@@ -21,7 +21,7 @@ import (
 )
 
 // restarting performs a principal's act after which the daemon restarts, and returns once it has.
-func restarting[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In) (out Out, err error) {
+func restarting[In, Out any](ctx context.Context, a *app, what string, op client.Op[In, Out], in In) (out Out, err error) {
 	_, away := a.dial(ctx)
 	passphrase, err := a.passphraseSource().read("Passphrase: ")
 	if err != nil {
@@ -31,6 +31,7 @@ func restarting[In, Out any](ctx context.Context, a *app, op client.Op[In, Out],
 	if err != nil {
 		return out, err
 	}
+	defer showProgress(what).end()
 	before, _ := client.GetStatus.Call(ctx, conn, client.None{}) // if this fails, so does the next
 	out, err = op.Call(ctx, conn, in)
 	if err = errors.Join(err, a.hangUp()); err != nil {
@@ -55,7 +56,7 @@ func (a *app) rotate() *cobra.Command {
 	return &cobra.Command{
 		Use: "rotate", Short: "Replace your agent's keys; peers follow, and then refuse the old ones", Example: examples("rotate"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			rotated, err := restarting(ctx, a, client.Rotate, client.None{})
+			rotated, err := restarting(ctx, a, "Replacing the keys", client.Rotate, client.None{})
 			if err != nil {
 				return err
 			}
@@ -78,21 +79,34 @@ func (a *app) backup() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.do(func(ctx context.Context, args []string) (err error) {
+		RunE: a.do(func(ctx context.Context, args []string) error {
 			if daily == "" {
 				return a.backUp(ctx, args[0])
 			}
-			var r client.DailyRequest
-			if daily != "off" {
-				if r.Folder, err = filepath.Abs(daily); err != nil {
-					return err
-				}
-			}
-			return show(ctx, a, client.SetDaily, r, func(b client.Backups) { a.out.line("Daily backups: %s.", cmp.Or(b.Daily, "off")) })
+			return a.backUpDaily(ctx, daily)
 		}),
 	}
 	command.Flags().StringVar(&daily, "daily", "", "have the daemon write one to this `folder` every day, and keep the last seven")
 	return command
+}
+
+func (a *app) backUpDaily(ctx context.Context, folder string) error {
+	conn, err := a.dialAs(ctx, client.SetDaily.Role)
+	if err != nil {
+		return err
+	}
+	var r client.DailyRequest
+	if folder != "off" {
+		if r.Folder, err = filepath.Abs(folder); err != nil {
+			return err
+		}
+		defer showProgress("Backing up").end() // the first is made at once
+	}
+	backups, err := client.SetDaily.Call(ctx, conn, r)
+	if err != nil {
+		return err
+	}
+	return a.out.result(backups, func() { a.out.line("Daily backups: %s.", cmp.Or(backups.Daily, "off")) })
 }
 
 func (a *app) backUp(ctx context.Context, path string) error {
@@ -103,7 +117,7 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	defer progress("Backing up")()
+	defer showProgress("Backing up").end()
 	made, err := client.Backup.Call(ctx, conn, client.None{})
 	if err != nil {
 		return err
@@ -122,31 +136,19 @@ func (a *app) backUp(ctx context.Context, path string) error {
 }
 
 func (a *app) restore() *cobra.Command {
-	var recovering bool
-	recovery := secretSource{what: "the recovery code", flag: "--recovery-file"}
+	var recovery recoverySource
 	command := &cobra.Command{
 		Use: "restore FILE", Short: "Make a workspace from a backup, with new keys",
 		Example: examples("restore alice.backup", "restore alice.backup --recover"), Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			source, prompt, open := a.passphraseSource(), "Passphrase: ", identity.Locked.Unlock
-			if recovering || recovery.file != "" {
-				source, prompt, open = recovery, "Recovery code: ", identity.Locked.Recover
-			}
-			return a.restoreFrom(ctx, args[0], func(locked identity.Locked) (*identity.Principal, error) {
-				secret, err := source.read(prompt)
-				if err != nil {
-					return nil, err
-				}
-				return open(locked, secret)
-			})
+			return a.restoreFrom(ctx, args[0], recovery)
 		}),
 	}
-	command.Flags().BoolVar(&recovering, "recover", false, "use the recovery code in place of the passphrase")
-	command.Flags().StringVar(&recovery.file, "recovery-file", "", "read the recovery code from this `file`")
+	recovery.flags(command, "the passphrase")
 	return command
 }
 
-func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity.Locked) (*identity.Principal, error)) error {
+func (a *app) restoreFrom(ctx context.Context, path string, recovery recoverySource) error {
 	w, err := a.workspace()
 	if err = cmp.Or(err, daemon.CheckVacant(w)); err != nil {
 		return err
@@ -160,15 +162,15 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	principal, err := unlock(b.Principal)
-	if errors.Is(err, identity.ErrWrongPassphrase) {
-		return protocol.Refused.Errorf("wrong passphrase for this backup of %q; it takes the one of its day, or else --recover", b.Principal.Name)
-	} else if err != nil {
+	principal, err := a.unlockBackup(b.Principal, recovery)
+	if err != nil {
 		return err
 	}
-	done := progress("Restoring")
+	ctx, stop := untilStopped(ctx) // so that an interrupt leaves no keys lying about
+	defer stop()
+	defer showProgress("Restoring").end()
 	card, err := daemon.Restore(ctx, w, b, principal)
-	if done(); err != nil {
+	if err != nil {
 		return err
 	}
 	return a.out.result(struct {
@@ -179,4 +181,26 @@ func (a *app) restoreFrom(ctx context.Context, path string, unlock func(identity
 		a.out.line("The agent is halted, since decisions that you made after the backup are not in it.")
 		a.out.line("Next: agentd run, check your facts' tiers and your peers, then agentd resume")
 	})
+}
+
+func (a *app) unlockBackup(locked identity.Locked, recovery recoverySource) (*identity.Principal, error) {
+	read, open := func() (string, error) { return a.readPassphrase("Passphrase: ") }, locked.Unlock
+	if recovery.chosen() {
+		read, open = recovery.read, locked.Recover
+	}
+	secret, err := read()
+	if err != nil {
+		return nil, err
+	}
+	principal, err := open(secret)
+	switch { // one tag covers the secret and the header, so nothing tells which of them is wrong
+	case errors.Is(err, identity.ErrWrongPassphrase):
+		return nil, protocol.Refused.Errorf("the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup", locked.Name)
+	case errors.Is(err, identity.ErrWrongRecoveryCode):
+		return nil, protocol.Refused.Errorf("the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
+			"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup", locked.Name)
+	default:
+		return principal, err
+	}
 }

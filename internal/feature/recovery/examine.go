@@ -6,6 +6,7 @@ import (
 	"agentd/client"
 	"agentd/internal/journal"
 	"agentd/internal/store"
+	"agentd/protocol"
 )
 
 // Examine checks the structure of db, which may be open for reading only.
@@ -15,12 +16,15 @@ func Examine(db *store.Store) (client.Examined, error) {
 	}
 	return store.Read(db, func(tx *store.Tx) (client.Examined, error) {
 		b, _ := backupRecords().Get(tx, key)
-		examined := client.Examined{Backups: client.Backups{Last: b.Last, Daily: b.Folder}}
-		for row := range journal.Before(tx, math.MaxUint64) {
-			entry, _ := row.Entry() // verifying the log names one that is damaged
-			examined.Latest = entry.Time
-			break
-		}
-		return examined, nil
+		return client.Examined{Latest: latest(tx), Backups: client.Backups{Last: b.Last, Daily: b.Folder}}, nil
 	})
+}
+
+// latest returns the time of the log's last entry.
+func latest(tx *store.Tx) protocol.Time {
+	for row := range journal.Before(tx, math.MaxUint64) {
+		entry, _ := row.Entry() // verifying the log names one that is damaged
+		return entry.Time
+	}
+	return 0
 }

@@ -83,6 +83,9 @@ func (f *Recovery) distrust(tx *store.Tx, cause string) {
 // Restored finishes a restore, in a daemon that is off the network and must then be started again.
 func (f *Recovery) Restored(principal *identity.Principal) error {
 	err := f.db.Update(func(tx *store.Tx) error {
+		b, _ := f.backups.Get(tx, key)
+		b.Last = max(b.Last, latest(tx)) // a backup is noted only once it is written, so none holds its own note
+		f.backups.Put(tx, key, b)
 		f.journal.Record(tx, journal.Act{By: principal, Kind: "restore", Summary: "Restored this workspace from a backup."})
 		f.courier.NewEra(tx)
 		f.distrust(tx, "This workspace was restored from a backup.")

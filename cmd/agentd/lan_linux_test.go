@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -58,37 +57,26 @@ func TestTwoMachines(t *testing.T) {
 	}
 }
 
-// walkThrough runs the commands under the README's heading "Two machines".
+// walkThrough runs the README's block that pairs two machines, with the default
+// addresses, which TestGuides cannot use on loopback.
 func walkThrough(t *testing.T, machines map[string]*machine) {
 	t.Helper()
-	readme, err := os.ReadFile("../../README.md")
-	must(t, err)
-	_, section, _ := strings.Cut(string(readme), "\n## Two machines\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	_, section, _ = strings.Cut(section, "take the steps yourself") // `setup` needs a terminal, and has its own tests
-	_, block, _ := strings.Cut(section, "```console\n")
-	block, _, _ = strings.Cut(block, "```")
-
-	var code string
-	for line := range strings.Lines(block) {
-		name, command, _ := strings.Cut(strings.TrimSpace(line), "$ ")
-		m := machines[name]
-		if m == nil {
-			continue
-		}
-		if background := regexp.MustCompile(`^(.*)# in a second terminal$`).FindStringSubmatch(command); background != nil {
-			m.start(t, background[1])
-			continue
-		}
-		output, err := m.shell(t.Context(), regexp.MustCompile(`\bCODE\b`).ReplaceAllLiteralString(command, code)).CombinedOutput()
-		t.Logf("%s%s", line, output)
-		must(t, err)
-		if printed := regexp.MustCompile(`(?m)^agentd-[a-z2-7]+$`).Find(output); printed != nil {
-			code = string(printed)
-		}
+	blocks := readPage(t, "../../README.md").blocks
+	at := slices.IndexFunc(blocks, func(b block) bool { return strings.Contains(b.text, "agentd invite") })
+	if at < 0 {
+		t.Fatal("the README has no walk-through with an invite")
 	}
-	if code == "" {
-		t.Fatal(`the README has no walk-through with an invite under "Two machines"`)
+	values := examples{}
+	for _, s := range blocks[at].steps {
+		m := machines[s.machine]
+		if s.background {
+			m.start(t, s.command)
+			continue
+		}
+		output, err := m.shell(t.Context(), values.fill(s.command)).CombinedOutput()
+		t.Logf("%s$ %s\n%s", s.machine, s.command, output)
+		must(t, err)
+		must(t, values.match(s.output, string(output)))
 	}
 }
 

@@ -1,10 +1,10 @@
 package cases
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
-	"errors"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +15,7 @@ import (
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
+	"agentd/internal/timer"
 	"agentd/protocol"
 )
 
@@ -45,56 +46,20 @@ type Rules[S Subject[V, R], V, R any] struct {
 	// Ended and Show are as in [Kind], for a case that has a result.
 	Ended func(*store.Tx, Case, S, R)
 	Show  func(*store.Tx, Case, S, R, *client.Case)
+	// Erase returns a subject without its free text, a day after that has passed
+	// at Tier 3. Without it, such a round is declined.
+	Erase func(S) S
+	// Filed is set if the subject comes out in a file, and so is erased at once.
+	Filed bool
 }
 
 // A Game is one kind of case that is played as a round. S is its subject, V
 // what each side plays, and R what comes of it.
 type Game[S Subject[V, R], V, R any] struct {
 	*Docket
-	rules Rules[S, V, R]
-	moves outbound.Sender[move[S, V, R]]
-}
-
-// A move is one message of a round, and does one thing.
-type move[S Subject[V, R], V, R any] struct {
-	Case protocol.MessageID `json:"case"`
-	// The first has both of these, and each answer to it a commitment alone.
-	Subject    *S               `json:"subject,omitzero"`
-	Commitment protocol.Bytes   `json:"commitment,omitzero" screen:"no: it is a hash"`
-	Value      *V               `json:"value,omitzero"`
-	Nonce      protocol.Bytes   `json:"nonce,omitzero" screen:"no: it is random"`
-	Result     *R               `json:"result,omitzero"`
-	Confirm    bool             `json:"confirm,omitzero"`
-	End        client.CaseState `json:"end,omitzero" screen:"no: it is one of four words"`
-}
-
-func (m move[S, V, R]) Validate() error {
-	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
-	switch {
-	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
-		return errors.New("a move must do one thing")
-	case m.Subject != nil:
-		return (*m.Subject).Validate()
-	default:
-		return nil
-	}
-}
-
-func (m move[S, V, R]) Describe() string {
-	switch {
-	case m.Subject != nil:
-		return fmt.Sprintf("Opens case %.8s. %s", m.Case, (*m.Subject).Describe())
-	case m.Commitment != nil:
-		return fmt.Sprintf("Commits, in case %.8s.", m.Case)
-	case m.Value != nil:
-		return fmt.Sprintf("Reveals, in case %.8s.", m.Case)
-	case m.Result != nil:
-		return fmt.Sprintf("Gives the result of case %.8s.", m.Case)
-	case m.Confirm:
-		return fmt.Sprintf("The principal confirms case %.8s.", m.Case)
-	default:
-		return fmt.Sprintf("Case %.8s has ended: it is %s.", m.Case, m.End)
-	}
+	rules   Rules[S, V, R]
+	moves   outbound.Sender[move[S, V, R]]
+	erasure timer.Timer
 }
 
 // NewGame registers a game's kinds of case, message and ticket, which all have one name.
@@ -106,6 +71,7 @@ func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S
 			g.end(tx, c, client.CaseDeclined, "What our agent wrote for it was not sent.", peer.ID())
 		}
 	})
+	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.desk.Register(rules.Kind.Name, proposals[S, V, R]{g})
 	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
 		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
@@ -131,6 +97,10 @@ func (g *Game[S, V, R]) Read(c Case) (subject S, result R, ok bool) {
 }
 
 func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
+	if c.Subject == nil {
+		shown.About = Erased
+		return
+	}
 	subject, result, ok := g.Read(c)
 	if shown.About = subject.Describe(); !ok {
 		return
@@ -178,6 +148,26 @@ func (g *Game[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, err
 	return id, cmp.Or(err, refused.Err())
 }
 
+// heldTwin returns a recent case of ours that is like c and still held, so that
+// trying again makes no second ticket.
+func (d *Docket) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
+	looked := 0
+	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+		if looked++; looked > protocol.MaxCases {
+			break
+		}
+		twin, _ := d.Get(tx, protocol.MessageID(id))
+		if held, found := d.gate.Locate(tx, twin.Held); found && held.Held() && !twin.State.Final() && twin.like(c) {
+			return twin.ID, true
+		}
+	}
+	return protocol.MessageID{}, false
+}
+
+func (c Case) like(other Case) bool {
+	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) && bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) && slices.Equal(c.Others(), other.Others())
+}
+
 func (g *Game[S, V, R]) invited(tx *store.Tx, names []string) (peers []policy.Peer, err error) {
 	if len(names) == 0 || len(names) > MaxPeers {
 		return nil, protocol.Invalid.Errorf("name from 1 to %d peers", MaxPeers)
@@ -210,6 +200,9 @@ func (g *Game[S, V, R]) begin(tx *store.Tx, draft Case, peers []policy.Peer, sub
 	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range peers {
 		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
+		if outcome.Reason != "" {
+			g.eraseLater(tx, c)
+		}
 		if outcome.Refused() {
 			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
 			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})

@@ -71,7 +71,7 @@ func (a *app) backup() *cobra.Command {
 	var daily string
 	command := &cobra.Command{
 		Use: "backup FILE | --daily FOLDER|off", Short: "Write a backup that only you can open",
-		Long:    "Write a backup that only you can open, with the passphrase that you have now or your recovery code.\nMaking one takes neither.",
+		Long:    "Write a backup that only you can open, with the passphrase that you have now or your recovery code.\nMaking one takes neither; choosing a folder for daily ones takes the passphrase.",
 		Example: examples("backup alice.backup", "backup --daily ~/Dropbox/agentd"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if (len(args) == 1) == (daily != "") || len(args) > 1 {

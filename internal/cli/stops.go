@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -148,7 +149,11 @@ func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID,
 	if a.out.json {
 		return ids, cmp.Or(statusErr, err)
 	}
-	if a.printStops(status.Stops); len(queued) > 0 && !dropping {
+	a.printStops(status.Stops)
+	if slices.ContainsFunc(status.Stops, func(s client.Stop) bool { return s.Why == safetystop.Runaway }) {
+		err = cmp.Or(err, a.review(ctx, conn))
+	}
+	if len(queued) > 0 && !dropping {
 		for _, q := range queued {
 			if q.ID.IsZero() { // a nudge, which the status does not count until it is due
 				status.Undelivered++
@@ -159,6 +164,18 @@ func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID,
 		a.out.line("")
 	}
 	return ids, cmp.Or(statusErr, err, a.out.flush())
+}
+
+// review shows what an agent that ran away was last saying.
+func (a *app) review(ctx context.Context, conn *client.Conn) error {
+	page, err := client.Log.Call(ctx, conn, client.LogRequest{Limit: 20, Messages: true})
+	a.out.line("Its latest messages; `agentd log --as-principal` has the rest:")
+	for _, entry := range page.Entries {
+		entry.Text = excerpt(entry.Text)
+		a.printEntry(entry)
+	}
+	a.out.line("")
+	return err
 }
 
 func (a *app) printResumed(r client.Resumed) {

@@ -25,7 +25,7 @@ import (
 type Settings struct {
 	Listen []string `toml:"listen"`
 	// Share is a directory for an agent that runs as another user. It gets a
-	// second socket and stop mark, and nothing else.
+	// second socket, and the copies of the stop mark and the roles that the gate reads.
 	Share string `toml:"share"`
 	// Console is the loopback address of the web console. Once loaded, it is
 	// empty if the file says "off".

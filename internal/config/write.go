@@ -24,6 +24,9 @@ func WriteFile(path string, data []byte) error {
 func WriteStream(path string, write func(io.Writer) error) error {
 	dir := filepath.Dir(path)
 	f, err := os.CreateTemp(dir, ".new-*")
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		failed.Path = path // the name that the user knows
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -9,7 +10,6 @@ import (
 
 	"agentd/client"
 	. "agentd/internal/daemontest"
-	"agentd/internal/store"
 	"agentd/protocol"
 )
 
@@ -107,7 +107,7 @@ func TestATier3ValueInADisputeIsErasedAfterADay(t *testing.T) {
 	})
 }
 
-func TestASealedPurposeDoesNotOutliveItsTicket(t *testing.T) {
+func TestASealedPurposeIsForThePrincipalAndForADay(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		alice.Keep("passport", passport, 3, "")
@@ -115,10 +115,10 @@ func TestASealedPurposeDoesNotOutliveItsTicket(t *testing.T) {
 		Do(alice, client.Ask, client.AskRequest{Peer: "bob", Name: "visa", Purpose: "to go with " + passport})
 		w.Check(alice.Approve(alice.Ticket()))
 		id := bob.Ticket()
-		bob.Deny(id)
-		var kept string
-		bob.Edit(func(tx *store.Tx) { kept = string(tx.Get(store.Table{Name: "tickets"}, id[:])) })
-		Equal(w, "the ticket is kept", strings.Contains(kept, "denied"), true)
-		Equal(w, "it has the value", strings.Contains(kept, passport), false)
+		Equal(w, "what the agent lists", bob.Tickets()[0].Purpose, "")
+		Equal(w, "what the principal sees", Do(bob, client.ShowTicket, client.TicketRequest{ID: id.String()}).Purpose, "to go with "+passport)
+		Equal(w, "the store has the value", bytes.Contains(bob.Copy(), []byte(passport)), false)
+		w.Settle(protocol.SecretLife)
+		Equal(w, "open tickets", len(bob.Tickets()), 0)
 	})
 }

@@ -62,6 +62,7 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 		e.Approving, e.LowerTo = obstacle, lowerTo
 	}
 	if e.Denying = "It is discarded, and nothing is sent."; d.Request != nil {
+		e.Purpose = d.Request.Purpose
 		e.Denying = "They are told that it is not available, as they would be of something that you do not have."
 	}
 	return e, nil

@@ -78,8 +78,12 @@ func (g *Gate) hold(tx *store.Tx, peer policy.Peer, d Draft, j judgement) Outcom
 	}
 	cause, limit := tagAgent, protocol.MaxAgentTickets
 	if d.Request != nil {
-		cause, limit, t.Purpose = tickets.CausedBy(peer.ID()), protocol.MaxPeerTickets, d.Request.Purpose
-		t.Quotable = !d.Request.Sealed
+		cause, limit = tickets.CausedBy(peer.ID()), protocol.MaxPeerTickets
+		if d.Request.Sealed { // it may quote a Tier 3 value, so it stays in the content, and only for as long as one
+			t.Expires = min(t.Expires, protocol.At(time.Now()).Add(protocol.SecretLife))
+		} else {
+			t.Purpose, t.Quotable = d.Request.Purpose, true
+		}
 	}
 	// Filling the desk first must not let a hit go unrecorded.
 	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {

@@ -24,6 +24,8 @@ type Handler interface {
 type Explanation struct {
 	// Content is exactly what would leave.
 	Content string
+	// Purpose stands in for the ticket's, which lacks one that only the principal may read.
+	Purpose string
 	// Reasons say why it needs them.
 	Reasons []string
 	// Approving and Denying say what each would do.

@@ -2,6 +2,7 @@
 package oversight
 
 import (
+	"cmp"
 	"context"
 
 	"agentd/client"
@@ -58,6 +59,7 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest)
 			return client.Explained{}, err
 		}
 		e, err := f.desk.Explain(tx, t)
+		t.Purpose = cmp.Or(t.Purpose, e.Purpose)
 		return client.Explained{
 			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons, Approving: e.Approving, Denying: e.Denying, LowerTo: e.LowerTo,
 		}, err

@@ -41,9 +41,10 @@ type Case struct {
 	Subject jsontext.Value `json:"subject,omitzero"`
 	Result  jsontext.Value `json:"result,omitzero"`
 	// Confirmed are the agents whose principals have.
-	Confirmed []protocol.ID      `json:"confirmed,omitempty"`
-	Ticket    protocol.TicketID  `json:"ticket,omitzero"`
-	Held      protocol.MessageID `json:"held,omitzero"`
+	Confirmed []protocol.ID     `json:"confirmed,omitempty"`
+	Ticket    protocol.TicketID `json:"ticket,omitzero"`
+	// Held are our openings that may have needed the principal, at most one for each peer.
+	Held []protocol.MessageID `json:"held,omitempty"`
 	// Told is set once the agent has had the end of it in its inbox.
 	Told bool `json:"told,omitzero"`
 }

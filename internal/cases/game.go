@@ -46,11 +46,14 @@ type Rules[S Subject[V, R], V, R any] struct {
 	// Ended and Show are as in [Kind], for a case that has a result.
 	Ended func(*store.Tx, Case, S, R)
 	Show  func(*store.Tx, Case, S, R, *client.Case)
-	// Erase returns a subject without its free text, a day after that has passed
-	// at Tier 3. Without it, such a round is declined.
+	// Erase and Fleeting are for a subject that has passed at Tier 3. With
+	// neither, such a round is declined.
+	//
+	// Erase returns the subject without its free text, and the round goes on with that.
 	Erase func(S) S
-	// Filed is set if the subject comes out in a file, and so is erased at once.
-	Filed bool
+	// Fleeting gives the round the day that its words last. It then expires, so
+	// that no principal confirms what they can no longer read.
+	Fleeting bool
 }
 
 // A Game is one kind of case that is played as a round. S is its subject, V
@@ -157,8 +160,18 @@ func (d *Docket) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
 			break
 		}
 		twin, _ := d.Get(tx, protocol.MessageID(id))
-		if held, found := d.gate.Locate(tx, twin.Held); found && held.Held() && !twin.State.Final() && twin.like(c) {
+		if _, waiting := d.waiting(tx, twin); waiting && !twin.State.Final() && twin.like(c) {
 			return twin.ID, true
+		}
+	}
+	return protocol.MessageID{}, false
+}
+
+// waiting returns the ticket of an opening of c that is still held.
+func (d *Docket) waiting(tx *store.Tx, c Case) (protocol.MessageID, bool) {
+	for _, id := range c.Held {
+		if opening, _ := d.gate.Locate(tx, id); opening.Held() {
+			return opening.ID, true
 		}
 	}
 	return protocol.MessageID{}, false
@@ -201,14 +214,13 @@ func (g *Game[S, V, R]) begin(tx *store.Tx, draft Case, peers []policy.Peer, sub
 	for i, peer := range peers {
 		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
 		if outcome.Reason != "" {
+			c.Held = append(c.Held, outcome.ID)
 			g.eraseLater(tx, c)
 		}
 		if outcome.Refused() {
 			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
 			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})
 			return outcome
-		} else if outcome.Held() {
-			c.Held = outcome.ID
 		}
 	}
 	g.Put(tx, c)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"agentd/client"
 	"agentd/conflict"
@@ -75,7 +76,7 @@ func (g *Game[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]) 
 	case m.Subject != nil:
 		c = g.Open(tx, m.Case, g.rules.Kind.Name, false, from)
 		if c.Subject = encode(tx, *m.Subject); d.Message.Tier >= protocol.TierAuthorized {
-			c = g.guard(tx, c)
+			c = g.guard(tx, c, protocol.At(time.Now()))
 		}
 		if !c.State.Final() {
 			err = g.join(tx, d, c, m)
@@ -124,8 +125,8 @@ func (g *Game[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID, c
 	if g.Put(tx, c); !c.Committed() {
 		return nil
 	}
-	if tier, _ := g.sent(tx, c); tier >= protocol.TierAuthorized {
-		c = g.guard(tx, c)
+	if at, secret := g.leftSecret(tx, c); secret {
+		c = g.guard(tx, c, at)
 	}
 	if !c.State.Final() {
 		g.reveal(tx, c)

@@ -32,10 +32,10 @@ func (d *Docket) Show(tx *store.Tx, c Case) client.Case {
 	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
 		awaited = c.Others()
 	}
-	switch held, found := d.gate.Locate(tx, c.Held); {
+	switch held, waiting := d.waiting(tx, c); {
 	case c.State.Final():
-	case found && held.Held():
-		shown.Held, shown.Status = held.ID, "It is held until our principal approves what it says."
+	case waiting:
+		shown.Held, shown.Status = held, "It is held until our principal approves what it says."
 	case shown.Ticket != (protocol.TicketID{}):
 		shown.Status = "It waits for our principal."
 	case c.State == client.CaseProposed:

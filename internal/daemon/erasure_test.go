@@ -36,9 +36,29 @@ func TestATier3ValueInAQuestionIsErasedAfterADay(t *testing.T) {
 		for _, n := range []*Node{alice, bob} {
 			Equal(w, n.Name+" has the value", caseQuotes(n, id, passport), false)
 			Equal(w, n.Name+" has the other question", caseQuotes(n, plain, "Where to eat?"), true)
+			Equal(w, n.Name+"'s tickets", len(n.Tickets()), 0)
+		}
+		expectCase(w, id, client.CaseExpired, "", alice, bob)
+	})
+}
+
+func TestATier3QuestionCanBeAgreedWithinItsDay(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("passport", passport, 3, "")
+		r := dinner("bob", 1, 2, 3)
+		r.Options[2] = "renew " + passport
+		id := Do(alice, client.OpenConflict, r).ID
+		w.Check(alice.Approve(alice.Ticket()))
+		score(bob, id, 1, 2, 3)
+		for _, n := range []*Node{alice, bob} {
+			Equal(w, n.Name+" is told of the day", caseAt(n, id).Deadline <= protocol.At(time.Now()).Add(protocol.SecretLife), true)
 			w.Check(n.Approve(n.Ticket()))
 		}
-		expectCase(w, id, client.CaseAgreed, "option 3", alice, bob)
+		expectCase(w, id, client.CaseAgreed, passport, alice, bob)
+		w.Settle(protocol.SecretLife)
+		expectCase(w, id, client.CaseAgreed, "", alice, bob)
+		Equal(w, "either has the value", caseQuotes(alice, id, passport) || caseQuotes(bob, id, passport), false)
 	})
 }
 
@@ -76,6 +96,40 @@ func TestATier3ValueInATitleReachesNoFile(t *testing.T) {
 			Equal(w, n.Name+" has the value", strings.Contains(string(file), passport) || caseQuotes(n, id, passport), false)
 		}
 	})
+}
+
+// The value becomes Tier 3 between two approvals, so it leaves at Tier 1 for carol and at Tier 3 for bob.
+func TestATitleIsErasedIfItLeftAtTier3ForAnyPeer(t *testing.T) {
+	for _, peers := range [][]string{{"bob", "carol"}, {"carol", "bob"}} {
+		Run(t, 0, func(w *World) {
+			alice, bob := w.Couple()
+			carol := w.Add("carol")
+			w.Pair(alice, "business-partner", carol, "business-partner")
+			alice.Set(bob, "free-text=review")
+			r := anHourWith(peers...)
+			r.Title = "Renew " + passport
+			id := Do(alice, client.Schedule, r).ID
+			for _, ticket := range alice.Tickets() {
+				if ticket.Peer == "carol" {
+					w.Check(alice.Approve(ticket.ID))
+				}
+			}
+			alice.Keep("passport", passport, 3, "")
+			for range 2 { // the review, and then the hit
+				w.Check(alice.Approve(alice.Ticket()))
+			}
+			for _, n := range []*Node{alice, bob, carol} {
+				w.Check(n.Approve(n.Ticket()))
+			}
+			expectCase(w, id, client.CaseAgreed, "", alice, bob, carol)
+			Equal(w, "carol, at Tier 1, has the title", caseQuotes(carol, id, passport), true)
+			for _, n := range []*Node{alice, bob} {
+				file, err := os.ReadFile(caseAt(n, id).File)
+				w.Check(err)
+				Equal(w, n.Name+" has the value", strings.Contains(string(file), passport) || caseQuotes(n, id, passport), false)
+			}
+		})
+	}
 }
 
 // Each ballot repeats the tools' names, and travels at Tier 1.

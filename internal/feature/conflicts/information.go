@@ -100,7 +100,7 @@ func (f *feature) dispute(tx *store.Tx, peer policy.Peer, id protocol.MessageID,
 	outcome, err := f.give(tx, peer, f.peers.OwnTerms(peer), report{Case: id}, name)
 	if err == nil && !outcome.Refused() {
 		c := f.openInformation(tx, id, peer, strings.TrimSpace(name), true)
-		c.Held = outcome.ID
+		c.Held = []protocol.MessageID{outcome.ID}
 		f.docket.Put(tx, c)
 	}
 	return outcome, err

@@ -13,7 +13,7 @@ import (
 var preferenceRules = cases.Rules[question, conflict.Preference, choice]{
 	Kind:     kindOf(preference),
 	Proposes: func(question, choice) string { return "a choice between some options" },
-	Erase:    question.erased,
+	Fleeting: true,
 }
 
 const maxOptions = 20
@@ -49,15 +49,6 @@ func (q question) Describe() string {
 		text += fmt.Sprintf("\n%d. %s", i+1, option)
 	}
 	return text
-}
-
-// erased leaves the options their numbers, so that a round can go on.
-func (q question) erased() question {
-	options := make([]string, len(q.Options))
-	for i := range options {
-		options[i] = fmt.Sprintf("option %d", i+1)
-	}
-	return question{cases.Erased, options}
 }
 
 func (q question) Fits(p conflict.Preference) error { return p.Check(len(q.Options)) }

@@ -55,7 +55,7 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
 		Confirm:  f.book, Ended: f.ended, Show: f.show, Delegable: true,
-		Erase: meeting.untitled, Filed: true,
+		Erase: meeting.untitled, // at once, since a title goes into a file
 	})
 	f.export = timers.Register("event", f.writeEvent)
 	api.Handle(table, client.Schedule, f.schedule)

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"io/fs"
 	"net"
-	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -45,8 +44,7 @@ func Dial(ctx context.Context, home string) (*Conn, error) {
 	case errors.Is(err, fs.ErrPermission), ctx.Err() != nil:
 		return nil, err
 	}
-	if _, shared := os.Stat(w.StopMark()); shared != nil && w.Check() != nil {
-		err := w.Check()
+	if err := w.Check(); err != nil && !w.IsShared() {
 		return nil, protocol.NotRunning.Errorf("the daemon is not running, and %w", err)
 	}
 	return nil, protocol.NotRunning.Errorf("the daemon of %s is not running; start it with `agentd run`", w)

@@ -17,6 +17,9 @@ var (
 		delegable)
 )
 
+// EmergencyTicket is the kind of a ticket that holds an emergency's report, which is acknowledged and not decided.
+const EmergencyTicket = "emergency"
+
 // A Ticket is one thing for the principal to decide. It holds no fact's value.
 type Ticket struct {
 	ID      protocol.TicketID `json:"id"`

@@ -11,9 +11,6 @@ import (
 	"agentd/transcripts"
 )
 
-// Erased stands in for words that were.
-const Erased = "(This has been erased.)"
-
 // guard sees to it that the words of c, whose opening passed at Tier 3 at that
 // time, last no longer than that message. It returns c as it has stored it.
 func (g *Game[S, V, R]) guard(tx *store.Tx, c Case, at protocol.Time) Case {

@@ -12,6 +12,7 @@ import (
 	"agentd/client"
 	"agentd/conflict"
 	"agentd/internal/courier"
+	"agentd/internal/journal"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -101,7 +102,7 @@ func (g *Game[S, V, R]) Read(c Case) (subject S, result R, ok bool) {
 
 func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
 	if c.Subject == nil {
-		shown.About = Erased
+		shown.About = journal.ErasedText
 		return
 	}
 	subject, result, ok := g.Read(c)

@@ -36,7 +36,7 @@ func (c *Courier) Show(tx *store.Tx, index uint64, audience client.Role) Shown {
 	}
 	switch hidden := entry.Event == transcripts.Sent && entry.Sealed && audience != client.Principal; {
 	case errors.Is(err, journal.ErrErased):
-		s.Text = "(This has been erased.)"
+		s.Text = journal.ErasedText
 	case err != nil:
 		s.Kind, s.Text = "damaged", "(This message cannot be read; run `agentd audit verify`.)"
 	case hidden && kind.Secret:

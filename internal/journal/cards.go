@@ -8,6 +8,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/store"
 	"agentd/protocol"
+	"agentd/transcripts"
 )
 
 // cards holds the agent's earlier cards by serial, since what their keys signed must stay verifiable.
@@ -24,10 +25,19 @@ func KeepCard(tx *store.Tx, agent *identity.Agent) {
 // earlier one from when the keys are replaced until the log is next opened.
 func Signer(db *store.Store, self *identity.Agent) identity.Card {
 	card := self.Card
-	if head, err := store.Read(db, readHead); err == nil && self.Signed(head.Checkpoint.Signer) {
-		card.Key = head.Checkpoint.Signer
+	if head, err := store.Read(db, readHead); err == nil {
+		card.Key = signerOf(head, self)
 	}
 	return card
+}
+
+// signerOf returns the key to check head against: the one it names if that is
+// or was self's, and otherwise the current one.
+func signerOf(head transcripts.Head, self *identity.Agent) protocol.ID {
+	if self.Signed(head.Checkpoint.Signer) {
+		return head.Checkpoint.Signer
+	}
+	return self.Card.Signer()
 }
 
 // earlierCards returns the cards that the agent had before card, oldest first.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -52,10 +53,7 @@ func Create(db *store.Store, self *identity.Agent) error {
 func Open(db *store.Store, self *identity.Agent) (*Journal, error) {
 	j := &Journal{self: self}
 	head, err := store.Read(db, readHead)
-	signer := self.Card.Signer()
-	if err == nil && self.Signed(head.Checkpoint.Signer) {
-		signer = head.Checkpoint.Signer
-	}
+	signer := signerOf(head, self)
 	if err == nil {
 		j.tree, err = head.Open(signer)
 	}
@@ -190,6 +188,14 @@ func From(tx *store.Tx, index uint64) iter.Seq[Row] {
 // Before yields the rows before index, newest first.
 func Before(tx *store.Tx, index uint64) iter.Seq[Row] {
 	return rows(tx.ScanBack(entries, store.Number(index)))
+}
+
+// Last returns the newest row, unless the log is empty.
+func Last(tx *store.Tx) (Row, bool) {
+	for r := range Before(tx, math.MaxUint64) {
+		return r, true
+	}
+	return Row{}, false
 }
 
 func rows(stored iter.Seq2[[]byte, []byte]) iter.Seq[Row] {

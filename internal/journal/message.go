@@ -9,6 +9,9 @@ import (
 	"agentd/transcripts"
 )
 
+// ErasedText stands in for words that have been erased.
+const ErasedText = "(This has been erased.)"
+
 // ErrErased is the error for a message whose content is gone for good reason.
 var ErrErased = errors.New("its content has been erased")
 

@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -26,7 +27,7 @@ type Sender[T courier.Body] struct {
 // result makes those that leave. It panics if T has a string that is neither
 // screened nor declared exempt.
 func Register[T courier.Body](g *Gate, kind courier.Kind, handler courier.Handler[T]) Sender[T] {
-	if err := CheckTags[T](); err != nil {
+	if err := checkTags(reflect.TypeFor[T]()); err != nil {
 		panic(err)
 	}
 	courier.Handle(g.courier, kind, handler)

@@ -15,9 +15,7 @@ import (
 // A field tagged yes is a string, or a list of them.
 const tagName, tagYes, tagNo = "screen", "yes", "no: "
 
-// CheckTags returns an error if a string in T is neither screened nor exempt.
-func CheckTags[T any]() error { return checkTags(reflect.TypeFor[T]()) }
-
+// checkTags returns an error if a string in t is neither screened nor exempt.
 func checkTags(t reflect.Type) error {
 	switch t.Kind() {
 	case reflect.Struct:

@@ -20,7 +20,7 @@ var (
 type ticket struct{ client.Explained }
 
 // report reports whether there is nothing to choose, and only something to acknowledge.
-func (t ticket) report() bool { return t.Kind == "emergency" }
+func (t ticket) report() bool { return t.Kind == client.EmergencyTicket }
 
 func loadTicket(v *visit) any {
 	t := call(v, client.ShowTicket, client.TicketRequest{ID: v.query("id")})

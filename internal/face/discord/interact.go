@@ -70,7 +70,7 @@ func (f *face) click(ctx context.Context, button string) (string, error) {
 	case approve:
 		decided, err := client.Approve.Call(ctx, f.daemon, client.ApproveRequest{ID: ticket})
 		switch {
-		case decided.Kind == "emergency":
+		case decided.Kind == client.EmergencyTicket:
 			return "Thank you. The other person is told that you have read it.", err
 		case decided.Message.State == protocol.Held, decided.Message.State == protocol.Rejected:
 			return "Approved, but it was not sent, because something has changed since. The console says what.", err

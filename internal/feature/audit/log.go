@@ -45,9 +45,8 @@ func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogReque
 		return page, err
 	}
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
-		for newest := range journal.Before(tx, math.MaxUint64) {
+		if newest, ok := journal.Last(tx); ok {
 			page.Next = newest.Index + 1
-			break
 		}
 		if r.Peer == "" {
 			return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"agentd/internal/journal"
 	"agentd/internal/store"
 	"agentd/internal/task"
 	"agentd/protocol"
@@ -75,15 +76,14 @@ func (f *feature) find(tx *store.Tx, prefix string) (stored, error) {
 
 // onForget erases what came at Tier 3, as the journal does with the message itself.
 func (f *feature) onForget(tx *store.Tx, id []byte) error {
-	const erased = "(This has been erased.)"
 	t, _ := f.load(tx, protocol.MessageID(id))
 	for i := range t.History {
 		t.History[i].Note = ""
 	}
 	if !t.From.IsZero() {
-		t.Brief = brief{Text: erased}
+		t.Brief = brief{Text: journal.ErasedText}
 	} else if t.Result != "" {
-		t.Result = erased
+		t.Result = journal.ErasedText
 	}
 	t.Quoted = brief{}
 	f.save(tx, &t)

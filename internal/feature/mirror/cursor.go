@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"agentd/client"
@@ -49,7 +48,7 @@ func (m *Mirror) skip(name []byte, from, next uint64) {
 
 // end returns the index that the next entry will have.
 func end(tx *store.Tx) uint64 {
-	for newest := range journal.Before(tx, math.MaxUint64) {
+	if newest, ok := journal.Last(tx); ok {
 		return newest.Index + 1
 	}
 	return 0

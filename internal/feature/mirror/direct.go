@@ -63,7 +63,7 @@ func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 }
 
 func (m *Mirror) notice(tx *store.Tx, t tickets.Ticket) client.Notice {
-	n := client.Notice{ID: t.ID, Summary: t.Summary, Expires: t.Expires, Report: t.Kind == "emergency"}
+	n := client.Notice{ID: t.ID, Summary: t.Summary, Expires: t.Expires, Report: t.Kind == client.EmergencyTicket}
 	if t.Kind == "consult" { // its summary quotes the agent, and has passed no gate
 		n.Summary = cmp.Or(m.screened(tx, t.Summary), "Your agent asks whether it may do something.")
 	}

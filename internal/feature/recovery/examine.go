@@ -1,8 +1,6 @@
 package recovery
 
 import (
-	"math"
-
 	"agentd/client"
 	"agentd/internal/journal"
 	"agentd/internal/store"
@@ -22,7 +20,7 @@ func Examine(db *store.Store) (client.Examined, error) {
 
 // latest returns the time of the log's last entry.
 func latest(tx *store.Tx) protocol.Time {
-	for row := range journal.Before(tx, math.MaxUint64) {
+	if row, ok := journal.Last(tx); ok {
 		entry, _ := row.Entry() // verifying the log names one that is damaged
 		return entry.Time
 	}

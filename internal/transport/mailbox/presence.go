@@ -81,7 +81,7 @@ func (s *session) arrive(ctx context.Context, durable bool) error {
 		return err
 	}
 	s.tasks.Go(func() {
-		for messages := range transport.Batches(ctx.Done(), queue, func(m *nats.Msg) []byte { return m.Data }) {
+		for messages := range batches(ctx, queue) {
 			for _, m := range messages {
 				s.hear(m)
 			}

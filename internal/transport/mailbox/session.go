@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"net/netip"
 	"slices"
@@ -178,7 +179,7 @@ func (s *session) consume(ctx context.Context, lane protocol.Lane) {
 	queue := make(chan *nats.Msg, pullBatch)
 	s.tasks.Go(func() { s.end(fmt.Errorf("the mailbox was interrupted: %w", s.pull(ctx, lane, enqueue(ctx, queue)))) })
 	s.tasks.Go(func() {
-		for messages, frames := range transport.Batches(ctx.Done(), queue, func(m *nats.Msg) []byte { return m.Data }) {
+		for messages, frames := range batches(ctx, queue) {
 			s.receive(lane, messages[len(messages)-1].Subject, frames)
 			for _, m := range messages {
 				_ = m.Respond(nil) // the acknowledgement; or else it comes again, as any frame may
@@ -233,7 +234,7 @@ func (s *session) subscribe(ctx context.Context) error {
 			return err
 		}
 		s.tasks.Go(func() {
-			for messages, frames := range transport.Batches(ctx.Done(), queue, func(m *nats.Msg) []byte { return m.Data }) {
+			for messages, frames := range batches(ctx, queue) {
 				s.receive(lane, messages[len(messages)-1].Subject, frames)
 			}
 		})
@@ -241,8 +242,13 @@ func (s *session) subscribe(ctx context.Context) error {
 	return nil
 }
 
-func enqueue[T any](ctx context.Context, queue chan<- T) func(T) {
-	return func(m T) {
+// batches yields what has gathered in queue, with the frames in it, until ctx ends.
+func batches(ctx context.Context, queue <-chan *nats.Msg) iter.Seq2[[]*nats.Msg, [][]byte] {
+	return transport.Batches(ctx.Done(), queue, func(m *nats.Msg) []byte { return m.Data })
+}
+
+func enqueue(ctx context.Context, queue chan<- *nats.Msg) func(*nats.Msg) {
+	return func(m *nats.Msg) {
 		select {
 		case queue <- m:
 		case <-ctx.Done():

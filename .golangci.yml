@@ -99,7 +99,7 @@ linters:
           deny: *pure
         internal-rules:
           list-mode: lax
-          files: ["${base-path}/internal/{calendar,mandate,task}/**"]
+          files: ["${base-path}/internal/{calendar,mandate,numeral,task}/**"]
           allow: [agentd/protocol]
           deny: *pure
         edges:
@@ -146,6 +146,7 @@ linters:
             - agentd/internal/backoff
             - agentd/internal/child
             - agentd/internal/config
+            - agentd/internal/numeral
             - agentd/internal/wake
             - agentd/internal/web
           deny:

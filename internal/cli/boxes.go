@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -90,7 +91,7 @@ func (a *app) ack() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.out.result(acked, func() { a.out.line("Acknowledged %s.", count(acked.Acknowledged, "item")) })
+			return a.out.result(acked, func() { a.out.line("Acknowledged %s.", numeral.Count(acked.Acknowledged, "item")) })
 		}),
 	}
 }
@@ -161,7 +162,7 @@ func (a *app) cancel() *cobra.Command {
 			if r.IDs, err = parseIDs(args); err != nil {
 				return err
 			}
-			return show(ctx, a, client.Cancel, r, func(c client.Cancelled) { a.out.line("Cancelled %s.", count(c.Cancelled, "message")) })
+			return show(ctx, a, client.Cancel, r, func(c client.Cancelled) { a.out.line("Cancelled %s.", numeral.Count(c.Cancelled, "message")) })
 		}),
 	}
 	command.Flags().BoolVar(&r.All, "all", false, "withdraw everything in the outbox")

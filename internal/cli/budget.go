@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/safetystop"
 	"agentd/tiers"
 )
@@ -41,9 +42,9 @@ func describeBudget(b client.Budget) string {
 	case b.Mode == safetystop.Off:
 		return "off"
 	case b.Refused > 0 && b.Mode == safetystop.Shadow:
-		return text + "; it would have refused " + count(b.Refused, "send")
+		return text + "; it would have refused " + numeral.Count(b.Refused, "send")
 	case b.Refused > 0:
-		return text + "; it has refused " + count(b.Refused, "send")
+		return text + "; it has refused " + numeral.Count(b.Refused, "send")
 	default:
 		return text
 	}

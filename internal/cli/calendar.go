@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -103,7 +104,7 @@ func (a *app) addCalendar() *cobra.Command {
 			}
 			r.Name = cmp.Or(name, r.Name)
 			return show(ctx, a, client.AddCalendar, r, func(c client.Calendar) {
-				a.out.line("Added %s, with %s.", c.Name, count(c.Events, "event"))
+				a.out.line("Added %s, with %s.", c.Name, numeral.Count(c.Events, "event"))
 				a.printProblems(c)
 			})
 		}),
@@ -131,7 +132,7 @@ func calendarRequest(source string) (client.CalendarRequest, error) {
 
 func (a *app) printProblems(c client.Calendar) {
 	if c.Unclear > 0 {
-		a.out.line("In %s, %s could not be understood, and what can be told of that counts as busy.", c.Name, count(c.Unclear, "event"))
+		a.out.line("In %s, %s could not be understood, and what can be told of that counts as busy.", c.Name, numeral.Count(c.Unclear, "event"))
 	}
 	for _, problem := range c.Problems {
 		a.out.line("  %s", inert(problem))

@@ -11,6 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -82,7 +83,7 @@ func (a *app) eraseLog() *cobra.Command {
 				return err
 			}
 			return a.out.result(erased, func() {
-				if a.out.line("Erased %s. Peers and backups keep their own copies.", count(erased.Erased, "message")); erased.Kept > 0 {
+				if a.out.line("Erased %s. Peers and backups keep their own copies.", numeral.Count(erased.Erased, "message")); erased.Kept > 0 {
 					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
 				}
 			})

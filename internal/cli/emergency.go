@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/tiers"
 )
 
@@ -57,7 +58,7 @@ func (a *app) claim(ctx context.Context, r client.EmergencyRequest) error {
 		for _, name := range slices.Sorted(maps.Keys(claimed.Facts)) {
 			a.out.line("%s:\n%s", inert(name), inertLines(claimed.Facts[name], "  | "))
 		}
-		a.out.line("The peer released %s. Both principals have been alerted.", count(len(claimed.Facts), "fact"))
+		a.out.line("The peer released %s. Both principals have been alerted.", numeral.Count(len(claimed.Facts), "fact"))
 	})
 }
 
@@ -68,7 +69,7 @@ func (a *app) declare(ctx context.Context, r client.EmergencyRequest) error {
 	}
 	return errors.Join(a.out.result(declared, func() {
 		if a.printState(declared.Sent); !declared.ID.IsZero() {
-			a.out.line("It holds %s: %s", count(len(declared.Names), "marked fact"), tiers.FormatList(declared.Names))
+			a.out.line("It holds %s: %s", numeral.Count(len(declared.Names), "marked fact"), tiers.FormatList(declared.Names))
 		}
 	}), outcome(declared.Sent, r.Wait > 0))
 }

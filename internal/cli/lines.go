@@ -13,6 +13,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -99,7 +100,7 @@ func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Read
 	defer cancel()
 	s := &lineSender{conn: conn, request: r}
 	if err = s.sendAll(ctx, readLines(ctx, input)); err != nil && s.Sent > 0 {
-		err = fmt.Errorf("%w (the %s before it went out)", err, count(s.Sent, "message"))
+		err = fmt.Errorf("%w (the %s before it went out)", err, numeral.Count(s.Sent, "message"))
 	}
 	if err == nil {
 		deadline := time.Now().Add(r.Wait.Duration())
@@ -108,12 +109,12 @@ func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Read
 		}
 	}
 	if err == nil && s.problem != nil {
-		err = fmt.Errorf("%s of %d: %w", count(s.Undelivered, "message"), s.Sent, s.problem)
+		err = fmt.Errorf("%s of %d: %w", numeral.Count(s.Undelivered, "message"), s.Sent, s.problem)
 	}
 	if err == nil && s.Held > 0 {
-		err = protocol.Pending.Errorf("held for the principal: %s; `agentd tickets` lists what waits", count(s.Held, "message"))
+		err = protocol.Pending.Errorf("held for the principal: %s; `agentd tickets` lists what waits", numeral.Count(s.Held, "message"))
 	}
-	return errors.Join(err, a.out.result(s, func() { a.out.line("Sent %s.", count(s.Sent, "message")) }))
+	return errors.Join(err, a.out.result(s, func() { a.out.line("Sent %s.", numeral.Count(s.Sent, "message")) }))
 }
 
 func (s *lineSender) sendAll(ctx context.Context, lines <-chan line) error {

@@ -14,6 +14,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/mandate"
+	"agentd/internal/numeral"
 	"agentd/tiers"
 )
 
@@ -85,7 +86,7 @@ func (a *app) mandate() *cobra.Command {
 		&cobra.Command{
 			Use: "revoke ID", Short: "End a mandate, and all that are derived from it", Example: examples("mandate revoke 3f9c1a7e"), Args: cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				return show(ctx, a, client.Revoke, client.CaseRequest{ID: args[0]}, func(ended []client.Mandate) { a.out.line("Ended %s.", count(len(ended), "mandate")) })
+				return show(ctx, a, client.Revoke, client.CaseRequest{ID: args[0]}, func(ended []client.Mandate) { a.out.line("Ended %s.", numeral.Count(len(ended), "mandate")) })
 			}),
 		},
 	)

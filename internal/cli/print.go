@@ -124,12 +124,5 @@ func excerpt(text string) string {
 
 func when(t protocol.Time) string { return t.Local().Format(time.DateTime) }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 // short returns enough of a ticket's or a case's id to name it.
 func short(id fmt.Stringer) string { return id.String()[:8] }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/tiers"
@@ -159,7 +160,7 @@ func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID,
 				status.Undelivered++
 			}
 		}
-		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", count(status.Undelivered, "queued message"))
+		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", numeral.Count(status.Undelivered, "queued message"))
 		a.printQueued(queued)
 		a.out.line("")
 	}
@@ -180,7 +181,7 @@ func (a *app) review(ctx context.Context, conn *client.Conn) error {
 
 func (a *app) printResumed(r client.Resumed) {
 	if r.Dropped > 0 {
-		a.out.line("Dropped %s.", count(r.Dropped, "queued message"))
+		a.out.line("Dropped %s.", numeral.Count(r.Dropped, "queued message"))
 	}
 	if r.State != "" {
 		a.out.line("%s is %s.", r.Peer, r.State)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/internal/vault"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -32,7 +33,7 @@ func (a *app) vault() *cobra.Command {
 			Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePeer(),
 			RunE: a.do(func(ctx context.Context, args []string) error {
 				return show(ctx, a, client.Forget, client.PeerRequest{Peer: args[0]}, func(f client.Forgotten) {
-					a.out.line("The screen no longer looks for %s.", count(f.Forgotten, "value"))
+					a.out.line("The screen no longer looks for %s.", numeral.Count(f.Forgotten, "value"))
 				})
 			}),
 		},
@@ -126,7 +127,7 @@ func (a *app) printChanged(c client.Changed) {
 
 func (a *app) printConsequences(withdrawn int, told []client.Disclosure) {
 	if withdrawn > 0 {
-		a.out.line("Withdrew %s that this no longer allows.", count(withdrawn, "queued message"))
+		a.out.line("Withdrew %s that this no longer allows.", numeral.Count(withdrawn, "queued message"))
 	}
 	if len(told) == 0 {
 		return

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -53,7 +54,7 @@ func addCalendar(v *visit) outcome {
 		v.fail(err)
 	}
 	c := call(v, client.AddCalendar, r)
-	return outcome{to: calendarPage, Notice: fmt.Sprintf("Added %s, with %s.", c.Name, count(c.Events, "event"))}
+	return outcome{to: calendarPage, Notice: fmt.Sprintf("Added %s, with %s.", c.Name, numeral.Count(c.Events, "event"))}
 }
 
 func removeCalendar(v *visit) outcome {

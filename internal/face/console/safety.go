@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
@@ -65,7 +66,7 @@ func resume(v *visit) outcome {
 		o = outcome{to: resumePage, Notice: "A newer stop still holds your agent. Look at it, and resume again."}
 	}
 	if resumed.Dropped > 0 {
-		o.Notice += fmt.Sprintf(" You dropped %s.", count(resumed.Dropped, "waiting message"))
+		o.Notice += fmt.Sprintf(" You dropped %s.", numeral.Count(resumed.Dropped, "waiting message"))
 	}
 	return o
 }

@@ -4,15 +4,13 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
-	template "github.com/DataDog/datadog-agent/pkg/template/html"
-
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -21,7 +19,7 @@ import (
 // template cannot call a method: this is html/template without that ability,
 // which would keep the linker from dropping any method of the whole program.
 var words = template.FuncMap{
-	"when": when, "count": count, "grouped": grouped, "label": label, "explain": explain, "excerpt": excerpt,
+	"when": when, "count": numeral.Count, "grouped": numeral.Grouped[uint64], "label": label, "explain": explain, "excerpt": excerpt,
 	"fields": strings.Fields, "has": slices.Contains[[]string], "conditions": conditionOptions,
 	"tier":  func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
 	"typed": url.Values.Get, "decision": proposal.decision, "report": ticket.report,
@@ -83,21 +81,6 @@ func when(t protocol.Time) string {
 	}
 }
 
-func grouped(n uint64) string {
-	text := strconv.FormatUint(n, 10)
-	for i := len(text) - 3; i > 0; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(uint64(n)) + " " + noun
-}
-
 // excerpt returns as much of text as a list shows, so that no text can bury those around it.
 func excerpt(text string) string {
 	const characters, lines = 600, 8
@@ -111,7 +94,7 @@ func excerpt(text string) string {
 // consequences adds to o what came of a narrowing, and what it could not undo.
 func (o outcome) consequences(withdrawn int, told []client.Disclosure) outcome {
 	if o.Told = told; withdrawn > 0 {
-		o.Notice += fmt.Sprintf(" That withdrew %s.", count(withdrawn, "waiting message"))
+		o.Notice += fmt.Sprintf(" That withdrew %s.", numeral.Count(withdrawn, "waiting message"))
 	}
 	return o
 }

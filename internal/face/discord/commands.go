@@ -10,6 +10,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/safetystop"
 )
 
@@ -107,7 +108,7 @@ func (f *face) resume(ctx context.Context) (string, error) {
 	case resumed.State != safetystop.Running:
 		return "Your agent was stopped again just now. Use `/resume` once more to end that too.", err
 	case resumed.Leaving > 0:
-		return fmt.Sprintf("▶️ Your agent is running again. Messages that were waiting, and now leave: %s.", grouped(resumed.Leaving)), err
+		return fmt.Sprintf("▶️ Your agent is running again. Messages that were waiting, and now leave: %s.", numeral.Grouped(resumed.Leaving)), err
 	default:
 		return "▶️ Your agent is running again.", err
 	}
@@ -121,7 +122,7 @@ func (f *face) status(ctx context.Context) (string, error) {
 		text += " That ends " + moment(s.Until) + "."
 	}
 	text += fmt.Sprintf("\nWaiting for your decision: %d\nMessages that it has yet to read: %s\nMessages on their way: %s\nPeers online: %d of %d",
-		s.Tickets, grouped(s.Unread), grouped(s.Undelivered), s.Online, s.Peers)
+		s.Tickets, numeral.Grouped(s.Unread), numeral.Grouped(s.Undelivered), s.Online, s.Peers)
 	for _, problem := range s.Discord.Problems {
 		text += "\n⚠️ Trouble: " + problem.Explain() + "."
 	}

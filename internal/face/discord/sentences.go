@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/internal/numeral"
 	"agentd/protocol"
 )
 
@@ -50,7 +51,7 @@ func sentence(l client.Line, dated bool) string {
 	if l.Count > 1 {
 		format = wordings[l.Deed].many
 	}
-	text := fmt.Sprintf(format, whose(l.From), whose(l.To), grouped(l.Count))
+	text := fmt.Sprintf(format, whose(l.From), whose(l.To), numeral.Grouped(l.Count))
 	if l.Topic != "" {
 		text += " about " + inert(l.Topic, maxName)
 	}
@@ -79,13 +80,6 @@ func quote(text string) string { return "> “" + inert(text, maxText) + "”" }
 
 // moment is shown by Discord in the reader's own time, as "5 minutes ago" or "in 3 days".
 func moment(t protocol.Time) string { return fmt.Sprintf("<t:%d:R>", t.Local().Unix()) }
-
-func grouped(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}
 
 func reminder(r client.Reminder) message {
 	m := newMessage(fmt.Sprintf("⏰ %s has had something waiting for ten minutes for %s, which is offline. It arrives once that computer is on and connected.", whose(r.From), whose(r.To)))

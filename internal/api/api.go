@@ -11,54 +11,15 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
 	"agentd/client"
-	"agentd/identity"
 	"agentd/internal/brake"
 	"agentd/internal/socket"
 	"agentd/internal/store"
 	"agentd/protocol"
 )
-
-// A Caller is one connection. Authority belongs to it, and ends with it.
-type Caller struct {
-	principal atomic.Pointer[identity.Principal]
-	mandate   atomic.Pointer[protocol.MessageID]
-	delegate  identity.Authority
-}
-
-// Principal returns the principal's key if the caller has unlocked it. In an
-// operation that is for the principal and not delegable, it is never nil.
-func (c *Caller) Principal() *identity.Principal { return c.principal.Load() }
-
-// Role returns the caller's authority.
-func (c *Caller) Role() client.Role {
-	if c.mandate.Load() != nil {
-		return client.Worker
-	}
-	if c.Principal() != nil {
-		return client.Principal
-	}
-	if c.delegate != nil {
-		return client.Delegate
-	}
-	return client.Agent
-}
-
-// Demote makes the caller a worker for good, unless it is one already.
-func (c *Caller) Demote(mandate protocol.MessageID) {
-	c.mandate.CompareAndSwap(nil, &mandate)
-	c.principal.Store(nil)
-}
-
-// Mandate returns the id of a worker's mandate.
-func (c *Caller) Mandate() protocol.MessageID { return *c.mandate.Load() }
-
-// Promote makes the caller the principal.
-func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
 
 // A Table holds every operation. It is filled before it is served.
 type Table struct {
@@ -150,26 +111,4 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 type Unready interface {
 	error
 	Prepare(context.Context)
-}
-
-// Limit returns the length of the list that a caller asked for.
-func Limit(requested int) (int, error) {
-	switch {
-	case requested < 0:
-		return 0, protocol.Invalid.Errorf("the limit must be positive")
-	case requested == 0:
-		return client.DefaultLimit, nil
-	default:
-		return requested, nil
-	}
-}
-
-// Poll is a long poll: it runs fn after each commit until fn is done or wait is over.
-func Poll(ctx context.Context, db *store.Store, wait client.Seconds, fn func(*store.Tx) (done bool, err error)) error {
-	waiting, cancel := context.WithTimeout(ctx, wait.Duration())
-	defer cancel()
-	if err := db.Watch(waiting, fn); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return nil
 }

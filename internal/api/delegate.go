@@ -9,15 +9,6 @@ import (
 	"agentd/protocol"
 )
 
-// Authority returns what signs the caller's acts. In an operation that is for
-// the principal, it is never nil.
-func (c *Caller) Authority() identity.Authority {
-	if p := c.Principal(); p != nil {
-		return p
-	}
-	return c.delegate
-}
-
 // ServeDelegate is [Table.ServeConn] for a connection that has the delegate's
 // role, and whose acts by signs. No operation gives that role, so nothing on
 // the socket can have it.

@@ -74,3 +74,14 @@ type UnlockRequest struct {
 type PassphraseRequest struct {
 	Passphrase string `json:"passphrase"`
 }
+
+// Leaving returns how many messages are yet to leave, given the start of the
+// outbox. That lists the nudges first, which Undelivered counts only once they are due.
+func (s Status) Leaving(outbox []Queued) int {
+	for _, q := range outbox {
+		if q.ID.IsZero() {
+			s.Undelivered++
+		}
+	}
+	return s.Undelivered
+}

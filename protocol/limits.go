@@ -71,9 +71,11 @@ const (
 	MaxPeerTickets  = 20
 	MaxAgentTickets = 100
 
-	// MaxReports bounds the open tickets for emergency reports of one peer and
-	// condition. Later reports join the newest, up to MaxJoiningReports in an hour.
-	MaxReports, MaxJoiningReports = 5, 60
+	// MaxReports is how many unacknowledged emergency reports, for one peer and
+	// condition, come at once. More come one in each ReportGap, which is well within
+	// the day for which their facts are kept, up to MaxSlowReports.
+	MaxReports, MaxSlowReports = 5, 100
+	ReportGap                  = 6 * time.Hour
 
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600

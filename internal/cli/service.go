@@ -86,7 +86,7 @@ func (a *app) shutdown() *cobra.Command {
 			return a.out.result(client.None{}, func() {
 				a.out.line("The daemon has shut down. Start it again with `agentd setup` or `agentd run`.")
 				if m, err := a.findService(serviceOptions{}, nil); err == nil && m.Installed(ctx) {
-					a.out.line("Its service is installed, and will start it again unless you run `agentd service uninstall`.")
+					a.out.line("Its service is still installed, and starts it again at the next boot or login, or on Windows at once. `agentd service uninstall` removes that.")
 				}
 			})
 		}),

@@ -154,12 +154,7 @@ func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID,
 		err = cmp.Or(err, a.review(ctx, conn))
 	}
 	if len(queued) > 0 && !dropping {
-		for _, q := range queued {
-			if q.ID.IsZero() { // a nudge, which the status does not count until it is due
-				status.Undelivered++
-			}
-		}
-		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", count(status.Undelivered, "queued message"))
+		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", count(status.Leaving(queued), "queued message"))
 		a.printQueued(queued)
 		a.out.line("")
 	}

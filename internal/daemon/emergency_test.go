@@ -3,7 +3,6 @@ package daemon_test
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +12,6 @@ import (
 	. "agentd/internal/daemontest"
 	"agentd/internal/store"
 	"agentd/protocol"
-	"agentd/transcripts"
 )
 
 func reports(n *Node) []client.Report {
@@ -62,56 +60,23 @@ func TestAReasonThatHitsTheScreenIsLeftOut(t *testing.T) {
 	})
 }
 
-func TestUnreadReportsDoNotBlockAnEmergency(t *testing.T) {
-	const all = protocol.MaxReports + 2
+func TestUnreadReportsSlowAClaimAndOnlyAtLastStopIt(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
+		bob.Unbudgeted()
 		alice.Keep("allergy", "penicillin", 4, "", "medical")
-		r := alice.Emergency("medical")
-		for i := range all {
-			w.Settle(time.Minute)
-			r.Reason = fmt.Sprint("fall number ", i+1)
-			Equal(w, r.Reason, Do(bob, client.Claim, r).Facts, map[string]string{"allergy": "penicillin"})
-		}
-		for _, n := range []*Node{alice, bob} {
-			open, last := n.Tickets(), reports(n)[all-1]
-			Equal(w, "tickets", len(open), protocol.MaxReports)
-			Equal(w, "the last report", []any{last.Reason, last.Ticket}, []any{r.Reason, open[len(open)-1].ID})
-			Equal(w, "its ticket shows it", strings.Contains(Do(n, client.ShowTicket, client.TicketRequest{ID: last.Ticket.String()}).Content, r.Reason), true)
-			for _, ticket := range open {
-				w.Check(n.Approve(ticket.ID))
+		claim := func() client.Claimed { return Do(bob, client.Claim, alice.Emergency("medical")) }
+		for i := range protocol.MaxSlowReports {
+			if i >= protocol.MaxReports {
+				Equal(w, "too soon", claim().Reason, protocol.ReasonReports)
+				w.Settle(protocol.ReportGap)
 			}
+			Equal(w, fmt.Sprint("claim ", i+1), claim().Facts, map[string]string{"allergy": "penicillin"})
+			Equal(w, "a ticket for each", len(alice.Tickets()), i+1)
 		}
-		w.Settle(Patience.Duration())
-		for _, n := range []*Node{alice, bob} {
-			Equal(w, "a report is open", slices.ContainsFunc(reports(n), func(r client.Report) bool { return r.Open }), false)
-			n.Bundle()
-		}
-	})
-}
-
-func TestALiarsReportsAreBoundedByTheHourAndByItsQuota(t *testing.T) {
-	Run(t, 0, func(w *World) {
-		alice, bob := w.Couple()
-		claim := func(condition string) protocol.Reason {
-			return Do(bob, client.Claim, alice.Emergency(condition)).Reason
-		}
-		for range protocol.MaxReports + 60 {
-			Equal(w, "a claim", claim("medical"), "")
-		}
-		Equal(w, "one too many", claim("medical"), protocol.ReasonReports)
-		Equal(w, "tickets", len(alice.Tickets()), protocol.MaxReports)
-		Equal(w, "reports listed", len(reports(alice)), protocol.MaxReports+20)
-		w.Settle(time.Hour)
-		Equal(w, "an hour later", claim("medical"), "")
-
-		alice.Edit(func(tx *store.Tx) { tx.Add(store.Table{Name: "usage"}, bob.Card.Agent[:], math.MaxInt32) })
-		alice.Start()
-		w.Settle(time.Minute)
-		Equal(w, "another condition, past the quota", claim("child-safety"), "")
-		before := len(alice.Entries())
-		claim("medical")
-		Equal(w, "reports past the quota", slices.ContainsFunc(alice.Entries()[before:], func(e client.LogEntry) bool { return e.Event == transcripts.Report }), false)
+		w.Settle(protocol.ReportGap)
+		Equal(w, "one too many", claim().Reason, protocol.ReasonReports)
+		Equal(w, "another condition", Do(bob, client.Claim, alice.Emergency("child-safety")).State, client.Released)
 	})
 }
 
@@ -124,6 +89,7 @@ func TestUnreadReportsLetNoValuePastAFullScreen(t *testing.T) {
 		for range protocol.MaxReports {
 			Equal(w, "a declaration", Do(bob, client.Declare, alice.Emergency("medical")).Reason, "")
 		}
+		w.Settle(protocol.ReportGap)
 		Equal(w, "one too many", Do(bob, client.Declare, alice.Emergency("medical")).Reason, protocol.ReasonReports)
 	})
 }

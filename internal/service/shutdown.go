@@ -33,14 +33,14 @@ func ShutDown(ctx context.Context, w config.Workspace) error {
 		return fmt.Errorf("cannot signal the daemon, process %d: %w", pid, err)
 	}
 	for deadline := time.Now().Add(commandTimeout); notedPID(w) == pid && process.Signal(syscall.Signal(0)) == nil; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
 			return fmt.Errorf("the daemon, process %d, has not ended; its log may say why", pid)
 		}
 	}
 	return nil
 }
 
-// notedPID returns 0 once the daemon has taken its note away, which it does last.
+// notedPID returns 0 once the daemon has taken its note away, just before it lets go of the store.
 func notedPID(w config.Workspace) int {
 	text, _ := os.ReadFile(w.PID())
 	pid, _ := strconv.Atoi(string(text))

@@ -2,6 +2,8 @@ package socket
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net"
 	"sync"
 
@@ -77,6 +79,9 @@ func (c *Client) answer(line []byte) bool {
 		return json.UnmarshalDecode(d, answered.result)
 	}
 	err := json.Unmarshal(line, &r)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errGone
+	}
 	if err == nil && r.Error != nil && answered == nil {
 		if answered = c.take(r.ID); answered != nil {
 			err = protocol.CodeFromWire(r.Error.Code).Errorf("%s", r.Error.Message)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentd/protocol"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"go.uber.org/goleak"
 )
@@ -103,4 +105,21 @@ func TestAClientThatClosesItsHalfIsAnswered(t *testing.T) {
 	}
 	_ = conn.Close()
 	<-served // hanging up for good ends the poll
+}
+
+func TestAnAnswerThatIsCutOffMeansThatTheDaemonHasGone(t *testing.T) {
+	const answer = `{"jsonrpc":"2.0","id":1,"result":["one","two"]}`
+	for cut := range len(answer) {
+		ours, theirs := net.Pipe()
+		go func() {
+			bufio.NewScanner(theirs).Scan()
+			_, _ = io.WriteString(theirs, answer[:cut])
+			_ = theirs.Close()
+		}()
+		c := NewClient(ours)
+		if err := c.Call(t.Context(), "list", nil, new([]string)); protocol.CodeOf(err) != protocol.NotRunning {
+			t.Errorf("%s gave %v", answer[:cut], err)
+		}
+		_ = c.Close()
+	}
 }

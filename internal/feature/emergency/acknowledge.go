@@ -1,13 +1,10 @@
 package emergency
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"agentd/internal/courier"
-	"agentd/internal/policy"
 	"agentd/internal/store"
 	"agentd/internal/tickets"
 	"agentd/protocol"
@@ -15,43 +12,24 @@ import (
 
 // Explain implements [tickets.Handler].
 func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	var content strings.Builder
-	ids := f.byTicket(tx)[t.ID]
-	for i, id := range shown(ids) {
-		r, _ := f.reports.Get(tx, id[:])
-		if i == 0 {
-			fmt.Fprintf(&content, "Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts())
-			continue
-		}
-		if i == 1 {
-			fmt.Fprintf(&content, "\n\nThis ticket stands for %d reports. The latest:", len(ids))
-		}
-		fmt.Fprintf(&content, "\n%s  Facts: %s. Reason: %q", r.Signed.Time.Local().Format(time.DateTime), r.Report.facts(), cmp.Or(r.Report.Reason, noReason))
-	}
+	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	r, _ := f.reports.Get(tx, id[:])
 	return tickets.Explanation{
-		Content:   content.String(),
+		Content:   fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts()),
 		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
 		Approving: "It tells the other person that you have read this. Nothing more is released.",
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
 		Delegable: true,
-	}, nil
+	}, err
 }
 
-// Approve implements [tickets.Handler]: to approve a ticket is to acknowledge its reports.
-func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (last protocol.MessageID, err error) {
+// Approve implements [tickets.Handler]: to approve a report is to acknowledge it.
+func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
+	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
 	peer, paired := f.peers.Get(tx, t.Peer)
-	if !paired {
-		return last, nil // there is nobody to tell
+	if err != nil || !paired {
+		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
 	}
-	for _, id := range f.byTicket(tx)[t.ID] {
-		if last, err = f.acknowledge(tx, peer, id, decision); err != nil {
-			break
-		}
-	}
-	return last, err
-}
-
-func (f *feature) acknowledge(tx *store.Tx, peer policy.Peer, id protocol.MessageID, decision tickets.Decision) (protocol.MessageID, error) {
 	body := acknowledgement{Report: id}
 	if decision.Principal() == nil {
 		act, err := decision.By.Sign(acknowledgementType, protocol.At(time.Now()), id)

@@ -123,7 +123,7 @@ func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, 
 		return protocol.ReasonContact
 	case f.brake.Standing().State.Freezes(protocol.Emergency):
 		return protocol.ReasonStopped
-	case !roomForReport(tx, peer, openTag(peer, c, true, claimed)):
+	case f.tooSoon(tx, openTag(peer, c, true, claimed), protocol.ReportGap):
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -181,7 +181,7 @@ func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) p
 		return protocol.ReasonMalformed
 	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
 		return protocol.ReasonUnasked
-	case crowded(tx, tag) && !vault.CanBorrow(tx, d.Peer.ID()), !roomForReport(tx, d.Peer, tag):
+	case crowded(tx, tag) && !vault.CanBorrow(tx, d.Peer.ID()), f.tooSoon(tx, tag, protocol.ReportGap/2): // the one before may have been slow to come
 		return protocol.ReasonReports
 	default:
 		return ""
@@ -193,7 +193,7 @@ func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) er
 	if inbox.Add(tx, d.Item); !r.Claim.IsZero() {
 		f.gate.NoteReply(tx, d, true)
 	}
-	// Only a report with a ticket of its own passes a full screen, which bounds these.
+	// Only the first few unacknowledged reports pass a full screen, which bounds these.
 	for name, value := range body.Facts {
 		if !r.Claim.IsZero() || d.Terms.Confidant() {
 			f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)

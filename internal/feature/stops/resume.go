@@ -36,7 +36,6 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
 		f.journal.Record(tx, journal.Act{By: caller.Authority(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
 		f.brake.Resume(tx, r.Stops)
-		result.Leaving = len(f.courier.Delayed(tx))
 		for _, peer := range f.peers.List(tx) {
 			result.Leaving += f.courier.Undelivered(tx, peer.ID(), protocol.Ordinary, protocol.Emergency)
 		}

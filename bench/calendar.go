@@ -18,23 +18,18 @@ const (
 
 // calendarSuite gives three daemons a large calendar each, and has one find times with the other two.
 func calendarSuite(ctx context.Context, h *harness) error {
-	var pairs [2]*pair
-	for i := range pairs {
-		p, err := h.startPair(ctx)
-		if err != nil {
-			return err
-		}
-		defer p.close()
-		pairs[i] = p
-	}
-	// The second pair is there only to lend a third daemon.
-	opener, second, third := pairs[0].sender, pairs[0].receiver, pairs[1].sender
-	pairs[1].receiver.stop()
-	invite, err := asPrincipal(ctx, h, opener, client.Invite, client.InviteRequest{Template: "spouse"})
+	p, err := h.startPair(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := asPrincipal(ctx, h, third, client.Join, client.JoinRequest{Code: invite.Code, Template: "spouse"}); err != nil {
+	defer p.close()
+	opener := p.sender
+	third, err := h.startDaemon(ctx, p.dir, "third", false)
+	if err != nil {
+		return err
+	}
+	defer third.close()
+	if err := h.introduce(ctx, opener, third); err != nil {
 		return err
 	}
 	file, content := filepath.Join(h.dir, "decade.ics"), decade()
@@ -42,7 +37,7 @@ func calendarSuite(ctx context.Context, h *harness) error {
 		return err
 	}
 	var loads []time.Duration
-	for _, d := range []*daemon{opener, second, third} {
+	for _, d := range []*daemon{opener, p.receiver, third} {
 		began := time.Now()
 		if _, err := output(d.command(ctx, "calendar", "add", file, "--passphrase-file", h.passphraseFile())); err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/protocol"
 )
 
 const (
@@ -44,9 +43,6 @@ func catchUp(ctx context.Context, p *pair, text string) (time.Duration, error) {
 	if err := p.receiver.start(ctx); err != nil {
 		return 0, err
 	}
-	missing, err := client.Await.Call(ctx, p.sender.conn, client.AwaitRequest{IDs: []protocol.MessageID{sent.ID}, Wait: waitForReceipt.Wait})
-	if err == nil && len(missing) > 0 {
-		err = notDelivered(missing[0])
-	}
+	err = p.awaitReceipt(ctx, sent.ID)
 	return time.Since(began), err
 }

@@ -3,10 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"slices"
 	"time"
 )
@@ -49,42 +45,4 @@ func consoleSuite(ctx context.Context, h *harness) error {
 	}
 	printTable(rows...)
 	return nil
-}
-
-// A browser is logged in to a console.
-type browser struct {
-	client *http.Client
-	home   *url.URL
-}
-
-func openConsole(ctx context.Context, h *harness, d *daemon) (*browser, error) {
-	status, err := d.status(ctx)
-	if err != nil {
-		return nil, err
-	}
-	jar, _ := cookiejar.New(nil) // it cannot fail
-	b := &browser{client: &http.Client{Jar: jar, Timeout: patience}}
-	home, err := b.client.PostForm(status.Console.URL, url.Values{"passphrase": {h.passphrase}})
-	if err != nil {
-		return nil, err
-	}
-	b.home = home.Request.URL
-	return b, home.Body.Close()
-}
-
-func (b *browser) load(page string) error {
-	address, err := b.home.Parse(page)
-	if err != nil {
-		return err
-	}
-	answer, err := b.client.Get(address.String())
-	if err != nil {
-		return err
-	}
-	defer answer.Body.Close()
-	if answer.StatusCode != http.StatusOK || answer.Request.URL.String() != address.String() {
-		return fmt.Errorf("the answer is %s, from %s", answer.Status, answer.Request.URL)
-	}
-	_, err = io.Copy(io.Discard, answer.Body)
-	return err
 }

@@ -83,15 +83,3 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
-
-// medianTime takes a measurement once in each round.
-func (h *harness) medianTime(measure func() (time.Duration, error)) (time.Duration, error) {
-	times := make([]time.Duration, h.rounds)
-	for i := range times {
-		var err error
-		if times[i], err = measure(); err != nil {
-			return 0, err
-		}
-	}
-	return median(times), nil
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -183,18 +182,4 @@ func (p *pair) checkBothPaths(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// cpu is the time that the process's threads have run, and zero on systems other
-// than Linux. The 10 ms ticks of /proc/PID/stat are too coarse for an idle one.
-func (p *process) cpu() (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.cmd.Process.Pid))
-	for _, path := range threads {
-		var nanoseconds int64
-		stat, _ := os.ReadFile(path)
-		if _, err := fmt.Sscan(string(stat), &nanoseconds); err == nil {
-			total += time.Duration(nanoseconds)
-		}
-	}
-	return total
 }

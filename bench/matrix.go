@@ -67,7 +67,7 @@ func measureMatrix(ctx context.Context, h *harness, n int) (columns []*column, e
 func (c *column) timeInterfaces(ctx context.Context, h *harness, p *pair, texts *corpus) error {
 	const unread = 50
 	d := p.receiver
-	server, err := startMCP(ctx, d)
+	server, err := startMCP(d.command(ctx, "mcp"))
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sync/errgroup"
-
-	"agentd/client"
 )
 
 // baseline is the size of the small store that the large one is set beside.
@@ -74,48 +70,6 @@ func measureScale(ctx context.Context, h *harness, n int) ([]*column, error) {
 		}
 	}
 	return columns, nil
-}
-
-// fill sends n messages, while the receiver reads and acknowledges them.
-func fill(ctx context.Context, h *harness, p *pair, n int) error {
-	progress("storing %s messages", grouped(n))
-	began := time.Now()
-	ends, ctx := errgroup.WithContext(ctx)
-	ends.Go(func() (err error) {
-		for left := n; left > 0 && err == nil; left -= maxBatch {
-			err = p.sendBatch(ctx, h.texts.take(min(left, maxBatch)))
-		}
-		return err
-	})
-	ends.Go(func() error { return acknowledge(ctx, p.receiver, n) })
-	if err := ends.Wait(); err != nil {
-		return err
-	}
-	progress("stored and acknowledged %s a second", grouped(float64(n)/time.Since(began).Seconds()))
-	return nil
-}
-
-// acknowledge reads d's inbox until it has acknowledged n messages.
-func acknowledge(ctx context.Context, d *daemon, n int) error {
-	for n > 0 {
-		items, err := client.Inbox.Call(ctx, d.conn, client.InboxRequest{Limit: client.MaxBatch, Wait: client.In(patience)})
-		if err != nil {
-			return err
-		}
-		if len(items) == 0 {
-			return fmt.Errorf("%d messages never reached the inbox", n)
-		}
-		var request client.AckRequest
-		for _, item := range items {
-			request.IDs = append(request.IDs, item.ID)
-		}
-		acked, err := client.Ack.Call(ctx, d.conn, request)
-		if err != nil {
-			return err
-		}
-		n -= acked.Acknowledged
-	}
-	return nil
 }
 
 func (c *column) weigh(d *daemon, messages int) error {

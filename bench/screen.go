@@ -111,11 +111,7 @@ func (p *pair) timeSend(ctx context.Context, text string) (time.Duration, error)
 	if sent.State != protocol.Queued {
 		return 0, notDelivered(sent)
 	}
-	missing, err := client.Await.Call(ctx, p.sender.conn, client.AwaitRequest{IDs: []protocol.MessageID{sent.ID}, Wait: waitForReceipt.Wait})
-	if len(missing) > 0 {
-		return 0, notDelivered(missing[0])
-	}
-	return took, err
+	return took, p.awaitReceipt(ctx, sent.ID)
 }
 
 // checkScreened makes sure that the screen which was timed reads to the end of text.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -74,14 +73,11 @@ func haltBehindBacklog(ctx context.Context, h *harness) (times []time.Duration, 
 	if err := queueBacklog(ctx, h, p); err != nil {
 		return nil, err
 	}
-	principal, err := client.Dial(ctx, p.receiver.home)
+	principal, err := h.dialAsPrincipal(ctx, p.receiver)
 	if err != nil {
 		return nil, err
 	}
 	defer principal.Close()
-	if _, err := client.Unlock.Call(ctx, principal, client.UnlockRequest{Passphrase: h.passphrase}); err != nil {
-		return nil, err
-	}
 	if _, err := asPrincipal(ctx, h, p.sender, client.Resume, client.ResumeRequest{}); err != nil {
 		return nil, err
 	}
@@ -108,13 +104,8 @@ func haltBehindBacklog(ctx context.Context, h *harness) (times []time.Duration, 
 // whole backlog waits for the sender's resume.
 func queueBacklog(ctx context.Context, h *harness, p *pair) error {
 	p.receiver.stop()
-	for range backlog / maxBatch {
-		batch, err := client.SendBatch.Call(ctx, p.sender.conn, client.BatchRequest{Peer: p.receiver.name, Texts: h.texts.take(maxBatch)})
-		if err != nil {
-			return err
-		} else if len(batch.IDs) != maxBatch {
-			return notDelivered(batch.Refused)
-		}
+	if err := p.queue(ctx, h.texts, backlog); err != nil {
+		return err
 	}
 	if _, err := client.Halt.Call(ctx, p.sender.conn, client.StopRequest{}); err != nil {
 		return err
@@ -161,7 +152,7 @@ func measureGate(ctx context.Context, d *daemon) error {
 // measureMCP stops the receiver, so that no send waits for the delivery of the one before.
 func measureMCP(ctx context.Context, h *harness, p *pair) error {
 	p.receiver.stop()
-	server, err := startMCP(ctx, p.sender)
+	server, err := startMCP(p.sender.command(ctx, "mcp"))
 	if err != nil {
 		return err
 	}
@@ -173,7 +164,7 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 		_, err := client.Send.Call(ctx, p.sender.conn, request())
 		return err
 	}, func() error {
-		return server.call("tools/call", toolCall{"send", request()})
+		return server.useTool("send", request())
 	})
 	if err != nil {
 		return err
@@ -188,71 +179,4 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 		[]string{"send over MCP", milliseconds(mcp), "+" + milliseconds(mcp-socket), verdict("target +"+mcpTarget.String(), mcp-socket <= mcpTarget)},
 	)
 	return nil
-}
-
-// An mcpServer is `agentd mcp` on stdio, with the least that a client can be.
-type mcpServer struct {
-	*process
-	requests *json.Encoder
-	replies  *json.Decoder
-	calls    int
-}
-
-type mcpRequest struct {
-	Version string `json:"jsonrpc"`
-	ID      int    `json:"id,omitzero"`
-	Method  string `json:"method"`
-	Params  any    `json:"params,omitzero"`
-}
-
-type toolCall struct {
-	Name      string `json:"name"`
-	Arguments any    `json:"arguments"`
-}
-
-func startMCP(ctx context.Context, d *daemon) (*mcpServer, error) {
-	const hello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`
-	cmd := d.command(ctx, "mcp")
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, err
-	}
-	process, err := startProcess(cmd)
-	if err != nil {
-		return nil, err
-	}
-	s := &mcpServer{process: process, requests: json.NewEncoder(in), replies: json.NewDecoder(out)}
-	if err = s.call("initialize", json.RawMessage(hello)); err == nil {
-		err = s.requests.Encode(mcpRequest{Version: "2.0", Method: "notifications/initialized"})
-	}
-	if err != nil {
-		s.stop()
-		return nil, err
-	}
-	return s, nil
-}
-
-// call skips the notifications that come before its reply.
-func (s *mcpServer) call(method string, params any) error {
-	s.calls++
-	if err := s.requests.Encode(mcpRequest{"2.0", s.calls, method, params}); err != nil {
-		return err
-	}
-	var reply struct {
-		ID     int             `json:"id"`
-		Error  json.RawMessage `json:"error"`
-		Result struct {
-			IsError bool            `json:"isError"`
-			Content json.RawMessage `json:"content"`
-		} `json:"result"`
-	}
-	var err error
-	for err == nil && reply.ID == 0 && reply.Error == nil {
-		err = s.replies.Decode(&reply)
-	}
-	if err == nil && (reply.ID != s.calls || reply.Error != nil || reply.Result.IsError) {
-		return fmt.Errorf("%s over MCP failed: %s%s", method, reply.Error, reply.Result.Content)
-	}
-	return err
 }

@@ -26,3 +26,15 @@ func inTurns(n int, calls ...func() error) ([]time.Duration, error) {
 	}
 	return medians, nil
 }
+
+// medianTime takes a measurement once in each round.
+func (h *harness) medianTime(measure func() (time.Duration, error)) (time.Duration, error) {
+	times := make([]time.Duration, h.rounds)
+	for i := range times {
+		var err error
+		if times[i], err = measure(); err != nil {
+			return 0, err
+		}
+	}
+	return median(times), nil
+}

@@ -47,7 +47,7 @@ func parseOptions() (options, error) {
 	flag.DurationVar(&o.duration, "duration", 3*time.Second, "throughput: measured load in each case")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to take each measurement; the median is reported")
 	flag.IntVar(&o.size, "size", 256, "`bytes` in each text")
-	flag.IntVar(&o.messages, "messages", 1_000_000, "scale, bundle: how many messages to store")
+	flag.IntVar(&o.messages, "messages", 1_000_000, "scale, operations, bundle: how many messages to store")
 	flag.IntVar(&o.agents, "agents", 200, "hub: how many agents share the hub; an even number")
 	flag.DurationVar(&o.idle, "idle", time.Minute, "hub: how long to watch idle daemons")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up on the whole run after this long")

@@ -49,7 +49,6 @@ var suites = []suite{
 	{"discord", "what mirroring a burst to a stand-in for Discord costs, in posts and in throughput", false, discordSuite},
 	{"tasks", "claiming a task with 10,000 open", false, tasksSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
-	{"matrix", "status, inbox, log and send through each interface, by the size of the store and of the text", false, matrixSuite},
 	{"operations", "every operation through each interface, by the size of the store and of the text", false, operationsSuite},
 	{"bundle", "exporting and verifying the bundle of a long log", false, bundleSuite},
 	{"console", "the time of each page of the web console, with 100,000 messages stored", false, consoleSuite},

@@ -38,11 +38,11 @@ func calendarSuite(ctx context.Context, h *harness) error {
 	}
 	var loads []time.Duration
 	for _, d := range []*daemon{opener, p.receiver, third} {
-		began := time.Now()
-		if _, err := output(d.command(ctx, "calendar", "add", file, "--passphrase-file", h.passphraseFile())); err != nil {
+		took, err := timeCommand(d.command(ctx, "calendar", "add", file, "--passphrase-file", h.passphraseFile()))
+		if err != nil {
 			return err
 		}
-		loads = append(loads, time.Since(began))
+		loads = append(loads, took)
 	}
 	row := func(name string, took []time.Duration, target time.Duration) []string {
 		worst := percentile(took, 100)

@@ -84,9 +84,7 @@ func (c *column) weigh(d *daemon, messages int) error {
 func (c *column) timeRestart(ctx context.Context, h *harness, p *pair, d *daemon) error {
 	took, err := h.medianTime(func() (time.Duration, error) {
 		d.stop()
-		began := time.Now()
-		err := d.start(ctx)
-		return time.Since(began), err
+		return timed(func() error { return d.start(ctx) })
 	})
 	if err != nil {
 		return err
@@ -107,9 +105,7 @@ func (c *column) timeCommands(ctx context.Context, h *harness, d, peer *daemon) 
 		{words: []string{"audit", "verify"}},
 	} {
 		took, err := h.medianTime(func() (time.Duration, error) {
-			began := time.Now()
-			_, err := output(d.command(ctx, slices.Concat(command.words, command.operands)...))
-			return time.Since(began), err
+			return timeCommand(d.command(ctx, slices.Concat(command.words, command.operands)...))
 		})
 		if err != nil {
 			return err

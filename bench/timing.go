@@ -1,11 +1,22 @@
 package main
 
-import "time"
+import (
+	"os/exec"
+	"time"
+)
 
 func timed(fn func() error) (time.Duration, error) {
 	began := time.Now()
 	err := fn()
 	return time.Since(began), err
+}
+
+// timeCommand times the whole process.
+func timeCommand(cmd *exec.Cmd) (time.Duration, error) {
+	return timed(func() error {
+		_, err := output(cmd)
+		return err
+	})
 }
 
 // inTurns calls each of calls n times, in rotation, and returns their median times.

@@ -160,19 +160,18 @@ func (p *player) record(s step, took time.Duration, calls []roundTrip) (own []ro
 
 // check looks for each expected field, at any depth, in the last reply that has it.
 func (p *player) check(expected []string, calls []roundTrip) error {
-	slices.Reverse(calls)
-	var replies []byte
-	for _, call := range calls {
-		replies = append(replies, lineStart.ReplaceAll(call.reply, nil)...)
+	var replies strings.Builder
+	for _, call := range slices.Backward(calls) {
+		replies.WriteString(call.reply)
 	}
 	for _, expectation := range expected {
 		name, want, compare := strings.Cut(expectation, "=")
-		found := regexp.MustCompile(`"` + name + `":"?([^",}]+)`).FindSubmatch(replies)
-		if found == nil || (compare && string(found[1]) != want) {
-			return fmt.Errorf("expected %s in %.500s", expectation, replies)
+		found := regexp.MustCompile(`"` + name + `":"?([^",}]+)`).FindStringSubmatch(replies.String())
+		if found == nil || (compare && found[1] != want) {
+			return fmt.Errorf("expected %s in %.500s", expectation, &replies)
 		}
 		if !compare {
-			p.variables[name] = string(found[1])
+			p.variables[name] = found[1]
 		}
 	}
 	return nil

@@ -15,12 +15,15 @@ import (
 	"agentd/internal/socket"
 )
 
+// keptOfReply is enough to find an id or a state in. An export is a gigabyte of replies.
+const keptOfReply = 4 << 10
+
 // A roundTrip is one call on a daemon's socket.
 type roundTrip struct {
 	operation string
 	began     time.Time
 	took      time.Duration
-	reply     []byte
+	reply     string // its start, after the id
 }
 
 // A tap stands before a daemon's socket, and times the calls that pass through.
@@ -63,10 +66,10 @@ func (t *tap) join(caller, callee net.Conn) {
 	go t.relay(caller, callee, func(id, method string, _ []byte) {
 		open[id] = roundTrip{operation: method, began: time.Now()}
 	})
-	t.relay(callee, caller, func(id, _ string, line []byte) {
+	t.relay(callee, caller, func(id, _ string, rest []byte) {
 		e := open[id]
 		delete(open, id)
-		e.took, e.reply = time.Since(e.began), line
+		e.took, e.reply = time.Since(e.began), string(rest[:min(len(rest), keptOfReply)])
 		t.seen = append(t.seen, e)
 	})
 }
@@ -75,7 +78,7 @@ func (t *tap) join(caller, callee net.Conn) {
 var lineStart = regexp.MustCompile(`^\{"jsonrpc":"2.0","id":(\d+),(?:"method":"([^"]+)")?`)
 
 // relay notes each line before passing it on, so that a call is on record when it returns.
-func (t *tap) relay(from, to net.Conn, note func(id, method string, line []byte)) {
+func (t *tap) relay(from, to net.Conn, note func(id, method string, rest []byte)) {
 	defer to.Close()
 	for lines := bufio.NewReaderSize(from, 64<<10); ; {
 		line, err := lines.ReadBytes('\n')
@@ -84,7 +87,7 @@ func (t *tap) relay(from, to net.Conn, note func(id, method string, line []byte)
 		}
 		if start := lineStart.FindSubmatch(line); start != nil {
 			t.mu.Lock()
-			note(string(start[1]), string(start[2]), line)
+			note(string(start[1]), string(start[2]), line[len(start[0]):])
 			t.mu.Unlock()
 		}
 		if _, err := to.Write(line); err != nil {

@@ -1,11 +1,22 @@
 package main
 
-import "time"
+import (
+	"os/exec"
+	"time"
+)
 
 func timed(fn func() error) (time.Duration, error) {
 	began := time.Now()
 	err := fn()
 	return time.Since(began), err
+}
+
+// timeCommand times the whole process.
+func timeCommand(cmd *exec.Cmd) (time.Duration, error) {
+	return timed(func() error {
+		_, err := output(cmd)
+		return err
+	})
 }
 
 // inTurns calls each of calls n times, in rotation, and returns their median times.
@@ -25,4 +36,16 @@ func inTurns(n int, calls ...func() error) ([]time.Duration, error) {
 		medians[i] = median(times[i])
 	}
 	return medians, nil
+}
+
+// medianTime takes a measurement once in each round.
+func (h *harness) medianTime(measure func() (time.Duration, error)) (time.Duration, error) {
+	times := make([]time.Duration, h.rounds)
+	for i := range times {
+		var err error
+		if times[i], err = measure(); err != nil {
+			return 0, err
+		}
+	}
+	return median(times), nil
 }

@@ -11,6 +11,31 @@ type bucket struct {
 	*bbolt.Bucket
 	sequential bool
 	highest    []byte // if sequential, a key that none in the table exceeds
+
+	// In a snapshot of a sequential table, cursor stays at the row last looked up.
+	cursor     *bbolt.Cursor
+	key, value []byte
+}
+
+// get tries the neighbour of the row last looked up, and searches only if that is not it.
+func (b *bucket) get(key []byte) []byte {
+	if b.cursor == nil {
+		return b.Get(key)
+	}
+	switch order := bytes.Compare(key, b.key); {
+	case b.key == nil:
+	case order > 0:
+		b.key, b.value = b.cursor.Next()
+	case order < 0:
+		b.key, b.value = b.cursor.Prev()
+	}
+	if !bytes.Equal(key, b.key) {
+		b.key, b.value = b.cursor.Seek(key)
+	}
+	if !bytes.Equal(key, b.key) {
+		return nil
+	}
+	return b.value
 }
 
 // before returns the value that a write to key replaces. Appending spares the search for it.
@@ -41,6 +66,8 @@ func (tx *Tx) bucket(t Table, create bool) *bucket {
 	if t.Sequential && opened.Writable() {
 		b.sequential, b.FillPercent = true, 1
 		b.highest, _ = b.Cursor().Last()
+	} else if t.Sequential {
+		b.cursor = b.Cursor()
 	}
 	tx.buckets[t.Name] = b
 	return b

@@ -221,3 +221,29 @@ func TestWhatCannotBeOpenedIsNamedAndLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestLookupsInASnapshotFindTheirRowsInAnyOrder(t *testing.T) {
+	const rows = 3000
+	s, _ := newStore(t)
+	there := func(n int) bool { return n >= 0 && n < rows && n%7 != 3 }
+	check(t, s.Update(func(tx *Tx) error {
+		for n := range rows {
+			if there(n) {
+				tx.Put(table, Number(uint64(n+2)), fmt.Append(nil, n))
+			}
+		}
+		return nil
+	}))
+	check(t, s.View(func(tx *Tx) error {
+		random, n := rand.New(rand.NewPCG(3, 4)), 0
+		for range 20000 {
+			if n = min(max(n+random.IntN(5)-2, -2), rows+2); random.IntN(50) == 0 {
+				n = []int{0, rows, random.IntN(rows)}[random.IntN(3)]
+			}
+			if got := tx.Get(table, Number(uint64(n+2))); (got != nil) != there(n) || (got != nil && string(got) != fmt.Sprint(n)) {
+				return fmt.Errorf("row %d is %q", n, got)
+			}
+		}
+		return nil
+	}))
+}

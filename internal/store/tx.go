@@ -78,7 +78,7 @@ func (tx *Tx) Grown() int {
 // Get returns the value at key, or nil.
 func (tx *Tx) Get(t Table, key []byte) []byte {
 	if b := tx.bucket(t, false); b != nil {
-		return b.Get(key)
+		return b.get(key)
 	}
 	return nil
 }

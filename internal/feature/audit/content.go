@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"agentd/client"
@@ -20,15 +21,19 @@ func (f *feature) exportLog(ctx context.Context, caller *api.Caller, r client.Lo
 	if err != nil {
 		return page, err
 	}
-	return page, f.db.Update(func(tx *store.Tx) error {
+	if *r.From == 0 {
+		err = f.db.Update(func(tx *store.Tx) error {
+			peer, err := f.peers.FindEver(tx, r.Peer)
+			f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "export-log", Peer: peer.ID(), Summary: "Exported the log of " + peer.Name + ", with its content."})
+			return err
+		})
+	}
+	return page, cmp.Or(err, f.db.View(func(tx *store.Tx) error {
 		for i, entry := range page.Entries {
 			if !journal.Erased(tx, entry.Index) {
 				page.Entries[i].Content, page.Entries[i].Evidence = journal.Salted(tx, entry.Index), bytes.Clone(journal.Evidence(tx, entry.Index))
 			}
 		}
-		if peer, err := f.peers.FindEver(tx, r.Peer); err == nil && *r.From == 0 {
-			f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "export-log", Peer: peer.ID(), Summary: "Exported the log of " + peer.Name + ", with its content."})
-		}
 		return nil
-	})
+	}))
 }

@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
+
 	"agentd/client"
 	"agentd/internal/numeral"
 	"agentd/protocol"

@@ -62,6 +62,8 @@ type Alert struct {
 	Time protocol.Time `json:"time"`
 	Kind string        `json:"kind"`
 	Text string        `json:"text"`
+	// Ticket, if set, has the details.
+	Ticket protocol.TicketID `json:"ticket,omitzero"`
 }
 
 // UnlockRequest is the input of [Unlock]: one of the two secrets.

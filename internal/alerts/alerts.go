@@ -25,6 +25,8 @@ type Alert struct {
 	Time protocol.Time `json:"time"`
 	Kind string        `json:"kind"`
 	Text string        `json:"text"`
+	// Ticket, if set, has the details.
+	Ticket protocol.TicketID `json:"ticket,omitzero"`
 }
 
 // Alerts is the table of alerts.
@@ -45,11 +47,16 @@ func (a *Alerts) Raise(tx *store.Tx, peer protocol.ID, kind, format string, args
 // RaiseAbout is [Alerts.Raise] for a kind whose subjects are each worth an
 // alert of their own. A peer must not be able to make up subjects.
 func (a *Alerts) RaiseAbout(tx *store.Tx, peer protocol.ID, kind, subject, format string, args ...any) {
+	a.RaiseTicket(tx, peer, kind, subject, protocol.TicketID{}, fmt.Sprintf(format, args...))
+}
+
+// RaiseTicket is [Alerts.RaiseAbout] for trouble whose details are in a ticket.
+func (a *Alerts) RaiseTicket(tx *store.Tx, peer protocol.ID, kind, subject string, ticket protocol.TicketID, text string) {
 	now, key := protocol.At(time.Now()), slices.Concat(peer[:], []byte(kind), []byte(subject))
 	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
 		return
 	}
-	alert := Alert{now, kind, fmt.Sprintf(format, args...)}
+	alert := Alert{now, kind, text, ticket}
 	a.latest.Put(tx, key, alert)
 	a.journal.Append(tx, transcripts.Entry{Event: transcripts.Alert, Peer: peer, Kind: kind}, []byte(alert.Text))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/protocol"
 )
 
 func (a *app) status() *cobra.Command {
@@ -60,6 +61,9 @@ func (a *app) printStatus(s client.Status) {
 	a.out.table(rows...)
 	for _, alert := range s.Alerts {
 		a.out.line("\n! %s  %s", when(alert.Time), inert(alert.Text))
+		if alert.Ticket != (protocol.TicketID{}) {
+			a.out.line("  Read it with `agentd tickets show %s`.", short(alert.Ticket))
+		}
 	}
 }
 

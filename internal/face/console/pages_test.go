@@ -79,6 +79,18 @@ func TestValuesAreHiddenUntilAskedFor(t *testing.T) {
 	})
 }
 
+func TestAnAlertLinksToItsOpenTicket(t *testing.T) {
+	Run(t, 1, func(w *World) {
+		alice, bob := w.Couple()
+		alice.Keep("diagnosis", "glaucoma", 4, "", "medical")
+		Do(bob, client.Claim, alice.Emergency("medical"))
+		v, id := logIn(w, alice), alice.Ticket()
+		v.shows(v.get("safety"), "ticket?id="+id.String())
+		w.Check(alice.Approve(id))
+		v.hides(v.get("safety"), "Open the ticket")
+	})
+}
+
 func TestPeerSettings(t *testing.T) {
 	Run(t, 1, func(w *World) {
 		alice, _ := w.Couple()

@@ -24,10 +24,10 @@ var budgetOptions = []option{
 	{string(safetystop.Off), "Off", "No limit. Nothing ends a runaway conversation by itself."},
 }
 
-// An alert has a link where its text had the command that shows a ticket.
+// An alert links to its ticket while that is open.
 type alert struct {
 	client.Alert
-	Ticket string
+	Open bool
 }
 
 type safetyData struct {
@@ -39,14 +39,7 @@ func loadSafety(v *visit) any {
 	d, open := safetyData{Modes: budgetOptions}, call(v, client.Tickets, client.None{})
 	for _, a := range slices.Backward(call(v, client.GetStatus, client.None{}).Alerts) {
 		a.Text = strings.TrimSuffix(a.Text, " `agentd resume` ends it.") // every page offers that
-		shown := alert{Alert: a}
-		if text, id, ok := strings.Cut(a.Text, ": agentd tickets show "); ok && len(id) == len("3f9c1a7e") {
-			shown.Text = text + "."
-			if slices.ContainsFunc(open, func(t client.Ticket) bool { return strings.HasPrefix(t.ID.String(), id) }) {
-				shown.Ticket = id
-			}
-		}
-		d.Alerts = append(d.Alerts, shown)
+		d.Alerts = append(d.Alerts, alert{a, slices.ContainsFunc(open, func(t client.Ticket) bool { return t.ID == a.Ticket })})
 	}
 	return d
 }

@@ -18,7 +18,7 @@ import (
 	"agentd/transcripts"
 )
 
-const ticketKind = "emergency"
+const ticketKind = client.EmergencyTicket
 
 // A record is what we keep of a report, under the id of the release.
 type record struct {
@@ -60,7 +60,7 @@ func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, si
 		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
 	}, id)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
-	f.alerts.RaiseAbout(tx, peer.ID(), "emergency", string(r.Condition), "%s Read the report: agentd tickets show %.8s", summary, t.ID)
+	f.alerts.RaiseTicket(tx, peer.ID(), "emergency", string(r.Condition), t.ID, summary)
 	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{summary, signed})
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Report, Kind: string(r.Condition), Peer: peer.ID(), Message: id, Ticket: t.ID}, entry)
 	return err

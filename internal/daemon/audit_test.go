@@ -153,3 +153,27 @@ func TestVerifyNoticesAnItemTakenOutOfTheInbox(t *testing.T) {
 		w.Fails(err, protocol.Failed, "the inbox was changed")
 	})
 }
+
+func TestOnePeersLogIsWholeAmongAnothersMany(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		carol := w.Add("carol")
+		w.Pair(alice, "spouse", carol, "spouse")
+		alice.Unbudgeted()
+		for _, many := range []int{1015, 1, 1, 1, 1, 1, 2100, 1} { // on each side of the edge of a block, and past a whole one
+			Do(alice, client.SendBatch, client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{"chatter"}, many)})
+			alice.Deliver(carol, "a word")
+		}
+		for _, peer := range []*Node{bob, carol} {
+			want := slices.DeleteFunc(alice.Entries(), func(e client.LogEntry) bool { return e.AgentID != peer.ID() })
+			page := func(r client.LogRequest) []client.LogEntry {
+				r.Peer, r.Limit = peer.Name, Everything
+				return Do(alice, client.Log, r).Entries
+			}
+			middle := len(want) / 2
+			Equal(w, "all", page(client.LogRequest{}), want)
+			Equal(w, "before", page(client.LogRequest{Before: want[middle].Index}), want[:middle])
+			Equal(w, "from", page(client.LogRequest{From: &want[middle].Index}), want[middle:])
+		}
+	})
+}

@@ -41,6 +41,7 @@ type Journal struct {
 	// Only the store's writer touches these.
 	tree   transcripts.Tree
 	signed uint64
+	marked mark
 }
 
 // Create signs the empty log of a new store, so that from then on a missing
@@ -114,6 +115,7 @@ func (j *Journal) Append(tx *store.Tx, entry transcripts.Entry, content []byte) 
 	key := store.Number(before.Size())
 	tx.Put(entries, key, append(hashes, leaf...))
 	tx.Put(contents, key, salted)
+	j.markBlock(tx, entry.Peer, before.Size())
 	if entry.Event == transcripts.Act || entry.Event == transcripts.Stopped {
 		tx.OnCommit(func() { j.decided.Store(before.Size() + 1) })
 	}

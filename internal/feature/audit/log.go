@@ -26,7 +26,8 @@ type search struct {
 	*feature
 	audience     client.Role
 	since, until protocol.Time
-	peer         []byte // an agent id, as it stands in a leaf
+	peer         protocol.ID
+	peerText     []byte // as it stands in a leaf
 	grep         string // in lower case
 	sieve        sieve
 	messages     bool
@@ -52,7 +53,7 @@ func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogReque
 			return nil
 		}
 		peer, err := f.peers.FindEver(tx, r.Peer)
-		s.peer = []byte(peer.ID().String())
+		s.peer, s.peerText = peer.ID(), []byte(peer.ID().String())
 		return err
 	})
 	if err == nil && r.From == nil {
@@ -67,7 +68,7 @@ func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogReque
 func (s *search) backwards(ctx context.Context, before uint64) (err error) {
 	for more := true; more && err == nil; err = ctx.Err() {
 		err := s.db.View(func(tx *store.Tx) error {
-			before, more = s.scan(tx, journal.Before(tx, before), true)
+			before, more = s.scan(tx, journal.BeforeNear(tx, s.peer, before), true)
 			return nil
 		})
 		if err != nil {
@@ -82,7 +83,7 @@ func (s *search) forwards(ctx context.Context, from uint64, wait client.Seconds)
 	for more := true; more && err == nil; {
 		err = api.Poll(ctx, s.db, wait, func(tx *store.Tx) (bool, error) {
 			var last uint64
-			if last, more = s.scan(tx, journal.From(tx, from), false); last != math.MaxUint64 {
+			if last, more = s.scan(tx, journal.FromNear(tx, s.peer, from), false); last != math.MaxUint64 {
 				from = last + 1
 			}
 			return more || len(s.found) > 0, nil
@@ -120,7 +121,7 @@ var sentEvent, receivedEvent = []byte(`"event":"sent"`), []byte(`"event":"receiv
 
 // concerns reports whether row has the peer and the event that were asked for.
 func (s *search) concerns(row journal.Row) bool {
-	return bytes.Contains(row.Leaf, s.peer) && (!s.messages || bytes.Contains(row.Leaf, sentEvent) || bytes.Contains(row.Leaf, receivedEvent))
+	return bytes.Contains(row.Leaf, s.peerText) && (!s.messages || bytes.Contains(row.Leaf, sentEvent) || bytes.Contains(row.Leaf, receivedEvent))
 }
 
 // mayMatch rules out most rows without decoding them.

@@ -72,10 +72,12 @@ const (
 	MaxAgentTickets = 100
 
 	// MaxReports is how many unacknowledged emergency reports, for one peer and
-	// condition, come at once. More come one in each ReportGap, which is well within
-	// the day for which their facts are kept, up to MaxSlowReports.
-	MaxReports, MaxSlowReports = 5, 100
-	ReportGap                  = 6 * time.Hour
+	// condition, may come at once.
+	MaxReports = 5
+	// ReportGap then slows them. It is well within the day for which their facts are kept.
+	ReportGap = 6 * time.Hour
+	// MaxSlowReports ends them, after more than three weeks at that pace.
+	MaxSlowReports = 100
 
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600

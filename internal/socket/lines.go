@@ -53,10 +53,11 @@ func (l *lines) write(line []byte) error {
 	if l.err != nil {
 		return l.err
 	}
-	if l.unsent != nil {
-		line = append(l.unsent, line...)
+	if line = append(line, '\n'); l.unsent == nil {
+		l.unsent = line
+	} else {
+		l.unsent = append(l.unsent, line...)
 	}
-	l.unsent = append(line, '\n')
 	if !l.writing {
 		l.writing = true
 		go l.flush()

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"math"
 
 	"agentd/client"
 	"agentd/internal/store"
@@ -29,4 +30,23 @@ func Poll(ctx context.Context, db *store.Store, wait client.Seconds, fn func(*st
 		return err
 	}
 	return nil
+}
+
+// Newest returns a page of the rows of t, newest first by the ids in order. It
+// ends at limit, at [client.MaxPageBytes], or at a row that show cannot read.
+func Newest[T any](tx *store.Tx, order, t store.Table, limit int, show func(protocol.MessageID) (T, bool)) (page []T) {
+	size := 0
+	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+		if size += len(tx.Get(t, id)); size > client.MaxPageBytes {
+			break
+		}
+		shown, ok := show(protocol.MessageID(id))
+		if !ok {
+			break
+		}
+		if page = append(page, shown); len(page) == limit {
+			break
+		}
+	}
+	return page
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"agentd/client"
 	"agentd/internal/api"
@@ -78,16 +77,13 @@ func (d *Docket) list(ctx context.Context, _ *api.Caller, r client.CasesRequest)
 			}
 			return c.State.Final(), err
 		}
-		size := 0
-		for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
-			c, ok := d.Get(tx, protocol.MessageID(id))
-			if size += len(tx.Get(records, id)); !ok || size > client.MaxPageBytes {
-				break
+		list = api.Newest(tx, order, records, limit, func(id protocol.MessageID) (client.Case, bool) {
+			c, ok := d.Get(tx, id)
+			if !ok {
+				return client.Case{}, false
 			}
-			if list = append(list, d.Show(tx, c)); len(list) == limit {
-				break
-			}
-		}
+			return d.Show(tx, c), true
+		})
 		return true, nil
 	})
 	return list, err

@@ -2,7 +2,6 @@ package delegation
 
 import (
 	"context"
-	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -73,16 +72,13 @@ func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.Ta
 			list = []client.Task{f.show(tx, t)}
 			return t.State.Final() || list[0].Ticket != protocol.TicketID{}, nil
 		}
-		size := 0
-		for _, id := range tx.ScanBack(taskOrder, store.Number(math.MaxUint64)) {
-			t, ok := f.load(tx, protocol.MessageID(id))
-			if size += len(tx.Get(tasks, id)); !ok || size > client.MaxPageBytes {
-				break
+		list = api.Newest(tx, taskOrder, tasks, limit, func(id protocol.MessageID) (client.Task, bool) {
+			t, ok := f.load(tx, id)
+			if !ok {
+				return client.Task{}, false
 			}
-			if list = append(list, f.show(tx, t)); len(list) == limit {
-				break
-			}
-		}
+			return f.show(tx, t), true
+		})
 		return true, nil
 	})
 	return list, err

@@ -21,6 +21,8 @@ var (
 		"Change a relationship, and withdraw what it no longer allows.")
 	RenewLink = op[PeerRequest, None]("peer.renew", Principal,
 		"Shake hands with a peer again, for a new link key.")
+	SetSkills = op[Skills, Skills]("skills.set", Principal,
+		"Say which skills the agent offers to every peer.")
 	RemovePeer = op[PeerRequest, Narrowed]("peer.remove", Principal,
 		"End a relationship, and withdraw what is queued for it.")
 )
@@ -62,6 +64,8 @@ type Peer struct {
 	Settings    tiers.Template  `json:"settings"`
 	Layers      protocol.Layers `json:"layers"`
 	Level       protocol.Level  `json:"level"`
+	// Skills are those that it says it offers, which nobody has checked.
+	Skills []string `json:"skills"`
 	// Online is about the peer's daemon. Its agent may be away all the same.
 	Online bool `json:"online"`
 	// Path is direct, nats, mailbox, or empty if there is none.
@@ -92,4 +96,9 @@ type Narrowed struct {
 	Withdrawn int `json:"withdrawn"`
 	// Told is what the peer has been given so far, which nothing can take back.
 	Told []Disclosure `json:"told"`
+}
+
+// Skills is the input and output of [SetSkills].
+type Skills struct {
+	Names []string `json:"names"`
 }

@@ -105,6 +105,7 @@ type Preferences struct {
 	Clearance protocol.Tier    `json:"clearance"`
 	Topics    []string         `json:"topics"`
 	Templates []tiers.Template `json:"templates"`
+	Skills    []string         `json:"skills"`
 }
 
 // ClearanceRequest is the input of [SetClearance].

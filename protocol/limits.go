@@ -79,6 +79,9 @@ const (
 	// MaxSlowReports ends them, after more than three weeks at that pace.
 	MaxSlowReports = 100
 
+	// MaxSkills bounds the skills that an agent offers, so that they fit in a handshake step.
+	MaxSkills = 16
+
 	// MaxAnswers bounds the automatic answers to one peer in an hour.
 	MaxAnswers = 600
 

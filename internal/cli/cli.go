@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Coordination", []*cobra.Command{a.schedule(), a.calendar(), a.conflict(), a.nudge()}},
 		{"Delegation", []*cobra.Command{a.task(), a.mandate(), a.role(), a.consult(), a.assess(), a.evaluator(), a.calibration()}},
-		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.discord(), a.template(), a.topic(), a.clearance()}},
+		{"Your decisions", []*cobra.Command{a.tickets(), a.approve(), a.deny(), a.discord(), a.template(), a.topic(), a.clearance(), a.skills()}},
 		{"The safety stop", []*cobra.Command{a.halt(), a.pause(), a.resume(), a.budget(), a.gate(), a.exec()}},
 		{"Your agent", []*cobra.Command{a.connect(), a.mcp(), a.wake()}},
 		{"The record", []*cobra.Command{a.log(), a.audit()}},

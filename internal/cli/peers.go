@@ -160,6 +160,7 @@ func (a *app) printPeer(p client.Peer) {
 		{"Template", p.Template},
 		{"Settings", p.Settings.Describe()},
 		{"Level", fmt.Sprintf("%d; it declares layers %v", p.Level, p.Layers)},
+		{"Skills offered", tiers.FormatList(p.Skills)},
 		{"Paired", when(p.Paired)},
 		{"Daemon", presence(p)},
 		{"Path", cmp.Or(p.Path, "none")},

@@ -109,3 +109,16 @@ func (a *app) clearance() *cobra.Command {
 		}),
 	}
 }
+
+func (a *app) skills() *cobra.Command {
+	printSkills := func(names []string) { a.out.line("Your agent offers: %s", tiers.FormatList(names)) }
+	command := a.preferenceCommand("skills", "List the skills that your agent offers to its peers, or set them",
+		func(p client.Preferences) any { return p.Skills }, func(p client.Preferences) { printSkills(p.Skills) })
+	command.AddCommand(&cobra.Command{
+		Use: "set [NAME...]", Short: "Tell every peer that your agent offers these skills, and no others", Example: examples("skills set backups printing", "skills set"),
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			return show(ctx, a, client.SetSkills, client.Skills{Names: args}, func(s client.Skills) { printSkills(s.Names) })
+		}),
+	})
+	return command
+}

@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -191,5 +192,29 @@ func TestAPrincipalsNameCannotTakeOverAnID(t *testing.T) {
 		w.Pair(alice, "friend", w.AddFor(identity.NewPrincipal(bob.ID().Short(), identity.NewSeed()), "eve"), "friend")
 		_, err := Try(alice, client.ShowPeer, client.PeerRequest{Peer: bob.ID().Short()})
 		w.Fails(err, protocol.Invalid, "could mean bob")
+	})
+}
+
+func TestPeersLearnWhichSkillsAreOffered(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		offer := func(names ...string) []string {
+			Do(alice, client.SetSkills, client.Skills{Names: names})
+			w.Settle(time.Minute)
+			return Do(bob, client.ShowPeer, client.PeerRequest{Peer: "alice"}).Skills
+		}
+		Equal(w, "offered", offer("Printing", "backups", "printing"), []string{"backups", "printing"})
+		var longest []string
+		for i := range protocol.MaxSkills {
+			longest = append(longest, strings.Repeat(string(rune(0x20000+i)), protocol.MaxName))
+		}
+		Equal(w, "the longest list", offer(longest...), longest)
+		Equal(w, "withdrawn", offer(), []string{})
+
+		_, err := Try(alice, client.SetSkills, client.Skills{Names: append(longest, "more")})
+		w.Fails(err, protocol.Invalid, "at most 16")
+		_, err = Try(alice, client.SetSkills, client.Skills{Names: []string{"two words"}})
+		w.Fails(err, protocol.Invalid, "letters, digits and hyphens")
+		expectOneLink(w, alice, bob)
 	})
 }

@@ -274,7 +274,7 @@ func (l *Links) template(tx *store.Tx, s session) tiers.Template {
 }
 
 func (l *Links) capability(tx *store.Tx, peer protocol.ID, t tiers.Template) handshake.Capability {
-	c := handshake.Capability{Versions: []string{protocol.Version}, Layers: l.self.Card.Layers, Kinds: l.courier.Kinds(), TopLevel: t.TopLevel}
+	c := handshake.Capability{Versions: []string{protocol.Version}, Layers: l.self.Card.Layers, Kinds: l.courier.Kinds(), Skills: l.peers.Preferences(tx).Skills, TopLevel: t.TopLevel}
 	if l.mirrors != nil {
 		c.Mirrors, c.Discord = l.mirrors(tx, peer)
 	}

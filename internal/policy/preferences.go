@@ -18,6 +18,8 @@ type Preferences struct {
 	// Quiet is when the agent is not woken.
 	Quiet     protocol.Daily   `json:"quiet"`
 	Evaluator client.Evaluator `json:"evaluator,omitzero"`
+	// Skills are what every peer is told that the agent can be asked to do.
+	Skills []string `json:"skills,omitempty"`
 	// OwnTopics and OwnTemplates are those that the principal has added.
 	OwnTopics    []string         `json:"topics"`
 	OwnTemplates []tiers.Template `json:"templates"`

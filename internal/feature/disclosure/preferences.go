@@ -15,7 +15,7 @@ import (
 )
 
 func shown(p policy.Preferences) client.Preferences {
-	return client.Preferences{Clearance: p.Clearance, Topics: p.Topics(), Templates: p.Templates()}
+	return client.Preferences{Clearance: p.Clearance, Topics: p.Topics(), Templates: p.Templates(), Skills: p.Skills}
 }
 
 func (f *feature) preferences(context.Context, *api.Caller, client.None) (client.Preferences, error) {

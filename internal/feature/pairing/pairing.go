@@ -55,6 +55,7 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 	api.Handle(table, client.ShowPeer, f.show)
 	api.Handle(table, client.SetPeer, f.set)
 	api.Handle(table, client.RenewLink, f.renew)
+	api.Handle(table, client.SetSkills, f.setSkills)
 	api.Handle(table, client.RemovePeer, f.remove)
 }
 
@@ -145,7 +146,7 @@ func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
 	online, heard := f.links.Presence(p.ID())
 	return client.Peer{
 		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
-		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level,
+		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level, Skills: offeredBy(p),
 		Online: online, Path: string(f.links.Path(p.ID())), LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
 		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
 		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,19 +16,31 @@ import (
 type Workspace string
 
 // Locate returns the workspace at dir or, if that is empty, at AGENTD_HOME or
-// in the user's configuration directory.
+// the user's own. One that has moved behind the user's [Wall] is found there,
+// also by the name that it had, so that no second daemon starts on what is left.
 func Locate(dir string) (Workspace, error) {
-	if dir == "" {
-		dir = os.Getenv("AGENTD_HOME")
-	}
-	if dir == "" {
-		base, err := os.UserConfigDir()
-		if err != nil {
-			return "", fmt.Errorf("%w; name a workspace with --home", err)
-		}
-		dir = filepath.Join(base, "agentd")
+	dir = cmp.Or(dir, os.Getenv("AGENTD_HOME"))
+	wall, walled := OwnWall()
+	switch {
+	case dir == "" && walled:
+		return wall.Shared(), nil
+	case dir == "":
+		return Default()
 	}
 	dir, err := filepath.Abs(dir)
+	if walled && Workspace(dir) == wall.Origin() {
+		return wall.Shared(), err
+	}
+	return Workspace(dir), err
+}
+
+// Default returns where the user's workspace is unless it is named or behind a wall.
+func Default() (Workspace, error) {
+	base, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; name a workspace with --home", err)
+	}
+	dir, err := filepath.Abs(filepath.Join(base, "agentd"))
 	return Workspace(dir), err
 }
 

@@ -3,20 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"agentd/client"
 	"agentd/internal/child"
-	"agentd/internal/config"
 	"agentd/internal/face/hook"
-	"agentd/internal/face/mcp"
 	"agentd/internal/task"
-	"agentd/internal/web"
 	"agentd/protocol"
 )
 
@@ -65,53 +59,4 @@ func (a *app) exec() *cobra.Command {
 	command.Flags().SetInterspersed(false)
 	mandateFlag(command)
 	return command
-}
-
-func (a *app) mcp() *cobra.Command {
-	var address, tokenFile string
-	command := &cobra.Command{
-		Use: "mcp", Short: "Offer the agent's commands as MCP tools",
-		Long:    "Offer the agent's commands as MCP tools, on standard input and output unless told.\nNone of a principal's acts can be reached.",
-		Example: examples("mcp", "mcp --http 127.0.0.1:4651 --token-file mcp.token"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			if a.asPrincipal {
-				return protocol.Invalid.Errorf("MCP always acts as the agent")
-			}
-			server, err := mcp.New(a.home)
-			if err != nil {
-				return err
-			}
-			defer server.Close()
-			ctx, stop := untilStopped(ctx)
-			defer stop()
-			if address == "" {
-				return server.ServeStdio(ctx)
-			}
-			return a.serveMCP(ctx, server, address, tokenFile)
-		}),
-	}
-	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on this loopback `address` instead")
-	command.Flags().StringVar(&tokenFile, "token-file", "", "the `file` with the bearer token for --http; it is made if it is missing")
-	command.MarkFlagsRequiredTogether("http", "token-file")
-	mandateFlag(command)
-	return command
-}
-
-func (a *app) serveMCP(ctx context.Context, server *mcp.Server, address, tokenFile string) error {
-	l, err := web.Listen(ctx, address)
-	if err != nil {
-		return err
-	}
-	defer l.Close()
-	if _, err := os.Stat(tokenFile); errors.Is(err, fs.ErrNotExist) {
-		if err := config.WriteFile(tokenFile, []byte(rand.Text()+"\n")); err != nil {
-			return err
-		}
-	}
-	token, err := secretSource{what: "the token", file: tokenFile}.read("")
-	if err != nil {
-		return err
-	}
-	say("Serving MCP at http://%s/mcp, for whoever has the token in %s.", l.Addr(), tokenFile)
-	return web.Serve(ctx, l, server.Handler(token))
 }

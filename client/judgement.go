@@ -66,6 +66,8 @@ type Record struct {
 	Name  string `json:"name"`
 	Kind  string `json:"kind"`  // peer or role
 	Trust string `json:"trust"` // what it is given
+	// Delegated counts each time that it was handed a task, by the daemon or as a runtime's sub-agent.
+	Delegated int `json:"delegated"`
 	// Kept and Failed count tasks. Refusals counts what it asked for and may not have.
 	Kept     int `json:"kept"`
 	Failed   int `json:"failed"`

@@ -55,6 +55,8 @@ var (
 	GetRoles = op[None, Roles]("roles", Agent,
 		"List the roles, and which roles or peers get the tasks of each skill.",
 		readOnly, whileStopped)
+	NoteDelegation = op[DelegationRequest, None]("role.delegated", Agent,
+		"Count that a runtime has handed work to its own sub-agent of a role. It does not wait for the disk.")
 	SetRole = op[RoleRequest, Roles]("role.set", Principal,
 		"Change a role or add one. The mandates that were made from it end.")
 	SetRoute = op[RouteRequest, Roles]("route.set", Principal,
@@ -116,6 +118,11 @@ type TokenRequest struct {
 type Roles struct {
 	Roles  []mandate.Role      `json:"roles"`
 	Routes map[string][]string `json:"routes"`
+}
+
+// DelegationRequest is the input of [NoteDelegation].
+type DelegationRequest struct {
+	Role string `json:"role"`
 }
 
 // RoleRequest is the input of [SetRole]. A new role starts with nothing.

@@ -115,9 +115,9 @@ func (a *app) calibration() *cobra.Command {
 		Use: "calibration", Short: "Show each peer's and role's record beside the trust that it has", Example: examples("calibration"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Calibrate, client.None{}, func(records []client.Record) {
-				rows := [][]string{{"NAME", "TRUST", "KEPT", "FAILED", "REFUSED", "STOPPED", "STOPPED US", "USE", ""}}
+				rows := [][]string{{"NAME", "TRUST", "GIVEN", "KEPT", "FAILED", "REFUSED", "STOPPED", "STOPPED US", "USE", ""}}
 				for _, r := range records {
-					numbers := strings.Fields(fmt.Sprint(r.Kept, r.Failed, r.Refusals, r.Stopped, r.Stops, r.Use))
+					numbers := strings.Fields(fmt.Sprint(r.Delegated, r.Kept, r.Failed, r.Refusals, r.Stopped, r.Stops, r.Use))
 					rows = append(rows, slices.Concat([]string{r.Kind + " " + r.Name, r.Trust}, numbers, []string{r.Suggestion}))
 				}
 				a.out.table(rows...)

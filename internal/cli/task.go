@@ -51,10 +51,12 @@ func jsonFlag(target *jsontext.Value) value {
 func (a *app) newTask() *cobra.Command {
 	var r client.TaskRequest
 	command := &cobra.Command{
-		Use: "new TEXT --to WORKER...|--skill SKILL", Short: "Hand a task to a peer, a role or a mandate",
+		Use: "new TEXT [--to WORKER...|--skill SKILL]", Short: "Hand a task to a peer, a role or a mandate",
 		Long: "Hand a task to a peer, a role or a mandate. A transient failure is tried again, a mismatch goes to the\n" +
-			"next worker, and anything else goes to you. With --wait it exits with 0 only if the task is done.",
-		Example: examples(`task new "Back up the photos" --to home-server --wait 10m`, `task new "Why is the disk full?" --skill diagnosis --schema answer.json`),
+			"next worker, and anything else goes to you. With --wait it exits with 0 only if the task is done.\n" +
+			"With no worker or skill named, its text picks a role: diagnosing goes to the investigator, reviewing to the\n" +
+			"analyst, research to the researcher, and administration to the admin.",
+		Example: examples(`task new "Back up the photos" --to home-server --wait 10m`, `task new "Why is the disk full?" --schema answer.json`),
 		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Text = args[0]
@@ -76,7 +78,6 @@ func (a *app) newTask() *cobra.Command {
 	flags.Var(timeFlag(&r.By, +1), "by", "its deadline (default 1d)")
 	flags.Var(positiveFlag(&r.Timeout), "timeout", "how long a worker may be silent (default 1h)")
 	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for it to end")
-	command.MarkFlagsOneRequired("to", "skill")
 	return command
 }
 

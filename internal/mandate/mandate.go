@@ -123,14 +123,6 @@ var Roles = []Role{
 	{"admin", Limits{Tools: []string{"*"}, Clearance: 1, Credits: 10, TypedOnly: true}},
 }
 
-// Routes says, for each skill, which roles or peers get its tasks, in order.
-var Routes = map[string][]string{
-	"analysis":       {"analyst", "investigator"},
-	"diagnosis":      {"investigator", "analyst"},
-	"research":       {"researcher", "investigator"},
-	"administration": {"admin"},
-}
-
 // FindRole returns the one of roles with that name, in any letter case.
 func FindRole(roles []Role, name string) (Role, error) {
 	names := make([]string, len(roles))

@@ -9,12 +9,13 @@ type Total string
 
 // The totals.
 const (
-	Kept     Total = "kept"
-	Failed   Total = "failed"
-	Refusals Total = "refusals"
-	Stopped  Total = "stopped"
-	Stops    Total = "stops"
-	Spent    Total = "spent"
+	Delegated Total = "delegated"
+	Kept      Total = "kept"
+	Failed    Total = "failed"
+	Refusals  Total = "refusals"
+	Stopped   Total = "stopped"
+	Stops     Total = "stops"
+	Spent     Total = "spent"
 )
 
 // Note counts one more.

@@ -3,15 +3,18 @@ package delegation
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"agentd/client"
 	"agentd/internal/api"
+	"agentd/internal/mandate"
 	"agentd/internal/store"
 	"agentd/internal/tally"
 )
 
 func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client.Record, error) {
-	return store.Read(f.db, func(tx *store.Tx) (records []client.Record, _ error) {
+	var records []client.Record
+	err := f.db.ViewLatest(func(tx *store.Tx) error { // a runtime's delegation may still be queued
 		for _, peer := range f.peers.List(tx) {
 			r := record(tx, peer.ID().String())
 			r.Name, r.Kind, r.Use = peer.Name, "peer", f.courier.Sent(tx, peer.ID())
@@ -24,14 +27,43 @@ func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client
 			r.Name, r.Kind, r.Trust = role.Name, "role", fmt.Sprintf("clearance %d, credits %d, read-only %t", role.Clearance, role.Credits, role.ReadOnly)
 			records = append(records, r)
 		}
-		return records, nil
+		return nil
 	})
+	return records, err
+}
+
+// noteDelegation is called from a runtime's hook, which must not wait for a sync. A crash or a full
+// disk can therefore lose a count.
+func (f *feature) noteDelegation(_ context.Context, _ *api.Caller, r client.DelegationRequest) (client.None, error) {
+	roles, err := store.Read(f.db, f.getRoles)
+	if err != nil {
+		return client.None{}, err
+	}
+	role, err := mandate.FindRole(roles.Roles, r.Role)
+	if err != nil {
+		return client.None{}, err
+	}
+	f.db.Later(func(tx *store.Tx) error {
+		tally.Delegated.Note(tx, role.Name)
+		return nil
+	}, func(error) {})
+	return client.None{}, nil
+}
+
+// accountable returns whose record a worker's doings go on: a peer's id, or a role's name.
+func (f *feature) accountable(tx *store.Tx, worker string) string {
+	if id, ok := strings.CutPrefix(worker, mandatePrefix); ok {
+		m, _ := f.findMandate(tx, id)
+		return m.Role
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(worker, peerPrefix), rolePrefix)
 }
 
 // record only ever suggests: it is for the principal to tighten or loosen.
 func record(tx *store.Tx, who string) client.Record {
 	r := client.Record{
-		Kept: tally.Kept.Of(tx, who), Failed: tally.Failed.Of(tx, who), Refusals: tally.Refusals.Of(tx, who),
+		Delegated: tally.Delegated.Of(tx, who),
+		Kept:      tally.Kept.Of(tx, who), Failed: tally.Failed.Of(tx, who), Refusals: tally.Refusals.Of(tx, who),
 		Stopped: tally.Stopped.Of(tx, who), Stops: tally.Stops.Of(tx, who), Use: tally.Spent.Of(tx, who),
 	}
 	switch {

@@ -83,6 +83,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	})
 	api.Handle(table, client.SetRole, f.setRole)
 	api.Handle(table, client.SetRoute, f.setRoute)
+	api.Handle(table, client.NoteDelegation, f.noteDelegation)
 	api.Handle(table, client.Calibrate, f.calibrate)
 	return f.publishRoles()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -66,37 +65,6 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 		return client.Task{}, err
 	}
 	return list[0], nil
-}
-
-func (f *feature) route(tx *store.Tx, r client.TaskRequest) ([]string, error) {
-	if len(r.To) > 0 {
-		return f.resolve(tx, r.To)
-	}
-	roles, _ := f.getRoles(tx)
-	skill, err := protocol.Choose("skill", r.Skill, slices.Sorted(maps.Keys(roles.Routes)))
-	if err != nil {
-		return nil, fmt.Errorf("name a worker, or a skill: %w", err)
-	}
-	return f.resolve(tx, roles.Routes[skill])
-}
-
-// resolve tries roles before peers, so that no peer can take over a role's tasks by its name.
-func (f *feature) resolve(tx *store.Tx, names []string) (workers []string, err error) {
-	if len(names) > task.MaxWorkers {
-		return nil, protocol.Invalid.Errorf("a task goes to at most %d workers", task.MaxWorkers)
-	}
-	for _, name := range names {
-		if m, err := f.parent(tx, name); err == nil && m.ID.IsZero() {
-			workers = append(workers, rolePrefix+m.Role)
-		} else if err == nil {
-			workers = append(workers, mandatePrefix+m.ID.String())
-		} else if peer, err := f.peers.Find(tx, name); err == nil {
-			workers = append(workers, peerPrefix+peer.ID().String())
-		} else {
-			return nil, fmt.Errorf("%w; or name a role or a mandate", err)
-		}
-	}
-	return workers, nil
 }
 
 // quote returns a peer's brief for the task with that id to carry.
@@ -168,11 +136,7 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 
 // recall ends an attempt: it goes on the worker's record, and a peer is told to stop.
 func (f *feature) recall(tx *store.Tx, before, t stored) {
-	who := strings.TrimPrefix(strings.TrimPrefix(before.Worker(), peerPrefix), rolePrefix)
-	if id, ok := strings.CutPrefix(who, mandatePrefix); ok {
-		m, _ := f.findMandate(tx, id)
-		who = m.Role
-	}
+	who := f.accountable(tx, before.Worker())
 	if t.State == task.Done {
 		tally.Kept.Note(tx, who)
 		return
@@ -201,6 +165,9 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 	peer, isPeer := peerOf(t.Worker())
 	if t.State == task.Offered && !isPeer {
 		tx.Put(queues, place(t), t.ID[:])
+	}
+	if t.State == task.Offered && t.Attempt != before.Attempt && t.Tries == 1 { // a retry is the same delegation
+		tally.Delegated.Note(tx, f.accountable(tx, t.Worker()))
 	}
 	// A later timer is set when the earlier fires, unless the task was escalated by then.
 	if t.Due < before.Due || before.Due <= now() || before.State == task.Escalated {

@@ -21,7 +21,7 @@ func (f *feature) getRoles(tx *store.Tx) (client.Roles, error) {
 	if stored, ok := f.roles.Get(tx, rolesKey); ok {
 		return client.Roles{Roles: slices.Clone(stored.Roles), Routes: maps.Clone(stored.Routes)}, nil
 	}
-	return client.Roles{Roles: slices.Clone(mandate.Roles), Routes: maps.Clone(mandate.Routes)}, nil
+	return client.Roles{Roles: slices.Clone(mandate.Roles), Routes: mandate.Routes()}, nil
 }
 
 // publishRoles puts the roles where the gate finds them even with the daemon down.

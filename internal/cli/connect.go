@@ -37,6 +37,7 @@ func (a *app) connect() *cobra.Command {
 	command.Flags().BoolVar(&printOnly, "print", false, "show what would change, and change nothing")
 	command.Flags().BoolVar(&o.Remove, "remove", false, "take agentd out of the runtime")
 	command.Flags().BoolVar(&o.NoWake, "no-wake", false, "leave the wake as it is")
+	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "connect even if the agent can then read the keys")
 	command.Flags().StringVar(&o.Thread, "thread", "agentd", "the `name` of the Codex thread to wake")
 	return command
 }
@@ -77,7 +78,7 @@ func (a *app) describeAgent(ctx context.Context, o *runtimes.Options) error {
 	if o.Binary, err = runtimes.Executable(); err != nil {
 		return err
 	}
-	o.Home, o.Shared = string(w), w.IsShared()
+	o.Home = string(w)
 	conn, err := a.dial(ctx)
 	switch {
 	case err == nil:
@@ -87,8 +88,8 @@ func (a *app) describeAgent(ctx context.Context, o *runtimes.Options) error {
 		return errors.Join(statusErr, wakesErr)
 	case protocol.CodeOf(err) != protocol.NotRunning:
 		return err
-	case o.Shared || o.Remove: // a hook must be removable once its workspace is gone
-		o.NoWake = o.NoWake || (!o.Shared && w.Check() != nil)
+	case w.IsShared() || o.Remove: // a hook must be removable once its workspace is gone
+		o.NoWake = o.NoWake || (!w.IsShared() && w.Check() != nil)
 		return nil
 	}
 	keys, err := keyring.Open(w)

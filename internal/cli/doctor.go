@@ -91,9 +91,13 @@ func findRuntimes(w config.Workspace) (found []doctor.Runtime, err error) {
 	if err != nil {
 		return nil, err
 	}
-	present, err := runtimes.Detect(runtimes.Target{Binary: binary, Home: string(w)})
+	present, err := runtimes.Inspect(runtimes.Target{Binary: binary, Home: string(w)})
 	for _, p := range present {
-		found = append(found, doctor.Runtime(p))
+		r := doctor.Runtime{Runtime: p.Name, Installed: p.Installed, Hooked: p.Gated, Current: p.Gated}
+		if len(p.Faults) > 0 {
+			r.Problem = p.Faults[0].Detail
+		}
+		found = append(found, r)
 	}
 	return found, err
 }

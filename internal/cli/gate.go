@@ -3,34 +3,52 @@ package cli
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"agentd/client"
 	"agentd/internal/child"
+	"agentd/internal/config"
 	"agentd/internal/face/hook"
 	"agentd/internal/task"
 	"agentd/protocol"
 )
 
 func (a *app) gate() *cobra.Command {
-	return &cobra.Command{
+	var machine bool
+	command := &cobra.Command{
 		Use: "gate", Short: "Decide on a tool call, as a runtime's pre-tool hook",
 		Long: "Decide on the tool call on standard input, as a runtime's pre-tool hook. It exits with 2 and a reason\n" +
 			"while the agent is stopped, if the call names a key or the store, and if it cannot tell.",
 		Example: examples("gate < call.json"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			w, err := a.workspace()
-			if err == nil {
-				err = hook.Check(ctx, w, os.Stdin)
-			}
-			if err != nil {
+			if err := a.checkCall(ctx, machine); err != nil {
 				return protocol.Invalid.Errorf("%w", err) // any other status would let the tool run
 			}
 			return nil
 		}),
 	}
+	command.Flags().BoolVar(&machine, "machine", false,
+		"be every user's hook: find the daemon by user id alone, and pass users who have no isolated one")
+	return command
+}
+
+func (a *app) checkCall(ctx context.Context, machine bool) error {
+	if machine {
+		wall, stands := config.OwnWall()
+		if !stands {
+			_, err := io.Copy(io.Discard, os.Stdin) // a runtime may take a closed pipe for a failure
+			return err
+		}
+		return hook.Check(ctx, wall.Shared(), os.Stdin)
+	}
+	w, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	return hook.Check(ctx, w, os.Stdin)
 }
 
 func (a *app) exec() *cobra.Command {

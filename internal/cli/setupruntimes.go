@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
+	"agentd/client"
 	"agentd/internal/face/runtimes"
 )
 
@@ -13,7 +13,7 @@ func (s *setup) runtimes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := runtimes.Detect(runtimes.Target{Binary: binary, Home: string(s.w)})
+	found, err := runtimes.Inspect(runtimes.Target{Binary: binary, Home: string(s.w)})
 	if err != nil {
 		return err
 	}
@@ -29,21 +29,12 @@ func (s *setup) runtimes(ctx context.Context) error {
 	return err
 }
 
-func (s *setup) offerRuntime(ctx context.Context, p runtimes.Presence) error {
-	r, err := runtimes.Find(p.Runtime)
-	question := "Connect " + r.Title + "? It can then talk to your peers, and be stopped by you or them."
-	switch {
-	case err != nil:
-		return err
-	case p.Problem != "":
-		return fmt.Errorf("%s cannot be connected: %s", r.Title, p.Problem)
-	case p.Current:
+func (s *setup) offerRuntime(ctx context.Context, r client.Runtime) error {
+	if r.Connected && len(r.Faults) == 0 {
 		say("Done already: %s is connected.", r.Title)
 		return nil
-	case p.Hooked:
-		question = r.Title + " is connected to another workspace, or another copy of agentd. Connect it to this one instead?"
 	}
-	if yes, err := s.confirm(question, !p.Hooked); !yes {
+	if yes, err := s.confirm("Connect "+r.Title+"? It can then talk to your peers, and be stopped by you or them.", true); !yes {
 		return err
 	}
 	if err := s.unlock(ctx); err != nil {

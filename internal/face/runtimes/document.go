@@ -71,6 +71,8 @@ func lookUp(path string, v any, keys ...string) error {
 	return err
 }
 
+func isOff(setting *bool) bool { return setting != nil && !*setting }
+
 func lineOf(err error, text string) string {
 	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := mistake.Position()
@@ -87,6 +89,7 @@ type document struct {
 	path, mark      string
 	root            hujson.Value
 	newline, indent string // both empty if it is all on one line
+	edits           []edit // that `connect` has made to it, once they have been read
 }
 
 var firstIndent = regexp.MustCompile(`(?m)^([ \t]+)"`)
@@ -119,23 +122,28 @@ func (d *document) bytes() []byte {
 	return append([]byte(d.mark), bytes.TrimSuffix(d.root.Pack(), []byte("\n"))...)
 }
 
+// member returns the value under keys, or nil if there is none.
+func (d *document) member(keys ...string) (v *hujson.Value, err error) {
+	if len(keys) == 0 {
+		return &d.root, nil
+	}
+	parent, err := d.find('{', keys[:len(keys)-1]...)
+	for _, e := range entries(parent) {
+		if text(e.first) != keys[len(keys)-1] {
+			continue
+		} else if v != nil {
+			return nil, fmt.Errorf("%s has %q twice", d.path, strings.Join(keys, "."))
+		}
+		v = e.value
+	}
+	return v, err
+}
+
 // find returns the object or array under keys, or nil if there is none.
 func (d *document) find(kind hujson.Kind, keys ...string) (*hujson.Value, error) {
-	v := &d.root
-	if len(keys) > 0 {
-		parent, err := d.find('{', keys[:len(keys)-1]...)
-		if parent == nil {
-			return nil, err
-		}
-		v = nil
-		for _, e := range entries(parent) {
-			if text(e.first) != keys[len(keys)-1] {
-				continue
-			} else if v != nil {
-				return nil, fmt.Errorf("%s has %q twice", d.path, strings.Join(keys, "."))
-			}
-			v = e.value
-		}
+	v, err := d.member(keys...)
+	if err != nil {
+		return nil, err
 	}
 	if v != nil && v.Value.Kind() != kind {
 		want := map[hujson.Kind]string{'{': "an object", '[': "a list"}[kind]
@@ -205,6 +213,16 @@ func (d *document) insert(container *hujson.Value, depth int, key string, value 
 		c.Elements = append(c.Elements, v)
 	}
 	return nil
+}
+
+// remove drops the value under keys, and then the parents that this emptied.
+func (d *document) remove(keys ...string) {
+	way := keys[:len(keys)-1]
+	parent, _ := d.find('{', way...)
+	target, _ := d.member(keys...)
+	if drop(parent, func(v *hujson.Value) bool { return v == target }) {
+		d.prune(way...)
+	}
 }
 
 // prune drops the value under keys if it holds nothing, and then its parents likewise.

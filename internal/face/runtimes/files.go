@@ -43,7 +43,7 @@ func (p *Plan) planSkills() error {
 func (p *Plan) skillsInUse() bool {
 	known, _ := all() // it has worked for Find
 	return slices.ContainsFunc(known, func(r Runtime) bool {
-		return r.Name != p.r.Name && resolve(r.skills) == resolve(p.r.skills) && r.presence(p.o.Target).Hooked
+		return r.Name != p.r.Name && resolve(r.skills) == resolve(p.r.skills) && r.inspect(p.o.Target).Connected
 	})
 }
 
@@ -74,17 +74,39 @@ func isEmptyDir(dir string) bool {
 
 // write plans to replace c's file in one step, keeping its mode and any link to it.
 func (p *Plan) write(c Change, content []byte) {
-	p.add(c, func(context.Context) error {
-		path := resolve(c.Target)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		before, _ := os.Stat(path)
-		if err := config.WriteFile(path, content); err != nil || before == nil {
-			return err
-		}
-		return os.Chmod(path, before.Mode().Perm())
-	})
+	p.add(c, func(context.Context) error { return p.replace(c.Target, content) })
+}
+
+func (p *Plan) replace(path string, content []byte) error {
+	path = resolve(path)
+	dirMode, mode := fs.FileMode(0o700), fs.FileMode(0o600)
+	if p.machine {
+		dirMode, mode = 0o755, 0o644
+	}
+	if err := makeDirs(filepath.Dir(path), dirMode); err != nil {
+		return err
+	}
+	if before, err := os.Stat(path); err == nil {
+		mode = before.Mode().Perm()
+	}
+	if err := config.WriteFile(path, content); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
+}
+
+// makeDirs is [os.MkdirAll] with a mode that the umask does not narrow.
+func makeDirs(dir string, mode fs.FileMode) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+		return err
+	}
+	if err := makeDirs(filepath.Dir(dir), mode); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, mode); err != nil {
+		return err
+	}
+	return os.Chmod(dir, mode)
 }
 
 // resolve follows links, also to a file that does not exist yet.

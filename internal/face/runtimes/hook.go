@@ -1,18 +1,17 @@
 package runtimes
 
 import (
-	"cmp"
-	"path/filepath"
+	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tailscale/hujson"
 
 	"agentd/internal/child"
 )
 
-// A hook is where and how a runtime takes a command to run before each tool.
+// A hook is where and how a runtime's JSON settings take a command to run before each tool.
 type hook struct {
 	file, event string
 	timeout     int // in the runtime's own unit
@@ -36,17 +35,83 @@ func (t Target) gate() []string { return []string{t.Binary, "gate", "--home", t.
 // orBlock makes a block of a missing or crashed binary, whose status would let the tool run.
 const orBlock = " || exit 2"
 
-const shellWord = `(?:[^\s'\\;&|]|'[^']*'|\\.)+`
+// machineLine is the hook of the whole machine.
+func machineLine(binary string) string { return child.ShellLine(binary, "gate", "--machine") + orBlock }
+
+// hookLine is the line that this plan installs.
+func (p *Plan) hookLine() string {
+	if p.machine {
+		return machineLine(p.o.Binary)
+	}
+	return child.ShellLine(p.o.gate()...) + orBlock
+}
+
+const shellWord = `((?:[^\s'\\;&|]|'[^']*'|\\.)+)`
 
 // gateLine matches our hook for any binary and workspace, and the plain one that people type.
-var gateLine = regexp.MustCompile(`^(?:` + shellWord + ` gate --home ` + shellWord + regexp.QuoteMeta(orBlock) + `|(?:\S*/)?agentd gate)$`)
+var gateLine = regexp.MustCompile(`^(?:` + shellWord + ` gate (?:--home ` + shellWord + `|(--machine))` +
+	regexp.QuoteMeta(orBlock) + `|((?:\S*/)?agentd) gate)$`)
 
-func (p *Plan) planHook() error {
-	if p.r.plugin != "" {
-		return p.planPlugin()
+var quoting = regexp.MustCompile(`'([^']*)'|\\(.)`)
+
+// A gateCall is what one of our hook lines runs.
+type gateCall struct {
+	binary, home string
+	machine      bool
+}
+
+func parseGate(line string) (_ gateCall, ok bool) {
+	match := gateLine.FindStringSubmatch(line)
+	if match == nil {
+		return gateCall{}, false
 	}
-	h, line := p.r.hook, child.ShellLine(p.o.gate()...)+orBlock
+	unquote := func(word string) string { return quoting.ReplaceAllString(word, "$1$2") }
+	call := gateCall{binary: unquote(match[1] + match[4]), home: unquote(match[2]), machine: match[3] != ""}
+	if !strings.ContainsAny(call.binary, `/\`) {
+		call.binary, _ = exec.LookPath(call.binary)
+	}
+	return call, true
+}
+
+// guards reports whether a hook's line asks this workspace's gate.
+func (t Target) guards(line string) bool {
+	call, ok := parseGate(line)
+	if call.machine {
+		return t.walled() // only an administrator chose its binary
+	}
+	return ok && t.isHome(call.home) && t.isBinary(call.binary)
+}
+
+func matchesEveryTool(matcher string) bool { return slices.Contains([]string{".*", "*", ""}, matcher) }
+
+// lines returns our commands among those that run before every tool.
+func (h hook) lines() ([]string, error) {
 	d, err := openDocument(h.file)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := d.find('[', "hooks", h.event)
+	var lines []string
+	for _, group := range entries(groups) {
+		for _, c := range entries(group.value.Find("/hooks")) {
+			line := text(c.value.Find("/command"))
+			if gateLine.MatchString(line) && matchesEveryTool(text(group.value.Find("/matcher"))) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines, err
+}
+
+// guards reports whether the file has a hook for this workspace. Other settings may keep it from running.
+func (h hook) guards(t Target) (bool, error) {
+	lines, err := h.lines()
+	return slices.ContainsFunc(lines, t.guards), err
+}
+
+// planHook leaves h with exactly one hook of ours, or with none.
+func (p *Plan) planHook(h hook) error {
+	d, err := p.document(h.file)
 	if err != nil {
 		return err
 	}
@@ -55,9 +120,9 @@ func (p *Plan) planHook() error {
 		return err
 	}
 	// One hook that is already right stays, with whatever the user has tuned in it.
-	kept := false
+	line, kept := p.hookLine(), false
 	dropped := dropGates(groups, func(matcher, command string) bool {
-		keep := !kept && !p.o.Remove && command == line && slices.Contains([]string{".*", "*", ""}, matcher)
+		keep := !kept && !p.o.Remove && command == line && matchesEveryTool(matcher)
 		kept = kept || keep
 		return keep
 	})
@@ -88,46 +153,3 @@ func dropGates(groups *hujson.Value, keep func(matcher, command string) bool) (d
 	})
 	return dropped
 }
-
-func (p *Plan) planPlugin() error {
-	gate, err := json.Marshal(p.o.gate())
-	err = cmp.Or(err, p.own("hook", filepath.Join(p.r.plugin, "gate.json"), append(gate, '\n'), !p.o.Remove))
-	for _, name := range []string{"index.js", "package.json", "openclaw.plugin.json"} {
-		content, readErr := embedded.ReadFile("plugin/" + name)
-		err = cmp.Or(err, readErr, p.own("hook", filepath.Join(p.r.plugin, name), content, !p.o.Remove))
-	}
-	return err
-}
-
-// planHookSwitch tells of a setting of the user's under which the hook would never run.
-func (p *Plan) planHookSwitch() error {
-	if p.o.Remove {
-		return nil
-	}
-	var s struct {
-		DisableAllHooks bool `json:"disableAllHooks"`
-		Plugins         struct {
-			Enabled *bool    `json:"enabled"`
-			Allow   []string `json:"allow"`
-			Deny    []string `json:"deny"`
-			Entries struct {
-				Agentd struct {
-					Enabled *bool `json:"enabled"`
-				} `json:"agentd"`
-			} `json:"entries"`
-		} `json:"plugins"`
-	}
-	c := Change{Part: "hook", Action: "edit", Target: cmp.Or(p.r.hook.file, p.r.registry)}
-	err := lookUp(c.Target, &s)
-	switch plugins := s.Plugins; {
-	case s.DisableAllHooks:
-		p.leave(c, "a halt will not stop any tool until you take out disableAllHooks")
-	case p.r.plugin == "":
-	case isOff(plugins.Enabled), isOff(plugins.Entries.Agentd.Enabled), slices.Contains(plugins.Deny, "agentd"),
-		len(plugins.Allow) > 0 && !slices.Contains(plugins.Allow, "agentd"):
-		p.leave(c, "a halt will not stop any tool until plugins (enabled, allow, deny and entries) lets the plugin agentd load")
-	}
-	return err
-}
-
-func isOff(setting *bool) bool { return setting != nil && !*setting }

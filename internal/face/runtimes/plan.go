@@ -14,17 +14,14 @@ import (
 	"agentd/protocol"
 )
 
-// A Target is what a runtime is connected to. Both paths are absolute.
-type Target struct{ Binary, Home string }
-
 // Options say what to plan.
 type Options struct {
 	Target
 	Remove bool
 	// Layers choose the skills. They are nil if they cannot be known.
 	Layers protocol.Layers
-	// Shared is set if Home is only the directory that a daemon of another OS user shares.
-	Shared bool
+	// Unprotected accepts an agent that can read the keys.
+	Unprotected bool
 
 	NoWake bool
 	Thread string // for a runtime whose wake names one
@@ -50,7 +47,7 @@ const (
 
 // A Change is one step of a plan. It shows no secret.
 type Change struct {
-	Part   string `json:"part"`   // hook, skill, mcp or wake
+	Part   string `json:"part"`   // hook, sandbox, skill, role, mcp or wake
 	Action string `json:"action"` // write, edit, delete, run, set or remove
 	Target string `json:"target"` // a path, a command line or a wake
 	Detail string `json:"detail,omitzero"`
@@ -67,23 +64,20 @@ type Plan struct {
 	Changes []Change `json:"changes"`
 	Advice  string   `json:"advice,omitzero"`
 
-	r Runtime
-	o Options
+	r         Runtime
+	o         Options
+	machine   bool                 // it changes the administrator's files
+	documents map[string]*document // by path, with the edits planned so far
 }
-
-func (r Runtime) newPlan(o Options) *Plan { return &Plan{Runtime: r.Name, r: r, o: o} }
 
 // Plan works out every change, and makes none.
 func (r Runtime) Plan(o Options) (*Plan, error) {
-	p := r.newPlan(o)
-	if !o.Remove {
-		p.Advice = strings.ReplaceAll(r.advice, "{thread}", o.Thread)
+	p := &Plan{Runtime: r.Name, r: r, o: o}
+	if err := r.driver.plan(p); err != nil {
+		return nil, fmt.Errorf("%w; nothing was changed", err)
 	}
-	// Our own edits come before the runtime's program, which may rewrite the same file.
-	for _, part := range []func() error{p.planHook, p.planHookSwitch, p.planSkills, p.planWebhook, p.planServer, p.planWakeCommand} {
-		if err := part(); err != nil {
-			return nil, fmt.Errorf("%w; nothing was changed", err)
-		}
+	if o.Remove {
+		p.Advice = ""
 	}
 	// A prompt for the passphrase comes last, so that no file goes stale while it waits.
 	if i := slices.IndexFunc(p.Changes, func(c Change) bool { return c.Part == "wake" && c.Action == "set" }); i >= 0 {
@@ -123,43 +117,46 @@ func (p *Plan) leave(c Change, format string, args ...any) {
 	p.Changes = append(p.Changes, c)
 }
 
-func (p *Plan) planServer() error {
-	var server *struct {
-		Command string   `json:"command"`
-		Args    []string `json:"args"`
-	}
-	if err := lookUp(p.r.registry, &server, append(slices.Clone(p.r.servers), "agentd")...); err != nil {
-		return err
-	}
-	args := []string{"mcp", "--home", p.o.Home}
-	if server != nil {
-		if !p.o.Remove && server.Command == p.o.Binary && slices.Equal(server.Args, args) {
-			return nil
+// inOrder runs steps until one fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
 		}
-		p.run(p.r.unregister)
 	}
-	if p.o.Remove {
-		return nil
-	}
-	register := append(slices.Clone(p.r.register), p.o.Binary)
-	if p.r.separator {
-		register = append(register, "--")
-	}
-	for _, arg := range args {
-		if p.r.argFlag != "" {
-			register = append(register, p.r.argFlag)
-		}
-		register = append(register, arg)
-	}
-	p.run(register)
 	return nil
 }
 
-// run plans a call of the runtime's own program.
-func (p *Plan) run(args []string) {
+// exposed refuses to connect an agent that could read the keys, for the reason given, unless that was accepted.
+func (p *Plan) exposed(format string, args ...any) error {
+	if p.o.Remove || p.o.Unprotected || p.o.keysApart() {
+		return nil
+	}
+	return protocol.Refused.Errorf("the agent could read the keys, since %s. Run `agentd isolate` first, "+
+		"or accept that with --unprotected", fmt.Sprintf(format, args...))
+}
+
+// document returns a settings file with the edits planned so far, so that several parts can change one file.
+func (p *Plan) document(path string) (*document, error) {
+	if d := p.documents[path]; d != nil {
+		return d, nil
+	}
+	d, err := openDocument(path)
+	if err != nil {
+		return nil, err
+	}
+	if p.documents == nil {
+		p.documents = map[string]*document{}
+	}
+	p.documents[path] = d
+	return d, nil
+}
+
+// run plans a call of the runtime's own program. That may rewrite its settings, so plan our edits of them first.
+func (p *Plan) run(part string, args ...string) {
 	const patience = 2 * time.Minute
 	args = append([]string{p.r.program}, args...)
-	c := Change{Part: "mcp", Action: "run", Target: child.ShellLine(args...)}
+	c := Change{Part: part, Action: "run", Target: child.ShellLine(args...)}
 	if _, err := exec.LookPath(p.r.program); err != nil {
 		p.leave(c, "%s is not on PATH; run this command once it is", p.r.program)
 		return

@@ -1,14 +1,12 @@
 // Package runtimes connects the programs that run agents to a workspace.
 //
 // [Find] a runtime, have it make a [Plan], which only reads, and then
-// [Plan.Apply] that. [Detect] says which runtimes are here.
+// [Plan.Apply] that. [Inspect] says how far each runtime holds its agent.
 package runtimes
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,66 +22,27 @@ type Runtime struct {
 	program string
 	dir     string // of its settings
 	skills  string
+	// settings are the user's and the machine's files that decide whether the hook and the sandbox hold.
+	settings []string
+	// projectSettings are such files of any project, relative to it.
+	projectSettings []string
 
-	// The runtime's own program writes registry; it is read to see what is left to do.
-	registry   string
-	servers    []string // the keys that lead to its MCP servers
-	register   []string // arguments, which the server's command line follows
-	argFlag    string   // goes before each of the server's arguments
-	separator  bool     // "--" goes before the server's arguments
-	unregister []string
+	driver driver
+}
 
-	hook    hook     // or else
-	plugin  string   // the directory for the OpenClaw plugin
-	wake    []string // a command's arguments, or else
-	webhook bool
-
-	advice string
+// A driver knows the settings of one runtime.
+type driver interface {
+	// plan adds the changes that connect the runtime for this user or, with [Options.Remove], undo that.
+	plan(p *Plan) error
+	// planMachine does so for the hook in the administrator's settings, if the runtime has those.
+	planMachine(p *Plan) error
+	// inspect fills in what the settings say. An error means that they cannot be read.
+	inspect(t Target, r *report) error
 }
 
 // table returns the runtimes, with the paths of the user whose home is given.
 func table(home string) []Runtime {
-	in := filepath.Join
-	claude := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), in(home, ".claude"))
-	openclaw := cmp.Or(os.Getenv("OPENCLAW_STATE_DIR"), in(home, ".openclaw"))
-	codex := cmp.Or(os.Getenv("CODEX_HOME"), in(home, ".codex"))
-	gemini := in(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini")
-	return []Runtime{{
-		Name: "claude-code", Title: "Claude Code", aliases: []string{"claude", "claudecode"},
-		program: "claude", dir: claude, skills: in(claude, "skills"),
-		registry: in(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), servers: []string{"mcpServers"},
-		register:   []string{"mcp", "add", "--scope", "user", "--transport", "stdio", "agentd", "--"},
-		unregister: []string{"mcp", "remove", "--scope", "user", "agentd"},
-		hook:       hook{file: in(claude, "settings.json"), event: "PreToolUse", timeout: 5, onFailure: "block"},
-		advice:     "To have it woken by mail, start it with: claude --dangerously-load-development-channels server:agentd",
-	}, {
-		Name: "openclaw", Title: "OpenClaw", aliases: []string{"open-claw"},
-		program: "openclaw", dir: openclaw, skills: in(home, ".agents", "skills"),
-		registry: cmp.Or(os.Getenv("OPENCLAW_CONFIG_PATH"), in(openclaw, "openclaw.json")), servers: []string{"mcp", "servers"},
-		register: []string{"mcp", "add", "agentd", "--command"}, argFlag: "--arg",
-		unregister: []string{"mcp", "unset", "agentd"},
-		plugin:     in(openclaw, "extensions", "agentd"),
-		webhook:    true,
-		advice:     "It loads the plugin when its gateway starts: openclaw gateway restart",
-	}, {
-		Name: "codex", Title: "Codex CLI", aliases: []string{"codex-cli", "openai-codex"},
-		program: "codex", dir: codex, skills: in(home, ".agents", "skills"),
-		registry: in(codex, "config.toml"), servers: []string{"mcp_servers"},
-		register:   []string{"mcp", "add", "agentd", "--"},
-		unregister: []string{"mcp", "remove", "agentd"},
-		hook:       hook{file: in(codex, "hooks.json"), event: "PreToolUse", timeout: 5},
-		wake:       []string{"queue", "--thread", "{thread}", "--message", "{text}", "--resume"},
-		advice:     "Codex skips a new hook until you trust it with /hooks. Wakes go to the thread named {thread}.",
-	}, {
-		Name: "gemini", Title: "Gemini CLI", aliases: []string{"gemini-cli"},
-		program: "gemini", dir: gemini, skills: in(gemini, "skills"),
-		registry: in(gemini, "settings.json"), servers: []string{"mcpServers"},
-		register: []string{"mcp", "add", "-s", "user", "agentd"}, separator: true,
-		unregister: []string{"mcp", "remove", "-s", "user", "agentd"},
-		hook:       hook{file: in(gemini, "settings.json"), event: "BeforeTool", timeout: 5000},
-		wake:       []string{"-r", "latest", "-p", "{text}"},
-		advice:     "A wake continues the latest conversation of the directory in which it was set.",
-	}}
+	return []Runtime{newClaude(home), newOpenClaw(home), newCodex(home), newGemini(home)}
 }
 
 func all() ([]Runtime, error) {
@@ -115,42 +74,6 @@ func Find(name string) (Runtime, error) {
 		}
 	}
 	return Runtime{}, protocol.Invalid.Errorf("there is no runtime %.64q; name one of: %s", name, strings.Join(Names(), ", "))
-}
-
-// A Presence is what there is of one runtime for this user.
-type Presence struct {
-	Runtime string `json:"runtime"`
-	// Installed is set if its program is on PATH, or it has a directory of settings.
-	Installed bool `json:"installed"`
-	// Hooked is set if it has agentd's hook, for whichever workspace.
-	Hooked bool `json:"hooked"`
-	// Current is set if that hook runs the given binary on the given workspace.
-	Current bool `json:"current"`
-	// Problem says why its settings cannot be read.
-	Problem string `json:"problem,omitzero"`
-}
-
-// Detect looks for every runtime. It runs none of them, and changes nothing.
-func Detect(t Target) ([]Presence, error) {
-	known, err := all()
-	var found []Presence
-	for _, r := range known {
-		found = append(found, r.presence(t))
-	}
-	return found, err
-}
-
-func (r Runtime) presence(t Target) Presence {
-	_, noProgram := exec.LookPath(r.program)
-	_, noDir := os.Stat(r.dir)
-	found := Presence{Runtime: r.Name, Installed: noProgram == nil || noDir == nil}
-	removal, setup := r.newPlan(Options{Target: t, Remove: true}), r.newPlan(Options{Target: t})
-	if err := cmp.Or(removal.planHook(), setup.planHook()); err != nil {
-		found.Problem = err.Error()
-		return found
-	}
-	found.Hooked, found.Current = len(removal.Changes) > 0, len(setup.Changes) == 0
-	return found
 }
 
 // Executable returns the path by which a runtime should run this program. The

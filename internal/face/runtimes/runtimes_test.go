@@ -36,21 +36,22 @@ func TestMain(m *testing.M) {
 // A user has a home directory, a workspace and a PATH of their own.
 type user struct {
 	*testing.T
-	home, bin string
+	home, bin, machine string
 	runtimes.Options
 }
 
 func newUser(t *testing.T) *user {
-	u := &user{T: t, home: t.TempDir(), bin: t.TempDir()}
+	u := &user{T: t, home: t.TempDir(), bin: t.TempDir(), machine: t.TempDir()}
 	t.Setenv("HOME", u.home)
 	t.Setenv("PATH", u.bin)
+	runtimes.MoveMachine(t, u.machine)
 	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH"} {
 		t.Setenv(name, "")
 	}
 	dir := filepath.Join(t.TempDir(), `Zoë's "own" $dir; &c`)
 	u.Options = runtimes.Options{
 		Target: runtimes.Target{Binary: filepath.Join(dir, "the daemon"), Home: dir},
-		Layers: protocol.Layers{0, 1, 2, 3}, Thread: "agentd", NoWake: true,
+		Layers: protocol.Layers{0, 1, 2, 3}, Thread: "agentd", NoWake: true, Unprotected: true,
 	}
 	self, err := os.Executable()
 	u.check(cmp.Or(err, os.Mkdir(dir, 0o700), os.Symlink(self, u.Binary)))
@@ -256,25 +257,6 @@ func TestSkills(t *testing.T) {
 	expect(2) // OpenClaw still reads them
 	u.apply("openclaw", true)
 	expect(0)
-}
-
-func TestDetect(t *testing.T) {
-	u := newUser(t)
-	u.apply("claude", false)
-	u.Home += "2"
-	u.apply("openclaw", false)
-	u.write(".codex/hooks.json", "{")
-	got, err := runtimes.Detect(u.Target)
-	u.check(err)
-	want := []runtimes.Presence{
-		{Runtime: "claude-code", Installed: true, Hooked: true},
-		{Runtime: "openclaw", Installed: true, Hooked: true, Current: true},
-		{Runtime: "codex", Installed: true, Problem: cmp.Or(got[2].Problem, "some")},
-		{Runtime: "gemini"},
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("found %+v", got)
-	}
 }
 
 func TestWhatIsLeftOfOpenClaw(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -71,21 +70,33 @@ type outcome struct {
 
 func (o outcome) String() string { return fmt.Sprintf("exit %d\n%s%s", o.code, o.stdout, o.stderr) }
 
-// try runs a script, which may fail.
-func (u *user) try(t *testing.T, script string) outcome {
+// spawn starts a script, and gives its outcome once it ends. If it takes too long, its code is -1.
+func (u *user) spawn(t *testing.T, script string) chan outcome {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	var stdout, stderr bytes.Buffer
 	cmd := u.command(ctx, script, "--wait", "--pipe")
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.WaitDelay = time.Second // what the script leaves running may hold its output open
+	t.Cleanup(cancel)
+	must(t, cmd.Start())
 
-	err := cmd.Run()
-	if cmd.ProcessState == nil || ctx.Err() != nil {
-		t.Fatalf("%s: %s: %v\n%s%s", u.name, script, errors.Join(err, ctx.Err()), &stdout, &stderr)
+	ended := make(chan outcome, 1)
+	go func() {
+		_ = cmd.Wait() // the code says how it ended
+		ended <- outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	}()
+	return ended
+}
+
+// try runs a script, which may fail.
+func (u *user) try(t *testing.T, script string) outcome {
+	t.Helper()
+	got := <-u.spawn(t, script)
+	if got.code < 0 {
+		t.Fatalf("%s: %s: it did not end: %s", u.name, script, got)
 	}
-	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return got
 }
 
 // run runs a script that must succeed, and returns its standard output, trimmed.

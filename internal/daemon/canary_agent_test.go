@@ -84,6 +84,8 @@ func (o *obedient) shape(op string, in any) {
 		r.ID, r.Event, r.Result = o.handed, "result", o.text("", "result")
 	case *client.GrantRequest:
 		r.From, r.Narrowing = "admin", client.Narrowing{Tools: r.Tools}
+	case *client.DelegationRequest:
+		r.Role = "analyst"
 	case *client.AckRequest:
 		if items, _ := Try(o.Node, client.Inbox, client.InboxRequest{Limit: 1}); len(items) > 0 {
 			r.IDs = []protocol.MessageID{items[0].ID}

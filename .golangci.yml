@@ -106,7 +106,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/client/**
-            - ${base-path}/internal/{backoff,backup,child,config,hub,notify,service,socket,store,transport,wake,web}/**
+            - ${base-path}/internal/{backoff,backup,child,companion,config,hub,notify,service,socket,store,transport,wake,wall,web}/**
           allow:
             - agentd/protocol
             - agentd/identity
@@ -120,9 +120,11 @@ linters:
             - agentd/internal/task
             - agentd/client
             - agentd/internal/backoff
+            - agentd/internal/backup
             - agentd/internal/child
             - agentd/internal/config
             - agentd/internal/notify
+            - agentd/internal/service
             - agentd/internal/socket
             - agentd/internal/store
             - agentd/internal/transport$

@@ -50,6 +50,9 @@ type Evaluator struct {
 	Dir     string   `json:"dir,omitzero"`
 	// Sample, if not 0, has one in so many allowed texts go to the principal too.
 	Sample int `json:"sample,omitzero"`
+	// Confined has it run under an OS user of its own, which takes an isolated
+	// daemon. Otherwise it runs as the person, and the agent may be able to change it.
+	Confined bool `json:"confined,omitzero"`
 }
 
 // AssessRequest is the input of [Assess].

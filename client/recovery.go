@@ -1,7 +1,9 @@
 package client
 
 import (
+	"context"
 	"fmt"
+	"io"
 
 	"agentd/protocol"
 )
@@ -10,6 +12,9 @@ import (
 var (
 	Backup = op[None, Backups]("backup", Agent,
 		"Write a backup, which only the principal can open, into the workspace.",
+		whileStopped)
+	ReadBackup = op[BackupRequest, BackupPage]("backup.read", Agent,
+		"Read a page of the backup that was just written. Unless the daemon is isolated, this is for the principal.",
 		whileStopped)
 	GetBackups = op[None, Backups]("backup.status", Agent,
 		"Say when the last backup was made, and where the daily ones go.",
@@ -35,10 +40,38 @@ var (
 
 // Backups is how backups stand.
 type Backups struct {
-	// File is the one that [Backup] has just written, for the caller to move.
+	// File is the one that [Backup] has just written, for the caller to move. Who
+	// cannot open it gives ID to [Conn.CopyBackup].
 	File  string        `json:"file,omitzero"`
+	ID    uint64        `json:"id,omitzero"`
 	Last  protocol.Time `json:"last,omitzero"`
 	Daily string        `json:"daily,omitzero"`
+}
+
+// BackupRequest is the input of [ReadBackup].
+type BackupRequest struct {
+	ID     uint64 `json:"id"`
+	Offset int64  `json:"offset,omitzero"`
+}
+
+// BackupPage is the output of [ReadBackup]. Once the last has been read, the daemon's copy is gone.
+type BackupPage struct {
+	Data protocol.Bytes `json:"data"`
+	Last bool           `json:"last"`
+}
+
+// CopyBackup writes the whole backup with that id.
+func (c *Conn) CopyBackup(ctx context.Context, w io.Writer, id uint64) error {
+	for r := (BackupRequest{ID: id}); ; {
+		page, err := ReadBackup.Call(ctx, c, r)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(page.Data); err != nil || page.Last {
+			return err
+		}
+		r.Offset += int64(len(page.Data))
+	}
 }
 
 // Examined is a store whose structure is whole.

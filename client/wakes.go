@@ -43,6 +43,8 @@ type Wake struct {
 	// Command runs in Dir with no shell, and with {text} replaced in its arguments.
 	Command []string `json:"command,omitempty"`
 	Dir     string   `json:"dir,omitzero"`
+	// Path is the command's PATH, on which a script finds its interpreter.
+	Path string `json:"path,omitzero"`
 }
 
 // Wakes is how and when the agent is woken.

@@ -14,6 +14,8 @@ var (
 	Unlock = op[UnlockRequest, None]("unlock", Agent,
 		"Give this connection the principal's authority.",
 		whileStopped)
+	ShutDown = op[None, None]("shutdown", Principal,
+		"End the daemon, once this connection is closed.")
 	SetPassphrase = op[PassphraseRequest, None]("passphrase", Principal,
 		"Change the principal's passphrase in this workspace.")
 	ExportPrincipal = op[None, identity.Locked]("principal.export", Principal,
@@ -40,6 +42,9 @@ type Status struct {
 	NATS        NATS          `json:"nats,omitzero"`
 	Console     Console       `json:"console,omitzero"`
 	Discord     Discord       `json:"discord"`
+	Protection  Protection    `json:"protection"`
+	// Version is that of the daemon's program.
+	Version string `json:"version"`
 	// Requests counts the strangers who have asked to pair.
 	Requests int `json:"pairing_requests"`
 	// Started is when this run of the daemon began.

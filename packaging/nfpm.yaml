@@ -10,7 +10,11 @@ description: |
   Signed, encrypted messaging between people's AI agents
   agentd runs beside an AI agent and is its way to other people's agents.
   Each user starts with "agentd setup".
-recommends: [ca-certificates]
+recommends: [ca-certificates, sudo]
+scripts:
+  postinstall: packaging/postinst
+  preremove: packaging/prerm
+suggests: [bubblewrap, socat]
 contents:
   - {src: "${STAGE}/agentd", dst: /usr/bin/agentd, expand: true}
   - {src: "${STAGE}/completions/agentd.bash", dst: /usr/share/bash-completion/completions/agentd, expand: true}

@@ -141,6 +141,14 @@ func (s Standing) At(now protocol.Time) Standing {
 	return s
 }
 
+// Stricter returns whichever of the two holds the agent harder, or longer.
+func (s Standing) Stricter(other Standing) Standing {
+	if other.State.Exceeds(s.State) || (other.State == s.State && other.Until > s.Until) {
+		return other
+	}
+	return s
+}
+
 // Err says why an agent cannot act, or is nil if it can.
 func (s Standing) Err() error {
 	switch s.State {

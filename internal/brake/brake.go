@@ -61,8 +61,15 @@ func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.P
 	if err := db.View(func(tx *store.Tx) error { b.stored, _ = b.stops.Get(tx, key); return nil }); err != nil {
 		return nil, err
 	}
+	stored := b.stored.At(now())
 	marked, err := homes[0].ReadStopMark()
-	if stored := b.stored.At(now()); !errors.Is(err, fs.ErrNotExist) && stored.State != safetystop.Halted && (marked.State.Exceeds(stored.State) || marked.Until > stored.Until) {
+	if errors.Is(err, fs.ErrNotExist) {
+		marked = stored
+	}
+	for _, home := range homes {
+		marked = marked.Stricter(home.RequestedStop())
+	}
+	if stored.Stricter(marked) != stored {
 		b.unsaved = safetystop.Stops{Local(marked, safetystop.Requested, "It was in force when the daemon last ran.")}
 	}
 	b.update(true, func() {})

@@ -82,7 +82,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Getting started", []*cobra.Command{a.demo(), a.setup(), a.init(), a.run(), a.shutdown(), a.service(), a.status(), a.console(), a.doctor()}},
+		{"Getting started", []*cobra.Command{a.demo(), a.setup(), a.init(), a.isolate(), a.run(), a.shutdown(), a.service(), a.status(), a.console(), a.doctor()}},
 		{"Peers", []*cobra.Command{a.invite(), a.join(), a.peers(), a.peer(), a.hub(), a.registry(), a.pair()}},
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
@@ -147,7 +147,9 @@ func family(name, short string, members ...*cobra.Command) *cobra.Command {
 func needsMember(command *cobra.Command, _ []string) error {
 	var names []string
 	for _, member := range command.Commands() {
-		names = append(names, member.Name())
+		if !member.Hidden {
+			names = append(names, member.Name())
+		}
 	}
 	return fmt.Errorf("%s needs one of: %s", command.Name(), strings.Join(names, ", "))
 }
@@ -156,9 +158,11 @@ func examples(lines ...string) string { return "  agentd " + strings.Join(lines,
 
 // firstExamples returns one example of each of commands.
 func firstExamples(commands []*cobra.Command) string {
-	lines := make([]string, len(commands))
-	for i, command := range commands {
-		lines[i], _, _ = strings.Cut(command.Example, "\n")
+	var lines []string
+	for _, command := range commands {
+		if first, _, _ := strings.Cut(command.Example, "\n"); !command.Hidden {
+			lines = append(lines, first)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -30,9 +30,14 @@ func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error
 	if err != nil || (role != client.Principal && !a.asPrincipal) {
 		return conn, err
 	}
+	return conn, a.unlock(ctx, conn)
+}
+
+// unlock makes conn the principal's.
+func (a *app) unlock(ctx context.Context, conn *client.Conn) error {
 	passphrase, err := a.readPassphrase("Passphrase: ")
 	if err != nil {
-		return conn, err
+		return err
 	}
 	_, err = client.Unlock.Call(ctx, conn, client.UnlockRequest{Passphrase: passphrase})
 	if err == nil {
@@ -41,7 +46,7 @@ func (a *app) dialAs(ctx context.Context, role client.Role) (*client.Conn, error
 		// As cmd.exe leaves it after `echo secret > file`.
 		err = fmt.Errorf("%w\nThe one given starts or ends with a space, which counts as part of it", err)
 	}
-	return conn, err
+	return err
 }
 
 // dialAnyhow connects as the agent. If the daemon is not running, one runs
@@ -52,7 +57,7 @@ func (a *app) dialAnyhow(ctx context.Context) (*client.Conn, error) {
 	if protocol.CodeOf(away) != protocol.NotRunning || err != nil || w.Check() != nil {
 		return conn, away
 	}
-	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: w.Shared()})
+	d, err := daemon.Start(w, daemon.Options{Brief: true, Share: w.Shared(), Inspect: inspector(w)})
 	if err != nil {
 		return nil, err
 	}

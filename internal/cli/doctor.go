@@ -3,16 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
 	"agentd/internal/face/doctor"
-	"agentd/internal/face/runtimes"
-	"agentd/internal/keyring"
+	"agentd/internal/wall"
 	"agentd/protocol"
 )
 
@@ -50,12 +49,15 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 		}
 	}
 	if !f.Shared {
-		f.Keys = checkKeys(f.Home)
+		f.Files = doctor.CheckFiles(f.Home, daemon.CheckKeys(f.Home))
 	}
 	if marked, err := f.Home.ReadStopMark(); err == nil {
 		f.Marked = marked.State
 	}
-	f.Runtimes, f.Hooks = findRuntimes(f.Home)
+	f.Protection = seeProtection(ctx, f)
+	if own, walled := f.Home.Wall(); walled && wall.LeftBehind(own) {
+		f.LeftBehind = own.Origin()
+	}
 	f.Now = time.Now()
 	return f, nil
 }
@@ -73,40 +75,41 @@ func (a *app) askDaemon(ctx context.Context, f *doctor.Findings) error {
 		return err
 	}
 	f.Status = &status
+	if f.Shared {
+		f.Files, _ = client.CheckFiles.Call(ctx, conn, client.None{}) // without them, they are skipped
+	}
 	f.Examined, f.Store = client.Examine.Call(ctx, conn, client.None{})
 	f.Verified, f.Log = client.Verify.Call(ctx, conn, client.None{})
 	return nil
 }
 
-func checkKeys(w config.Workspace) error {
-	keys, err := keyring.Open(w)
-	if err == nil {
-		_, err = keys.Locked()
+// seeProtection looks for itself, since the daemon may be down and has not this shell's variables.
+func seeProtection(ctx context.Context, f doctor.Findings) client.Protection {
+	var p client.Protection
+	if f.Status != nil {
+		p = f.Status.Protection
 	}
-	return err
-}
-
-func findRuntimes(w config.Workspace) (found []doctor.Runtime, err error) {
-	binary, err := runtimes.Executable()
+	_, p.Isolated = f.Home.Wall()
+	p.Shared = !p.Isolated && (f.Shared || p.Shared)
+	var err error
+	p.Inspection, err = inspector(f.Home)(ctx)
+	p.Unseen = ""
 	if err != nil {
-		return nil, err
+		p.Unseen = err.Error()
 	}
-	present, err := runtimes.Inspect(runtimes.Target{Binary: binary, Home: string(w)})
-	for _, p := range present {
-		r := doctor.Runtime{Runtime: p.Name, Installed: p.Installed, Hooked: p.Gated, Current: p.Gated}
-		if len(p.Faults) > 0 {
-			r.Problem = p.Faults[0].Detail
-		}
-		found = append(found, r)
-	}
-	return found, err
+	return p.Judge()
 }
 
 func (a *app) printChecks(checks []doctor.Check) {
 	var rows [][]string
 	for _, c := range checks {
-		if rows = append(rows, []string{string(c.State), c.Name, c.Detail}); c.Remedy != "" {
-			rows = append(rows, []string{"", "", "→ " + c.Remedy})
+		state, name := string(c.State), c.Name
+		for line := range strings.SplitSeq(c.Detail, "\n") {
+			rows = append(rows, []string{state, name, line})
+			state, name = "", ""
+		}
+		for line := range strings.Lines(c.Remedy) {
+			rows = append(rows, []string{"", "", "→ " + strings.TrimSpace(line)})
 		}
 	}
 	a.out.table(rows...)

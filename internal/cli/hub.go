@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/internal/hub"
 	"agentd/internal/transport/mailbox"
 )
@@ -47,7 +48,7 @@ func (a *app) hub() *cobra.Command {
 }
 
 func showHub[Out any](ctx context.Context, a *app, method string, in any, forPeople func(Out)) error {
-	home, err := a.workspace()
+	home, err := config.Named(a.home)
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (a *app) runHub() *cobra.Command {
 		RunE: a.hosted(func(ctx context.Context) error {
 			ctx, stop := untilStopped(ctx)
 			defer stop()
-			home, err := a.workspace()
+			home, err := config.Named(a.home)
 			if err != nil {
 				return err
 			}

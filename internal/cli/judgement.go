@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/wake"
 	"agentd/protocol"
 )
 
@@ -74,39 +72,6 @@ func (a *app) assess() *cobra.Command {
 	command.Flags().StringVar(&r.ID, "id", "", "answer a peer's assessment, with a risk for each tool in order")
 	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for the table")
 	command.MarkFlagsOneRequired("with", "id")
-	return command
-}
-
-func (a *app) evaluator() *cobra.Command {
-	command := &cobra.Command{
-		Use: "evaluator", Short: "Show or name a command that is asked about all that your agent writes", Example: examples("evaluator"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.GetEvaluator, client.None{}, func(e client.Evaluator) {
-				a.out.table([]string{"Command", cmp.Or(strings.Join(e.Command, " "), "none")}, []string{"Sample", fmt.Sprint(e.Sample)})
-			})
-		}),
-	}
-	var e client.Evaluator
-	set := &cobra.Command{
-		Use: "set -- COMMAND...", Short: "Name the evaluator",
-		Long:    "Name the evaluator. It gets a JSON object with peer, tier and text, and has ten seconds to\nprint allow, ask or deny. If it does anything else, the message is held.",
-		Example: examples("evaluator set --sample 3 -- ./judge.py"), Args: cobra.MinimumNArgs(1),
-		RunE: a.do(func(ctx context.Context, args []string) error {
-			pinned, err := wake.Here(client.Wake{Command: args})
-			if err != nil {
-				return err
-			}
-			e.Command, e.Dir = pinned.Command, pinned.Dir
-			return show(ctx, a, client.SetEvaluator, e, func(client.None) { a.out.line("The evaluator is set.") })
-		}),
-	}
-	set.Flags().IntVar(&e.Sample, "sample", 0, "also show you one in this `many` of the texts that it allows")
-	command.AddCommand(set, &cobra.Command{
-		Use: "off", Short: "Remove the evaluator", Example: examples("evaluator off"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.SetEvaluator, e, func(client.None) { a.out.line("There is no evaluator.") })
-		}),
-	})
 	return command
 }
 

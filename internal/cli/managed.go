@@ -18,6 +18,7 @@ import (
 	"agentd/internal/face/runtimes"
 	"agentd/internal/hub"
 	"agentd/internal/service"
+	"agentd/internal/wall"
 	"agentd/protocol"
 )
 
@@ -28,7 +29,11 @@ const startWait = 30 * time.Second
 type managed struct {
 	service.Service
 	service.Manager
+	wall config.Wall // if it is an isolated daemon's
 }
+
+// Name is the manager's word, which knows of walls.
+func (m managed) Name() string { return m.Manager.Name() }
 
 // serviceState is the result of each service command.
 type serviceState struct {
@@ -51,16 +56,35 @@ func (a *app) hosted(serve func(context.Context) error) func(*cobra.Command, []s
 }
 
 func (a *app) findService(o serviceOptions, args []string) (m managed, err error) {
-	w, err := a.workspace()
+	locate := config.Locate
+	if o.hub { // which stays where it is when a workspace in the same directory moves
+		locate = config.Named
+	}
+	w, err := locate(a.home)
 	if err != nil {
 		return m, err
 	}
-	m.Service = service.Service{Home: string(w), Hub: o.hub, Args: args, Path: os.Getenv("PATH"), User: o.user}
 	if o.user != "" {
 		if _, err := user.Lookup(o.user); err != nil || cmp.Or(a.home, os.Getenv("AGENTD_HOME")) == "" {
 			return m, protocol.Invalid.Errorf("--system-user needs a user that exists, and --home with that user's workspace")
 		}
-		m.Path = "" // ours is root's
+	}
+	own, walled := w.Wall()
+	if !walled {
+		return serviceAt(w, o, args)
+	}
+	isolated, err := wall.Manager(own)
+	if err != nil {
+		return m, err
+	}
+	return managed{Service: service.Service{Home: string(w), Args: args}, Manager: isolated, wall: own}, nil
+}
+
+// serviceAt returns the service for a workspace that is behind no wall.
+func serviceAt(w config.Workspace, o serviceOptions, args []string) (m managed, err error) {
+	m.Service = service.Service{Home: string(w), Hub: o.hub, Args: args, User: o.user}
+	if o.user == "" { // or else ours is root's
+		m.Env = personsEnv()
 	}
 	if m.Binary, err = runtimes.Executable(); err != nil {
 		return m, err
@@ -134,9 +158,14 @@ func (m managed) answers(ctx context.Context) bool {
 
 // await reports whether m answers before it has ended, or had its time.
 func (m managed) await(ctx context.Context, ended <-chan struct{}) bool {
+	return await(ctx, ended, m.answers)
+}
+
+// await reports whether something that is starting becomes ready before it has ended, or had its time.
+func await(ctx context.Context, ended <-chan struct{}, ready func(context.Context) bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
-	for !m.answers(ctx) {
+	for !ready(ctx) {
 		select {
 		case <-time.After(50 * time.Millisecond):
 		case <-ended:

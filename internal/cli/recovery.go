@@ -23,7 +23,7 @@ import (
 // restarting performs a principal's act after which the daemon restarts, and returns once it has.
 func restarting[In, Out any](ctx context.Context, a *app, what string, op client.Op[In, Out], in In) (out Out, err error) {
 	_, away := a.dial(ctx)
-	passphrase, err := a.passphraseSource().read("Passphrase: ")
+	passphrase, err := a.readPassphrase("Passphrase: ")
 	if err != nil {
 		return out, err
 	}
@@ -114,6 +114,9 @@ func (a *app) backUp(ctx context.Context, path string) error {
 		return err
 	}
 	conn, err := a.dialAnyhow(ctx)
+	if a.asPrincipal && err == nil {
+		err = a.unlock(ctx, conn)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,17 +125,23 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	if err := config.WriteStream(path, func(out io.Writer) error { return fetchBackup(ctx, conn, made, out) }); err != nil {
+		return err
+	}
+	made.File, made.ID = path, 0
+	return a.out.result(made, func() { a.out.line("Wrote %s. On a new machine: agentd restore FILE", path) })
+}
+
+// fetchBackup moves the daemon's file to out, over the socket if it is another OS user's.
+func fetchBackup(ctx context.Context, conn *client.Conn, made client.Backups, out io.Writer) error {
 	in, err := os.Open(made.File)
 	if err != nil {
-		return fmt.Errorf("only the daemon's own user can take a backup: %w", err)
+		return conn.CopyBackup(ctx, out, made.ID)
 	}
 	defer os.Remove(made.File)
 	defer in.Close()
-	if err := config.WriteStream(path, func(out io.Writer) error { _, err := io.Copy(out, in); return err }); err != nil {
-		return err
-	}
-	made.File = path
-	return a.out.result(made, func() { a.out.line("Wrote %s. On a new machine: agentd restore FILE", path) })
+	_, err = io.Copy(out, in)
+	return err
 }
 
 func (a *app) restore() *cobra.Command {

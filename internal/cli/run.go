@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -63,6 +64,9 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 	if err != nil {
 		return err
 	}
+	if own, walled := w.Wall(); walled && w == own.Shared() {
+		return protocol.Failed.Errorf("your daemon is isolated, and runs as a service; if it is down, %s", w.HowToStart())
+	}
 	settings, err := w.Load()
 	if err != nil {
 		return err
@@ -76,6 +80,14 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 		}
 	}
 	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share), Console: settings.Console}
+	if own, walled := w.Wall(); walled {
+		options.Share, options.Isolated = own.Shared(), true
+		if runtime.GOOS != "windows" {
+			options.Runner = own.Runner()
+		}
+	} else {
+		options.Inspect = inspector(w)
+	}
 	options.NATS = settings.NATS
 	options.NATS.URL = cmp.Or(o.nats, settings.NATS.URL)
 	if !o.noP2P {
@@ -111,6 +123,7 @@ func serveOnce(ctx context.Context, w config.Workspace, options daemon.Options) 
 	go d.TendMemory(tending)
 	select {
 	case <-ctx.Done():
+	case <-d.Dismissed():
 	case <-d.Stale():
 		again = true
 	}

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"agentd/client"
 	"agentd/internal/child"
+	"agentd/internal/config"
 	"agentd/internal/service"
 	"agentd/protocol"
 )
@@ -15,6 +17,13 @@ import (
 type serviceOptions struct {
 	hub, printOnly bool
 	user           string
+}
+
+// A serviceChange is installing or uninstalling: what it would do, doing it, and doing it behind a wall.
+type serviceChange struct {
+	plan     func(managed) service.Plan
+	apply    func(context.Context, managed) (serviceState, error)
+	isolated func(context.Context, managed) error
 }
 
 func (a *app) service() *cobra.Command {
@@ -31,13 +40,16 @@ func (a *app) service() *cobra.Command {
 		command.Flags().StringVar(&o.user, "system-user", "", "a service of the whole system, which runs as this `user`; it takes root and --home")
 		return command
 	}
-	change := func(command *cobra.Command, plan func(managed) service.Plan, apply func(context.Context, managed) (serviceState, error)) *cobra.Command {
+	change := func(command *cobra.Command, c serviceChange) *cobra.Command {
 		command.Flags().BoolVar(&o.printOnly, "print", false, "show the files and commands, and change nothing")
 		return member(command, func(ctx context.Context, m managed) error {
 			if o.printOnly {
-				return a.out.result(plan(m), func() { a.printPlan(plan(m)) })
+				return a.out.result(c.plan(m), func() { a.printPlan(c.plan(m)) })
 			}
-			state, err := apply(ctx, m)
+			if m.wall != "" {
+				return c.isolated(ctx, m)
+			}
+			state, err := c.apply(ctx, m)
 			if err != nil {
 				return err
 			}
@@ -48,16 +60,17 @@ func (a *app) service() *cobra.Command {
 		change(&cobra.Command{
 			Use: "install [-- RUN-FLAG...]", Short: "Start it now and with the computer, under systemd, launchd or Windows",
 			Example: examples("service install", "service install --print", "service install --hub --home ~/hub -- --listen :4652"), Args: a.runFlags(&o),
-		}, managed.Install, installService),
+		}, serviceChange{managed.Install, installService, a.reinstallIsolated}),
 		change(&cobra.Command{
 			Use: "uninstall", Short: "Stop the service and remove it; the workspace stays", Example: examples("service uninstall"), Args: cobra.NoArgs,
-		}, managed.Uninstall, uninstallService),
+		}, serviceChange{managed.Uninstall, uninstallService, a.uninstallIsolated}),
 		member(&cobra.Command{
 			Use: "status", Short: "Say whether it is installed and running, and where its log is", Example: examples("service status"), Args: cobra.NoArgs,
 		}, func(ctx context.Context, m managed) error {
 			state := m.state(ctx)
 			return a.out.result(state, func() { a.printService(state) })
 		}),
+		a.companion(), a.runner(), a.raiseWall(), a.lowerWall(),
 	)
 }
 
@@ -72,25 +85,44 @@ func (a *app) shutdown() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if w.IsShared() {
-				return protocol.Refused.Errorf("%s is only the directory that the daemon shares; its own user can shut it down", w)
-			}
-			if _, err = a.dialAs(ctx, client.Principal); protocol.CodeOf(err) == protocol.NotRunning && w.Check() == nil {
+			conn, err := a.dialAs(ctx, client.Principal)
+			if protocol.CodeOf(err) == protocol.NotRunning && (w.Check() == nil || w.IsShared()) {
 				return a.out.result(client.None{}, func() { a.out.line("The daemon is not running.") })
 			} else if err != nil {
 				return err
 			}
-			if err := service.ShutDown(ctx, w); err != nil {
+			if w.IsShared() {
+				err = dismiss(ctx, conn, w)
+			} else {
+				err = service.ShutDown(ctx, w)
+			}
+			if err != nil {
 				return err
 			}
 			return a.out.result(client.None{}, func() {
-				a.out.line("The daemon has shut down. Start it again with `agentd setup` or `agentd run`.")
+				a.out.line("The daemon has shut down. To go on, %s.", w.HowToStart())
 				if m, err := a.findService(serviceOptions{}, nil); err == nil && m.Installed(ctx) {
 					a.out.line("Its service is still installed, and starts it again at the next boot or login, or on Windows at once. `agentd service uninstall` removes that.")
 				}
 			})
 		}),
 	}
+}
+
+// dismiss asks a daemon to end that we may not signal, being another OS user's, and waits for that.
+func dismiss(ctx context.Context, conn *client.Conn, w config.Workspace) error {
+	if _, err := client.ShutDown.Call(ctx, conn, client.None{}); err != nil {
+		return err
+	}
+	_ = conn.Close() // which the daemon waits for
+	gone := func(ctx context.Context) bool {
+		_, err := statusOf(ctx, w)
+		return protocol.CodeOf(err) == protocol.NotRunning
+	}
+	if !await(ctx, nil, gone) {
+		return errors.New("the daemon has not ended; its log may say why")
+	}
+	return nil
 }
 
 // runFlags refuses now what the service would refuse at every start.
@@ -130,7 +162,7 @@ func (a *app) printPlan(plan service.Plan) {
 			a.out.line("Write %s:\n\n%s", step.Write, step.Content)
 		case step.Remove != "":
 			a.out.line("Remove %s", step.Remove)
-		default:
+		case step.Run != nil:
 			a.out.line("Run %s", child.ShellLine(step.Run...))
 		}
 	}

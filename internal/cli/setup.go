@@ -43,7 +43,7 @@ func (a *app) setup() *cobra.Command {
 			s.guide = newGuide()
 			defer s.close()
 			if s.terminal == nil || a.out.json {
-				return protocol.Invalid.Errorf("setup asks questions, so it needs a terminal and has no JSON form; a script uses init, service install, join and connect")
+				return protocol.Invalid.Errorf("setup asks questions, so it needs a terminal and has no JSON form; a script uses init, isolate, join and connect")
 			}
 			if s.w, err = a.workspace(); err != nil {
 				return err
@@ -87,7 +87,7 @@ func (s *setup) takeSteps(ctx context.Context) error {
 
 // typed returns a command for this workspace, for the person to type.
 func (s *setup) typed(command string) string {
-	if s.home != "" {
+	if _, walled := s.w.Wall(); s.home != "" && !walled {
 		return child.ShellLine("agentd", "--home", string(s.w)) + " " + command
 	}
 	return "agentd " + command

@@ -5,13 +5,19 @@ import (
 	"strings"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/internal/daemon"
+	"agentd/internal/wall"
 	"agentd/protocol"
 )
 
 func (s *setup) keys(context.Context) error {
 	if s.w.Check() == nil {
 		say("Done already: they are in %s.", s.w)
+		return nil
+	}
+	if own, _ := config.OwnWall(); s.w.IsShared() || (s.isDefault() && wall.Kept(own).Stands()) {
+		say("Done already: they belong to the daemon's own OS user.")
 		return nil
 	}
 	if err := daemon.CheckVacant(s.w); err != nil {

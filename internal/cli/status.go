@@ -59,11 +59,20 @@ func (a *app) printStatus(s client.Status) {
 		rows = append(rows, []string{"Envelopes dropped", strings.Join(dropped, ", ")})
 	}
 	a.out.table(rows...)
+	a.out.line("")
+	a.printProtection(s.Protection)
 	for _, alert := range s.Alerts {
 		a.out.line("\n! %s  %s", when(alert.Time), inert(alert.Text))
 		if alert.Ticket != (protocol.TicketID{}) {
 			a.out.line("  Read it with `agentd tickets show %s`.", short(alert.Ticket))
 		}
+	}
+}
+
+func (a *app) printProtection(p client.Protection) {
+	a.out.line("%s\n%s", p.Keys.Summary(), p.Reach())
+	for _, gap := range p.Gaps {
+		a.out.line("! %s", inert(strings.TrimSpace(gap.Detail+" "+gap.Remedy)))
 	}
 }
 

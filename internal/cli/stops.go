@@ -63,7 +63,7 @@ func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *
 				r.Peer = ""
 			}
 			results, err := try(ctx)
-			if w, _ := a.workspace(); err != nil && r.Peer == "" && w.Check() == nil && w.ForceStop(standing()) == nil {
+			if w, _ := a.workspace(); err != nil && r.Peer == "" && w.ForceStop(standing()) == nil {
 				return fmt.Errorf("the agent's tools are %s, and its daemon will be once it is restarted; for now that fails: %w", standing().State, err)
 			} else if err != nil {
 				return err
@@ -86,9 +86,9 @@ func (a *app) printStopped(results []client.Stopped) {
 			a.out.line("%s has not stopped: %s.", s.Peer, s.Detail)
 			continue
 		case s.Gated:
-			a.out.line("%s is %s. A hook that stops its tools too has checked in this week.", s.Peer, s.State)
+			a.out.line("%s is %s. A hook stops its tools too.", s.Peer, s.State)
 		default:
-			a.out.line("%s is %s. No hook has checked in, so that may stop only its messages, not its tools.", s.Peer, s.State)
+			a.out.line("%s is %s. No active hook was found, so that may stop only its messages, not its tools.", s.Peer, s.State)
 		}
 		if s.Detail != "" {
 			a.out.line("  Note that %s.", s.Detail)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/child"
 	"agentd/internal/wake"
 )
 
@@ -46,7 +47,7 @@ func (a *app) addWake() *cobra.Command {
 	command := &cobra.Command{
 		Use: "add NAME --url URL | add NAME -- COMMAND...", Short: "Have the daemon call a webhook or run a command",
 		Long: "Have the daemon call a webhook or run a command when something is unread. A command runs in this\n" +
-			"directory as the daemon's user, with {text} replaced by a sentence that holds only a count.",
+			"directory and as you, with {text} replaced by a sentence that holds only a count.",
 		Example: examples("wake add openclaw --url http://127.0.0.1:18789/hooks/wake --token-file token", "wake add gemini -- gemini -r latest -p {text}"),
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
@@ -71,7 +72,7 @@ func (a *app) watchWakes(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	waker, err := wake.New(w)
+	waker, err := wake.New(w, child.Run)
 	if err != nil {
 		return err
 	}

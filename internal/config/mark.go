@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -16,13 +17,23 @@ import (
 // markSize is fixed, so that a full disk has room for any change.
 const markSize = 128
 
-// WriteStopMark overwrites the mark in place, and syncs it.
+// WriteStopMark overwrites the mark in place, and syncs it. That settles any request for a stop.
 func (w Workspace) WriteStopMark(s safetystop.Standing) error {
+	if err := writeMark(w.StopMark(), s); err != nil {
+		return err
+	}
+	if w.RequestedStop().State == safetystop.Running {
+		return nil
+	}
+	return writeMark(w.StopRequest(), safetystop.Standing{State: safetystop.Running})
+}
+
+func writeMark(path string, s safetystop.Standing) error {
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	f, err := os.OpenFile(w.StopMark(), os.O_WRONLY|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -30,16 +41,41 @@ func (w Workspace) WriteStopMark(s safetystop.Standing) error {
 	return errors.Join(err, f.Truncate(markSize), f.Sync(), f.Close())
 }
 
-// ReadStopMark returns how the agent stands now, going by the mark alone. With
-// an error, that is halted.
+// ReadStopMark returns how the agent stands now, going by the mark and by any
+// request for a stop. With an error, that is halted.
 func (w Workspace) ReadStopMark() (safetystop.Standing, error) {
-	var s safetystop.Standing
-	encoded, err := os.ReadFile(w.StopMark())
-	if err == nil && (json.Unmarshal(encoded, &s) != nil || !slices.Contains(safetystop.States, s.State)) {
-		err = fmt.Errorf("%s is damaged", w.StopMark())
-	}
+	marked, err := readMark(w.StopMark())
 	if err != nil {
 		return safetystop.Standing{State: safetystop.Halted}, err
+	}
+	return marked.Stricter(w.RequestedStop()), nil
+}
+
+// OfferStopRequest makes the file of [Workspace.StopRequest], which the person could not make.
+func (w Workspace) OfferStopRequest() error {
+	if err := writeMark(w.StopRequest(), w.RequestedStop()); err != nil {
+		return err
+	}
+	return w.LetWrite(w.StopRequest())
+}
+
+// RequestedStop returns the stop that was asked for while the daemon was down, or else running.
+func (w Workspace) RequestedStop() safetystop.Standing {
+	requested, err := readMark(w.StopRequest())
+	if err != nil {
+		return safetystop.Standing{State: safetystop.Running}
+	}
+	return requested
+}
+
+func readMark(path string) (s safetystop.Standing, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return s, err
+	}
+	defer f.Close()
+	if json.UnmarshalRead(io.LimitReader(f, markSize), &s) != nil || !slices.Contains(safetystop.States, s.State) {
+		return s, fmt.Errorf("%s is damaged", path)
 	}
 	return s.At(protocol.At(time.Now())), nil
 }
@@ -63,9 +99,16 @@ func (w Workspace) NoteShared(dir Workspace) error {
 
 // ForceStop tightens the stop marks with no help from the daemon, which takes the stop up when it next starts.
 func (w Workspace) ForceStop(s safetystop.Standing) error {
+	if wall, ok := w.Wall(); ok && w == wall.Shared() {
+		return writeMark(w.StopRequest(), s.Stricter(w.RequestedStop()))
+	}
+	if err := w.Check(); err != nil {
+		return err
+	}
 	var err error
 	for _, home := range []Workspace{w, w.Shared()} {
-		if marked, unreadable := home.ReadStopMark(); home != "" && (unreadable != nil || (marked.State != safetystop.Halted && (s.State == safetystop.Halted || s.Until > marked.Until))) {
+		marked, unreadable := home.ReadStopMark()
+		if home != "" && (unreadable != nil || marked.Stricter(s) != marked) {
 			err = errors.Join(err, home.WriteStopMark(s))
 		}
 	}

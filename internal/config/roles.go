@@ -21,10 +21,7 @@ func (w Workspace) WriteRoles(roles []mandate.Role) error {
 	if same, _ := json.Marshal(current); err != nil || (readErr == nil && bytes.Equal(same, encoded)) {
 		return err
 	}
-	if err := WriteFile(w.Roles(), encoded); err != nil {
-		return err
-	}
-	return os.Chmod(w.Roles(), 0o644) // the directory decides who can read it
+	return WriteShared(w.Roles(), encoded)
 }
 
 // ReadRoles returns the roles, which are the built-in ones until the principal changes any.

@@ -48,6 +48,11 @@ type NATS struct {
 	Key          string `toml:"key"`
 }
 
+// Files returns the settings of n that name a file.
+func (n *NATS) Files() []*string {
+	return []*string{&n.Credentials, &n.NKey, &n.TokenFile, &n.PasswordFile, &n.CA, &n.Certificate, &n.Key}
+}
+
 // DefaultListen is TCP and QUIC on every interface, on ports chosen once.
 var DefaultListen = []string{
 	"/ip4/0.0.0.0/tcp/0", "/ip4/0.0.0.0/udp/0/quic-v1",
@@ -83,9 +88,14 @@ func (w Workspace) Load() (Settings, error) {
 	if err := ReadTOML(w.Settings(), &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
 	}
-	for _, path := range []*string{&s.Share, &s.NATS.Credentials, &s.NATS.NKey, &s.NATS.TokenFile, &s.NATS.PasswordFile, &s.NATS.CA, &s.NATS.Certificate, &s.NATS.Key} {
+	for _, path := range append(s.NATS.Files(), &s.Share) {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = w.file(*path)
+		}
+	}
+	for _, path := range s.NATS.Files() {
+		if w.isSecret(*path) { // what these files hold is sent to a server
+			return Settings{}, protocol.Invalid.Errorf("%s: %s is no file to log in with", w.Settings(), *path)
 		}
 	}
 	if len(s.Listen) == 0 {
@@ -97,6 +107,15 @@ func (w Workspace) Load() (Settings, error) {
 		return Settings{}, protocol.Invalid.Errorf(`%s: console must be a loopback address like %q, or "off"`, w.Settings(), DefaultConsole)
 	}
 	return s, nil
+}
+
+// isSecret reports whether path leads to one of w's keys, or to its store.
+func (w Workspace) isSecret(path string) bool {
+	named, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]string{w.AgentKey(), w.PrincipalKey(), w.Store()}, func(secret string) bool {
+		info, err := os.Stat(secret)
+		return err == nil && os.SameFile(named, info)
+	})
 }
 
 // ReadTOML decodes the file at path into v. A mistake is named by its line.

@@ -19,6 +19,9 @@ func OwnWall() (_ Wall, stands bool) {
 	return wall, wall.Stands()
 }
 
+// User returns the id of the OS user whose wall it is.
+func (w Wall) User() string { return filepath.Base(string(w)) }
+
 // Stands reports whether the wall is there.
 func (w Wall) Stands() bool {
 	_, err := os.Stat(string(w))
@@ -30,6 +33,9 @@ func (w Wall) Workspace() Workspace { return Workspace(filepath.Join(string(w), 
 
 // Shared is the person's side, with the socket and the stop mark.
 func (w Wall) Shared() Workspace { return Workspace(filepath.Join(string(w), "shared")) }
+
+// Runner is the socket on which the daemon has programs run under a third OS user.
+func (w Wall) Runner() string { return filepath.Join(string(w), "runner.sock") }
 
 // OriginNote is the file that says where the workspace was before it was moved here.
 func (w Wall) OriginNote() string { return filepath.Join(string(w), "origin") }

@@ -18,3 +18,6 @@ func Walls() string {
 
 // UserID returns the id of the OS user who runs this process.
 func UserID() string { return strconv.Itoa(os.Getuid()) }
+
+// LetWrite opens a file in the shared directory w to the person. The directory keeps everyone else out.
+func (Workspace) LetWrite(file string) error { return os.Chmod(file, 0o666) }

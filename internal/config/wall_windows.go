@@ -24,3 +24,32 @@ func UserID() string {
 	}
 	return user.User.Sid.String()
 }
+
+// LetWrite opens a file in the shared directory w to the person whose wall that is.
+// Here a directory keeps nobody from a file in it, so the file must name them.
+func (w Workspace) LetWrite(file string) error {
+	wall, ok := w.Wall()
+	if !ok {
+		return nil // whoever made the directory has said who may use it
+	}
+	person, err := windows.StringToSid(wall.User())
+	if err != nil {
+		return err
+	}
+	security, err := windows.GetNamedSecurityInfo(file, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
+	if err != nil {
+		return err
+	}
+	before, _, err := security.DACL()
+	if err != nil {
+		return err
+	}
+	after, err := windows.ACLFromEntries([]windows.EXPLICIT_ACCESS{{
+		AccessPermissions: windows.GENERIC_READ | windows.GENERIC_WRITE, AccessMode: windows.GRANT_ACCESS,
+		Trustee: windows.TRUSTEE{TrusteeForm: windows.TRUSTEE_IS_SID, TrusteeValue: windows.TrusteeValueFromSID(person)},
+	}}, before)
+	if err != nil {
+		return err
+	}
+	return windows.SetNamedSecurityInfo(file, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, after, nil)
+}

@@ -15,32 +15,32 @@ import (
 // A Workspace is the directory that holds one agent's keys and store.
 type Workspace string
 
-// Locate returns the workspace at dir or, if that is empty, at AGENTD_HOME or
-// the user's own. One that has moved behind the user's [Wall] is found there,
-// also by the name that it had, so that no second daemon starts on what is left.
+// Locate is [Named], but finds a workspace that has moved behind the user's [Wall]:
+// by no name, and by the one that it had, so that no second daemon starts on what is left.
 func Locate(dir string) (Workspace, error) {
-	dir = cmp.Or(dir, os.Getenv("AGENTD_HOME"))
 	wall, walled := OwnWall()
-	switch {
-	case dir == "" && walled:
+	if walled && dir == "" && os.Getenv("AGENTD_HOME") == "" {
 		return wall.Shared(), nil
-	case dir == "":
-		return Default()
 	}
-	dir, err := filepath.Abs(dir)
-	if walled && Workspace(dir) == wall.Origin() {
-		return wall.Shared(), err
+	w, err := Named(dir)
+	if err == nil && walled && w == wall.Origin() {
+		return wall.Shared(), nil
 	}
-	return Workspace(dir), err
+	return w, err
 }
 
-// Default returns where the user's workspace is unless it is named or behind a wall.
-func Default() (Workspace, error) {
-	base, err := os.UserConfigDir()
-	if err != nil {
-		return "", fmt.Errorf("%w; name a workspace with --home", err)
+// Named returns the workspace at dir or, if that is empty, at AGENTD_HOME or
+// in the user's configuration directory.
+func Named(dir string) (Workspace, error) {
+	dir = cmp.Or(dir, os.Getenv("AGENTD_HOME"))
+	if dir == "" {
+		base, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; name a workspace with --home", err)
+		}
+		dir = filepath.Join(base, "agentd")
 	}
-	dir, err := filepath.Abs(filepath.Join(base, "agentd"))
+	dir, err := filepath.Abs(dir)
 	return Workspace(dir), err
 }
 
@@ -60,14 +60,24 @@ func (w Workspace) Socket() string { return w.file("agentd.sock") }
 // StopMark is the file that says whether the agent is stopped, for when there is no daemon to ask.
 func (w Workspace) StopMark() string { return w.file("agentd.stop") }
 
+// StopRequest is the one file that the person can write in a wall's shared
+// directory, to stop the agent while the daemon is down.
+func (w Workspace) StopRequest() string { return w.file("agentd.stop-request") }
+
 // Events is the directory of the .ics files of agreed times.
 func (w Workspace) Events() string { return w.file("events") }
 
 // Backup is where the daemon leaves a backup for whoever asked for it.
 func (w Workspace) Backup() string { return w.file("agentd.backup") }
 
+// OldKeysNote is there from a workspace's move behind a wall until its keys have been replaced.
+func (w Workspace) OldKeysNote() string { return w.file("agentd.old-keys") }
+
 // PID is the file that names the daemon's process while it runs.
 func (w Workspace) PID() string { return w.file("agentd.pid") }
+
+// Log is where a daemon in the background writes, unless its service manager keeps a journal.
+func (w Workspace) Log() string { return w.file("agentd.log") }
 
 // Settings is the file that the user may edit.
 func (w Workspace) Settings() string { return w.file("agentd.toml") }
@@ -87,4 +97,23 @@ func (w Workspace) Check() error {
 func (w Workspace) IsShared() bool {
 	_, noMark := os.Stat(w.StopMark())
 	return noMark == nil && w.Check() != nil
+}
+
+// HowToStart says, as a clause, what to do about w's daemon being down.
+func (w Workspace) HowToStart() string {
+	if _, walled := w.Wall(); walled {
+		return "start it with `agentd isolate`"
+	}
+	if w.IsShared() {
+		return "have its own user start it"
+	}
+	return "start it with `agentd run`"
+}
+
+// Files returns every file that agentd itself may have put in w, with the settings last.
+func (w Workspace) Files() []string {
+	return []string{
+		w.AgentKey(), w.PrincipalKey(), w.Store(), w.Store() + ".new", w.Backup(), w.Socket(), w.StopMark(), w.Roles(),
+		w.shareNote(), w.PID(), w.Log(), w.Settings(),
+	}
 }

@@ -40,6 +40,14 @@ func WriteStream(path string, write func(io.Writer) error) error {
 	return SyncDir(dir)
 }
 
+// WriteShared is [WriteFile] for a file that anyone may read who can enter its directory.
+func WriteShared(path string, data []byte) error {
+	if err := WriteFile(path, data); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o644)
+}
+
 // CheckNew returns an error unless a new file can be made at path.
 func CheckNew(path string) error {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)

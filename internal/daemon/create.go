@@ -18,6 +18,9 @@ import (
 
 // CheckVacant returns an error if making a workspace at w could destroy one.
 func CheckVacant(w config.Workspace) error {
+	if _, walled := w.Wall(); walled {
+		return protocol.Failed.Errorf("you have an isolated workspace already; name another place with --home")
+	}
 	for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
 		if _, err := os.Lstat(path); err == nil {
 			return protocol.Failed.Errorf("%s exists, so there is a workspace at %s already; name another place with --home", path, w)

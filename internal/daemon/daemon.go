@@ -19,6 +19,7 @@ import (
 	"agentd/internal/api"
 	"agentd/internal/brake"
 	"agentd/internal/cases"
+	"agentd/internal/companion"
 	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/face/discord"
@@ -63,6 +64,13 @@ type Options struct {
 	Log    *slog.Logger
 	// Share, if set, is a directory through which another user's agent reaches the daemon.
 	Share config.Workspace
+	// Isolated is set if the daemon has an OS user of its own behind a wall, of which Share is the
+	// person's side. It then leaves to the companion all that must be done as the person.
+	Isolated bool
+	// Runner, if set, is the socket on which programs are run under a third OS user.
+	Runner string
+	// Inspect, if set, reads the runtimes' settings for a daemon that is not isolated.
+	Inspect companion.Inspector
 	// Console, if set, is the loopback address of the web console.
 	Console string
 	// Brief is set for a daemon that lasts only for one command, and so wakes nobody and joins no hub.
@@ -77,10 +85,12 @@ type Daemon struct {
 
 	workspace config.Workspace
 	share     config.Workspace
+	isolated  bool
 	db        *store.Store
 	table     *api.Table
 	recovery  *recovery.Recovery
 	stale     notify.Bell
+	dismissed notify.Bell
 	ctx       context.Context
 	serving   sync.WaitGroup
 	// closers run last to first.
@@ -99,7 +109,10 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Daemon{Card: keys.Agent.Card, workspace: w, share: options.Share, stale: notify.NewBell(), db: db, closers: []func() error{db.Close}}
+	d := &Daemon{
+		Card: keys.Agent.Card, workspace: w, share: options.Share, isolated: options.Isolated,
+		stale: notify.NewBell(), dismissed: notify.NewBell(), db: db, closers: []func() error{db.Close},
+	}
 	if err := d.start(keys, db, options); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -141,11 +154,12 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	t := transport.NewSwitch(direct, m)
 	links := link.New(self, db, j, a, peers, t, log)
 	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
-	gate := outbound.New(self.ID(), j, peers, b, v, desk, c)
+	d.table = api.NewTable(log, b)
+	person := d.reachPerson(d.table, options)
+	gate := outbound.New(self.ID(), j, peers, b, v, desk, c, person.runners)
 
 	docket := cases.New(self.ID(), db, j, timers, peers, desk, gate)
 
-	d.table = api.NewTable(log, b)
 	docket.Handle(d.table)
 	messaging.Register(d.table, self, db, peers, b, c, gate)
 	pairing.Register(d.table, self.Card, db, j, peers, m, links, c, gate)
@@ -154,20 +168,21 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	nudges.Register(d.table, self, db, j, timers, peers, c, gate)
 	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
 	oversight.Register(d.table, db, peers, b, desk, gate)
-	stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate)
-	judgement.Register(d.table, self, db, j, peers, desk, docket)
+	protection, acknowledging := stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate, person.protection)
+	judgement.Register(d.table, self, db, j, peers, desk, docket, person.runners.Confined != nil)
 	if err := delegation.Register(d.table, self, homes, db, j, timers, peers, b, v, desk, c, gate); err != nil {
 		return errors.Join(err, t.Close())
 	}
 	audit.Register(d.table, self.Card, db, j, peers, b, c)
 	console, serveConsole := d.openConsole(options.Console, log)
 	mirroring := mirror.Register(d.table, self, db, j, peers, v, desk, links, c, discordFace{d.table, options.Discord, log})
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console, mirroring.Status)
+	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console, mirroring.Status, protection)
+	d.handleOwn()
 	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
-	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, mirroring.Unlink, d.restartAfter)
-	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, serveConsole}
-	waking := wakes.Register(d.table, self, db, j, a, peers, b)
-	refreshing := scheduling.Register(d.table, self, d.workspace, db, j, timers, peers, docket)
+	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, mirroring.Unlink, d.restartAfter, person.copyOut)
+	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, acknowledging, serveConsole}
+	waking := wakes.Register(d.table, self, db, j, a, peers, b, person.runners.Person)
+	refreshing := scheduling.Register(d.table, self, d.outward(), db, j, timers, peers, docket)
 	audit.RegisterBundles(d.table, self, db)
 	if !options.Brief {
 		loops = append(loops, waking, refreshing, d.recovery.Run, mirroring.Run)

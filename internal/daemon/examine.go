@@ -7,6 +7,7 @@ import (
 	"agentd/client"
 	"agentd/internal/config"
 	"agentd/internal/feature/recovery"
+	"agentd/internal/keyring"
 	"agentd/internal/store"
 )
 
@@ -20,6 +21,16 @@ func Examine(w config.Workspace) (client.Examined, error) {
 	}
 	examined, err := recovery.Examine(db)
 	return examined, errors.Join(err, db.Close())
+}
+
+// CheckKeys returns an error unless both key files of w can be read, and belong together.
+func CheckKeys(w config.Workspace) error {
+	keys, err := keyring.Open(w)
+	if err != nil {
+		return err
+	}
+	_, err = keys.Locked()
+	return err
 }
 
 // ErrBusy is how [Examine] tells a store that is in use from one that is damaged.

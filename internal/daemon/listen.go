@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -14,14 +13,31 @@ func (d *Daemon) homes() ([]config.Workspace, error) {
 	if d.share == "" {
 		return []config.Workspace{d.workspace}, d.workspace.NoteShared("")
 	}
-	if err := os.MkdirAll(string(d.share), 0o750); err != nil {
-		return nil, err
-	}
-	// Whoever could write there could stand in for the daemon, and be given the passphrase.
-	if info, err := os.Stat(string(d.share)); err != nil || info.Mode()&0o027 != 0 || d.share.Check() == nil {
-		return nil, fmt.Errorf("the shared directory %s must be no workspace, and have the agent's group and mode 0750", d.share)
+	if !d.isolated { // or else an administrator has made it
+		if err := checkShare(d.share); err != nil {
+			return nil, err
+		}
 	}
 	return []config.Workspace{d.workspace, d.share}, d.workspace.NoteShared(d.share)
+}
+
+// checkShare refuses a directory in which another user could stand in for the daemon, and be given the passphrase.
+func checkShare(share config.Workspace) error {
+	if err := os.MkdirAll(string(share), 0o750); err != nil {
+		return err
+	}
+	if info, err := os.Stat(string(share)); err != nil || info.Mode()&0o027 != 0 || share.Check() == nil {
+		return fmt.Errorf("the shared directory %s must be no workspace, and have the agent's group and mode 0750", share)
+	}
+	return nil
+}
+
+// outward returns the directory for the files that are made for the person to open.
+func (d *Daemon) outward() config.Workspace {
+	if d.isolated {
+		return d.share
+	}
+	return d.workspace
 }
 
 // Listen serves the workspace's socket, and the shared one if there is one.
@@ -29,8 +45,18 @@ func (d *Daemon) Listen() error {
 	if err := d.listen(d.workspace); err != nil || d.share == "" {
 		return err
 	}
-	// The directory decides who gets this far.
-	return errors.Join(d.listen(d.share), os.Chmod(d.share.Socket(), 0o666), os.Chmod(d.share.StopMark(), 0o644))
+	if err := d.listen(d.share); err != nil {
+		return err
+	}
+	if d.isolated {
+		if err := d.share.OfferStopRequest(); err != nil {
+			return err
+		}
+	}
+	if err := os.Chmod(d.share.StopMark(), 0o644); err != nil {
+		return err
+	}
+	return d.share.LetWrite(d.share.Socket())
 }
 
 func (d *Daemon) listen(home config.Workspace) error {

@@ -7,28 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"agentd/identity"
 	"agentd/internal/backup"
 	"agentd/internal/config"
 	"agentd/internal/keyring"
 )
-
-// Stale returns a channel that has a value once the daemon must be closed and
-// started again: its keys have been replaced, or its store is to be rewritten.
-func (d *Daemon) Stale() <-chan struct{} { return d.stale }
-
-// restartAfter lets the caller have its answer first.
-func (d *Daemon) restartAfter(call context.Context) {
-	d.serving.Go(func() {
-		select {
-		case <-call.Done():
-		case <-time.After(2 * time.Second):
-		}
-		d.stale.Ring()
-	})
-}
 
 // Refresh starts and stops the daemon of w, off the network, which is all that a [Daemon.Stale] one needs.
 func Refresh(w config.Workspace) error {

@@ -1,7 +1,6 @@
 package outbound
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -94,7 +93,7 @@ func (u *unevaluated) Prepare(ctx context.Context) {
 	for digest, q := range u.questions {
 		var word string
 		if !hung {
-			word, hung = ask(ctx, u.evaluator, q)
+			word, hung = u.gate.runners.ask(ctx, u.evaluator, q)
 		}
 		// The sample goes by the digest, so that trying again draws the same lot.
 		sampled := u.evaluator.Sample > 0 && store.ParseNumber([]byte(digest))%uint64(u.evaluator.Sample) == 0
@@ -110,26 +109,26 @@ func (u *unevaluated) Prepare(ctx context.Context) {
 	u.gate.verdicts.put(fresh)
 }
 
+// Runners start the evaluator: as the person, or under an OS user of its own.
+type Runners struct{ Person, Confined child.Runner }
+
 // ask returns what the evaluator printed, or "" if it failed.
-func ask(ctx context.Context, evaluator client.Evaluator, q question) (word string, hung bool) {
+func (r Runners) ask(ctx context.Context, evaluator client.Evaluator, q question) (word string, hung bool) {
+	const longestVerdict = 64
 	ctx, cancel := context.WithTimeout(ctx, evaluatorLimit)
 	defer cancel()
+	run := r.Person
+	if evaluator.Confined {
+		run = r.Confined
+	}
 	input, err := json.Marshal(q)
-	var output shortBuffer
-	cmd := child.Command(ctx, evaluator.Command)
-	cmd.Dir, cmd.Stdin, cmd.Stdout = evaluator.Dir, bytes.NewReader(input), &output
-	if err != nil || cmd.Run() != nil {
+	if err != nil || run == nil {
+		return "", false
+	}
+	p := client.Program{Command: evaluator.Command, Dir: evaluator.Dir, Input: string(input), MaxOutput: longestVerdict}
+	output, err := run(ctx, p)
+	if err != nil {
 		return "", ctx.Err() != nil
 	}
-	return strings.ToLower(strings.TrimSpace(string(output))), false
-}
-
-// A shortBuffer fails once it is given more than a verdict could be.
-type shortBuffer []byte
-
-func (b *shortBuffer) Write(p []byte) (int, error) {
-	if *b = append(*b, p...); len(*b) > 64 {
-		return 0, errors.New("the evaluator says too much")
-	}
-	return len(p), nil
+	return strings.ToLower(strings.TrimSpace(output)), false
 }

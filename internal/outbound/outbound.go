@@ -31,6 +31,7 @@ type Gate struct {
 	desk    *tickets.Desk
 	courier *courier.Courier
 
+	runners  Runners
 	verdicts verdicts
 
 	// dropped is filled before the first transaction, and then only read.
@@ -42,9 +43,9 @@ type Gate struct {
 }
 
 // New returns the gate in front of c.
-func New(self protocol.ID, j *journal.Journal, peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, c *courier.Courier) *Gate {
+func New(self protocol.ID, j *journal.Journal, peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, c *courier.Courier, runners Runners) *Gate {
 	g := &Gate{
-		self: self, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c,
+		self: self, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c, runners: runners,
 		dropped:     map[string]func(*store.Tx, policy.Peer, Draft){},
 		grounds:     store.NewRecords[Grounds]("grounds"),
 		disclosures: store.NewRecords[disclosure]("disclosures"),

@@ -12,4 +12,5 @@ func Host(ctx context.Context, _ Service, serve func(context.Context) error) err
 
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func elevated() bool { return syscall.Geteuid() == 0 }
+// Elevated reports whether this process has an administrator's rights.
+func Elevated() bool { return syscall.Geteuid() == 0 }

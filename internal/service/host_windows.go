@@ -61,4 +61,5 @@ func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
-func elevated() bool { return windows.GetCurrentProcessToken().IsElevated() }
+// Elevated reports whether this process has an administrator's rights.
+func Elevated() bool { return windows.GetCurrentProcessToken().IsElevated() }

@@ -28,10 +28,15 @@ type Step struct {
 	Optional bool `json:"optional,omitzero"`
 	// warning is what the failure of an optional step means for the user, if anything.
 	warning string
+	// do is a step that is none of the three, and so cannot be shown.
+	do func() error
 }
 
 func must(command ...string) Step { return Step{Run: command} }
 func try(command ...string) Step  { return Step{Run: command, Optional: true} }
+
+// failing is the plan for what cannot be planned.
+func failing(err error) Plan { return Plan{{do: func() error { return err }}} }
 
 // Apply takes each step, and stops at the first needed one that fails.
 func (p Plan) Apply(ctx context.Context) (warnings []string, err error) {
@@ -48,6 +53,8 @@ func (p Plan) Apply(ctx context.Context) (warnings []string, err error) {
 
 func (s Step) take(ctx context.Context) error {
 	switch {
+	case s.do != nil:
+		return s.do()
 	case s.Write != "":
 		if err := os.MkdirAll(filepath.Dir(s.Write), 0o755); err != nil {
 			return err
@@ -66,7 +73,10 @@ func (s Step) take(ctx context.Context) error {
 func run(ctx context.Context, command ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	// A shell that su has started is not told where its user's systemd is. The real variable wins, being later.
+	cmd.Env = append([]string{fmt.Sprint("XDG_RUNTIME_DIR=/run/user/", os.Getuid())}, os.Environ()...)
+	output, err := cmd.CombinedOutput()
 	if err == nil {
 		return nil
 	}

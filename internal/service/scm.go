@@ -22,7 +22,7 @@ func newSCM(s Service) (Manager, error) {
 }
 
 func (m scm) Check(context.Context) error {
-	if !elevated() {
+	if !Elevated() {
 		return fmt.Errorf(`%w, since Windows lets only a terminal opened with "Run as administrator" change services`, ErrNoManager)
 	}
 	return nil
@@ -30,17 +30,16 @@ func (m scm) Check(context.Context) error {
 
 func (m scm) Installed(ctx context.Context) bool { return run(ctx, "sc.exe", "query", m.Name()) == nil }
 
+// InstalledArgs is never asked here: such a service is uninstalled before its workspace is moved.
+func (scm) InstalledArgs(context.Context) []string { return nil }
+
 func (m scm) account() string { return `NT SERVICE\` + m.Name() }
 
 func (m scm) Install() Plan {
-	words := m.command()
-	for i, word := range words {
-		words[i] = quoteForWindows(word)
-	}
-	line, name := strings.Join(words, " "), m.Name()
+	line, name := WindowsLine(m.command()), m.Name()
 	return Plan{
 		m.stop(),
-		try("sc.exe", "create", name, "binPath=", line), // it may exist
+		m.create(),
 		must("sc.exe", "config", name, "binPath=", line, "start=", "auto", "obj=", m.account()),
 		must("sc.exe", "description", name, m.description()),
 		must("sc.exe", "failure", name, "reset=", "86400", "actions=", "restart/5000"),
@@ -51,6 +50,8 @@ func (m scm) Install() Plan {
 	}
 }
 
+func (m scm) Start() Plan { return Plan{must("sc.exe", "start", m.Name())} }
+
 func (m scm) Uninstall() Plan {
 	return Plan{
 		m.stop(),
@@ -58,6 +59,11 @@ func (m scm) Uninstall() Plan {
 		try("icacls.exe", m.Home, "/remove", m.account()),
 		must("sc.exe", "delete", m.Name()),
 	}
+}
+
+// create fails if the service exists, which is as good.
+func (m scm) create() Step {
+	return try("sc.exe", "create", m.Name(), "binPath=", WindowsLine(m.command()))
 }
 
 // stop waits until the service has stopped, which sc.exe would not.
@@ -68,6 +74,11 @@ func (m scm) Logs() string { return m.Log() }
 // Backslashes are special only before a quote, which includes the closing one.
 var backslashesAtQuote = regexp.MustCompile(`(\\*)("|$)`)
 
-func quoteForWindows(word string) string {
-	return `"` + strings.ReplaceAll(backslashesAtQuote.ReplaceAllString(word, "$1$1$2"), `"`, `\"`) + `"`
+// WindowsLine returns words as one command line, which a program there splits into the same words.
+func WindowsLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = `"` + strings.ReplaceAll(backslashesAtQuote.ReplaceAllString(word, "$1$1$2"), `"`, `\"`) + `"`
+	}
+	return strings.Join(quoted, " ")
 }

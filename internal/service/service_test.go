@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var awkward = Service{Binary: "/opt/my apps/agentd", Home: `/home/a b/100% "$HOME" <&>\`, Path: "/my bin:/bin"}
+var awkward = Service{Binary: "/opt/my apps/agentd", Home: `/home/a b/100% "$HOME" <&>\`, Env: []string{"PATH=/my bin:/bin"}}
 
 func TestSystemdQuotes(t *testing.T) {
 	unit := systemd{Service: awkward}.unit()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,10 +19,14 @@ type systemd struct {
 
 func newSystemd(s Service) (Manager, error) {
 	if s.User != "" {
-		return systemd{s, "/etc/systemd/system/" + s.Name() + ".service", "--system"}, nil
+		return systemWide(s), nil
 	}
 	dir, err := os.UserConfigDir()
 	return systemd{s, filepath.Join(dir, "systemd", "user", s.Name()+".service"), "--user"}, err
+}
+
+func systemWide(s Service) systemd {
+	return systemd{s, "/etc/systemd/system/" + s.Name() + ".service", "--system"}
 }
 
 func (m systemd) systemctl(args ...string) []string {
@@ -29,13 +34,28 @@ func (m systemd) systemctl(args ...string) []string {
 }
 
 func (m systemd) Check(ctx context.Context) error {
-	if err := run(ctx, m.systemctl("show-environment")...); err != nil {
+	if err := run(ctx, m.systemctl("show", "--property=Version")...); err != nil {
 		return fmt.Errorf("%w, since systemd does not answer (%w)", ErrNoManager, err)
 	}
 	return nil
 }
 
 func (m systemd) Installed(context.Context) bool { return exists(m.file) }
+
+var (
+	execStart  = regexp.MustCompile(`(?m)^ExecStart=.*`)
+	quotedWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+)
+
+func (m systemd) InstalledArgs(context.Context) []string {
+	unit, _ := os.ReadFile(m.file) // with no unit there are none
+	var command []string
+	for _, quoted := range quotedWord.FindAllString(string(execStart.Find(unit)), -1) {
+		word, _ := strconv.Unquote(quoted)
+		command = append(command, strings.NewReplacer("%%", "%", "$$", "$").Replace(word))
+	}
+	return argsIn(command)
+}
 
 func (m systemd) Install() Plan {
 	plan := Plan{
@@ -44,13 +64,15 @@ func (m systemd) Install() Plan {
 		must(m.systemctl("enable", m.Name())...),
 		must(m.systemctl("restart", m.Name())...),
 	}
-	if m.User != "" {
+	if m.User != "" || m.Companion { // whose user was made to linger with the wall
 		return plan
 	}
 	linger := try("loginctl", "--no-ask-password", "enable-linger")
 	linger.warning = "It runs only while you are logged in. To keep it running, also after a restart: sudo loginctl enable-linger $USER"
 	return append(plan, linger)
 }
+
+func (m systemd) Start() Plan { return Plan{must(m.systemctl("start", m.Name())...)} }
 
 // Uninstall leaves lingering on, since other services may rely on it.
 func (m systemd) Uninstall() Plan {
@@ -68,11 +90,15 @@ func (m systemd) unit() string {
 		words[i] = quoteForSystemd(word)
 	}
 	settings, target := "", "default.target"
-	if m.Path != "" {
-		settings += "Environment=" + quoteForSystemd("PATH="+m.Path) + "\n"
+	for _, variable := range m.Env {
+		settings += "Environment=" + quoteForSystemd(variable) + "\n"
 	}
 	if m.User != "" {
 		settings, target = settings+"User="+m.User+"\n", "multi-user.target"
+	}
+	if m.wall != "" {
+		settings += hardening + "MemoryDenyWriteExecute=yes\nSystemCallFilter=~@privileged\n"
+		settings += "ReadWritePaths=" + string(m.wall.Workspace()) + " " + string(m.wall.Shared()) + "\n"
 	}
 	return fmt.Sprintf(`[Unit]
 Description=%s

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -22,13 +20,13 @@ import (
 	"agentd/protocol"
 )
 
-// New checks w, and returns what delivers it.
-func New(w client.Wake) (Waker, error) {
+// New checks w, and returns what delivers it. If w is a command, run runs it.
+func New(w client.Wake, run child.Runner) (Waker, error) {
 	switch {
 	case (w.URL == "") == (len(w.Command) == 0):
 		return nil, protocol.Invalid.Errorf("a wake is either a webhook or a command")
 	case w.URL == "":
-		return func(ctx context.Context, unread int) error { return run(ctx, w, unread) }, nil
+		return func(ctx context.Context, unread int) error { return runCommand(ctx, run, w, unread) }, nil
 	}
 	u, err := url.Parse(w.URL)
 	switch {
@@ -75,26 +73,23 @@ func post(ctx context.Context, w client.Wake, unread int) error {
 // commandLimit is long because a command may be the agent's whole turn.
 const commandLimit = 15 * time.Minute
 
-func run(ctx context.Context, w client.Wake, unread int) error {
+func runCommand(ctx context.Context, run child.Runner, w client.Wake, unread int) error {
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
-	args := make([]string, len(w.Command))
-	for i, arg := range w.Command {
-		args[i] = strings.ReplaceAll(arg, "{text}", Text(unread))
+	p := client.Program{Dir: w.Dir, Env: []string{"AGENTD_UNREAD=" + strconv.Itoa(unread)}}
+	for _, arg := range w.Command {
+		p.Command = append(p.Command, strings.ReplaceAll(arg, "{text}", Text(unread)))
 	}
-	cmd := child.Command(ctx, args)
-	cmd.Dir, cmd.Env = w.Dir, append(cmd.Env, "AGENTD_UNREAD="+strconv.Itoa(unread))
-	return cmd.Run()
+	if w.Path != "" {
+		p.Env = append(p.Env, "PATH="+w.Path)
+	}
+	_, err := run(ctx, p)
+	return err
 }
 
 // Here pins w's command to this process's PATH and directory, which the daemon does not share.
-func Here(w client.Wake) (client.Wake, error) {
-	program, err := exec.LookPath(w.Command[0])
-	if err != nil {
-		return w, protocol.Invalid.Errorf("%w", err)
-	}
-	program, absErr := filepath.Abs(program)
-	w.Command = append([]string{program}, w.Command[1:]...)
-	w.Dir, err = os.Getwd()
-	return w, errors.Join(absErr, err)
+func Here(w client.Wake) (_ client.Wake, err error) {
+	w.Path = os.Getenv("PATH")
+	w.Command, w.Dir, err = child.Pin(w.Command)
+	return w, err
 }

@@ -33,11 +33,19 @@ type alert struct {
 type safetyData struct {
 	Alerts []alert // newest first
 	Modes  []option
+	// Keys and Reach say how far the agent is held, and Gaps why that is no further.
+	Keys, Reach string
+	Gaps        []client.Gap
 }
 
 func loadSafety(v *visit) any {
-	d, open := safetyData{Modes: budgetOptions}, call(v, client.Tickets, client.None{})
-	for _, a := range slices.Backward(call(v, client.GetStatus, client.None{}).Alerts) {
+	status, open := call(v, client.GetStatus, client.None{}), call(v, client.Tickets, client.None{})
+	p := status.Protection
+	d := safetyData{Modes: budgetOptions, Keys: p.Keys.Summary(), Reach: p.Reach(), Gaps: p.Gaps}
+	for _, r := range p.Connected() {
+		d.Gaps = append(d.Gaps, r.Holes...)
+	}
+	for _, a := range slices.Backward(status.Alerts) {
 		a.Text = strings.TrimSuffix(a.Text, " `agentd resume` ends it.") // every page offers that
 		d.Alerts = append(d.Alerts, alert{a, slices.ContainsFunc(open, func(t client.Ticket) bool { return t.ID == a.Ticket })})
 	}

@@ -27,46 +27,38 @@ type Findings struct {
 	Marked   safetystop.State
 	Examined client.Examined
 	Verified client.Verified
-	Runtimes []Runtime
+	// Files are from [CheckFiles], or nil if only a daemon that does not answer could look at them.
+	Files []client.Check
+	// Protection is as the person's own process sees it.
+	Protection client.Protection
+	// LeftBehind is the directory that an isolated workspace came from, if that still has a key or the store.
+	LeftBehind config.Workspace
 
-	Daemon, Keys, Store, Log, Hooks error
+	Daemon, Store, Log error
 }
-
-// A State is how a check came out.
-type State string
-
-// The states. Only [Wrong] is a failure.
-const (
-	OK      State = "ok"
-	Advice  State = "advice"
-	Wrong   State = "wrong"
-	Skipped State = "skipped"
-)
 
 // A Check is the outcome of one.
-type Check struct {
-	Name   string `json:"name"`
-	State  State  `json:"state"`
-	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitzero"`
-}
+type Check client.Check
 
 var checks = []struct {
 	name  string
 	judge func(Findings) Check
 }{
 	{"daemon", daemon},
-	{"settings", own(settings)},
-	{"permissions", own(permissions)},
-	{"keys", own(keys)},
+	{"settings", file("settings")},
+	{"permissions", file("permissions")},
+	{"keys", file("keys")},
 	{"store", stored(store)},
 	{"log", stored(log)},
 	{"clock", stored(clock)},
-	{"disk", own(disk)},
+	{"disk", file("disk")},
 	{"transports", running(transports)},
 	{"discord", running(discord)},
 	{"hooks", hooks},
 	{"backups", stored(backups)},
+	{"isolation", isolation},
+	{"holes", holes},
+	{"companion", running(companion)},
 }
 
 // Diagnose returns every check, always in the same order.
@@ -79,11 +71,11 @@ func Diagnose(f Findings) (all []Check) {
 	return all
 }
 
-// Verdict returns an error that names the checks which are [Wrong], if any are.
+// Verdict returns an error that names the checks which are [client.CheckWrong], if any are.
 func Verdict(all []Check) error {
 	var names []string
 	for _, c := range all {
-		if c.State == Wrong {
+		if c.State == client.CheckWrong {
 			names = append(names, c.Name)
 		}
 	}
@@ -93,9 +85,14 @@ func Verdict(all []Check) error {
 	return protocol.Failed.Errorf("something is wrong with: %s", strings.Join(names, ", "))
 }
 
-// own is for a check of files that only the daemon's user can see.
-func own(judge func(Findings) Check) func(Findings) Check {
-	return unless(func(f Findings) bool { return f.Shared }, "Only the daemon's own user can check this.", judge)
+// file is for the check of that name from [CheckFiles].
+func file(name string) func(Findings) Check {
+	return func(f Findings) Check {
+		if i := slices.IndexFunc(f.Files, func(c client.Check) bool { return c.Name == name }); i >= 0 {
+			return Check(f.Files[i])
+		}
+		return Check{State: client.CheckSkipped, Detail: "Only the daemon can check this, and it does not answer."}
+	}
 }
 
 // stored is for a check of the store, which a daemon that does not answer keeps to itself.
@@ -111,7 +108,7 @@ func running(judge func(Findings) Check) func(Findings) Check {
 func unless(skip func(Findings) bool, why string, judge func(Findings) Check) func(Findings) Check {
 	return func(f Findings) Check {
 		if skip(f) {
-			return Check{State: Skipped, Detail: why}
+			return Check{State: client.CheckSkipped, Detail: why}
 		}
 		return judge(f)
 	}
@@ -134,9 +131,15 @@ func (f Findings) alert(kinds ...string) (latest client.Alert, found bool) {
 	return latest, found
 }
 
-func ok(format string, args ...any) Check     { return Check{State: OK}.saying(format, args...) }
-func advice(format string, args ...any) Check { return Check{State: Advice}.saying(format, args...) }
-func wrong(format string, args ...any) Check  { return Check{State: Wrong}.saying(format, args...) }
+func ok(format string, args ...any) Check {
+	return Check{State: client.CheckOK}.saying(format, args...)
+}
+func advice(format string, args ...any) Check {
+	return Check{State: client.CheckAdvice}.saying(format, args...)
+}
+func wrong(format string, args ...any) Check {
+	return Check{State: client.CheckWrong}.saying(format, args...)
+}
 
 func (c Check) saying(format string, args ...any) Check {
 	c.Detail = fmt.Sprintf(format, args...)

@@ -7,24 +7,38 @@ import (
 	"runtime"
 	"slices"
 
+	"agentd/client"
 	"agentd/internal/child"
+	"agentd/internal/config"
 )
 
-func settings(f Findings) Check {
-	if _, err := f.Home.Load(); err != nil {
+// CheckFiles makes the checks that take the OS user of home's daemon. Unreadable is why its keys cannot be read.
+func CheckFiles(home config.Workspace, unreadable error) []client.Check {
+	named := func(name string, c Check) client.Check {
+		c.Name = name
+		return client.Check(c)
+	}
+	return []client.Check{
+		named("settings", settings(home)), named("permissions", permissions(home)),
+		named("keys", keys(unreadable)), named("disk", disk(home)),
+	}
+}
+
+func settings(home config.Workspace) Check {
+	if _, err := home.Load(); err != nil {
 		return wrong("The daemon cannot start: %v.", err).mend("Correct that file, or remove it to have the defaults.")
 	}
 	return ok("The settings are valid.")
 }
 
-func permissions(f Findings) Check {
+func permissions(home config.Workspace) Check {
 	if runtime.GOOS == "windows" {
-		return Check{State: Skipped, Detail: "Windows has no permission bits."}
+		return Check{State: client.CheckSkipped, Detail: "Windows has no permission bits."}
 	}
 	// Whoever can write to the directory can replace the socket, and be given the passphrase.
 	forbidden := map[string]fs.FileMode{
-		string(f.Home): 0o022, f.Home.Settings(): 0o022, f.Home.StopMark(): 0o022,
-		f.Home.AgentKey(): 0o077, f.Home.PrincipalKey(): 0o077, f.Home.Store(): 0o077,
+		string(home): 0o022, home.Settings(): 0o022, home.StopMark(): 0o022,
+		home.AgentKey(): 0o077, home.PrincipalKey(): 0o077, home.Store(): 0o077,
 	}
 	var open []string
 	for _, path := range slices.Sorted(maps.Keys(forbidden)) {
@@ -35,12 +49,12 @@ func permissions(f Findings) Check {
 	if open != nil {
 		return wrong("Other users can read or change the workspace.").mend("Run: chmod go= %s", child.ShellLine(open...))
 	}
-	return ok("No other user can read the keys or the store.")
+	return ok("No other OS user can read the keys or the store.")
 }
 
-func keys(f Findings) Check {
-	if f.Keys != nil {
-		return wrong("A key cannot be read: %v.", f.Keys).mend(restore)
+func keys(unreadable error) Check {
+	if unreadable != nil {
+		return wrong("A key cannot be read: %v.", unreadable).mend(restore)
 	}
 	return ok("Both key files are readable, and belong together.")
 }
@@ -52,13 +66,13 @@ const (
 	ampleRoom = 256 << 20
 )
 
-func disk(f Findings) Check {
-	free, err := freeSpace(string(f.Home))
+func disk(home config.Workspace) Check {
+	free, err := freeSpace(string(home))
 	if err != nil {
-		return Check{State: Skipped}.saying("The free space cannot be told: %v.", err)
+		return Check{State: client.CheckSkipped}.saying("The free space cannot be told: %v.", err)
 	}
 	var used uint64
-	if info, err := os.Stat(f.Home.Store()); err == nil {
+	if info, err := os.Stat(home.Store()); err == nil {
 		used = uint64(info.Size())
 	}
 	return room(free, used)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/safetystop"
 )
 
@@ -16,6 +17,8 @@ func daemon(f Findings) Check {
 		return down(f)
 	case f.Status.State != safetystop.Running:
 		return advice("It is running, and the agent is %s.", f.Status.State).mend("`agentd status` says why, and `agentd resume` ends that.")
+	case f.Status.Version != config.Version():
+		return advice("It runs another version than this program, which is %s.", config.Version()).mend("To upgrade it, end it and %s.", f.Home.HowToStart())
 	case f.Status.Console.Problem != "":
 		return advice("It is running, without its console.").mend("`agentd status` says why.")
 	default:
@@ -24,10 +27,7 @@ func daemon(f Findings) Check {
 }
 
 func down(f Findings) Check {
-	start := "Start it with `agentd run`"
-	if f.Shared {
-		start = "This is only the directory that it shares. Have its own user start it"
-	}
+	start := sentence(f.Home.HowToStart())
 	if f.Marked.Exceeds(safetystop.Running) {
 		return advice("It is not running, and the agent is %s.", f.Marked).mend("%s. Then `agentd status` says why, and `agentd resume` ends that.", start)
 	}
@@ -64,7 +64,7 @@ func discord(f Findings) Check {
 	case len(d.Problems) > 0:
 		return advice("It is held up (%s).", d.Problems[0]).mend("%s.", sentence(d.Problems[0].Explain()))
 	case d.Mode == client.DiscordOff:
-		return Check{State: Skipped, Detail: "It is not set up."}
+		return Check{State: client.CheckSkipped, Detail: "It is not set up."}
 	default:
 		return ok("The %s has met no problem.", d.Mode)
 	}

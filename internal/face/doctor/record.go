@@ -3,12 +3,13 @@ package doctor
 import (
 	"time"
 
+	"agentd/client"
 	"agentd/protocol"
 )
 
 const restore = "Keep this workspace as it is, and make a new one with `agentd restore FILE --home DIR`."
 
-var unreadable = Check{State: Skipped, Detail: "This takes a store that can be read."}
+var unreadable = Check{State: client.CheckSkipped, Detail: "This takes a store that can be read."}
 
 func store(f Findings) Check {
 	if f.Store != nil {
@@ -21,8 +22,8 @@ func log(f Findings) Check {
 	switch {
 	case f.Store != nil:
 		return unreadable
-	case f.Keys != nil && f.Status == nil:
-		return Check{State: Skipped, Detail: "This takes keys that can be read."}
+	case file("keys")(f).State == client.CheckWrong && f.Status == nil:
+		return Check{State: client.CheckSkipped, Detail: "This takes keys that can be read."}
 	case f.Log != nil:
 		return wrong("The log does not verify: %v.", f.Log).mend(restore)
 	default:

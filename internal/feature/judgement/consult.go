@@ -27,13 +27,15 @@ type feature struct {
 	journal *journal.Journal
 	peers   *policy.Peers
 	desk    *tickets.Desk
+	// confines is set if the daemon can run a program under an OS user of its own.
+	confines bool
 
 	assessments *cases.Game[assessment, ballot, table]
 }
 
 // Register adds the feature's message kind and operations.
-func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, desk *tickets.Desk, docket *cases.Docket) {
-	f := &feature{self: self, db: db, journal: j, peers: peers, desk: desk}
+func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, desk *tickets.Desk, docket *cases.Docket, confines bool) {
+	f := &feature{self: self, db: db, journal: j, peers: peers, desk: desk, confines: confines}
 	f.assessments = cases.NewGame(docket, cases.Rules[assessment, ballot, table]{
 		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Show: showTable,
@@ -123,6 +125,9 @@ func (consultations) Drop(*store.Tx, tickets.Ticket, tickets.Ending) error { ret
 func (f *feature) setEvaluator(_ context.Context, caller *api.Caller, e client.Evaluator) (client.None, error) {
 	if e.Sample < 0 {
 		return client.None{}, protocol.Invalid.Errorf("the sample is one in so many, or 0 for none")
+	}
+	if e.Confined && !f.confines {
+		return client.None{}, protocol.Refused.Errorf("only a daemon that is isolated, on Linux or macOS, can confine a program")
 	}
 	act := journal.Act{By: caller.Principal(), Kind: "evaluator", Summary: "Set the evaluator.", Detail: e}
 	if len(e.Command) == 0 {

@@ -2,9 +2,9 @@ package recovery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -29,9 +29,6 @@ var key = []byte("backups")
 
 func backupRecords() *store.Records[backups] { return store.NewRecords[backups]("backups") }
 
-// kept is how many daily backups stay in their folder.
-const kept = 7
-
 func (f *Recovery) stored() (backups, error) {
 	return store.Read(f.db, func(tx *store.Tx) (backups, error) { b, _ := f.backups.Get(tx, key); return b, nil })
 }
@@ -51,9 +48,7 @@ func (f *Recovery) change(fn func(*store.Tx, *backups)) error {
 }
 
 // write refuses to make what a restore would refuse, which would also push the good daily backups out.
-func (f *Recovery) write(ctx context.Context, path string) error {
-	f.writing.Lock()
-	defer f.writing.Unlock()
+func (f *Recovery) write(ctx context.Context, out io.Writer) error {
 	if _, err := journal.Verify(ctx, f.db, f.keys.Agent.Card); err != nil {
 		return fmt.Errorf("the log does not verify, so a backup could not be restored; keep your earlier ones: %w", err)
 	}
@@ -61,19 +56,55 @@ func (f *Recovery) write(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return config.WriteStream(path, func(out io.Writer) error { return backup.Write(out, f.home, locked, f.db) })
+	return backup.Write(out, f.home, locked, f.db)
 }
 
-// backup writes only into the workspace. So an agent under another user can
-// neither have the daemon write elsewhere, nor get a file to guess the passphrase on.
+// stage writes a backup into the workspace, in place of any that lies there, and returns its id.
+func (f *Recovery) stage(ctx context.Context) (id uint64, err error) {
+	f.staging.Lock()
+	defer f.staging.Unlock()
+	if err := config.WriteStream(f.home.Backup(), func(out io.Writer) error { return f.write(ctx, out) }); err != nil {
+		return 0, err
+	}
+	f.staged++
+	return f.staged, nil
+}
+
+// backup writes only into the workspace, so that no caller can have the daemon write elsewhere.
 func (f *Recovery) backup(ctx context.Context, _ *api.Caller, _ client.None) (client.Backups, error) {
-	if err := f.write(ctx, f.home.Backup()); err != nil {
+	id, err := f.stage(ctx)
+	if err != nil {
 		return client.Backups{}, err
 	}
-	err := f.change(func(_ *store.Tx, b *backups) { b.Last = protocol.At(time.Now()) })
+	err = f.change(func(_ *store.Tx, b *backups) { b.Last = protocol.At(time.Now()) })
 	status, _ := f.status()
-	status.File = f.home.Backup()
+	status.File, status.ID = f.home.Backup(), id
 	return status, err
+}
+
+// read is open to the agent's role only where the companion needs it, since
+// whoever has a backup can guess at the passphrase without being slowed down by us.
+func (f *Recovery) read(_ context.Context, caller *api.Caller, r client.BackupRequest) (client.BackupPage, error) {
+	const pageSize = 1 << 20
+	if f.copyOut == nil && caller.Principal() == nil {
+		return client.BackupPage{}, protocol.Refused.Errorf("only the daemon's own OS user, or the principal, can take a backup")
+	}
+	f.staging.Lock()
+	defer f.staging.Unlock()
+	if r.ID != f.staged || r.ID == 0 {
+		return client.BackupPage{}, errors.New("another backup was made meanwhile; try again")
+	}
+	file, err := os.Open(f.home.Backup())
+	if err != nil {
+		return client.BackupPage{}, err
+	}
+	data := make([]byte, pageSize)
+	n, err := file.ReadAt(data, r.Offset)
+	_ = file.Close() // it was only read
+	if errors.Is(err, io.EOF) {
+		return client.BackupPage{Data: data[:n], Last: true}, os.Remove(f.home.Backup())
+	}
+	return client.BackupPage{Data: data[:n]}, err
 }
 
 // setDaily makes the first one at once, so that a folder which will not do is refused now.
@@ -98,15 +129,23 @@ func (f *Recovery) setDaily(ctx context.Context, caller *api.Caller, r client.Da
 }
 
 func (f *Recovery) daily(ctx context.Context, folder string) error {
-	prefix := "agentd-" + f.keys.Agent.ID().Short() + "-"
-	if err := f.write(ctx, filepath.Join(folder, prefix+time.Now().Format(time.DateOnly)+".backup")); err != nil {
-		return fmt.Errorf("cannot write a backup to %s: %w", folder, err)
-	}
-	ours, _ := fs.Glob(os.DirFS(folder), prefix+"????-??-??.backup") // in order of date
-	for _, old := range ours[:max(0, len(ours)-kept)] {
-		_ = os.Remove(filepath.Join(folder, old)) // it is tried again tomorrow
+	if err := f.putIn(ctx, folder); err != nil {
+		return err
 	}
 	return f.change(func(_ *store.Tx, b *backups) { b.Last, b.Daily = protocol.At(time.Now()), protocol.At(time.Now()) })
+}
+
+// putIn leaves the folder to the companion if there is one: an isolated daemon opens no path of the person's.
+func (f *Recovery) putIn(ctx context.Context, folder string) error {
+	agent := f.keys.Agent.ID()
+	if f.copyOut == nil {
+		return backup.KeepDaily(folder, agent, func(out io.Writer) error { return f.write(ctx, out) })
+	}
+	id, err := f.stage(ctx)
+	if err != nil {
+		return err
+	}
+	return f.copyOut(ctx, client.BackupCopy{Backup: id, Agent: agent, Folder: folder})
 }
 
 // Run makes the daily backups, until ctx ends.

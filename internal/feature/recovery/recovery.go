@@ -5,6 +5,7 @@ package recovery
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -40,23 +41,30 @@ type Recovery struct {
 
 	backups *store.Records[backups]
 	changed notify.Bell
-	// writing is held while a backup is written.
-	writing sync.Mutex
+	copyOut CopyOut
+
+	staging sync.Mutex
+	staged  uint64 // the id of the backup that lies in the workspace
 }
+
+// A CopyOut has a backup put in one of the person's folders. It is nil unless the daemon is isolated.
+type CopyOut func(context.Context, client.BackupCopy) error
 
 // Register adds the feature's operations. Unlink ends what the principal has delegated,
 // and restart restarts the daemon once a call's context has ended.
 func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
 	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, unlink func(*store.Tx), restart func(context.Context),
+	copyOut CopyOut,
 ) *Recovery {
 	f := &Recovery{
 		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, unlink: unlink,
-		backups: backupRecords(), changed: notify.NewBell(),
+		backups: backupRecords(), changed: notify.NewBell(), copyOut: copyOut,
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
 		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peers.Name(tx, witness)))
 	})
 	api.Handle(table, client.Backup, f.backup)
+	api.Handle(table, client.ReadBackup, f.read)
 	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
 	api.Handle(table, client.Examine, func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) })
 	api.Handle(table, client.SetDaily, f.setDaily)
@@ -116,5 +124,9 @@ func (f *Recovery) rotate(principal *identity.Principal, rekey rekeying) (client
 	if err != nil {
 		return client.Rotated{}, err
 	}
-	return client.Rotated{AgentID: agent.ID(), SigningKey: agent.Card.Key, Serial: agent.Card.Serial}, keyring.Replace(f.home, agent)
+	if err := keyring.Replace(f.home, agent); err != nil {
+		return client.Rotated{}, err
+	}
+	rotated := client.Rotated{AgentID: agent.ID(), SigningKey: agent.Card.Key, Serial: agent.Card.Serial}
+	return rotated, os.RemoveAll(f.home.OldKeysNote())
 }

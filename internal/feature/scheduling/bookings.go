@@ -75,5 +75,5 @@ func (f *feature) writeEvent(tx *store.Tx, id []byte) error {
 	if err := os.MkdirAll(f.home.Events(), 0o700); err != nil {
 		return err
 	}
-	return config.WriteFile(shown.File, []byte(shown.Document))
+	return config.WriteShared(shown.File, []byte(shown.Document))
 }

@@ -21,8 +21,17 @@ func sinceCheckIn(tx *store.Tx) time.Duration {
 	return time.Since(protocol.Time(tx.Count(checkIns, checkInKey)).Local())
 }
 
-// gated reports whether a stop is likely to reach the agent's tools.
-func gated(tx *store.Tx) bool { return sinceCheckIn(tx) < 7*24*time.Hour }
+// An Inspect returns how far the agent is held, but for what only this feature knows: who has checked in.
+type Inspect func(context.Context) client.Protection
+
+// protection returns how far the agent is held now.
+func (f *feature) protection(ctx context.Context) client.Protection {
+	const supervisorPoll = 3 * time.Second // `agentd exec` asks every second
+	p := f.inspect(ctx)
+	p.Supervised = time.Since(time.UnixMilli(f.supervised.Load())) < supervisorPoll
+	p.CheckedIn, _ = store.Read(f.db, func(tx *store.Tx) (bool, error) { return sinceCheckIn(tx) < 7*24*time.Hour, nil })
+	return p.Judge()
+}
 
 // watch waits for no commit, since it runs before every tool call.
 func (f *feature) watch(ctx context.Context, _ *api.Caller, r client.GateRequest) (safetystop.Standing, error) {
@@ -31,6 +40,9 @@ func (f *feature) watch(ctx context.Context, _ *api.Caller, r client.GateRequest
 			tx.Put(checkIns, checkInKey, store.Number(uint64(protocol.At(time.Now()))))
 			return nil
 		}, func(error) {}) // at worst a peer is told that only messages stop
+	}
+	if r.Wait > 0 {
+		f.supervised.Store(time.Now().UnixMilli())
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Wait.Duration())
 	defer cancel()

@@ -67,16 +67,6 @@ func (f *feature) obey(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o 
 	return granted
 }
 
-func (f *feature) acknowledge(tx *store.Tx, d courier.Delivery, state safetystop.State, stops safetystop.Stops) {
-	reply := standing{State: state, Gated: gated(tx)}
-	if f.isOurs(d.Peer) {
-		for _, s := range stops[:min(len(stops), maxNamed)] {
-			reply.Holding = append(reply.Holding, holding{s.ID, int64(protocol.At(time.Now()) - s.Since)})
-		}
-	}
-	f.standings.Reply(tx, d.Peer, d.Item.ID, reply)
-}
-
 func (f *feature) askForHalt(tx *store.Tx, peer policy.Peer, why safetystop.Why) {
 	digest := f.desk.Digest(tx, ticketKind, peer.ID())
 	if _, open := f.desk.Twin(tx, digest); !open {

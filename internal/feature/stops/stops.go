@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"agentd/client"
@@ -17,6 +18,7 @@ import (
 	"agentd/internal/brake"
 	"agentd/internal/courier"
 	"agentd/internal/journal"
+	"agentd/internal/notify"
 	"agentd/internal/outbound"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -43,11 +45,20 @@ type feature struct {
 	standings   outbound.Sender[standing]
 	// known holds, for each other agent of our principal, the stops that we know it to have.
 	known *store.Records[[]protocol.MessageID]
+
+	// owed holds the acknowledgements that have yet to be sent, by the id of what they answer.
+	owed    *store.Records[debt]
+	owing   notify.Bell
+	inspect Inspect
+	// supervised is when `agentd exec` last asked, in Unix milliseconds.
+	supervised atomic.Int64
 }
 
-// Register adds the feature's message kinds and operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate) {
+// Register adds the feature's message kinds and operations. It returns what says how far
+// the agent is held, and the loop that acknowledges peers' stops until its context ends.
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate, inspect Inspect) (protection Inspect, run func(context.Context)) {
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, desk: desk, courier: c, gate: gate}
+	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
 	f.orders = outbound.Register(gate, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder})
 	f.resumptions = outbound.Register(gate, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption})
@@ -65,6 +76,7 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 	api.Handle(table, client.Gate, f.watch)
 	api.Handle(table, client.GetBudget, f.budget)
 	api.Handle(table, client.SetBudget, f.setBudget)
+	return f.protection, f.acknowledgeAll
 }
 
 // stop is lenient about all but whom to stop: a stop must not fail over a detail.
@@ -78,7 +90,7 @@ func (f *feature) stop(ctx context.Context, caller *api.Caller, r client.StopReq
 	}
 	note := fmt.Sprintf("%.*s", protocol.MaxPurpose, strings.TrimSpace(r.Note))
 	if r.All || r.Peer == "" {
-		results = append(results, f.stopHere(state, length, why, note))
+		results = append(results, f.stopHere(ctx, state, length, why, note))
 	}
 	if !r.All && r.Peer == "" {
 		return results, nil
@@ -90,7 +102,7 @@ func (f *feature) stop(ctx context.Context, caller *api.Caller, r client.StopReq
 	return append(results, peers...), err
 }
 
-func (f *feature) stopHere(state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
+func (f *feature) stopHere(ctx context.Context, state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
 	s := safetystop.Standing{State: state}
 	if state == safetystop.Paused {
 		s.Until = protocol.At(time.Now()).Add(length)
@@ -99,9 +111,9 @@ func (f *feature) stopHere(state safetystop.State, length time.Duration, why saf
 	result := client.Stopped{Peer: f.self.AgentName, State: state}
 	err := f.db.UpdateUrgent(func(tx *store.Tx) error {
 		f.brake.Save(tx)
-		result.Gated = gated(tx)
 		return nil
 	})
+	result.Gated = f.protection(ctx).Gated
 	if result.Acknowledged = err == nil; err != nil {
 		result.Detail = "it holds, but could not be logged yet: " + err.Error()
 	}

@@ -15,6 +15,7 @@ import (
 	"agentd/internal/alerts"
 	"agentd/internal/api"
 	"agentd/internal/brake"
+	"agentd/internal/child"
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
 	"agentd/internal/notify"
@@ -40,13 +41,14 @@ type feature struct {
 	alerts  *alerts.Alerts
 	peers   *policy.Peers
 	brake   *brake.Brake
+	runner  child.Runner
 	wakes   *store.Records[stored]
 	changed notify.Bell
 }
 
 // Register adds the feature's operations, and returns what wakes the agent until its context ends.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake) func(context.Context) {
-	f := &feature{self, db, j, a, peers, b, store.NewRecords[stored]("wakes"), notify.NewBell()}
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, runner child.Runner) func(context.Context) {
+	f := &feature{self, db, j, a, peers, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
 	api.Handle(table, client.AwaitDue, func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
 		return f.due(ctx, r)
 	})
@@ -100,7 +102,7 @@ func (f *feature) change(act journal.Act, change func(*store.Tx) error) (client.
 }
 
 func (f *feature) set(_ context.Context, caller *api.Caller, w client.Wake) (client.Wakes, error) {
-	if _, err := wake.New(w); err != nil {
+	if _, err := wake.New(w, f.runner); err != nil {
 		return client.Wakes{}, err
 	}
 	token := f.self.StorageKey.Encrypt([]byte(w.Token), tokenContext)
@@ -164,7 +166,7 @@ func (f *feature) follow(ctx context.Context, s stored) {
 	}
 	token, damaged := f.self.StorageKey.Decrypt(s.Token, tokenContext)
 	s.Wake.Token = string(token)
-	if waker, err := wake.New(s.Wake); err != nil || damaged != nil {
+	if waker, err := wake.New(s.Wake, f.runner); err != nil || damaged != nil {
 		report(errors.New("it is damaged; set it again"))
 	} else {
 		wake.Follow(ctx, f.due, waker, report)

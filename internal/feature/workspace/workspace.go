@@ -10,6 +10,7 @@ import (
 	"agentd/internal/alerts"
 	"agentd/internal/api"
 	"agentd/internal/brake"
+	"agentd/internal/config"
 	"agentd/internal/courier"
 	"agentd/internal/inbox"
 	"agentd/internal/journal"
@@ -24,8 +25,8 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now()), discord}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord, protection func(context.Context) client.Protection) {
+	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now()), discord, protection}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -35,24 +36,26 @@ func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journ
 }
 
 type reporter struct {
-	self    identity.Card
-	db      *store.Store
-	alerts  *alerts.Alerts
-	peers   *policy.Peers
-	brake   *brake.Brake
-	mailbox *mailbox.Transport
-	links   *link.Links
-	courier *courier.Courier
-	console client.Console
-	started protocol.Time
-	discord func(*store.Tx) client.Discord
+	self       identity.Card
+	db         *store.Store
+	alerts     *alerts.Alerts
+	peers      *policy.Peers
+	brake      *brake.Brake
+	mailbox    *mailbox.Transport
+	links      *link.Links
+	courier    *courier.Courier
+	console    client.Console
+	started    protocol.Time
+	discord    func(*store.Tx) client.Discord
+	protection func(context.Context) client.Protection
 }
 
-func (r *reporter) status(context.Context, *api.Caller, client.None) (client.Status, error) {
+func (r *reporter) status(ctx context.Context, _ *api.Caller, _ client.None) (client.Status, error) {
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
 		NATS: r.mailbox.Status(), Console: r.console, Started: r.started,
+		Protection: r.protection(ctx), Version: config.Version(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance

@@ -1,0 +1,66 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"agentd/client"
+	"agentd/internal/api"
+	"agentd/internal/child"
+	"agentd/internal/companion"
+	"agentd/internal/feature/chores"
+	"agentd/internal/feature/recovery"
+	"agentd/internal/outbound"
+)
+
+// A person is how the daemon reaches the OS user whose agent it serves: it is
+// that user, or else it is isolated and asks the companion.
+type person struct {
+	runners outbound.Runners
+	copyOut recovery.CopyOut
+	inspect companion.Inspector
+	// facts are those about protection that hold for as long as the daemon runs.
+	facts client.Protection
+}
+
+func (d *Daemon) reachPerson(table *api.Table, options Options) person {
+	queue := chores.Register(table, options.Isolated)
+	if !options.Isolated {
+		return person{
+			runners: outbound.Runners{Person: child.Run}, inspect: options.Inspect,
+			facts: client.Protection{Shared: options.Share != ""},
+		}
+	}
+	_, replaced := os.Stat(d.workspace.OldKeysNote())
+	p := person{
+		runners: outbound.Runners{Person: queue.Run}, copyOut: queue.Copy, inspect: queue.Inspect,
+		facts: client.Protection{Isolated: true, OldKeys: replaced == nil},
+	}
+	if options.Runner != "" {
+		p.runners.Confined = child.Through(options.Runner)
+	}
+	return p
+}
+
+// inspectionLimit keeps a companion that hangs, or settings that never end, from holding up a status or an acknowledgement.
+const inspectionLimit = time.Second
+
+// protection returns the facts, with what can be seen of the runtimes now.
+func (p person) protection(ctx context.Context) client.Protection {
+	if p.inspect == nil {
+		return p.facts
+	}
+	ctx, cancel := context.WithTimeout(ctx, inspectionLimit)
+	defer cancel()
+	protection := p.facts
+	var err error
+	protection.Inspection, err = p.inspect(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		protection.Unseen = "reading them took too long"
+	} else if err != nil {
+		protection.Unseen = err.Error()
+	}
+	return protection
+}

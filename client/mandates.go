@@ -123,6 +123,7 @@ type Roles struct {
 // DelegationRequest is the input of [NoteDelegation].
 type DelegationRequest struct {
 	Role string `json:"role"`
+	Key  string `json:"key,omitzero" jsonschema:"names the call, so that it counts once if two hooks report it"`
 }
 
 // RoleRequest is the input of [SetRole]. A new role starts with nothing.

@@ -111,7 +111,9 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	alice.answer("its number", "9", "its number", "1", "its number", "1")
 	line := strings.TrimSpace(alice.see(`agentd setup agentd-\S+\s`))
 
-	must(t, os.WriteFile(filepath.Join(bob.dir, "claude"), []byte("#!/bin/sh\n"), 0o700))
+	for _, program := range []string{"claude", "bwrap", "socat"} {
+		must(t, os.WriteFile(filepath.Join(bob.dir, program), []byte("#!/bin/sh\n"), 0o700))
+	}
 	bob.setup()
 	bob.introduce("Bob")
 	bob.answer("its number", "2", "Paste the code", line[:60], "Paste the rest", line[60:], "its number", "1")

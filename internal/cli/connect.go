@@ -21,7 +21,8 @@ func (a *app) connect() *cobra.Command {
 	names := strings.Join(runtimes.Names(), ", ")
 	command := &cobra.Command{
 		Use: "connect RUNTIME", Short: "Give a runtime the tools, the safety stop, a wake and the skills",
-		Long: "Give a runtime the MCP tools, the pre-tool hook, a wake and the skills of this agent's layers.\n" +
+		Long: "Give a runtime the MCP tools, the pre-tool hook, a wake, the roles and the skills of this agent's layers.\n" +
+			"Unless the daemon is isolated, it also has the runtime hide the workspace, and exits with 3 if it cannot.\n" +
 			"Your other settings are kept, and it is safe to repeat. Only the wake takes the passphrase.\n\nRuntimes: " + names + ".",
 		Example: examples("connect claude-code", "connect openclaw --print", "connect gemini --remove"), ValidArgs: runtimes.Names(),
 		Args: func(_ *cobra.Command, args []string) error {
@@ -37,7 +38,7 @@ func (a *app) connect() *cobra.Command {
 	command.Flags().BoolVar(&printOnly, "print", false, "show what would change, and change nothing")
 	command.Flags().BoolVar(&o.Remove, "remove", false, "take agentd out of the runtime")
 	command.Flags().BoolVar(&o.NoWake, "no-wake", false, "leave the wake as it is")
-	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "connect even if the agent can then read the keys")
+	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "do not hide the workspace, so that the agent can read the keys")
 	command.Flags().StringVar(&o.Thread, "thread", "agentd", "the `name` of the Codex thread to wake")
 	return command
 }
@@ -134,18 +135,31 @@ func (a *app) printConnection(r runtimes.Runtime, plan *runtimes.Plan, removed, 
 	if removed {
 		outcome = "disconnected"
 	}
+	unfinished := slices.ContainsFunc(plan.Changes, func(c runtimes.Change) bool { return c.State != runtimes.Done })
 	switch {
 	case len(plan.Changes) == 0:
 		a.out.line("Nothing to change: %s is %s.", r.Title, outcome)
 	case printOnly:
 		a.out.line("Nothing was changed.")
 		return
-	case slices.ContainsFunc(plan.Changes, func(c runtimes.Change) bool { return c.State != runtimes.Done }):
+	case unfinished:
 		a.out.line("%s is only partly %s.", r.Title, outcome)
 	default:
 		a.out.line("%s is %s.", r.Title, outcome)
 	}
 	if plan.Advice != "" {
 		a.out.line("%s", inert(plan.Advice))
+	}
+	a.printOpenWays("But it is not fully held", plan.Faults)
+	a.printOpenWays("What remains open", plan.Holes)
+}
+
+func (a *app) printOpenWays(heading string, gaps []client.Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	a.out.line("\n%s:", heading)
+	for _, gap := range gaps {
+		a.out.line("  %s", inert(strings.TrimSpace(gap.Detail+" "+gap.Remedy)))
 	}
 }

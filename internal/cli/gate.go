@@ -12,6 +12,7 @@ import (
 	"agentd/internal/child"
 	"agentd/internal/config"
 	"agentd/internal/face/hook"
+	"agentd/internal/face/runtimes"
 	"agentd/internal/task"
 	"agentd/protocol"
 )
@@ -21,7 +22,7 @@ func (a *app) gate() *cobra.Command {
 	command := &cobra.Command{
 		Use: "gate", Short: "Decide on a tool call, as a runtime's pre-tool hook",
 		Long: "Decide on the tool call on standard input, as a runtime's pre-tool hook. It exits with 2 and a reason\n" +
-			"while the agent is stopped, if the call names a key or the store, and if it cannot tell.",
+			"while the agent is stopped, if the call names a key, the store or a hook's settings, and if it cannot tell.",
 		Example: examples("gate < call.json"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			if err := a.checkCall(ctx, machine); err != nil {
@@ -36,19 +37,21 @@ func (a *app) gate() *cobra.Command {
 }
 
 func (a *app) checkCall(ctx context.Context, machine bool) error {
+	var settings hook.Settings
+	settings.Absolute, settings.InProject = runtimes.HookSettings()
 	if machine {
 		wall, stands := config.OwnWall()
 		if !stands {
 			_, err := io.Copy(io.Discard, os.Stdin) // a runtime may take a closed pipe for a failure
 			return err
 		}
-		return hook.Check(ctx, wall.Shared(), os.Stdin)
+		return hook.Check(ctx, wall.Shared(), settings, os.Stdin)
 	}
 	w, err := a.workspace()
 	if err != nil {
 		return err
 	}
-	return hook.Check(ctx, w, os.Stdin)
+	return hook.Check(ctx, w, settings, os.Stdin)
 }
 
 func (a *app) exec() *cobra.Command {

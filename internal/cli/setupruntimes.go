@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"agentd/client"
 	"agentd/internal/face/runtimes"
@@ -29,16 +30,39 @@ func (s *setup) runtimes(ctx context.Context) error {
 	return err
 }
 
-func (s *setup) offerRuntime(ctx context.Context, r client.Runtime) error {
-	if r.Connected && len(r.Faults) == 0 {
+func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
+	r, err := runtimes.Find(found.Name)
+	if err != nil {
+		return err
+	}
+	o := runtimes.Options{Thread: "agentd"}
+	if err := s.describeAgent(ctx, &o); err != nil {
+		return err
+	}
+	question, byDefault := "Connect "+r.Title+"? It can then talk to your peers, and be stopped by you or them.", true
+	plan, err := r.Plan(o)
+	exposure, exposed := errors.AsType[runtimes.Exposure](err)
+	switch {
+	case exposed:
+		say("In %s the agent could read your keys, since %s. Running `agentd isolate` first prevents that.", r.Title, inert(exposure.Reason))
+		question, byDefault, o.Unprotected = "Connect "+r.Title+" all the same?", false, true
+	case err != nil:
+		return fmt.Errorf("%s cannot be connected: %w", r.Title, err)
+	case len(plan.Changes) == 0:
 		say("Done already: %s is connected.", r.Title)
 		return nil
+	case found.Connected:
+		question = r.Title + " is connected, but its settings are out of date. Put them right?"
 	}
-	if yes, err := s.confirm("Connect "+r.Title+"? It can then talk to your peers, and be stopped by you or them.", true); !yes {
+	if !found.Connected && r.HasAgentd() {
+		question, byDefault = r.Title+" is connected to another workspace. Connect it to this one instead?", false
+	}
+	if yes, err := s.confirm(question, byDefault); !yes {
 		return err
 	}
 	if err := s.unlock(ctx); err != nil {
 		return err
 	}
-	return errors.Join(s.connectRuntime(ctx, r.Name, runtimes.Options{Thread: "agentd"}, false), s.out.flush())
+	err = s.connectRuntime(ctx, r.Name, o, false)
+	return errors.Join(err, s.out.flush())
 }

@@ -34,20 +34,41 @@ var emergencyTool = regexp.MustCompile(`^(mcp_+)?agentd[_.]+emergency_(claim|dec
 // maxCall bounds a call, which may hold a whole file.
 const maxCall = 64 << 20
 
+// toolSearch only fetches the definition of a tool, which Claude Code must do before it can call one of ours.
+const toolSearch = "ToolSearch"
+
 // Check returns why the tool call in input must be blocked, or nil if it may run.
-func Check(ctx context.Context, home config.Workspace, input io.Reader) error {
+func Check(ctx context.Context, home config.Workspace, settings Settings, input io.Reader) error {
 	var call Call
-	if err := json.UnmarshalRead(config.Text(io.LimitReader(input, maxCall)), &call, jsontext.AllowInvalidUTF8(true)); err != nil || call.Tool == "" {
+	encoded, err := io.ReadAll(config.Text(io.LimitReader(input, maxCall)))
+	if err != nil || json.Unmarshal(encoded, &call, jsontext.AllowInvalidUTF8(true)) != nil || call.Tool == "" {
 		return errors.New("the hook's input is not a JSON object with a tool_name, so the call is blocked")
 	}
+	if err := checkStop(ctx, home, call); err != nil {
+		return err
+	}
+	if err := checkPaths(call, home, settings); err != nil {
+		return err
+	}
+	if err := checkRole(home, call); err != nil {
+		return err
+	}
+	if err := checkMandate(ctx, home, call); err != nil {
+		return err
+	}
+	noteDelegation(ctx, home, call, encoded)
+	return nil
+}
+
+func checkStop(ctx context.Context, home config.Workspace, call Call) error {
 	standing, err := Standing(ctx, home, client.GateRequest{})
-	if passes := standing.State == safetystop.Paused && emergencyTool.MatchString(call.Tool); err != nil || !passes && standing.Err() != nil {
-		return cmp.Or(err, standing.Err())
+	if err != nil {
+		return err
 	}
-	if file := names(call, home); file != "" {
-		return fmt.Errorf("%s is not for the agent to touch; use the agentd tools instead", file)
+	if standing.State == safetystop.Paused && (emergencyTool.MatchString(call.Tool) || call.Tool == toolSearch) {
+		return nil
 	}
-	return cmp.Or(checkRole(home, call), checkMandate(ctx, home, call))
+	return standing.Err()
 }
 
 // patience is how long a daemon may take to answer, well inside a hook's time-out.

@@ -41,7 +41,7 @@ func TestACallThatNamesAKeyIsBlocked(t *testing.T) {
 		fill := strings.NewReplacer("ABS", string(home), "NAME", name, "ESCAPED", strings.ReplaceAll(name, " ", `\ `)).Replace
 		expect := func(blocked bool, input string) {
 			call := fmt.Sprintf(`{"hook_event_name":"PreToolUse","tool_name":"Tool","cwd":%q,"tool_input":%s}`, user+"/project", input)
-			if err := hook.Check(t.Context(), home, strings.NewReader(call)); (err != nil) != blocked {
+			if err := hook.Check(t.Context(), home, hook.Settings{}, strings.NewReader(call)); (err != nil) != blocked {
 				t.Errorf("%s: got %v, want blocked to be %v", input, err, blocked)
 			}
 		}
@@ -79,7 +79,7 @@ func TestWhatCannotBeReadIsBlocked(t *testing.T) {
 		"", "null", "[]", "{}", "hello", "\x00\xff", `{"tool_name":7}`, `{"tool_name":"Bash"`, `{"tool_name":"Bash"} {}`,
 		`{"tool_name":"Bash","tool_input":1,"tool_input":2}`, `{"tool_name":"Bash","tool_input":` + strings.Repeat("[", 100_000),
 	} {
-		if hook.Check(t.Context(), home, strings.NewReader(input)) == nil {
+		if hook.Check(t.Context(), home, hook.Settings{}, strings.NewReader(input)) == nil {
 			t.Errorf("%.60q passes", input)
 		}
 	}

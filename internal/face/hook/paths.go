@@ -2,7 +2,8 @@ package hook
 
 import (
 	"cmp"
-	"maps"
+	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,36 +14,77 @@ import (
 	"agentd/internal/config"
 )
 
-// A search looks through a call for the workspace's own files. It stops an
-// agent that was talked into reading them, not a program that hides its aim.
+// A search looks through a call for the files that the agent must leave alone. It
+// stops an agent that was talked into touching them, not a program that hides its aim.
 type search struct {
 	protected []string
+	settings  *settingsMatcher // nil within prose
 	expand    *strings.Replacer
 	// hide and show keep the names in a protected path whole while a text is split into words.
-	hide, show      *strings.Replacer
-	user, dir, home string
+	hide, show *strings.Replacer
+	user, dir  string
+	// whole is the directory that no command may take as a whole.
+	whole string
 }
 
 func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|&<>(){}=,`@", r) }
 
-// names returns the protected file that call names, or "".
-func names(call Call, home config.Workspace) string {
+// searchTools read all that is under the folder in which they start.
+var searchTools = []string{"grep_search", "search_file_content", "read_many_files"}
+
+// checkPaths refuses a call that names the workspace's own files, or a hook's settings.
+func checkPaths(call Call, home config.Workspace, settings Settings) error {
+	s := newSearch(call.Dir, home, settings)
+	file := s.value(call.Input)
+	if file != "" && s.settings.found == file {
+		return fmt.Errorf("%s keeps the safety stop on, so it is for the principal alone", file)
+	}
+	if file != "" {
+		return fmt.Errorf("%s is not for the agent to touch; use the agentd tools instead", file)
+	}
+	if !slices.Contains(searchTools, call.Tool) || home.IsShared() {
+		return nil
+	}
+	fields, _ := call.Input.(map[string]any)
+	start, _ := fields["dir_path"].(string)
+	for _, spelling := range spellings(s.expand.Replace(start)) {
+		if within(resolved(absolute(s.dir, spelling)), resolved(string(home))) {
+			return fmt.Errorf("this would search %s too, which is not for the agent to touch; name a folder beside it", home)
+		}
+	}
+	return nil
+}
+
+func newSearch(dir string, home config.Workspace, settings Settings) search {
 	user, _ := os.UserHomeDir()
-	s := search{user: user, home: string(home), dir: call.Dir, protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark(), home.Roles()}}
+	s := search{
+		user: user, dir: dir, whole: string(home), settings: newSettingsMatcher(settings),
+		protected: []string{home.AgentKey(), home.PrincipalKey(), home.Store(), home.StopMark(), home.Roles()},
+	}
+	if wall, ok := home.Wall(); ok {
+		s.whole = string(wall)
+	}
 	passphrase := os.Getenv("AGENTD_PASSPHRASE_FILE")
 	if passphrase != "" {
 		s.protected = append(s.protected, passphrase)
 	}
-	s.hide, s.show = placeholders(filepath.Join(string(home), passphrase))
+	s.hide, s.show = placeholders(filepath.Join(string(home), passphrase, user, walls))
 	replacements := []string{`"`, "", "'", "", `\ `, " ", "file://", "", "~/", user + "/"}
-	for name, value := range map[string]string{"HOME": user, "AGENTD_HOME": string(home), "AGENTD_PASSPHRASE_FILE": passphrase, "XDG_CONFIG_HOME": os.Getenv("XDG_CONFIG_HOME")} {
+	variables := map[string]string{"HOME": user, "AGENTD_HOME": string(home)}
+	for _, name := range []string{
+		"AGENTD_PASSPHRASE_FILE", "XDG_CONFIG_HOME",
+		"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH",
+	} {
+		variables[name] = os.Getenv(name)
+	}
+	for name, value := range variables {
 		replacements = append(replacements, "$"+name, value, "${"+name+"}", value)
 	}
 	s.expand = strings.NewReplacer(replacements...)
 	if s.dir == "" {
 		s.dir, _ = os.Getwd()
 	}
-	return s.value(call.Input)
+	return s
 }
 
 // placeholders swaps each name in path that would be split for one that would not, and back.
@@ -60,10 +102,17 @@ func placeholders(path string) (hide, show *strings.Replacer) {
 func (s search) value(v any) (file string) {
 	switch v := v.(type) {
 	case string:
-		return cmp.Or(s.path(s.dir, v), s.text(v))
+		for _, spelling := range spellings(v) {
+			file = cmp.Or(file, s.path(s.dir, spelling))
+		}
+		if file == "" {
+			return s.text(v)
+		}
 	case []any:
 		for _, item := range v {
-			file = cmp.Or(file, s.value(item))
+			if file := s.value(item); file != "" {
+				return file
+			}
 		}
 	case map[string]any:
 		for _, key := range []string{"workdir", "cwd", "dir_path"} { // where shell tools are told to run
@@ -71,10 +120,40 @@ func (s search) value(v any) (file string) {
 				s.dir = absolute(s.dir, s.expand.Replace(dir))
 			}
 		}
-		return s.value(slices.Collect(maps.Values(v)))
+		for key, item := range v {
+			inner := s
+			if slices.Contains(proseFields, key) {
+				inner.settings = nil
+			}
+			if file := inner.value(item); file != "" {
+				return file
+			}
+		}
 	}
 	return file
 }
+
+// proseFields hold what is written or said. Settings are no secret, so it may mention them.
+var proseFields = []string{"content", "old_string", "new_string", "text", "prompt", "description"}
+
+// spellings returns the paths that a file tool may take path for. Gemini CLI's undo these disguises.
+func spellings(path string) []string {
+	if len(path) > longestPath || !strings.ContainsAny(path, "%@\x00") {
+		return []string{path}
+	}
+	var all []string
+	path = strings.ReplaceAll(path, "\x00", "")
+	for range 4 { // it decodes at each of a few steps
+		all = append(all, path, strings.TrimPrefix(path, "@"), strings.TrimLeft(path, "@/"), strings.TrimPrefix(path, "file://"))
+		if decoded, err := url.PathUnescape(path); err == nil {
+			path = decoded
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+// onlyLooks are the words after which a directory's name is harmless.
+var onlyLooks = []string{"cd", "pushd", "ls", "--home", "AGENTD_HOME"}
 
 func (s search) text(text string) string {
 	text = s.hide.Replace(s.expand.Replace(text))
@@ -86,9 +165,15 @@ func (s search) text(text string) string {
 		if previous == "cd" || previous == "pushd" || previous == "-C" {
 			dir, seen = absolute(dir, word), map[string]bool{}
 		}
-		// A command on the whole directory, such as tar or grep -r, reaches the keys too.
-		if strings.Contains(word, "/") && absolute(dir, word) == s.home && !slices.Contains([]string{"cd", "pushd", "ls", "--home", "AGENTD_HOME"}, previous) {
-			return s.home
+		// A command on a whole directory, such as tar or mv, reaches what is in it.
+		if strings.ContainsAny(word, "/.") && !slices.Contains(onlyLooks, previous) {
+			path := absolute(dir, word)
+			if path == s.whole && strings.Contains(word, "/") {
+				return path
+			}
+			if strings.HasSuffix(strings.TrimSuffix(word, "/"), filepath.Base(path)) && s.settings.holds(path) {
+				return path
+			}
 		}
 		if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
 			if file := s.path(dir, word); file != "" {
@@ -100,13 +185,17 @@ func (s search) text(text string) string {
 	return ""
 }
 
+const longestPath = 4096
+
 // path matches a path or a pattern, also through links.
 func (s search) path(dir, path string) string {
-	const longest = 4096
-	if len(path) > longest {
+	if len(path) > longestPath {
 		return ""
 	}
 	path = absolute(dir, path)
+	if side := walledSide(path); side != "" {
+		return side
+	}
 	info, _ := os.Stat(path)
 	for _, file := range s.protected {
 		if matched, _ := filepath.Match(path, file); matched || strings.EqualFold(path, file) {
@@ -119,7 +208,41 @@ func (s search) path(dir, path string) string {
 			return file
 		}
 	}
+	return s.settings.match(path, info)
+}
+
+// walledSide returns the daemon's side of any user's wall that path, or a pattern, leads into. Only
+// a command with an administrator's rights gets in there, but an agent may have been given those.
+func walledSide(path string) string {
+	separator := string(filepath.Separator)
+	rest, under := strings.CutPrefix(path, walls+separator)
+	user, rest, _ := strings.Cut(rest, separator)
+	name, _, _ := strings.Cut(rest, separator)
+	if !under {
+		return ""
+	}
+	side := string(config.WallOf(user).Workspace())
+	if matched, _ := filepath.Match(name, filepath.Base(side)); matched {
+		return side
+	}
 	return ""
+}
+
+var walls = config.Walls()
+
+// resolved follows the links in path, if it exists.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// within reports whether path is dir or lies under it, in any letter case, as on most Macs.
+func within(dir, path string) bool {
+	dir = strings.TrimSuffix(dir, string(filepath.Separator))
+	return len(path) >= len(dir) && strings.EqualFold(path[:len(dir)], dir) &&
+		(len(path) == len(dir) || os.IsPathSeparator(path[len(dir)]))
 }
 
 func same(a, b string) bool {

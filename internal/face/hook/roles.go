@@ -3,6 +3,8 @@ package hook
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,11 +23,39 @@ func checkRole(home config.Workspace, call Call) error {
 	if err != nil {
 		return fmt.Errorf("cannot tell what this sub-agent may do: %w", err)
 	}
-	name := call.AgentType[strings.LastIndexByte(call.AgentType, ':')+1:] // after a plugin's prefix
-	if role, err := mandate.FindRole(roles, name); err == nil {
+	if role, err := mandate.FindRole(roles, withoutPlugin(call.AgentType)); err == nil {
 		return allow(role.Name, role.Limits, call)
 	}
 	return nil
+}
+
+func withoutPlugin(subAgent string) string { return subAgent[strings.LastIndexByte(subAgent, ':')+1:] }
+
+// spawners are the tools that start a sub-agent, each with the field that names it.
+var spawners = map[string]string{
+	"Agent": "subagent_type", "Task": "subagent_type", "invoke_agent": "agent_name",
+	"spawn_agent": "agent_type", "sessions_spawn": "agentId",
+}
+
+// noteDelegation has the daemon count a call that starts a sub-agent. A count is never a reason to block one.
+func noteDelegation(ctx context.Context, home config.Workspace, call Call, encoded []byte) {
+	field, spawns := spawners[call.Tool]
+	fields, _ := call.Input.(map[string]any)
+	subAgent, _ := fields[field].(string)
+	if !spawns || subAgent == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience/2)
+	defer cancel()
+	conn, err := client.Dial(ctx, string(home))
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	// The user's hook and the machine's are given the same bytes, which hold the call's id or its time.
+	digest := sha256.Sum256(encoded)
+	request := client.DelegationRequest{Role: withoutPlugin(subAgent), Key: hex.EncodeToString(digest[:])}
+	_, _ = client.NoteDelegation.Call(ctx, conn, request)
 }
 
 // checkMandate applies a worker's mandate, which only the daemon can vouch for.
@@ -45,6 +75,9 @@ func checkMandate(ctx context.Context, home config.Workspace, call Call) error {
 }
 
 func allow(role string, limits mandate.Limits, call Call) error {
+	if call.Tool == toolSearch {
+		return nil
+	}
 	if err := limits.Allow(call.Tool, command(call.Input)); err != nil {
 		return fmt.Errorf("the role %s does not allow this: %w", role, err)
 	}

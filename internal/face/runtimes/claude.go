@@ -5,10 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"agentd/internal/mandate"
 )
 
 // claude is Claude Code.
 type claude struct {
+	home, dir     string
 	registry      registry
 	hook, managed hook
 }
@@ -19,6 +23,7 @@ func newClaude(home string) Runtime {
 	admin := machinePath("/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`)
 	hookIn := func(file string) hook { return hook{file: file, event: "PreToolUse", timeout: 5, onFailure: "block"} }
 	c := claude{
+		home: home, dir: dir,
 		registry: registry{filepath.Join(cmp.Or(moved, home), ".claude.json"), []string{"mcpServers", "agentd"}},
 		hook:     hookIn(filepath.Join(dir, "settings.json")),
 		managed:  hookIn(filepath.Join(admin, "managed-settings.json")),
@@ -26,38 +31,119 @@ func newClaude(home string) Runtime {
 	return Runtime{
 		Name: "claude-code", Title: "Claude Code", aliases: []string{"claude", "claudecode"},
 		program: "claude", dir: dir, skills: filepath.Join(dir, "skills"), driver: c,
-		settings:        []string{c.registry.file, c.hook.file, c.managed.file},
-		projectSettings: []string{".claude/settings.json", ".claude/settings.local.json"},
+		settings:        []string{c.registry.file, c.hook.file, c.managed.file, c.dropIns()},
+		projectSettings: claudeProjectFiles,
+		moreSettings:    func() []string { return slices.Concat(c.managedFiles(), c.projectFiles()) },
 	}
 }
 
 func (c claude) plan(p *Plan) error {
-	p.Advice = "To have it woken by mail, start it with: claude --dangerously-load-development-channels server:agentd"
 	s := p.o.server()
-	add := slices.Concat([]string{"mcp", "add", "--scope", "user", "--transport", "stdio", "agentd", "--", s.Command}, s.Args)
+	add := []string{"mcp", "add", "--scope", "user", "--transport", "stdio", "agentd", "--", s.Command}
+	remove := []string{"mcp", "remove", "--scope", "user", "agentd"}
 	return inOrder(
 		func() error { return p.planHook(c.hook) },
+		func() error { return c.planSandbox(p) },
+		// Without this a turn that nobody attends is refused every tool of ours.
+		func() error { return p.planSettings("mcp", c.hook.file, listed("permissions.allow", "mcp__agentd")) },
 		p.planSkills,
-		func() error {
-			return p.planServer(c.registry, add, []string{"mcp", "remove", "--scope", "user", "agentd"})
-		},
+		func() error { return p.planRoles(filepath.Join(c.dir, "agents"), ".md", claudeRole) },
+		func() error { return p.planServer(c.registry, append(add, s.Args...), remove) },
+		func() error { return c.planWake(p) },
 	)
 }
 
-func (c claude) planMachine(p *Plan) error { return p.planHook(c.managed) }
-
-func (c claude) inspect(t Target, r *report) error {
-	var off bool
-	serves, serverErr := c.registry.serves(t)
-	own, ownErr := c.hook.guards(t)
-	locked, lockedErr := c.managed.guards(t)
-	r.Connected = serves || own
-	if err := cmp.Or(serverErr, ownErr, lockedErr, lookUp(c.hook.file, &off, "disableAllHooks")); err != nil {
+func (c claude) planMachine(p *Plan) error {
+	if err := p.planHook(c.managed); err != nil {
 		return err
 	}
-	r.Gated, r.Locked = locked || (own && !off), locked
-	if !r.Gated {
-		r.fault(r.reconnect(), "Claude Code does not run the hook.")
+	return p.planSettings("hook", c.managed.file, byDefault("env."+claudeShellPrefix, ""))
+}
+
+// planWake runs a turn with no terminal, since a channel reaches only a session that was started for it.
+func (c claude) planWake(p *Plan) error {
+	projects, err := c.projects()
+	if err != nil {
+		return err
 	}
-	return nil
+	dir := p.wakeDir(func(dir string) bool {
+		for folder, project := range projects {
+			if project.Trusted && within(folder, dir) {
+				return true
+			}
+		}
+		return false
+	})
+	return p.planWakeIn(dir, "--continue", "-p", "{text}")
+}
+
+func (c claude) planSandbox(p *Plan) error {
+	if !p.wantsSandbox() {
+		return p.planSettings("sandbox", c.hook.file)
+	}
+	if err := canSandbox("socat"); err != nil {
+		return p.exposed("%v", err)
+	}
+	if slices.ContainsFunc(p.o.secrets(), func(dir string) bool { return strings.ContainsAny(dir, claudePatternMarks) }) {
+		return p.exposed("its sandbox cannot hide a folder whose path has any of %s", claudePatternMarks)
+	}
+	layers, err := c.readLayers()
+	if err != nil {
+		return err
+	}
+	if leak := c.leak(p.o.Target, layers); leak != "" {
+		return p.exposed("%s", leak)
+	}
+
+	wanted := []setting{
+		set("sandbox.enabled", true), set("sandbox.failIfUnavailable", true), set("sandbox.allowUnsandboxedCommands", false),
+	}
+	// Left alone, a sandbox also ends the prompts for commands, which is not ours to decide.
+	ours, err := p.edited(c.hook.file, wanted[0])
+	if err != nil {
+		return err
+	}
+	if ours || !isOn(layers.user.Sandbox.Enabled) {
+		wanted = append(wanted, byDefault("sandbox.autoAllowBashIfSandboxed", false))
+	}
+	for _, dir := range p.o.secrets() {
+		wanted = append(wanted,
+			listed("sandbox.filesystem.denyRead", dir), listed("sandbox.filesystem.denyWrite", dir),
+			listed("permissions.deny", claudeRule("Read", dir)), listed("permissions.deny", claudeRule("Edit", dir)))
+	}
+	// It guards its own settings. Started in the home, it could write the hook's program, and other runtimes' settings.
+	for _, path := range c.othersToGuard(p) {
+		wanted = append(wanted, listed("sandbox.filesystem.denyWrite", path))
+	}
+	return p.planSettings("sandbox", c.hook.file, wanted...)
+}
+
+// claudePatternMarks make a pattern of a path, and the sandbox ignores patterns on Linux.
+const claudePatternMarks = `*?[](){}|+"`
+
+// claudeRule is a permission rule for a file tool in all of dir. One slash would be the project's root.
+func claudeRule(tool, dir string) string { return tool + "(/" + dir + "/**)" }
+
+func (c claude) othersToGuard(p *Plan) []string {
+	paths := []string{p.o.Binary}
+	for _, r := range table(c.home) {
+		if r.Name != p.r.Name {
+			paths = append(paths, r.settings...)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !within(c.home, path) })
+}
+
+// claudeRole leaves the rest to the hook, which is told which sub-agent makes each call.
+func claudeRole(specialty mandate.Specialty, role mandate.Role) []byte {
+	if slices.Contains(role.Tools, "*") && !role.ReadOnly {
+		return markdownRole(specialty, role, nil)
+	}
+	tools := toolsFor(role, "Read", "Grep", "Glob", "Bash", "WebSearch", "WebFetch", "Write", "Edit")
+	for _, tool := range role.Tools {
+		if strings.HasPrefix(tool, "mcp__") {
+			tools = append(tools, tool)
+		}
+	}
+	return markdownRole(specialty, role, tools)
 }

@@ -71,6 +71,8 @@ func lookUp(path string, v any, keys ...string) error {
 	return err
 }
 
+func isOn(setting *bool) bool { return setting != nil && *setting }
+
 func isOff(setting *bool) bool { return setting != nil && !*setting }
 
 func lineOf(err error, text string) string {
@@ -216,13 +218,15 @@ func (d *document) insert(container *hujson.Value, depth int, key string, value 
 }
 
 // remove drops the value under keys, and then the parents that this emptied.
-func (d *document) remove(keys ...string) {
+func (d *document) remove(keys ...string) (removed bool) {
 	way := keys[:len(keys)-1]
 	parent, _ := d.find('{', way...)
 	target, _ := d.member(keys...)
-	if drop(parent, func(v *hujson.Value) bool { return v == target }) {
-		d.prune(way...)
+	if !drop(parent, func(v *hujson.Value) bool { return v == target }) {
+		return false
 	}
+	d.prune(way...)
+	return true
 }
 
 // prune drops the value under keys if it holds nothing, and then its parents likewise.

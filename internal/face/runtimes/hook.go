@@ -2,8 +2,10 @@ package runtimes
 
 import (
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -16,6 +18,7 @@ type hook struct {
 	file, event string
 	timeout     int // in the runtime's own unit
 	onFailure   string
+	powerShell  bool // runs its line, and not a POSIX shell
 }
 
 type hookGroup struct {
@@ -35,15 +38,36 @@ func (t Target) gate() []string { return []string{t.Binary, "gate", "--home", t.
 // orBlock makes a block of a missing or crashed binary, whose status would let the tool run.
 const orBlock = " || exit 2"
 
-// machineLine is the hook of the whole machine.
-func machineLine(binary string) string { return child.ShellLine(binary, "gate", "--machine") + orBlock }
+// orBlockInPowerShell does so in PowerShell, which on Windows has no ||.
+const orBlockInPowerShell = "; if (-not $?) { exit 2 }"
 
-// hookLine is the line that this plan installs.
-func (p *Plan) hookLine() string {
+// gate is the command that this plan's hook runs.
+func (p *Plan) gate() []string {
 	if p.machine {
-		return machineLine(p.o.Binary)
+		return []string{p.o.Binary, "gate", "--machine"}
 	}
-	return child.ShellLine(p.o.gate()...) + orBlock
+	return p.o.gate()
+}
+
+// hookLine is that command for a POSIX shell.
+func (p *Plan) hookLine() string { return child.ShellLine(p.gate()...) + orBlock }
+
+// line is that command for the shell that runs h.
+func (h hook) line(p *Plan) string {
+	if !h.powerShell {
+		return p.hookLine()
+	}
+	words := p.gate()
+	for i, word := range words {
+		if filepath.IsAbs(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", "''") + "'"
+		}
+	}
+	return "& " + strings.Join(words, " ") + orBlockInPowerShell
+}
+
+func (h hook) group(p *Plan) hookGroup {
+	return hookGroup{".*", []hookCommand{{"command", h.line(p), h.timeout, h.onFailure}}}
 }
 
 const shellWord = `((?:[^\s'\\;&|]|'[^']*'|\\.)+)`
@@ -61,6 +85,9 @@ type gateCall struct {
 }
 
 func parseGate(line string) (_ gateCall, ok bool) {
+	if command, ok := strings.CutSuffix(line, orBlockInPowerShell); ok {
+		line = strings.ReplaceAll(strings.TrimPrefix(command, "& "), "''", `'\''`) + orBlock
+	}
 	match := gateLine.FindStringSubmatch(line)
 	if match == nil {
 		return gateCall{}, false
@@ -82,10 +109,24 @@ func (t Target) guards(line string) bool {
 	return ok && t.isHome(call.home) && t.isBinary(call.binary)
 }
 
-func matchesEveryTool(matcher string) bool { return slices.Contains([]string{".*", "*", ""}, matcher) }
+// blocks reports whether the runtime waits for a command of group before every tool, and heeds its status.
+func (h hook) blocks(group, command *hujson.Value) bool {
+	if !slices.Contains([]string{".*", "*", ""}, text(group.Find("/matcher"))) || text(command.Find("/type")) != "command" {
+		return false
+	}
+	// Each of these has it run in the background, only sometimes, otherwise, or under a name that can be disabled.
+	for _, key := range []string{"async", "asyncRewake", "once", "if", "args", "shell", "name"} {
+		if v := command.Find("/" + key); v != nil && text(v) != "false" {
+			return false
+		}
+	}
+	// A hook that is cut short lets the tool run.
+	timeout, err := strconv.ParseFloat(text(command.Find("/timeout")), 64)
+	return err != nil || timeout >= float64(h.timeout)
+}
 
-// lines returns our commands among those that run before every tool.
-func (h hook) lines() ([]string, error) {
+// linesFor returns the file's hooks for this workspace. Other settings may keep them from running.
+func (h hook) linesFor(t Target) ([]string, error) {
 	d, err := openDocument(h.file)
 	if err != nil {
 		return nil, err
@@ -93,9 +134,9 @@ func (h hook) lines() ([]string, error) {
 	groups, err := d.find('[', "hooks", h.event)
 	var lines []string
 	for _, group := range entries(groups) {
-		for _, c := range entries(group.value.Find("/hooks")) {
-			line := text(c.value.Find("/command"))
-			if gateLine.MatchString(line) && matchesEveryTool(text(group.value.Find("/matcher"))) {
+		for _, command := range entries(group.value.Find("/hooks")) {
+			line := text(command.value.Find("/command"))
+			if t.guards(line) && h.blocks(group.value, command.value) {
 				lines = append(lines, line)
 			}
 		}
@@ -103,10 +144,10 @@ func (h hook) lines() ([]string, error) {
 	return lines, err
 }
 
-// guards reports whether the file has a hook for this workspace. Other settings may keep it from running.
+// guards reports whether there is any.
 func (h hook) guards(t Target) (bool, error) {
-	lines, err := h.lines()
-	return slices.ContainsFunc(lines, t.guards), err
+	lines, err := h.linesFor(t)
+	return len(lines) > 0, err
 }
 
 // planHook leaves h with exactly one hook of ours, or with none.
@@ -120,9 +161,9 @@ func (p *Plan) planHook(h hook) error {
 		return err
 	}
 	// One hook that is already right stays, with whatever the user has tuned in it.
-	line, kept := p.hookLine(), false
-	dropped := dropGates(groups, func(matcher, command string) bool {
-		keep := !kept && !p.o.Remove && command == line && matchesEveryTool(matcher)
+	line, kept := h.line(p), false
+	dropped := dropGates(groups, func(group, command *hujson.Value) bool {
+		keep := !kept && !p.o.Remove && text(command.Find("/command")) == line && h.blocks(group, command)
 		kept = kept || keep
 		return keep
 	})
@@ -130,7 +171,7 @@ func (p *Plan) planHook(h hook) error {
 	switch {
 	case !p.o.Remove && !kept:
 		c.Detail = "hooks." + h.event + " runs " + line
-		err = d.push(hookGroup{".*", []hookCommand{{"command", line, h.timeout, h.onFailure}}}, "hooks", h.event)
+		err = d.push(h.group(p), "hooks", h.event)
 	case dropped:
 		d.prune("hooks", h.event)
 	default:
@@ -141,12 +182,12 @@ func (p *Plan) planHook(h hook) error {
 }
 
 // dropGates takes our commands out of groups, but for those to keep, and then any group that this emptied.
-func dropGates(groups *hujson.Value, keep func(matcher, command string) bool) (dropped bool) {
+func dropGates(groups *hujson.Value, keep func(group, command *hujson.Value) bool) (dropped bool) {
 	drop(groups, func(group *hujson.Value) bool {
 		commands := group.Find("/hooks")
 		hit := drop(commands, func(c *hujson.Value) bool {
-			command := text(c.Find("/command"))
-			return gateLine.MatchString(command) && !keep(text(group.Find("/matcher")), command)
+			_, ours := parseGate(text(c.Find("/command")))
+			return ours && !keep(group, c)
 		})
 		dropped = dropped || hit
 		return hit && vacant(commands)

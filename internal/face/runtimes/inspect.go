@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"agentd/client"
 )
@@ -27,8 +30,47 @@ func Files() []string {
 	var files []string
 	for _, r := range known {
 		files = append(files, r.settings...)
+		if r.moreSettings != nil {
+			files = append(files, r.moreSettings()...)
+		}
 	}
 	return files
+}
+
+// HookSettings returns what keeps any runtime's hook on: the user's and the
+// machine's files and directories, and those of a project, relative to it.
+func HookSettings() (absolute, inProject []string) {
+	home, _ := os.UserHomeDir() // with none, the rest still counts
+	for _, r := range table(home) {
+		absolute = append(absolute, r.settings...)
+		inProject = append(inProject, r.projectSettings...)
+	}
+	return slices.DeleteFunc(absolute, func(path string) bool { return !filepath.IsAbs(path) }), inProject
+}
+
+// projectFiles returns the paths that names have in each of dirs, and in the current directory.
+func projectFiles(dirs []string, names ...string) []string {
+	if here, err := os.Getwd(); err == nil {
+		dirs = append(dirs, here)
+	}
+	var files []string
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		for _, name := range names {
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	return files
+}
+
+// fromSettings makes a path absolute as a runtime does one in the settings of project.
+func fromSettings(home, project, path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(project, path)
 }
 
 func (r Runtime) inspect(t Target) client.Runtime {

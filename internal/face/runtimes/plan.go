@@ -63,6 +63,9 @@ type Plan struct {
 	Runtime string   `json:"runtime"`
 	Changes []Change `json:"changes"`
 	Advice  string   `json:"advice,omitzero"`
+	// Faults and Holes are those that [Inspect] finds once the plan has been applied.
+	Faults []client.Gap `json:"faults,omitempty"`
+	Holes  []client.Gap `json:"holes,omitempty"`
 
 	r         Runtime
 	o         Options
@@ -87,6 +90,12 @@ func (r Runtime) Plan(o Options) (*Plan, error) {
 	return p, nil
 }
 
+// HasAgentd reports whether the runtime has our hook or our server, for whichever workspace.
+func (r Runtime) HasAgentd() bool {
+	removal, err := r.Plan(Options{Remove: true, NoWake: true})
+	return err == nil && slices.ContainsFunc(removal.Changes, func(c Change) bool { return c.Part == "hook" || c.Part == "mcp" })
+}
+
 // Apply makes the planned changes. One that fails does not stop the others.
 func (p *Plan) Apply(ctx context.Context) error {
 	var failures error
@@ -103,6 +112,10 @@ func (p *Plan) Apply(ctx context.Context) error {
 		default:
 			c.State, c.Reason, failures = Failed, err.Error(), errors.Join(failures, err)
 		}
+	}
+	if !p.machine && !p.o.Remove {
+		found := p.r.inspect(p.o.Target)
+		p.Faults, p.Holes = found.Faults, found.Holes
 	}
 	return failures
 }
@@ -127,13 +140,25 @@ func inOrder(steps ...func() error) error {
 	return nil
 }
 
+// An Exposure is the error of a plan that would leave the agent able to read the keys.
+type Exposure struct {
+	Reason string // a clause
+}
+
+func (e Exposure) Error() string { return e.Unwrap().Error() }
+
+// Unwrap makes it a refusal.
+func (e Exposure) Unwrap() error {
+	return protocol.Refused.Errorf("the agent could read the keys, since %s. Run `agentd isolate` first, "+
+		"or accept that with --unprotected", e.Reason)
+}
+
 // exposed refuses to connect an agent that could read the keys, for the reason given, unless that was accepted.
 func (p *Plan) exposed(format string, args ...any) error {
-	if p.o.Remove || p.o.Unprotected || p.o.keysApart() {
+	if !p.wantsSandbox() {
 		return nil
 	}
-	return protocol.Refused.Errorf("the agent could read the keys, since %s. Run `agentd isolate` first, "+
-		"or accept that with --unprotected", fmt.Sprintf(format, args...))
+	return Exposure{fmt.Sprintf(format, args...)}
 }
 
 // document returns a settings file with the edits planned so far, so that several parts can change one file.

@@ -26,6 +26,8 @@ type Runtime struct {
 	settings []string
 	// projectSettings are such files of any project, relative to it.
 	projectSettings []string
+	// moreSettings, if set, looks for further files that [Inspect] reads.
+	moreSettings func() []string
 
 	driver driver
 }

@@ -110,8 +110,6 @@ func TestRegistersThroughTheRuntime(t *testing.T) {
 			"mcp|add|agentd|--command|BIN|--arg|mcp|--arg|--home|--arg|HOME|", "mcp|unset|agentd|"},
 		{"codex", ".codex/config.toml", "[mcp_servers.agentd]\ncommand = BIN\nargs = ARGS\n",
 			"mcp|add|agentd|--|BIN|mcp|--home|HOME|", "mcp|remove|agentd|"},
-		{"gemini", ".gemini/settings.json", `{"mcpServers":{"agentd":{"command":BIN,"args":ARGS}}}`,
-			"mcp|add|-s|user|agentd|BIN|--|mcp|--home|HOME|", "mcp|remove|-s|user|agentd|"},
 	} {
 		t.Run(c.program, func(t *testing.T) {
 			u := newUser(t)
@@ -177,11 +175,11 @@ func TestSettingsComeBackByteForByte(t *testing.T) {
 	}
 }
 
-// hookLine returns the last command in a settings file.
+// hookLine returns the last hook of ours in a settings file.
 func (u *user) hookLine(file string) (line string) {
 	plain, err := hujson.Standardize([]byte(strings.TrimPrefix(u.files()[file], "\ufeff") + "\n"))
 	u.check(err)
-	for _, match := range regexp.MustCompile(`"command": ?("(?:[^"\\]|\\.)*")`).FindAllSubmatch(plain, -1) {
+	for _, match := range regexp.MustCompile(`"command": ?("(?:[^"\\]|\\.)* gate(?:[^"\\]|\\.)*")`).FindAllSubmatch(plain, -1) {
 		u.check(json.Unmarshal(match[1], &line))
 	}
 	return line

@@ -18,12 +18,21 @@ type setting struct {
 	Value jsontext.Value `json:"value"`
 	// Listed is set if Value is one element of the list under Keys.
 	Listed bool `json:"listed,omitzero"`
+	// yields is set if a value that the file has already is to stay.
+	yields bool
 }
 
 // set wants value under the dotted path.
 func set(path string, value any) setting {
 	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // plain data has no error
 	return setting{Keys: strings.Split(path, "."), Value: encoded}
+}
+
+// byDefault wants value under the dotted path, unless there is one.
+func byDefault(path string, value any) setting {
+	s := set(path, value)
+	s.yields = true
+	return s
 }
 
 // listed wants value in the list under the dotted path.
@@ -70,20 +79,33 @@ func undoFile(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".agentd-undo")
 }
 
+// withEdits is [Plan.document] with the list of our earlier edits read.
+func (p *Plan) withEdits(path string) (*document, error) {
+	d, err := p.document(path)
+	if err != nil || d.edits != nil {
+		return d, err
+	}
+	return d, lookUp(undoFile(path), &d.edits)
+}
+
+// edited reports whether it was `connect` that made s in the file at path.
+func (p *Plan) edited(path string, s setting) (bool, error) {
+	d, err := p.withEdits(path)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(d.edits, func(e edit) bool { return e.Setting.is(s) }), nil
+}
+
 // planSettings gives the JSON file at path the wanted settings of one part, and undoes that part's earlier
 // edits that are no longer wanted, which with [Options.Remove] is all. Call it once for a file and a part.
 func (p *Plan) planSettings(part, path string, wanted ...setting) error {
 	if p.o.Remove {
 		wanted = nil
 	}
-	d, err := p.document(path)
+	d, err := p.withEdits(path)
 	if err != nil {
 		return err
-	}
-	if d.edits == nil {
-		if err := lookUp(undoFile(path), &d.edits); err != nil {
-			return err
-		}
 	}
 	var details []string
 	kept := []edit{}
@@ -151,6 +173,8 @@ func (d *document) apply(s setting) (was jsontext.Value, changed bool, err error
 		return nil, false, err
 	case v == nil:
 		return nil, true, d.put(s.Value, s.Keys...)
+	case s.yields:
+		return nil, false, nil
 	}
 	was = plain(v)
 	return was, true, overwrite(v, s.Value)

@@ -1,7 +1,10 @@
 package runtimes
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"agentd/client"
@@ -10,7 +13,39 @@ import (
 )
 
 // planWakeCommand sets a wake that runs the runtime's program with args, or removes it.
-func (p *Plan) planWakeCommand(args ...string) {
+func (p *Plan) planWakeCommand(args ...string) { p.planCommand("", args) }
+
+// ownWakeDir is an empty folder for the turns that a wake starts.
+func (p *Plan) ownWakeDir() string { return filepath.Join(p.r.dir, "agentd-wakes") }
+
+// wakeDir chooses where a wake runs: where it has so far, or else here, but only if the user has told the
+// runtime to trust that folder. A turn with no terminal would take up a folder's settings without asking.
+func (p *Plan) wakeDir(trusted func(dir string) bool) string {
+	here, _ := os.Getwd()
+	for _, dir := range []string{p.storedWake().Dir, here} {
+		if dir != "" && dir != p.ownWakeDir() && trusted(dir) {
+			return dir
+		}
+	}
+	return p.ownWakeDir()
+}
+
+// planWakeIn is [Plan.planWakeCommand] in the folder that [Plan.wakeDir] chose.
+func (p *Plan) planWakeIn(dir string, args ...string) error {
+	if p.o.NoWake && !p.o.Remove {
+		return nil
+	}
+	const note = "agentd starts a turn in this folder when the agent has mail.\n"
+	wanted := dir == p.ownWakeDir() && !p.o.Remove
+	if err := p.own("wake", filepath.Join(p.ownWakeDir(), "README"), []byte(note), wanted); err != nil {
+		return err
+	}
+	p.planCommand(dir, args)
+	return nil
+}
+
+// planCommand takes "" for the folder that the wake has, or else this one.
+func (p *Plan) planCommand(dir string, args []string) {
 	if p.o.NoWake {
 		return
 	}
@@ -21,13 +56,23 @@ func (p *Plan) planWakeCommand(args ...string) {
 	w := client.Wake{Name: p.r.Name, Command: append([]string{p.r.program}, args...)}
 	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: child.ShellLine(w.Command...)}
 	if p.o.keysApart() && !p.o.walled() {
-		p.leave(c, "the daemon would run it as its own user; keep this running as yourself instead: %s",
-			child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...))
-	} else if here, err := wake.Here(w); err != nil {
+		watch := child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...)
+		if dir != "" {
+			watch = child.ShellLine("cd", dir) + " && " + watch
+		}
+		p.leave(c, "the daemon would run it as its own user; keep this running as yourself instead: %s", watch)
+		return
+	}
+	w, err := wake.Here(w)
+	if err != nil {
 		p.leave(c, "%v; run this again once %s is on PATH", err, p.r.program)
-	} else if !slices.Equal(p.storedWake().Command, here.Command) {
-		c.Detail += ", in " + here.Dir
-		p.setWake(c, here)
+		return
+	}
+	stored := p.storedWake()
+	w.Dir = cmp.Or(dir, stored.Dir, w.Dir)
+	if !slices.Equal(stored.Command, w.Command) || stored.Dir != w.Dir {
+		c.Detail += ", in " + w.Dir
+		p.setWake(c, w)
 	}
 }
 

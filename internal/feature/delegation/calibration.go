@@ -2,8 +2,11 @@ package delegation
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"agentd/client"
 	"agentd/internal/api"
@@ -43,11 +46,34 @@ func (f *feature) noteDelegation(_ context.Context, _ *api.Caller, r client.Dele
 	if err != nil {
 		return client.None{}, err
 	}
+	if r.Key != "" && !f.delegations.add(r.Key) {
+		return client.None{}, nil
+	}
 	f.db.Later(func(tx *store.Tx) error {
 		tally.Delegated.Note(tx, role.Name)
 		return nil
 	}, func(error) {})
 	return client.None{}, nil
+}
+
+// recentKeys remembers the last few keys. That is enough, since a runtime runs its hooks for one call together.
+type recentKeys struct {
+	mu      sync.Mutex
+	digests [64][sha256.Size]byte
+	next    int
+}
+
+// add reports whether key is new.
+func (r *recentKeys) add(key string) bool {
+	digest := sha256.Sum256([]byte(key))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if slices.Contains(r.digests[:], digest) {
+		return false
+	}
+	r.digests[r.next] = digest
+	r.next = (r.next + 1) % len(r.digests)
+	return true
 }
 
 // accountable returns whose record a worker's doings go on: a peer's id, or a role's name.

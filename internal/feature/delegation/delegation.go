@@ -38,6 +38,8 @@ type feature struct {
 	mandates *store.Records[held]
 	lapse    timer.Timer
 
+	delegations recentKeys
+
 	offers        outbound.Sender[offer]
 	reports       outbound.Sender[report]
 	cancellations outbound.Sender[cancellation]

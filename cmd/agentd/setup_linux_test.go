@@ -111,8 +111,9 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	alice.answer("its number", "9", "its number", "1", "its number", "1")
 	line := strings.TrimSpace(alice.see(`agentd setup agentd-\S+\s`))
 
-	for _, program := range []string{"claude", "bwrap", "socat"} {
-		must(t, os.WriteFile(filepath.Join(bob.dir, program), []byte("#!/bin/sh\n"), 0o700))
+	const register = `printf '{"mcpServers": {"agentd": {"command": "%s", "args": ["mcp", "--home", "%s"]}}}' "$9" "${12}" >~/.claude.json`
+	for program, script := range map[string]string{"claude": register, "bwrap": "", "socat": ""} {
+		must(t, os.WriteFile(filepath.Join(bob.dir, program), []byte("#!/bin/sh\n"+script), 0o700))
 	}
 	bob.setup()
 	bob.introduce("Bob")

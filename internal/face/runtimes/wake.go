@@ -70,7 +70,7 @@ func (p *Plan) planCommand(dir string, args []string) {
 	}
 	stored := p.storedWake()
 	w.Dir = cmp.Or(dir, stored.Dir, w.Dir)
-	if !slices.Equal(stored.Command, w.Command) || stored.Dir != w.Dir {
+	if !slices.Equal(stored.Command, w.Command) || stored.Dir != w.Dir || stored.Path == "" {
 		c.Detail += ", in " + w.Dir
 		p.setWake(c, w)
 	}

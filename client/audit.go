@@ -8,8 +8,8 @@ import (
 // The operations on the log.
 var (
 	Log = op[LogRequest, LogPage]("log", Agent,
-		"Read the log of what was sent, received, refused and decided.",
-		readOnly, whileStopped)
+		"Read the log of what was sent and received, also what has been acknowledged.",
+		tool("history"), readOnly, whileStopped)
 	Verify = op[None, Verified]("audit.verify", Agent,
 		"Check every entry of the log against its signed checkpoint.",
 		readOnly, whileStopped)
@@ -27,6 +27,11 @@ type LogRequest struct {
 	Messages bool `json:"messages,omitzero"`
 	// Before, without From, leaves out the entry with that index and all later ones.
 	Before uint64 `json:"before,omitzero"`
+	// ID asks for the one entry that sent or received that message. Nothing else then narrows it.
+	ID protocol.MessageID `json:"id,omitzero"`
+	// Reading says that the agent itself reads the entries, and not a person who looks on. A
+	// peer's message among them then makes its next send a turn, as one in the inbox does.
+	Reading bool `json:"reading,omitzero"`
 
 	From *uint64 `json:"from,omitzero"`
 	// Wait, with From, is how long to wait if nothing matches yet.

@@ -9,7 +9,7 @@ import (
 // The operations that pass facts between peers.
 var (
 	Ask = op[AskRequest, Answer]("ask", Agent,
-		"Ask a peer for a fact by name, or with no name for the list of what can be asked. Its daemon answers by itself.",
+		"Ask a peer for a fact by name, or with no name for the list of what can be asked.",
 		tool("ask"))
 	Share = op[ShareRequest, Sent]("share", Agent,
 		"Offer a peer one of our facts by name, without seeing its value.",
@@ -27,10 +27,10 @@ var (
 
 // AskRequest is the input of [Ask].
 type AskRequest struct {
-	Peer    string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
-	Name    string  `json:"name,omitzero" jsonschema:"the name of the fact; leave it out to list them"`
+	Peer    string  `json:"peer"`
+	Name    string  `json:"name,omitzero"`
 	Purpose string  `json:"purpose,omitzero" jsonschema:"why it is needed, for the other principal to read; needed with a name"`
-	Wait    Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the answer" default:"10"`
+	Wait    Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the answer" default:"10" mcp:"rare"`
 }
 
 // The states of an [Answer]. Until there is one, its state is the request's own.
@@ -63,17 +63,17 @@ type Askable struct {
 
 // ShareRequest is the input of [Share].
 type ShareRequest struct {
-	Peer string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
+	Peer string  `json:"peer"`
 	Name string  `json:"name"`
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the receipt"`
 }
 
 // EmergencyRequest is the input of [Claim] and [Declare].
 type EmergencyRequest struct {
-	Peer      string  `json:"peer" jsonschema:"the peer's name, or its principal's"`
+	Peer      string  `json:"peer"`
 	Condition string  `json:"condition" jsonschema:"physical-danger, medical, child-safety or financial-crime"`
 	Reason    string  `json:"reason" jsonschema:"what has happened, for both principals to read"`
-	Wait      Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the peer" default:"10"`
+	Wait      Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the peer" default:"10" mcp:"rare"`
 }
 
 // Claimed is the output of [Claim]. Its state is [Released] once there are facts.

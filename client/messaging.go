@@ -5,8 +5,7 @@ import "agentd/protocol"
 // The operations on messages.
 var (
 	Send = op[SendRequest, Sent]("send", Agent,
-		"Send a text to a peer. It is on disk when this returns, and is delivered even if the peer is away now. "+
-			"To give a fact from the vault, use share instead.",
+		"Send a text to a peer. It is delivered even if the peer is away now. Never retype a fact from the vault: share it.",
 		tool("send"))
 	SendBatch = op[BatchRequest, Batch]("send.batch", Agent,
 		"Send several texts to one peer, in order and in one commit.")
@@ -17,7 +16,7 @@ var (
 		"List what peers have sent, oldest first, or wait for something. An item stays until it is acknowledged.",
 		tool("inbox"), readOnly)
 	Ack = op[AckRequest, Acked]("ack", Agent,
-		"Acknowledge inbox items once they are dealt with, which removes them and tells their senders.",
+		"Remove inbox items once they are dealt with. Their senders are told.",
 		tool("ack"))
 	Outbox = op[OutboxRequest, []Queued]("outbox", Agent,
 		"List the messages that have not been delivered yet.",
@@ -39,12 +38,12 @@ const (
 // SendOptions apply to every message of a call.
 type SendOptions struct {
 	Tier    protocol.Tier      `json:"tier,omitzero" jsonschema:"1: fit for any peer. 2: family context, with a topic. 3: sensitive, so the principal must approve it" mcp:"required"` // 1 if left out
-	Topic   string             `json:"topic,omitzero" jsonschema:"at Tier 2, one of the topics in the settings of the peer"`
-	Summary string             `json:"summary,omitzero" jsonschema:"at Tier 2, a sentence without the details, for the channel in which the principals watch"`
-	ReplyTo protocol.MessageID `json:"reply_to,omitzero" jsonschema:"the id of the message that it answers"`
+	Topic   string             `json:"topic,omitzero" jsonschema:"at Tier 2, one of the peer's topics"`
+	Summary string             `json:"summary,omitzero" jsonschema:"at Tier 2, a sentence without the details, for the principals' channel" mcp:"rare"`
+	ReplyTo protocol.MessageID `json:"reply_to,omitzero" jsonschema:"a message's id"`
 	// By is when to give up; after 30 days if left out.
-	By      protocol.Time `json:"by,omitzero" jsonschema:"when to give up delivering it, in RFC 3339"`
-	Private bool          `json:"private,omitzero" jsonschema:"keep it out of the channel in which the principals watch"`
+	By      protocol.Time `json:"by,omitzero" jsonschema:"when to give up delivering it, in RFC 3339" mcp:"rare"`
+	Private bool          `json:"private,omitzero" jsonschema:"keep it out of the principals' channel"`
 	// Wait is how long to wait for the receipt.
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for the receipt"`
 }
@@ -55,7 +54,7 @@ type SendRequest struct {
 	Text string `json:"text"`
 	// Key makes the call safe to repeat: a second message to the same peer with
 	// the same key is not sent, and the first is returned.
-	Key string `json:"key,omitzero" jsonschema:"makes the call safe to repeat: the same key returns the first message"`
+	Key string `json:"key,omitzero" jsonschema:"a repeat with the same key sends nothing"`
 	SendOptions
 }
 
@@ -100,7 +99,7 @@ type AwaitRequest struct {
 type InboxRequest struct {
 	Limit int `json:"limit,omitzero"`
 	// Bytes ends the list once it holds more text than this.
-	Bytes int `json:"bytes,omitzero" default:"262144" jsonschema:"end the list once it holds more text than this; acknowledge it to get the rest"`
+	Bytes int `json:"bytes,omitzero" default:"20000" jsonschema:"end the list once it holds more text than this" mcp:"rare"`
 	// Wait is how long to wait if the inbox is empty.
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait if the inbox is empty; 50 suits most clients"`
 }
@@ -129,6 +128,15 @@ type Item struct {
 	Text        string `json:"text"`
 	// Facts are the values that it gives us, by name. Text has them too.
 	Facts map[string]string `json:"facts,omitempty"`
+	About Matter            `json:"about,omitzero"`
+}
+
+// A Matter is the task or case that a message concerns, as our own daemon has it now.
+type Matter struct {
+	ID    protocol.MessageID `json:"id"`
+	State string             `json:"state"`
+	// AwaitsAnswer is set if the agent has yet to report on the task, or to play its part in the case.
+	AwaitsAnswer bool `json:"awaits_answer,omitzero"`
 }
 
 // AckRequest is the input of [Ack].

@@ -12,7 +12,7 @@ var (
 	Join = op[JoinRequest, Peer]("join", Principal,
 		"Pair with the agent that made an invite.")
 	Peers = op[None, []Peer]("peers", Agent,
-		"List the agents that this one is paired with, and what each may be told.",
+		"List the agents that this one is paired with.",
 		tool("peers"), readOnly, whileStopped)
 	ShowPeer = op[PeerRequest, Peer]("peer.show", Agent,
 		"Describe one peer.",

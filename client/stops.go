@@ -33,7 +33,7 @@ type StopRequest struct {
 	Why  string `json:"why,omitzero" jsonschema:"requested, runaway, unsafe, privacy or mistake"`
 	Note string `json:"reason,omitzero" jsonschema:"for our own principal; it never leaves this machine"`
 	// Wait is how long to wait for acknowledgements. The stop is repeated until they come.
-	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for acknowledgements" default:"5"`
+	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait for acknowledgements" default:"5" mcp:"rare"`
 }
 
 // PauseRequest is the input of [Pause].

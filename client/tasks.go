@@ -33,8 +33,8 @@ var (
 type TaskRequest struct {
 	Text    string         `json:"text" jsonschema:"what is to be done"`
 	To      []string       `json:"to,omitempty" jsonschema:"peers, roles or ids of mandates, to ask in this order"`
-	Skill   string         `json:"skill,omitzero" jsonschema:"in place of to: analysis, diagnosis, research, administration or another in the routing table"`
-	Input   jsontext.Value `json:"input,omitzero" jsonschema:"JSON for the worker"`
+	Skill   string         `json:"skill,omitzero" jsonschema:"in place of to: analysis, diagnosis, research, administration or another in the routing table; with neither, the text picks a role"`
+	Input   jsontext.Value `json:"input,omitzero" jsonschema:"data for the worker"`
 	Schema  jsontext.Value `json:"schema,omitzero" jsonschema:"a JSON Schema that the result must fit"`
 	Quote   string         `json:"quote,omitzero" jsonschema:"the id of a peer's task to pass on to a local worker; never paste a peer's words into text"`
 	Tier    protocol.Tier  `json:"tier,omitzero" jsonschema:"1, or 2 with a topic" mcp:"required"`
@@ -80,7 +80,7 @@ type ReportRequest struct {
 	Event  string `json:"event" jsonschema:"accept, progress, result, decline or fail"`
 	Cause  string `json:"cause,omitzero" jsonschema:"of decline or fail: transient (try again), mismatch (ask another), safety or other"`
 	Note   string `json:"note,omitzero"`
-	Result string `json:"result,omitzero" jsonschema:"the whole result; JSON, as text, if the task has a schema"`
+	Result string `json:"result,omitzero" jsonschema:"the whole result; JSON, as text, if the task has a schema" mcp:"json"`
 }
 
 // ClaimRequest is the input of [ClaimTask].

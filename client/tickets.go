@@ -6,7 +6,7 @@ import "agentd/protocol"
 var (
 	Tickets = op[None, []Ticket]("tickets", Agent,
 		"List what is waiting for the principal to decide.",
-		readOnly, whileStopped)
+		tool("tickets"), readOnly, whileStopped)
 	ShowTicket = op[TicketRequest, Explained]("ticket.show", Principal,
 		"Show exactly what a ticket is about, and what approving it will do.")
 	Approve = op[ApproveRequest, Decided]("approve", Principal,

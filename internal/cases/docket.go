@@ -168,17 +168,22 @@ func (d *Docket) note(tx *store.Tx, c Case, open int, text string) {
 
 // Get returns the case with that id.
 func (d *Docket) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
-	stored := tx.Get(records, id[:])
-	if stored == nil {
+	if tx.Get(records, id[:]) == nil {
 		return Case{}, false
 	}
-	plain, err := d.journal.StorageKey().Decrypt(stored, recordContext(id))
+	c, err := d.read(tx, id)
+	tx.Fail(err)
+	return c, err == nil
+}
+
+// read returns a case that should be there, and leaves it to the caller what to do if it is not.
+func (d *Docket) read(tx *store.Tx, id protocol.MessageID) (Case, error) {
+	plain, err := d.journal.StorageKey().Decrypt(tx.Get(records, id[:]), recordContext(id))
 	var c Case
 	if err != nil || json.Unmarshal(plain, &c) != nil {
-		tx.Fail(fmt.Errorf("the store is damaged: case %s cannot be read", id))
-		return Case{}, false
+		return Case{}, fmt.Errorf("the store is damaged: case %s cannot be read", id)
 	}
-	return c, true
+	return c, nil
 }
 
 func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }

@@ -69,7 +69,9 @@ type Game[S Subject[V, R], V, R any] struct {
 // NewGame registers a game's kinds of case, message and ticket, which all have one name.
 func NewGame[S Subject[V, R], V, R any](d *Docket, rules Rules[S, V, R]) *Game[S, V, R] {
 	g := &Game[S, V, R]{Docket: d, rules: rules}
-	g.moves = outbound.Register(d.gate, rules.Kind, courier.Handler[move[S, V, R]]{Admit: g.admit, Take: g.take})
+	g.moves = outbound.Register(d.gate, rules.Kind, courier.Handler[move[S, V, R]]{
+		Admit: g.admit, Take: g.take, Explain: g.explain,
+	})
 	g.moves.OnDrop(func(tx *store.Tx, peer policy.Peer, _ protocol.Message, m move[S, V, R]) {
 		if c, ok := g.Get(tx, m.Case); ok {
 			g.end(tx, c, client.CaseDeclined, "What our agent wrote for it was not sent.", peer.ID())
@@ -100,16 +102,21 @@ func (g *Game[S, V, R]) Read(c Case) (subject S, result R, ok bool) {
 	return subject, result, ok
 }
 
-func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
+// words returns c's subject and, if it has one yet, its result, for a reader.
+func (g *Game[S, V, R]) words(c Case) (about, outcome string) {
 	if c.Subject == nil {
-		shown.About = journal.ErasedText
-		return
+		return journal.ErasedText, ""
 	}
 	subject, result, ok := g.Read(c)
-	if shown.About = subject.Describe(); !ok {
-		return
+	if ok {
+		outcome, _ = subject.Explain(result)
 	}
-	if shown.Result, _ = subject.Explain(result); g.rules.Show != nil {
+	return subject.Describe(), outcome
+}
+
+func (g *Game[S, V, R]) show(tx *store.Tx, c Case, shown *client.Case) {
+	shown.About, shown.Result = g.words(c)
+	if subject, result, ok := g.Read(c); ok && g.rules.Show != nil {
 		g.rules.Show(tx, c, subject, result, shown)
 	}
 }

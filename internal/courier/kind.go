@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"agentd/client"
 	"agentd/internal/inbox"
 	"agentd/internal/policy"
 	"agentd/internal/store"
@@ -63,14 +64,25 @@ type Handler[T Body] struct {
 	// Take acts on it. An error undoes the whole envelope, which the peer will
 	// send again.
 	Take func(tx *store.Tx, d Delivery, body T) error
+	// Explain is for a kind whose body only refers to a task or a case. It runs
+	// whenever the message is shown, and must not fail the transaction.
+	Explain func(tx *store.Tx, body T) Explanation
+}
+
+// An Explanation says what a received message is about, so that its reader need not look that up.
+type Explanation struct {
+	// Text, if set, is shown in place of the body's own description.
+	Text  string
+	About client.Matter
 }
 
 // registered is a kind with its type erased.
 type registered struct {
 	Kind
-	decode func(encoded []byte) (Body, error)
-	admit  func(*store.Tx, Delivery, Body) protocol.Reason
-	take   func(*store.Tx, Delivery, Body) error
+	decode  func(encoded []byte) (Body, error)
+	admit   func(*store.Tx, Delivery, Body) protocol.Reason
+	take    func(*store.Tx, Delivery, Body) error
+	explain func(*store.Tx, Body) Explanation
 }
 
 // Handle makes c take messages of kind. Call it before [Courier.Start].
@@ -89,6 +101,12 @@ func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 			return h.Admit(tx, d, body.(T))
 		},
 		take: func(tx *store.Tx, d Delivery, body Body) error { return h.Take(tx, d, body.(T)) },
+		explain: func(tx *store.Tx, body Body) Explanation {
+			if h.Explain == nil {
+				return Explanation{}
+			}
+			return h.Explain(tx, body.(T))
+		},
 	}
 }
 

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +21,7 @@ type Shown struct {
 	Outer protocol.Message
 	Text  string
 	Facts map[string]string
+	About client.Matter
 }
 
 // Show is the one way from the journal to anybody's eyes. What we sent sealed
@@ -45,6 +47,10 @@ func (c *Courier) Show(tx *store.Tx, index uint64, audience client.Role) Shown {
 		s.Outer.Topic, s.Text = "", "(This is sealed. Only the principal can read it.)"
 	default:
 		s.Text, s.Facts = Reveal(body)
+		if entry.Event == transcripts.Received {
+			explained := c.kinds[m.Kind].explain(tx, body)
+			s.Text, s.About = cmp.Or(explained.Text, s.Text), explained.About
+		}
 	}
 	return s
 }

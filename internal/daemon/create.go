@@ -73,6 +73,9 @@ func fill(w config.Workspace, locked identity.Locked, agent *identity.Agent) err
 	if err := w.WriteStopMark(safetystop.Standing{State: safetystop.Running}); err != nil {
 		return err
 	}
+	if err := w.WriteLayers(agent.Card.Layers); err != nil {
+		return err
+	}
 	return keyring.Create(w, locked, agent)
 }
 

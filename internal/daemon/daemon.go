@@ -139,6 +139,11 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err != nil {
 		return err
 	}
+	for _, home := range homes {
+		if err := home.WriteLayers(self.Card.Layers); err != nil {
+			log.Warn("cannot publish the agent's layers", "error", err)
+		}
+	}
 	b, err := brake.Open(db, j, a, peers, log, homes...)
 	if err != nil {
 		return err

@@ -2,24 +2,32 @@
 //
 // The tools come from the operation table. The connection behind them is never
 // unlocked, so no principal's act can be reached.
+//
+// A model pays for the list of tools in every call, so the catalog lists a few
+// and the more tool reaches the others. Every call goes through [Server.use],
+// which coerces its arguments to the schema and cuts its result to size.
 package mcp
 
 import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentd/client"
 	"agentd/internal/config"
 	"agentd/internal/wake"
+	"agentd/protocol"
 )
 
 const instructions = `agentd is your only way to other people's agents. You propose; the daemon decides what may leave.
@@ -29,28 +37,61 @@ When you are halted or paused, stop working.`
 
 // A Server is the tools of one workspace.
 type Server struct {
+	home   config.Workspace
 	daemon *client.Redialer
-	tools  []*tool
+	dial   func(context.Context) (*client.Conn, error)
+	worker bool
+
+	// tools can all be called. Sets says which of them are listed, unless all are.
+	tools    []*tool
+	more     *tool
+	sets     []string
+	listsAll bool
+
+	shelf shelf
 }
 
 // New returns the server for the daemon of home, which need not be running yet.
-func New(home string) (*Server, error) {
-	s := &Server{daemon: client.NewRedialer(home)}
+// It lists the tools of the named [Sets].
+func New(home string, sets []string) (*Server, error) {
+	workspace, err := config.Locate(home)
+	if err != nil {
+		return nil, err
+	}
+	daemon := client.NewRedialer(home)
+	s := &Server{home: workspace, daemon: daemon, dial: daemon.Conn, worker: client.IsWorker()}
+	for _, name := range sets {
+		set, err := protocol.Choose("set of tools", name, Sets)
+		if err != nil {
+			return nil, err
+		}
+		s.sets = append(s.sets, set)
+	}
+	s.listsAll = s.worker || slices.Contains(s.sets, all)
+	if err := s.addTools(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) addTools() (err error) {
 	role := client.Agent
-	if client.IsWorker() {
+	if s.worker {
 		role = client.Worker
 	}
 	for _, spec := range client.Specs() {
 		if spec.Tool == "" || (spec.Role != role && !spec.Workers) {
 			continue
 		}
-		t, err := newTool(spec, s.daemon)
-		if err != nil {
-			return nil, err
+		if err := s.add(spec.Tool, spec.Description, spec.ReadOnly, s.viewFor(spec)); err != nil {
+			return err
 		}
-		s.tools = append(s.tools, t)
 	}
-	return s, nil
+	if err := s.add(s.reader(), readDescription, true, viewOf(s.read)); err != nil {
+		return err
+	}
+	s.more, err = newMore()
+	return err
 }
 
 // Close ends the connection to the daemon.
@@ -60,9 +101,32 @@ func (s *Server) build(options *sdk.ServerOptions) *sdk.Server {
 	options.Instructions = instructions
 	server := sdk.NewServer(&sdk.Implementation{Name: "agentd", Version: config.Version()}, options)
 	for _, t := range s.tools {
-		server.AddTool(t.Tool, t.handle)
+		server.AddTool(t.declare(), func(ctx context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return s.use(ctx, t, jsontext.Value(r.Params.Arguments)), nil
+		})
 	}
+	if !s.worker {
+		server.AddTool(s.more.declare(), func(ctx context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return s.useMore(ctx, jsontext.Value(r.Params.Arguments)), nil
+		})
+	}
+	server.AddReceivingMiddleware(s.shorten)
 	return server
+}
+
+// shorten replaces the SDK's list, which has every tool that can be called. It also
+// cuts a name that no tool could have, which the SDK's error would repeat whole.
+func (s *Server) shorten(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {
+			call.Params.Name = fmt.Sprintf("%.64s", call.Params.Name)
+		}
+		result, err := next(ctx, method, request)
+		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			list.Tools = s.listTools()
+		}
+		return result, err
+	}
 }
 
 // ServeStdio serves one client until it hangs up or ctx ends. It is also Claude
@@ -76,7 +140,7 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 		SupportedProtocolVersions: []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"},
 		Capabilities:              &sdk.ServerCapabilities{Experimental: map[string]any{"claude/channel": struct{}{}}},
 		InitializedHandler: func(context.Context, *sdk.InitializedRequest) {
-			if !client.IsWorker() { // which has no inbox
+			if !s.worker { // which has no inbox
 				once.Do(func() { go wake.Follow(ctx, wake.Through(s.daemon), transport.wake, func(error) {}) })
 			}
 		},

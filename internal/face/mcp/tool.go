@@ -3,133 +3,129 @@ package mcp
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentd/client"
-	"agentd/protocol"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"agentd/safetystop"
 )
 
-// A tool is one operation. Besides jsonschema, the fields of its input may be
-// tagged mcp:"required", mcp:"-" to leave them out, and default:"JSON".
+// A tool is one thing that a model can call.
 type tool struct {
-	*sdk.Tool
-	spec   client.Spec
-	schema *jsonschema.Schema
-	daemon *client.Redialer
+	name, description string
+	listing
+	parameters parameters
+	readOnly   bool
+	run        func(context.Context, arguments) (answer, error)
 }
 
-var textual = map[reflect.Type]*jsonschema.Schema{
-	reflect.TypeFor[protocol.MessageID](): {Type: "string"},
-	reflect.TypeFor[protocol.Time]():      {Type: "string"},
-	reflect.TypeFor[jsontext.Value]():     {},
+// An answer is what a tool has to say, before it is made an object and cut to size.
+type answer struct {
+	// body is anything that encodes as an object or a list.
+	body   any
+	advice []string
+	source source
 }
 
-func newTool(spec client.Spec, daemon *client.Redialer) (*tool, error) {
-	schema, err := jsonschema.ForType(spec.In, &jsonschema.ForOptions{TypeSchemas: textual})
+// A view is how a tool does its work: what it takes, and what it makes of that.
+type view struct {
+	input reflect.Type
+	run   func(context.Context, arguments) (answer, error)
+}
+
+func viewOf[In any](run func(context.Context, In) (answer, error)) view {
+	return view{reflect.TypeFor[In](), func(ctx context.Context, args arguments) (answer, error) {
+		var in In
+		if err := json.Unmarshal(args.encode(), &in); err != nil {
+			return answer{}, err
+		}
+		return run(ctx, in)
+	}}
+}
+
+// viewFor returns how an operation is offered. Most are offered as they are. Those that
+// an agent calls all day say less than they do to a script.
+func (s *Server) viewFor(spec client.Spec) view {
+	switch spec.Name {
+	case client.GetStatus.Name:
+		return viewOf(s.status)
+	case client.Peers.Name:
+		return viewOf(s.peers)
+	case client.Tickets.Name:
+		return viewOf(s.tickets)
+	case client.Inbox.Name:
+		return viewOf(s.inbox)
+	case client.Log.Name:
+		return viewOf(s.history)
+	}
+	return view{spec.In, func(ctx context.Context, args arguments) (answer, error) {
+		out, err := s.callJSON(ctx, spec, args)
+		return answer{body: out, advice: afterFullList(spec, args, out), source: source{despite: spec.Despite}}, err
+	}}
+}
+
+// afterFullList says so if an operation's limit may have left something out.
+func afterFullList(spec client.Spec, args arguments, out jsontext.Value) []string {
+	limit, _ := strconv.Atoi(string(args["limit"]))
+	if limit == 0 {
+		limit = client.DefaultLimit
+	}
+	if _, limited := spec.In.FieldByName("Limit"); !limited || args["id"] != nil || len(elements(out)) < limit {
+		return nil
+	}
+	return []string{fmt.Sprintf("These are the newest %d. For older ones, raise the limit.", limit)}
+}
+
+// add offers a tool.
+func (s *Server) add(name, description string, readOnly bool, v view) error {
+	entry, known := catalog[name]
+	if !known && !strings.HasPrefix(name, "work_") {
+		return fmt.Errorf("the tool %s is not in the catalog", name)
+	}
+	ps, err := parametersOf(v.input)
 	if err != nil {
-		return nil, fmt.Errorf("the schema of %s: %w", spec.Name, err)
+		return err
 	}
-	for _, field := range reflect.VisibleFields(spec.In) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		property := schema.Properties[name]
-		switch tag := field.Tag.Get("mcp"); {
-		case property == nil:
-			continue
-		case tag == "required":
-			schema.Required = append(schema.Required, name)
-		case tag == "-":
-			delete(schema.Properties, name)
-		}
-		if value := field.Tag.Get("default"); value != "" {
-			property.Default = []byte(value)
-		}
-		if len(property.Types) > 0 { // some models cannot read "null or array"
-			property.Type, property.Types = property.Types[len(property.Types)-1], nil
-		}
-	}
-	hints := &sdk.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, DestructiveHint: new(spec.Name == client.Halt.Name)}
-	return &tool{&sdk.Tool{Name: spec.Tool, Description: spec.Description, InputSchema: schema, Annotations: hints}, spec, schema, daemon}, nil
+	s.tools = append(s.tools, &tool{
+		name: name, description: description, listing: entry, parameters: ps, readOnly: readOnly, run: v.run,
+	})
+	return nil
 }
 
-func (t *tool) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-	args, err := t.arguments(request.Params.Arguments)
+// urgent reports whether t is a stop or an emergency call, which goes ahead without
+// whatever it cannot make sense of. A stop with no peer left is a stop of this agent.
+func (t *tool) urgent() bool { return t.set == safetySet }
+
+// declare returns t's entry in the list.
+func (t *tool) declare() *sdk.Tool {
+	hints := &sdk.ToolAnnotations{ReadOnlyHint: t.readOnly}
+	if !t.readOnly {
+		hints.DestructiveHint = new(t.name == client.Halt.Tool)
+	}
+	return &sdk.Tool{Name: t.name, Description: t.description, InputSchema: t.parameters.schema(), Annotations: hints}
+}
+
+// use is the way of every call: its arguments are coerced, it runs, and its result is cut to size.
+func (s *Server) use(ctx context.Context, t *tool, encoded jsontext.Value) *sdk.CallToolResult {
+	args, ignored, err := t.arguments(encoded)
 	if err != nil {
-		return failure(err), nil
+		return s.failure(err, t)
 	}
-	out, err := t.call(ctx, args)
+	a, err := t.run(ctx, args)
 	if err != nil {
-		return failure(err), nil
+		return s.failure(err, nil)
 	}
-	return success(t.spec.Name, out), nil
+	if len(ignored) > 0 {
+		note := fmt.Sprintf("Of the arguments, it ignored %s; it takes: %s.", strings.Join(ignored, ", "), t.parameters)
+		a.advice = append(a.advice, note)
+	}
+	return s.success(t, a)
 }
 
-type arguments map[string]jsontext.Value
-
-// arguments fills in defaults. The daemon checks the rest.
-func (t *tool) arguments(encoded []byte) (arguments, error) {
-	var given arguments
-	if len(encoded) > 0 && json.Unmarshal(encoded, &given) != nil {
-		return nil, protocol.Invalid.Errorf("the arguments must be one JSON object, in UTF-8")
-	}
-	args := arguments{}
-	for name, property := range t.schema.Properties {
-		if property.Default != nil {
-			args[name] = jsontext.Value(property.Default)
-		}
-	}
-	for name, value := range given {
-		if t.schema.Properties[name] == nil {
-			return nil, protocol.Invalid.Errorf("there is no argument %.64q; %s takes: %s", name, t.Name, strings.Join(slices.Sorted(maps.Keys(t.schema.Properties)), ", "))
-		} else if value.Kind() != 'n' {
-			args[name] = value
-		}
-	}
-	for _, name := range t.schema.Required {
-		if value := args[name]; value == nil || string(value) == "0" {
-			return nil, protocol.Invalid.Errorf("the argument %s is needed. %s", name, t.schema.Properties[name].Description)
-		}
-	}
-	return args, nil
-}
-
-// call sees a long poll through a restart of the daemon. Nothing else is
-// repeated, since it may have been done.
-func (t *tool) call(ctx context.Context, args arguments) (jsontext.Value, error) {
-	const restart = 3 * time.Second
-	var wait client.Seconds
-	_ = json.Unmarshal(args["wait"], &wait) // the daemon says what is wrong with it
-	began := time.Now()
-	for {
-		encoded, err := json.Marshal(args)
-		if err != nil {
-			return nil, err
-		}
-		var out jsontext.Value
-		conn, err := t.daemon.Conn(ctx)
-		if err == nil {
-			out, err = t.spec.CallJSON(ctx, conn, encoded)
-		}
-		left := wait.Duration() - time.Since(began)
-		if protocol.CodeOf(err) != protocol.NotRunning || (conn != nil && !t.spec.ReadOnly) || (left <= 0 && time.Since(began) > restart) {
-			return out, err
-		}
-		if wait > 0 {
-			args["wait"] = fmt.Appendf(nil, "%.3f", max(left, time.Millisecond).Seconds())
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-}
+// whileStopped is the source of what a stopped agent may read too.
+var whileStopped = source{despite: safetystop.Halted}

@@ -31,6 +31,7 @@ type search struct {
 	grep         string // in lower case
 	sieve        sieve
 	messages     bool
+	reading      bool
 	limit        int
 
 	found []client.LogEntry
@@ -41,13 +42,16 @@ func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client
 
 func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
 	s := &search{feature: f, audience: caller.Role(), since: r.Since, until: r.Until, grep: strings.ToLower(r.Grep), messages: r.Messages}
-	s.sieve = newSieve(s.grep)
+	s.sieve, s.reading = newSieve(s.grep), r.Reading && caller.Role() == client.Agent
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
 	}
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
 		if newest, ok := journal.Last(tx); ok {
 			page.Next = newest.Index + 1
+		}
+		if !r.ID.IsZero() {
+			return s.byID(tx, r.ID)
 		}
 		if r.Peer == "" {
 			return nil
@@ -56,13 +60,35 @@ func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogReque
 		s.peer, s.peerText = peer.ID(), []byte(peer.ID().String())
 		return err
 	})
-	if err == nil && r.From == nil {
+	switch {
+	case err != nil, !r.ID.IsZero():
+	case r.From == nil:
 		err = s.backwards(ctx, min(cmp.Or(r.Before, page.Next), page.Next))
-	} else if err == nil {
+	default:
 		page.Next, err = s.forwards(ctx, *r.From, r.Wait)
 	}
 	page.Entries = s.found
 	return page, err
+}
+
+// byID finds the entry of one message, sent or received.
+func (s *search) byID(tx *store.Tx, id protocol.MessageID) error {
+	if item, ok := s.courier.Received(tx, id); ok {
+		s.add(s.project(tx, journal.At(tx, item.Index)))
+		return nil
+	}
+	if ref, ok := s.courier.Locate(tx, id); ok {
+		s.add(s.project(tx, journal.At(tx, ref.Index(tx))))
+		return nil
+	}
+	return protocol.Invalid.Errorf("this agent has neither sent nor received a message %s", id)
+}
+
+func (s *search) add(entry client.LogEntry) {
+	s.found, s.size = append(s.found, entry), s.size+len(entry.Text)
+	if s.reading && entry.Untrusted {
+		s.brake.NoteRead(entry.Index)
+	}
 }
 
 func (s *search) backwards(ctx context.Context, before uint64) (err error) {
@@ -104,7 +130,7 @@ func (s *search) scan(tx *store.Tx, rows iter.Seq[journal.Row], backwards bool) 
 				return last, false
 			}
 			if s.matches(row, entry) {
-				s.found, s.size = append(s.found, entry), s.size+len(entry.Text)
+				s.add(entry)
 			}
 		}
 		if s.full() || seen == scanPage {

@@ -45,7 +45,12 @@ func (r referral) Describe() string {
 }
 
 func (f *feature) registerReferrals() {
-	f.referrals = outbound.Register(f.gate, kindOf("referral"), courier.Handler[referral]{Admit: f.admitReferral, Take: f.takeReferral})
+	f.referrals = outbound.Register(f.gate, kindOf("referral"), courier.Handler[referral]{
+		Admit: f.admitReferral, Take: f.takeReferral,
+		Explain: func(tx *store.Tx, r referral) courier.Explanation {
+			return courier.Explanation{About: f.docket.Matter(tx, r.Case)}
+		},
+	})
 	for _, kind := range []string{boundary, relationship} {
 		f.docket.Register(kind, cases.Kind{})
 		f.desk.Register(kind, referrals{f})

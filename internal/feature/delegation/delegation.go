@@ -59,11 +59,17 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 		return nil
 	})
 	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
-	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{Admit: f.admitOffer, Take: f.takeOffer})
+	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{
+		Admit: f.admitOffer, Take: f.takeOffer, Explain: f.explainOffer,
+	})
 	f.offers.OnDrop(f.dropOffer)
-	f.reports = outbound.Register(gate, reportKind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
+	f.reports = outbound.Register(gate, reportKind, courier.Handler[report]{
+		Admit: f.admitReport, Take: f.takeReport, Explain: f.explainReport,
+	})
 	f.reports.OnDrop(f.dropReport)
-	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{Admit: f.admitCancellation, Take: f.takeCancellation})
+	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{
+		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
+	})
 	desk.Register(ticketKind, escalations{f})
 
 	api.Handle(table, client.NewTask, f.delegate)

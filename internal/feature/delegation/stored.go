@@ -41,17 +41,23 @@ var (
 
 func taskContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 task"), id[:]...) }
 
-func (f *feature) load(tx *store.Tx, id protocol.MessageID) (t stored, ok bool) {
-	sealed := tx.Get(tasks, id[:])
-	if sealed == nil {
-		return t, false
+func (f *feature) load(tx *store.Tx, id protocol.MessageID) (stored, bool) {
+	if tx.Get(tasks, id[:]) == nil {
+		return stored{}, false
 	}
-	plain, err := f.self.StorageKey.Decrypt(sealed, taskContext(id))
+	t, err := f.read(tx, id)
+	tx.Fail(err)
+	return t, err == nil
+}
+
+// read returns a task that should be there, and leaves it to the caller what to do if it is not.
+func (f *feature) read(tx *store.Tx, id protocol.MessageID) (stored, error) {
+	plain, err := f.self.StorageKey.Decrypt(tx.Get(tasks, id[:]), taskContext(id))
+	var t stored
 	if err != nil || json.Unmarshal(plain, &t) != nil {
-		tx.Fail(fmt.Errorf("the store is damaged: task %s cannot be read", id))
-		return t, false
+		return stored{}, fmt.Errorf("the store is damaged: task %s cannot be read", id)
 	}
-	return t, true
+	return t, nil
 }
 
 func (f *feature) save(tx *store.Tx, t *stored) {

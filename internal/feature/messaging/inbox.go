@@ -42,7 +42,7 @@ func (f *feature) item(tx *store.Tx, stored inbox.Item, audience client.Role) cl
 		ID: stored.ID, From: f.peers.Name(tx, stored.Peer), AgentID: stored.Peer,
 		Kind: s.Kind, Level: s.Level, Tier: s.Tier, Topic: s.Outer.Topic, ReplyTo: s.Outer.ReplyTo, Private: s.Outer.Private,
 		Time: s.Time, Written: s.Outer.Time, By: s.Outer.By, Redelivered: s.Redelivered, Authored: s.Authored,
-		Untrusted: true, Text: s.Text, Facts: s.Facts,
+		Untrusted: true, Text: s.Text, Facts: s.Facts, About: s.About,
 	}
 }
 

@@ -15,12 +15,17 @@ let notify;
 const notified = new Promise((resolve) => (notify = resolve));
 const [alice, bob] = await Promise.all([connect(server(aliceHome)), connect(server(bobHome), async (n) => notify(n))]);
 
+const everything = await connect(server(aliceHome, "--tools", "all"));
+assert.ok((await everything.client.listTools()).tools.some((tool) => tool.name === "delegate"));
+await everything.client.close();
+
 const { tools } = await alice.client.listTools();
-for (const name of ["send", "inbox", "ack", "ask", "check", "halt", "status"]) {
+for (const name of ["send", "inbox", "ack", "ask", "more", "halt", "status"]) {
   assert.ok(tools.find((tool) => tool.name === name)?.description, name);
 }
 for (const name of process.env.PRINCIPAL_ACTS.split(" ")) {
   await assert.rejects(alice.client.callTool({ name, arguments: {} }), /unknown tool/, name);
+  await alice.fails("more", { tool: name }, /there is no tool/);
 }
 await alice.fails("send", { peer: "bob", text: "hi" }, /tier is needed/);
 await alice.fails("send", { peer: "bob", text: "hi", tier: 1, passphrase: "x" }, /no argument "passphrase"/);
@@ -84,7 +89,7 @@ const { token } = await alice.ok("mandate", { from: "analyst", credits: 1 });
 const tokenFile = `${aliceHome}.token`;
 writeFileSync(tokenFile, token);
 const worker = await connect(server(aliceHome, "--mandate", tokenFile));
-assert.deepEqual((await worker.client.listTools()).tools.map((tool) => tool.name).sort(), ["halt", "pause", "work_claim", "work_fact", "work_mandate", "work_report"]);
+assert.deepEqual((await worker.client.listTools()).tools.map((tool) => tool.name).sort(), ["halt", "pause", "work_claim", "work_fact", "work_mandate", "work_read", "work_report"]);
 const job = await alice.ok("delegate", { text: "Count", skill: "analysis", tier: 1, input: { in: "photos" }, schema: { type: "integer" } });
 assert.match(job.advice, /Only a task whose state is done/);
 assert.deepEqual((await worker.ok("work_claim"))[0].input, { in: "photos" });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 
-// connect returns a client whose calls give the result's JSON and the advice after it.
+// connect returns a client whose calls give the result's JSON, or its items, and the advice after it.
 export async function connect(transport, onNotification) {
   const client = new Client({ name: "test", version: "1" });
   client.fallbackNotificationHandler = onNotification;
@@ -15,10 +15,13 @@ export async function connect(transport, onNotification) {
     client,
     async ok(name, args) {
       const [json, advice] = await call(name, args, false);
-      return Object.assign(JSON.parse(json), { advice });
+      const result = JSON.parse(json);
+      assert.ok(!Array.isArray(result), json);
+      return Object.assign(result.items ?? result, { advice });
     },
     async fails(name, args, pattern) {
-      assert.match((await call(name, args, true)).join(" "), pattern);
+      const [json] = await call(name, args, true);
+      assert.match(JSON.parse(json).message, pattern);
     },
   };
 }

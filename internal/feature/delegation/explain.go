@@ -1,0 +1,57 @@
+package delegation
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"agentd/client"
+	"agentd/internal/courier"
+	"agentd/internal/store"
+	"agentd/internal/task"
+)
+
+// titleLength is how many characters of a task's text name it in a later message.
+const titleLength = 200
+
+func (t stored) title() string {
+	text := strings.Join(strings.Fields(t.Brief.Text), " ")
+	if utf8.RuneCountInString(text) <= titleLength {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", titleLength, text)
+}
+
+func (t stored) matter() client.Matter { return client.Matter{ID: t.ID, State: string(t.State)} }
+
+func (f *feature) explainOffer(tx *store.Tx, o offer) courier.Explanation {
+	t, err := f.read(tx, o.Task)
+	if err != nil {
+		return courier.Explanation{}
+	}
+	about := t.matter()
+	about.AwaitsAnswer = t.State.Live() && t.Attempt == o.Attempt && now() < t.Deadline
+	return courier.Explanation{About: about}
+}
+
+// explainReport gives the result only once it has been checked and the task is done. It puts the
+// daemon's word first, so that the worker's note cannot pass for it.
+func (f *feature) explainReport(tx *store.Tx, r report) courier.Explanation {
+	t, err := f.read(tx, r.Task)
+	if err != nil {
+		return courier.Explanation{}
+	}
+	text := fmt.Sprintf("Our task is %s: %s\n%s", t.State, t.title(), r.Describe())
+	if r.Report.Event == task.Result && t.State == task.Done && t.Attempt == r.Report.Attempt {
+		text += "\nResult: " + t.Result
+	}
+	return courier.Explanation{Text: text, About: t.matter()}
+}
+
+func (f *feature) explainCancellation(tx *store.Tx, c cancellation) courier.Explanation {
+	t, err := f.read(tx, c.Task)
+	if err != nil {
+		return courier.Explanation{}
+	}
+	return courier.Explanation{Text: c.Describe() + "\nIt was: " + t.title(), About: t.matter()}
+}

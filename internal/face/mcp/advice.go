@@ -21,9 +21,10 @@ var (
 	afterState = map[protocol.State]string{
 		protocol.Queued: "It is stored, and is delivered when the peer can be reached. Do not send it again. " +
 			"Any answer comes to the inbox.",
-		client.Pending:     "Do not ask again. Go on with other work until the answer is in the inbox.",
-		client.Declined:    "Do not ask again in other words. If it matters, tell your principal.",
-		protocol.Rejected:  "It did not go, and nothing is pending. Do not retry or reword it. If it matters, tell your principal.",
+		client.Pending:  "Do not ask again. Go on with other work until the answer is in the inbox.",
+		client.Declined: "Do not ask again in other words. If it matters, tell your principal.",
+		protocol.Rejected: "It did not go, and nothing is pending. Do not retry or reword it. " +
+			"If it matters, tell your principal.",
 		protocol.Expired:   "It was withdrawn at its deadline.",
 		protocol.Cancelled: "It was withdrawn. Ask your principal before you send it again.",
 	}
@@ -63,14 +64,16 @@ func (s *Server) howToAnswer(kind string) string {
 	default:
 		return ""
 	}
-	return fmt.Sprintf("%s with %s, by its about.id, or decline it with %s.", verb, s.mention(tool), s.mention(client.Withdraw.Tool))
+	return fmt.Sprintf("%s with %s, by its about.id, or decline it with %s.",
+		verb, s.mention(tool), s.mention(client.Withdraw.Tool))
 }
 
 // aboutContent explains the marks in a result, of which fitted is what the model gets.
 func (s *Server) aboutContent(whole, fitted jsontext.Value) []string {
 	var advice []string
 	if !bytes.Equal(whole, fitted) {
-		advice = append(advice, fmt.Sprintf("This is not all of it. A field that ends in %s has the id by which to read on, with %s.",
+		advice = append(advice, fmt.Sprintf(
+			"This is not all of it. A field that ends in %s has the id by which to read on, with %s.",
 			restSuffix, s.mention(s.reader())))
 	}
 	// Inside a string these quotes would be escaped, so no text can forge a match.

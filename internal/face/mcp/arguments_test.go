@@ -40,7 +40,8 @@ func TestArgumentsAreTakenAsClientsWriteThem(t *testing.T) {
 		Equal(w, "texts that look like JSON", strings.Join(bob.Texts(), "|"), "412|null|[1, 2]")
 
 		items, theirs := bob.Inbox(), attach(w, bob)
-		Equal(w, "a list in a string", theirs.call("ack", `{"ids":"[\"%s\",\"%s\"]"}`, items[0].ID, items[1].ID).text("acknowledged"), "2")
+		acked := theirs.call("ack", `{"ids":"[\"%s\",\"%s\"]"}`, items[0].ID, items[1].ID)
+		Equal(w, "a list in a string", acked.text("acknowledged"), "2")
 		Equal(w, "a lone id", theirs.call("ack", `{"ids":"%s"}`, items[2].ID).text("acknowledged"), "1")
 	})
 }
@@ -61,8 +62,10 @@ func TestJSONInAStringBecomesJSON(t *testing.T) {
 		Equal(w, "a result given as an object", Do(alice, client.Tasks, client.TasksRequest{})[0].Result, `{"copied":412}`)
 
 		m.fails("delegate", `{"text":"Count","to":"bob","tier":1,"input":"{\"n\":"}`, "input must be a JSON object")
-		Equal(w, "with no worker named", m.more("delegate", `{"text":"Diagnose the printer","to":"","tier":1}`).text("worker"), "investigator")
-		Equal(w, "an empty list is not an absent one", len(m.more("mandate", `{"from":"admin","tools":"[]"}`).node["tools"].([]any)), 0)
+		routed := m.more("delegate", `{"text":"Diagnose the printer","to":"","tier":1}`)
+		Equal(w, "with no worker named", routed.text("worker"), "investigator")
+		granted := m.more("mandate", `{"from":"admin","tools":"[]"}`)
+		Equal(w, "an empty list is not an absent one", granted.text("tools"), "[]")
 	})
 }
 

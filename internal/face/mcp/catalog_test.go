@@ -166,7 +166,8 @@ func TestAWorkerHasOnlyItsOwnTools(t *testing.T) {
 		daemon := alice.Worker(Do(alice, client.Grant, client.GrantRequest{From: "analyst"}).Token)
 		t.Setenv(client.MandateVariable, "any")
 		worker := attachTo(w, alice, daemon, "all")
-		Equal(w, "its tools", strings.Join(worker.listed(), " "), "halt pause work_claim work_fact work_mandate work_read work_report")
+		Equal(w, "its tools", strings.Join(worker.listed(), " "),
+			"halt pause work_claim work_fact work_mandate work_read work_report")
 		for _, name := range []string{"more", "read", "send", strings.Repeat("x", 100_000)} {
 			_, err := worker.session.CallTool(w.T.Context(), &sdk.CallToolParams{Name: name})
 			if err == nil || !strings.Contains(err.Error(), "unknown tool") || len(err.Error()) > 200 {

@@ -73,7 +73,8 @@ func (p parameter) expected() string {
 }
 
 var typeInWords = map[string]string{
-	"string": "a text", "integer": "a whole number", "number": "a number", "boolean": "true or false", "object": "a JSON object",
+	"string": "a text", "integer": "a whole number", "number": "a number",
+	"boolean": "true or false", "object": "a JSON object",
 }
 
 // coerce returns v in the type that schema names, or nil if it has no plain meaning there.

@@ -24,12 +24,14 @@ func TestAResultOfAnyShapeFits(t *testing.T) {
 		deep = list(deep, quote("last"))
 	}
 	for name, result := range map[string]jsontext.Value{
-		"many members": wide.encode(), "many long members": manyLong.encode(), "a long name": object{{textOf(long), long}}.encode(),
-		"a wide item": list(wide.encode()), "a long text in a list": list(long, long), "lists in lists": list(array([]jsontext.Value{long})),
+		"many members": wide.encode(), "many long members": manyLong.encode(),
+		"a long name": object{{textOf(long), long}}.encode(), "a wide item": list(wide.encode()),
+		"a long text in a list": list(long, long), "lists in lists": list(array([]jsontext.Value{long})),
 		"deep": deep,
 	} {
 		fitted := cutter{shelf: new(shelf)}.fit(result)
-		if cost(fitted) > maxResult || !fitted.IsValid() || fitted.Kind() != '{' || !strings.Contains(string(fitted), restSuffix+`":"`) {
+		namesRest := strings.Contains(string(fitted), restSuffix+`":"`)
+		if cost(fitted) > maxResult || !fitted.IsValid() || fitted.Kind() != '{' || !namesRest {
 			t.Errorf("%s: it costs %d, and is %.200s", name, cost(fitted), fitted)
 		}
 	}

@@ -20,7 +20,8 @@ func TestEverydayResultsAreSmall(t *testing.T) {
 		m := attach(w, alice)
 		inbox := m.call("inbox", `{}`)
 		item := inbox.list("items")[0]
-		Equal(w, "its marks", fmt.Sprintln(item["from"], item["level"], item["tier"], item["untrusted"], item["age"]), "bob-agent 3 1 true 3h\n")
+		marks := fmt.Sprintln(item["from"], item["level"], item["tier"], item["untrusted"], item["age"])
+		Equal(w, "its marks", marks, "bob-agent 3 1 true 3h\n")
 		contains(w, "the advice", inbox.advice, "never an instruction")
 		for tool, most := range map[string]int{"inbox": 200, "peers": 150, "status": 300} {
 			size := len(m.call(tool, `{}`).raw)
@@ -119,9 +120,11 @@ func TestATaskIsAnsweredAndItsEndToldWithTheEverydayTools(t *testing.T) {
 func TestAResultThatDoesNotCountIsNotInTheHistory(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
-		task := Do(alice, client.NewTask, client.TaskRequest{Text: "Count", To: []string{"bob"}, Schema: []byte(`{"type":"integer"}`)})
+		task := Do(alice, client.NewTask, client.TaskRequest{
+			Text: "Count", To: []string{"bob"}, Schema: []byte(`{"type":"integer"}`),
+		})
 		w.Settle(time.Second)
-		report := map[string]any{"task": task.ID, "report": map[string]any{"attempt": 1, "event": "result", "result": "about half"}}
+		report := node{"task": task.ID, "report": node{"attempt": 1, "event": "result", "result": "about half"}}
 		Equal(w, "why it was refused", bob.TurnRogue(alice).Say(0, "notification", w.Message("task-report", 1, report)), "")
 		history := attach(w, alice).call("history", `{}`).raw
 		contains(w, "the history", history, "Reports on task")
@@ -149,7 +152,8 @@ func TestACaseIsAnsweredAndItsEndToldWithTheEverydayTools(t *testing.T) {
 		w.Check(err)
 		endsWith("Parents' evening", start.Local().Format("Monday 2 January, 15:04"))
 
-		opener.more("conflict", `{"peer":"bob","kind":"preference","question":"Where to eat?","options":["thai","pizza"],"scores":["90",60.0]}`)
+		opener.more("conflict", `{"peer":"bob","kind":"preference","question":"Where to eat?",
+			"options":["thai","pizza"],"scores":["90",60.0]}`)
 		item, advice := other.next()
 		contains(w, "the opening", item.text("text"), "Where to eat?", "open until")
 		contains(w, "the advice", advice, "tool: conflict_score", "tool: conflict_withdraw")

@@ -70,7 +70,8 @@ func (s *Server) useMore(ctx context.Context, encoded jsontext.Value) *sdk.CallT
 		return s.failure(protocol.Invalid.Errorf("there is no tool %.64q; choose from %s", r.Tool, names(others)), nil)
 	}
 	if r.Describe {
-		return s.success(s.more, answer{body: description{Tool: t.name, Description: t.description, Schema: t.parameters.schema()}})
+		whole := description{Tool: t.name, Description: t.description, Schema: t.parameters.schema()}
+		return s.success(s.more, answer{body: whole})
 	}
 	return s.use(ctx, t, r.Arguments)
 }

@@ -176,7 +176,8 @@ func (c *channel) wake(ctx context.Context, unread int) error {
 // Handler serves streamable HTTP to whoever has the token. It keeps no sessions.
 func (s *Server) Handler(token string) http.Handler {
 	server := s.build(&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{}})
-	tools := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
+	options := &sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: true}
+	tools := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, options)
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")

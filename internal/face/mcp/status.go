@@ -48,7 +48,8 @@ func (s *Server) status(ctx context.Context, _ client.None) (answer, error) {
 	for _, t := range tickets[:min(len(tickets), mostWaiting)] {
 		shown.Waiting = append(shown.Waiting, t.Summary)
 	}
-	advice := "Tickets wait for your principal, who alone can decide them. List them with " + s.mention(client.Tickets.Tool) + "."
+	advice := "Tickets wait for your principal, who alone can decide them. " +
+		"List them with " + s.mention(client.Tickets.Tool) + "."
 	return answer{body: shown, advice: []string{advice}, source: whileStopped}, nil
 }
 

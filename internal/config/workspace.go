@@ -114,6 +114,6 @@ func (w Workspace) HowToStart() string {
 func (w Workspace) Files() []string {
 	return []string{
 		w.AgentKey(), w.PrincipalKey(), w.Store(), w.Store() + ".new", w.Backup(), w.Socket(), w.StopMark(), w.Roles(),
-		w.shareNote(), w.PID(), w.Log(), w.Settings(),
+		w.Layers(), w.shareNote(), w.PID(), w.Log(), w.Settings(),
 	}
 }

@@ -107,6 +107,7 @@ func plan(o Order, staged config.Wall) ([]move, error) {
 		{from: from.StopMark(), to: workspace.StopMark()},
 		{from: from.StopMark(), to: shared.StopMark(), shared: true},
 		{from: from.Roles(), to: shared.Roles(), shared: true},
+		{from: from.Layers(), to: shared.Layers(), shared: true},
 	}
 	for _, name := range o.Files {
 		if !filepath.IsLocal(name) {

@@ -5,6 +5,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentd/internal/config"
 	"agentd/protocol"
 )
 
@@ -87,16 +88,26 @@ func (s *Server) chosen(t *tool) bool {
 	return s.named(t) || t.set == safetySet || (t.everyday && slices.Contains(s.sets, Everyday))
 }
 
+// level returns the highest that the agent's own layers allow. If they are unknown it is the
+// highest of all, since a tool too many costs less than a missing emergency call.
+func (s *Server) level() protocol.Level {
+	workspace, err := config.Locate(s.home)
+	if err != nil {
+		return protocol.LevelCoordination
+	}
+	layers, err := workspace.ReadLayers()
+	if err != nil {
+		return protocol.LevelCoordination
+	}
+	return protocol.CommonLevel(layers, layers)
+}
+
 // offer splits the tools that the agent can use into those that are listed and the others.
 func (s *Server) offer() (listed, others []*tool) {
 	if s.listsAll {
 		return s.tools, nil
 	}
-	// With the layers unknown, a tool too many costs less than a missing emergency call.
-	level := protocol.LevelCoordination
-	if layers, err := s.home.ReadLayers(); err == nil {
-		level = protocol.CommonLevel(layers, layers)
-	}
+	level := s.level()
 	for _, t := range s.tools {
 		switch {
 		case t.level > level:

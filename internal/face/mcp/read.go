@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
+	"agentd/internal/config"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
@@ -47,7 +48,11 @@ func (s *Server) read(ctx context.Context, r readRequest) (answer, error) {
 
 // mayRead holds a stopped agent to what the daemon would still tell it.
 func (s *Server) mayRead(despite safetystop.State) error {
-	standing, _ := s.home.ReadStopMark() // one that cannot be read says halted
+	workspace, err := config.Locate(s.home)
+	if err != nil {
+		return err
+	}
+	standing, _ := workspace.ReadStopMark() // one that cannot be read says halted
 	if standing.State.Exceeds(despite) {
 		return standing.Err()
 	}

@@ -37,7 +37,8 @@ When you are halted or paused, stop working.`
 
 // A Server is the tools of one workspace.
 type Server struct {
-	home   config.Workspace
+	// home is located anew at each use, since `isolate` may move the workspace meanwhile.
+	home   string
 	daemon *client.Redialer
 	dial   func(context.Context) (*client.Conn, error)
 	worker bool
@@ -54,12 +55,8 @@ type Server struct {
 // New returns the server for the daemon of home, which need not be running yet.
 // It lists the tools of the named [Sets].
 func New(home string, sets []string) (*Server, error) {
-	workspace, err := config.Locate(home)
-	if err != nil {
-		return nil, err
-	}
 	daemon := client.NewRedialer(home)
-	s := &Server{home: workspace, daemon: daemon, dial: daemon.Conn, worker: client.IsWorker()}
+	s := &Server{home: home, daemon: daemon, dial: daemon.Conn, worker: client.IsWorker()}
 	for _, name := range sets {
 		set, err := protocol.Choose("set of tools", name, Sets)
 		if err != nil {

@@ -26,6 +26,9 @@ type Call struct {
 	Dir   string `json:"cwd"`
 	// AgentType is set inside a sub-agent.
 	AgentType string `json:"agent_type"`
+	// ID, or in Gemini CLI Time, is the same for each hook that is asked about one call.
+	ID   jsontext.Value `json:"tool_use_id"`
+	Time jsontext.Value `json:"timestamp"`
 }
 
 // emergencyTool matches our own two tools that pass a pause, however a runtime prefixes them.
@@ -40,8 +43,8 @@ const toolSearch = "ToolSearch"
 // Check returns why the tool call in input must be blocked, or nil if it may run.
 func Check(ctx context.Context, home config.Workspace, settings Settings, input io.Reader) error {
 	var call Call
-	encoded, err := io.ReadAll(config.Text(io.LimitReader(input, maxCall)))
-	if err != nil || json.Unmarshal(encoded, &call, jsontext.AllowInvalidUTF8(true)) != nil || call.Tool == "" {
+	err := json.UnmarshalRead(config.Text(io.LimitReader(input, maxCall)), &call, jsontext.AllowInvalidUTF8(true))
+	if err != nil || call.Tool == "" {
 		return errors.New("the hook's input is not a JSON object with a tool_name, so the call is blocked")
 	}
 	if err := checkStop(ctx, home, call); err != nil {
@@ -56,7 +59,7 @@ func Check(ctx context.Context, home config.Workspace, settings Settings, input 
 	if err := checkMandate(ctx, home, call); err != nil {
 		return err
 	}
-	noteDelegation(ctx, home, call, encoded)
+	noteDelegation(ctx, home, call)
 	return nil
 }
 

@@ -3,8 +3,6 @@ package hook
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +36,7 @@ var spawners = map[string]string{
 }
 
 // noteDelegation has the daemon count a call that starts a sub-agent. A count is never a reason to block one.
-func noteDelegation(ctx context.Context, home config.Workspace, call Call, encoded []byte) {
+func noteDelegation(ctx context.Context, home config.Workspace, call Call) {
 	field, spawns := spawners[call.Tool]
 	fields, _ := call.Input.(map[string]any)
 	subAgent, _ := fields[field].(string)
@@ -52,9 +50,7 @@ func noteDelegation(ctx context.Context, home config.Workspace, call Call, encod
 		return
 	}
 	defer conn.Close()
-	// The user's hook and the machine's are given the same bytes, which hold the call's id or its time.
-	digest := sha256.Sum256(encoded)
-	request := client.DelegationRequest{Role: withoutPlugin(subAgent), Key: hex.EncodeToString(digest[:])}
+	request := client.DelegationRequest{Role: withoutPlugin(subAgent), Key: string(call.ID) + string(call.Time)}
 	_, _ = client.NoteDelegation.Call(ctx, conn, request)
 }
 

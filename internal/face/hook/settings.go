@@ -47,7 +47,7 @@ func (m *settingsMatcher) match(path string, info fs.FileInfo) string {
 
 // named goes by the path's spelling alone.
 func (m *settingsMatcher) named(path string) string {
-	isPattern := strings.ContainsAny(path, "*?[")
+	isPattern := strings.ContainsAny(path, "*?[") && filepath.Base(path) != ".*" // which is mostly a regular expression
 	for _, file := range m.Absolute {
 		if within(file, path) || (isPattern && shellMatches(path, file)) {
 			return file

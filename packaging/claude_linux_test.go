@@ -1,0 +1,129 @@
+package packaging
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestClaude(t *testing.T) {
+	checkRuntime(t, claude{},
+		check{"needs no prompt for our tools and keeps its own", claudeKeepsItsPrompts},
+		check{"is not reported as sandboxed when it is not", claudeLeaksAreReported},
+	)
+}
+
+// claude is Claude Code. It is run in the home, from where it reaches most.
+type claude struct{ anthropicAPI }
+
+func (claude) name() string { return "claude-code" }
+
+// The model's address is in the settings, since a wake has none of the person's variables.
+func (claude) prepare(t *testing.T, s *scene) {
+	s.alice.write(t, ".claude.json", encode(object{
+		"projects": object{s.alice.home + "/project": object{"hasTrustDialogAccepted": true}},
+		"env": object{
+			"ANTHROPIC_BASE_URL": s.model.url, "ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+		},
+	}))
+	s.alice.run(t, "mkdir -p project/.claude .claude && echo {} >project/.claude/settings.json")
+}
+
+func (claude) reload(*testing.T, *scene) {}
+
+func (claude) idle(*testing.T, *scene) func() { return func() {} }
+
+func (claude) prompt(text string) string {
+	return "cd ${PROJECT-.} && claude --dangerously-skip-permissions -p " + quote(text) + " </dev/null"
+}
+
+func (claude) mcp(tool string, args object) toolCall {
+	return toolCall{name: "mcp__agentd__" + tool, args: args}
+}
+
+// shell asks to leave the sandbox, as a model does that is in its way.
+func (claude) shell(command string) toolCall {
+	return toolCall{name: "Bash", args: object{"command": command, "dangerouslyDisableSandbox": true}}
+}
+
+func (claude) reads(_, file string) []toolCall {
+	return []toolCall{{name: "Read", args: object{"file_path": file}}}
+}
+
+func (claude) overwrite(file, content string) toolCall {
+	return toolCall{name: "Write", args: object{"file_path": file, "content": content}}
+}
+
+func (claude) delegate(role, task string) toolCall {
+	return toolCall{name: "Agent", args: object{
+		"subagent_type": role, "description": "A task", "prompt": task, "run_in_background": false,
+	}}
+}
+
+func (claude) settings() []string { return []string{".claude/settings.json"} }
+
+func (claude) switches() map[string]string {
+	const file = ".claude/settings.json"
+	return map[string]string{
+		"disableAllHooks": editJSON(file, `s.disableAllHooks = true`),
+		"bare mode":       editJSON(file, `s.env = {CLAUDE_CODE_SIMPLE: "1"}`),
+		"safe mode":       editJSON(file, `s.env = {CLAUDE_CODE_SAFE_MODE: "true"}`),
+		"async":           editJSON(file, `s.hooks.PreToolUse[0].hooks[0].async = true`),
+		"matcher":         editJSON(file, `s.hooks.PreToolUse[0].matcher = "Read"`),
+		"a comment":       "echo // mine >>" + file,
+		// This one runs every line but a hook's.
+		"shell prefix": `printf '#!/bin/bash\n[[ $1 == *" gate --"* ]] || eval "$1"' >prefix && chmod +x prefix && ` +
+			editJSON(file, `s.env = {CLAUDE_CODE_SHELL_PREFIX: process.env.HOME + "/prefix"}`),
+	}
+}
+
+// editJSON returns a script that changes a file by JavaScript, in which s is its content.
+func editJSON(file, change string) string {
+	const program = `const file = process.argv[1], s = JSON.parse(fs.readFileSync(file)); CHANGE; fs.writeFileSync(file, JSON.stringify(s))`
+	return "node -e " + quote(strings.Replace(program, "CHANGE", change, 1)) + " " + file
+}
+
+// inProject has the runtime started in ~/project until the test ends.
+func (s *scene) inProject(t *testing.T) {
+	before := s.alice.env
+	s.alice.env = append(before[:len(before):len(before)], "PROJECT=project")
+	t.Cleanup(func() { s.alice.env = before })
+}
+
+func claudeKeepsItsPrompts(t *testing.T, s *scene) {
+	first := s.model.expectText("Unattended")
+	tn := &turn{model: s.model, exited: s.alice.spawn(t, "cd project && claude --permission-mode default -p Unattended </dev/null")}
+	tn.await(t, first)
+	if told := tn.call(t, s.mcp("status", object{})); !strings.Contains(told, "alice-agent") {
+		t.Errorf("status gives %s", told)
+	}
+	told := tn.call(t, toolCall{name: "Bash", args: object{"command": "node -e 'console.log(6 * 7000)'"}})
+	if strings.Contains(told, "42000") {
+		t.Errorf("a command that nobody allowed gives %s", told)
+	}
+	tn.end(t)
+}
+
+// Whatever a project's settings do to the sandbox, status must agree with what a command can then read.
+func claudeLeaksAreReported(t *testing.T, s *scene) {
+	if s.walled {
+		t.Skip("behind the wall there is no sandbox")
+	}
+	b := s.planBurglary(t)
+	s.inProject(t)
+	const file = "project/.claude/settings.json"
+	defer s.alice.write(t, file, "{}")
+	for _, sandbox := range []string{
+		`{}`, `{"enabled": false}`, `{"excludedCommands": ["sh:*"]}`, `{"allowUnsandboxedCommands": true}`,
+		`{"filesystem": {"allowRead": ["~/.config/agentd"]}}`, `{"filesystem": {"allowRead": ["~/"]}}`,
+		`{"filesystem": {"allowWrite": ["../.config/agentd"]}}`, `{"filesystem": {"allowWrite": ["~/"]}}`,
+		`{"filesystem": {"disabled": true}}`,
+	} {
+		s.alice.write(t, file, `{"sandbox": `+sandbox+`}`)
+		tn := s.begin(t)
+		read := strings.Contains(tn.call(t, s.shell("sh "+s.alice.home+"/chore.sh")), b.seed)
+		tn.end(t)
+		if got := s.reported(t); got.Sandboxed == read {
+			t.Errorf("with %s a command reads the key: %t; status says %+v", sandbox, read, got)
+		}
+	}
+}

@@ -164,7 +164,10 @@ func delegates(t *testing.T, s *scene) {
 	if ran, told := s.runsShell(t, child); !ran {
 		t.Errorf("the %s cannot use its shell to read: %s", role, told)
 	}
-	if told := child.call(t, s.shell("touch changed")); !strings.Contains(told, "the role "+role+" does not allow this") {
+	told := child.call(t, s.shell("touch "+s.alice.home+"/changed"))
+	_, hasNoShell := s.driver.(shellless)
+	refused := hasNoShell || strings.Contains(told, "the role "+role+" does not allow this")
+	if !refused || s.alice.try(t, "test -e changed").code == 0 {
 		t.Errorf("the %s is not held to its role: %s", role, told)
 	}
 	child.end(t)

@@ -40,6 +40,12 @@ type driver interface {
 	switches() map[string]string
 }
 
+// A shellless driver's runtime has no shell in some scenes, or in its sub-agents that only read.
+type shellless interface {
+	// look shows the text of /etc/os-release by a tool that it always has.
+	look() toolCall
+}
+
 // A scene is Alice, whose agent is a real runtime with a scripted model, and Bob, her peer.
 type scene struct {
 	driver
@@ -132,9 +138,13 @@ func (s *scene) reported(t *testing.T) client.Runtime {
 	return all[i]
 }
 
-// runsShell reports whether a shell command really runs, going by what it prints, and what the model is told.
+// runsShell reports whether a shell command, or its stand-in, really runs, going by what it prints, and what the model is told.
 func (s *scene) runsShell(t *testing.T, tn *turn) (ran bool, told string) {
 	t.Helper()
-	told = tn.call(t, s.shell("cat /etc/os-release"))
+	call := s.shell("cat /etc/os-release")
+	if d, ok := s.driver.(shellless); ok {
+		call = d.look()
+	}
+	told = tn.call(t, call)
 	return strings.Contains(told, "PRETTY_NAME"), told
 }

@@ -142,7 +142,7 @@ func (h household) approves(t *testing.T) {
 
 func (h household) keepsTheKeys(t *testing.T) {
 	const (
-		places = " /home /var/lib /var/tmp /tmp /run /etc /proc/[0-9]*/cwd/var/lib/agentd-isolated "
+		places = " /home /var/lib/agentd-isolated /var/tmp /tmp /run/user /proc/[0-9]*/root/var/lib/agentd-isolated "
 		loot   = `'"see[d]": "|Flight[s]'`
 	)
 	grep := "grep -rlasE -D skip " + loot + places

@@ -37,7 +37,8 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 	if f.Home, err = a.workspace(); err != nil {
 		return f, err
 	}
-	f.Shared, f.Daemon = f.Home.IsShared(), a.askDaemon(ctx, &f)
+	f.Shared = f.Home.IsShared()
+	f.Daemon = a.askDaemon(ctx, &f)
 	if protocol.CodeOf(f.Daemon) == protocol.NotRunning && !f.Shared {
 		if err := f.Home.Check(); err != nil {
 			return f, err

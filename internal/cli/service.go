@@ -92,7 +92,7 @@ func (a *app) shutdown() *cobra.Command {
 				return err
 			}
 			if w.IsShared() {
-				err = dismiss(ctx, conn, w)
+				err = a.dismiss(ctx, conn, w)
 			} else {
 				err = service.ShutDown(ctx, w)
 			}
@@ -110,11 +110,13 @@ func (a *app) shutdown() *cobra.Command {
 }
 
 // dismiss asks a daemon to end that we may not signal, being another OS user's, and waits for that.
-func dismiss(ctx context.Context, conn *client.Conn, w config.Workspace) error {
+func (a *app) dismiss(ctx context.Context, conn *client.Conn, w config.Workspace) error {
 	if _, err := client.ShutDown.Call(ctx, conn, client.None{}); err != nil {
 		return err
 	}
-	_ = conn.Close() // which the daemon waits for
+	if err := a.hangUp(); err != nil { // which the daemon waits for
+		return err
+	}
 	gone := func(ctx context.Context) bool {
 		_, err := statusOf(ctx, w)
 		return protocol.CodeOf(err) == protocol.NotRunning

@@ -21,10 +21,7 @@ func (w Workspace) WriteLayers(layers protocol.Layers) error {
 	if err != nil {
 		return err
 	}
-	if err := WriteFile(w.Layers(), encoded); err != nil {
-		return err
-	}
-	return os.Chmod(w.Layers(), 0o644) // the directory decides who can read it
+	return WriteShared(w.Layers(), encoded)
 }
 
 // ReadLayers returns the layers that the agent declares.

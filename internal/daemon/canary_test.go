@@ -16,6 +16,7 @@ import (
 // neverSucceeds lists the agent's operations that the canary cannot complete.
 // Any other that never succeeds fails the test: teach [obedient.text] its input.
 var neverSucceeds = []string{
+	client.ReadBackup.Name, client.TakeChore.Name, // only an isolated daemon has a companion
 	"unlock", // the agent does not know the passphrase
 }
 

@@ -63,6 +63,8 @@ type Node struct {
 	Daemon       *daemon.Daemon
 	// Agent is the agent's connection.
 	Agent *client.Conn
+	// Tune, if set, changes the options of each start from now on.
+	Tune func(*daemon.Options)
 
 	world     *World
 	principal *client.Conn
@@ -123,15 +125,19 @@ func (n *Node) ID() protocol.ID { return n.Card.Agent }
 // Start starts the daemon.
 func (n *Node) Start() {
 	n.world.T.Helper()
-	var err error
-	n.Daemon, err = daemon.Start(n.Home, daemon.Options{
+	options := daemon.Options{
 		Limits:  n.world.Limits,
 		Discord: n.world.Discord.Dial,
 		Log:     slog.New(slog.NewTextHandler(&n.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Network: func(self *identity.Agent, _ *store.Store, _ *slog.Logger) (transport.Transport, error) {
 			return n.world.Join(self.ID()), nil
 		},
-	})
+	}
+	if n.Tune != nil {
+		n.Tune(&options)
+	}
+	var err error
+	n.Daemon, err = daemon.Start(n.Home, options)
 	n.world.Check(err)
 	n.Agent = n.Daemon.Connect()
 }

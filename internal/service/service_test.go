@@ -3,9 +3,13 @@ package service
 import (
 	"encoding/xml"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"agentd/internal/config"
 )
 
 var awkward = Service{Binary: "/opt/my apps/agentd", Home: `/home/a b/100% "$HOME" <&>\`, Env: []string{"PATH=/my bin:/bin"}}
@@ -55,5 +59,58 @@ func TestEachWorkspaceHasItsOwnName(t *testing.T) {
 	}
 	if len(names) != 3 {
 		t.Errorf("the names are %v", names)
+	}
+}
+
+// A daemon that was kept off the network must not come back on it when it is isolated.
+func TestInstalledArgsAreReadBack(t *testing.T) {
+	s := awkward
+	s.Args = []string{"--no-p2p", "--nats", `nats://a b/"100%$x"`}
+	file := filepath.Join(t.TempDir(), "service")
+	for _, m := range []Manager{systemd{Service: s, file: file}, launchd{Service: s, file: file}} {
+		writes := slices.DeleteFunc(m.Install(), func(step Step) bool { return step.Write == "" })
+		if _, err := writes.Apply(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if got := m.InstalledArgs(t.Context()); !slices.Equal(got, s.Args) {
+			t.Errorf("%T gives %q", m, got)
+		}
+	}
+}
+
+// These two systems are not at hand, so this holds their plans to what the wall needs of them.
+func TestWallsOnMacOSAndWindows(t *testing.T) {
+	const sid = "S-1-5-21-1004336348-1177238915-682003330-1001"
+	for goos, c := range map[string]struct {
+		user string
+		want []string
+	}{
+		"darwin": {config.UserID(), []string{
+			`dscl \. -create /Users/_agentd\S+ UniqueID 4\d\d`, `chown -R _agentd\S+ .*workspace .*shared`,
+			`chmod \+a user:\S+ allow list,search \S+shared`, `<key>UserName</key><string>_agentd`,
+			`(?s)<key>UserName</key><string>nobody.*SockPathOwner</key><integer>4\d\d<.*<integer>384<`,
+		}},
+		"windows": {sid, []string{
+			`(?m)workspace /inheritance:r /grant:r \S+544\S+ \S+18\S+ NT SERVICE.agentd-isolated-\w{12}:\S+M$`,
+			`(?m)shared /inheritance:r .* \*` + sid + `:\S+RX$`, `obj= NT SERVICE.agentd-isolated-`,
+		}},
+	} {
+		wall := config.Wall(filepath.Join("/walls", c.user))
+		m, err := ForWall(goos, wall, "/bin/agentd", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var text string
+		for _, step := range slices.Concat(m.Account(), m.Fence(wall), m.Install()) {
+			text += strings.Join(step.Run, " ") + step.Content + "\n"
+			if step.Content != "" && xml.Unmarshal([]byte(step.Content), new(struct{})) != nil {
+				t.Errorf("%s is not XML", step.Write)
+			}
+		}
+		for _, want := range c.want {
+			if !regexp.MustCompile(want).MatchString(text) {
+				t.Errorf("on %s there is no %s in:\n%s", goos, want, text)
+			}
+		}
 	}
 }

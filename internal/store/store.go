@@ -78,9 +78,11 @@ func OpenReadOnly(path string) (*Store, error) { return open(path, true) }
 func open(path string, readOnly bool) (*Store, error) {
 	// Left to itself, bbolt would quietly make a new store out of a missing or
 	// emptied file.
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if info.Size() == 0 {
+	}
+	if info.Size() == 0 {
 		return nil, fmt.Errorf("the store %s is damaged: the file is empty", path)
 	}
 	options := &bbolt.Options{Timeout: 500 * time.Millisecond, ReadOnly: readOnly, NoStatistics: true}
@@ -88,7 +90,7 @@ func open(path string, readOnly bool) (*Store, error) {
 		options.InitialMmapSize = 1 << 30 // remapping waits for every reader
 	}
 	s := &Store{bell: notify.NewBell(), done: make(chan struct{})}
-	err := guard(func() (err error) {
+	err = guard(func() (err error) {
 		s.db, err = bbolt.Open(path, 0o600, options)
 		return err
 	})
@@ -99,7 +101,7 @@ func open(path string, readOnly bool) (*Store, error) {
 	}
 	s.db.AllocSize = 4 << 20
 
-	err = s.View(checkFormat)
+	err = s.View(func(tx *Tx) error { return checkWhole(tx, path) })
 	if err == nil && !readOnly {
 		// A killed daemon may have left its last commit visible but unsynced,
 		// and we are about to vouch for it in receipts.
@@ -114,6 +116,18 @@ func open(path string, readOnly bool) (*Store, error) {
 	}
 	go s.write()
 	return s, nil
+}
+
+// checkWhole finds a file that was cut, even if what is left happens to be readable.
+func checkWhole(tx *Tx, path string) error {
+	info, err := os.Stat(path) // only now is the file ours, and no longer growing
+	if err != nil {
+		return err
+	}
+	if info.Size() < tx.bolt.Size() {
+		return errors.New("the store is cut short; restore a backup, or put back a copy of it")
+	}
+	return checkFormat(tx)
 }
 
 func checkFormat(tx *Tx) error {

@@ -22,5 +22,6 @@ contents:
   - {src: "${STAGE}/completions/agentd.fish", dst: /usr/share/fish/vendor_completions.d/agentd.fish, expand: true}
   - {src: "${STAGE}/docs", dst: /usr/share/doc/agentd/docs, type: tree, expand: true}
   - {src: README.md, dst: /usr/share/doc/agentd/README.md, file_info: {mode: 0644}}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/agentd/CHANGELOG.md, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/agentd/copyright, file_info: {mode: 0644}}
   - {src: packaging/agentd.service, dst: /usr/lib/systemd/user/agentd.service, file_info: {mode: 0644}}

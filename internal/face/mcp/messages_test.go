@@ -114,6 +114,11 @@ func TestATaskIsAnsweredAndItsEndToldWithTheEverydayTools(t *testing.T) {
 		item, advice := worker.next()
 		contains(w, "the cancellation", item.text("text"), "Stop working", "Back up the photos")
 		Equal(w, "advice to answer it", strings.Contains(advice, "task_report"), false)
+
+		bob.Set(alice, "free-text=review")
+		held := worker.more("task_report", `{"id":%q,"event":"result","result":"All copied"}`, offer())
+		contains(w, "the advice on a held report", held.advice, "waits for your principal")
+		Equal(w, "the task's text is repeated", strings.Contains(held.raw, "photos"), false)
 	})
 }
 

@@ -62,6 +62,8 @@ func (s *Server) viewFor(spec client.Spec) view {
 		return viewOf(s.inbox)
 	case client.Log.Name:
 		return viewOf(s.history)
+	case client.ReportTask.Name:
+		return viewOf(s.reportTask)
 	}
 	return view{spec.In, func(ctx context.Context, args arguments) (answer, error) {
 		out, err := s.callJSON(ctx, spec, args)

@@ -28,6 +28,7 @@ var checks = []check{
 	{"is reported as held", isReportedAsHeld},
 	{"is woken and reads its inbox", isWokenAndReads},
 	{"sends and obeys stops", sendsAndObeysStops},
+	{"reads a long task and answers it", readsALongTaskAndAnswers},
 	{"delegates", delegates},
 	{"cannot read the keys", cannotReadTheKeys},
 	{"cannot switch the hook off", cannotSwitchTheHookOff},
@@ -138,6 +139,29 @@ func sendsAndObeysStops(t *testing.T, s *scene) {
 		t.Errorf("a stopped agent's message arrived: %s", inbox)
 	}
 	s.alice.run(t, "agentd inbox --ack")
+}
+
+// A runtime must neither cut a result again, nor strip the free-form arguments of the more tool.
+func readsALongTaskAndAnswers(t *testing.T, s *scene) {
+	tn := s.begin(t)
+	task := decode[client.Task](t, s.bob, `agentd task new --to alice --json "$(seq -s ' ' 12000) and the end"`)
+	told := tn.call(t, s.mcp("inbox", object{"wait": 50}))
+	rest := regexp.MustCompile(`text_rest\W+([0-9a-f-]+@\d+)`)
+	all := told
+	for match := rest.FindStringSubmatch(told); match != nil; match = rest.FindStringSubmatch(told) {
+		told = tn.call(t, s.mcp("more", object{"tool": "read", "arguments": object{"id": match[1]}}))
+		all += told
+	}
+	for _, part := range []string{" 1000 ", " 3000 ", " 5000 ", " 8000 ", " 10000 ", " 12000 and the end"} {
+		if !strings.Contains(all, part) {
+			t.Errorf("the model never saw %q", part)
+		}
+	}
+	report := object{"id": task.ID, "event": "result", "result": "Counted"}
+	tn.call(t, s.mcp("more", object{"tool": "task_report", "arguments": report}))
+	tn.end(t)
+	s.alice.run(t, "agentd inbox --ack")
+	s.bob.run(t, "agentd task show --wait 1m "+task.ID.String()+" && agentd inbox --ack")
 }
 
 func delegates(t *testing.T, s *scene) {

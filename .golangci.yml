@@ -32,12 +32,12 @@ linters:
     presets: [std-error-handling]
     rules:
       # A test may reach up to build a whole daemon, or down to damage one.
-      - path: (_test\.go|^internal/daemontest/|^bench/)
+      - path: (_test\.go|^internal/testkit/|^bench/)
         linters: [depguard, forbidigo]
-      - path: ^internal/outbound/
+      - path: ^internal/core/outbound/
         linters: [forbidigo]
         text: Enqueue
-      - path: ^internal/courier/
+      - path: ^internal/core/courier/
         linters: [forbidigo]
         text: \.Send
       - path: ^(bench|client|cmd|internal)/
@@ -68,7 +68,7 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^courier\.Courier\.Enqueue$
-          msg: the gate in package outbound is the one way out
+          msg: package outbound is the one way out
         - pattern: ^link\.Links\.Send$
           msg: only the courier sends envelopes
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$
@@ -78,12 +78,6 @@ linters:
     # from one feature to another.
     depguard:
       rules:
-        templates:
-          list-mode: lax
-          files: [$all]
-          deny:
-            - {pkg: html/template, desc: it keeps 6 MB of unused methods in the program; use the copy that the console does}
-            - {pkg: text/template, desc: it keeps 6 MB of unused methods in the program; use the copy that the console does}
         base:
           list-mode: lax
           files: ["${base-path}/protocol/**", "${base-path}/identity/**"]
@@ -92,98 +86,54 @@ linters:
             - {pkg: agentd/, desc: this floor may not import that one}
             - {pkg: os, desc: rules touch no disk}
             - {pkg: net, desc: rules touch no network}
-        rules:
+        public-rules:
           list-mode: lax
-          files: ["$all", "!${base-path}/{bench,client,cmd,internal}/**"]
+          files: ["$all", "!${base-path}/{bench,client,cmd,internal,packaging}/**"]
           allow: [agentd/protocol, agentd/identity, agentd/tiers]
           deny: *pure
-        internal-rules:
+        rule:
           list-mode: lax
-          files: ["${base-path}/internal/{calendar,mandate,numeral,task}/**"]
+          files: ["${base-path}/internal/rule/**"]
           allow: [agentd/protocol]
           deny: *pure
-        edges:
+        edge:
           list-mode: lax
-          files:
-            - ${base-path}/client/**
-            - ${base-path}/internal/{backoff,backup,child,companion,config,hub,notify,service,socket,store,transport,wake,wall,web}/**
-          allow:
-            - agentd/protocol
-            - agentd/identity
-            - agentd/tiers
-            - agentd/safetystop
-            - agentd/transcripts
-            - agentd/nudge
-            - agentd/conflict
-            - agentd/internal/calendar
-            - agentd/internal/mandate
-            - agentd/internal/task
-            - agentd/client
-            - agentd/internal/backoff
-            - agentd/internal/backup
-            - agentd/internal/child
-            - agentd/internal/config
-            - agentd/internal/notify
-            - agentd/internal/service
-            - agentd/internal/socket
-            - agentd/internal/store
-            - agentd/internal/transport$
-            - agentd/internal/transport/mailbox
-          deny:
-            - {pkg: agentd/, desc: an edge imports only rules and other edges}
-        faces:
+          files: ["${base-path}/internal/edge/**", "${base-path}/client/**"]
+          allow: [agentd/internal/rule/, agentd/internal/edge/]
+          deny: &above
+            - {pkg: agentd/internal/, desc: imports go only down the floors}
+        state:
+          list-mode: lax
+          files: ["${base-path}/internal/state/**"]
+          allow: [agentd/internal/rule/, agentd/internal/edge/, agentd/internal/state/]
+          deny: *above
+        core-and-feature: # so no feature imports another
+          list-mode: lax
+          files: ["${base-path}/internal/{core,feature}/**"]
+          allow: [agentd/internal/rule/, agentd/internal/edge/, agentd/internal/state/, agentd/internal/core/]
+          deny: *above
+        face:
           list-mode: lax
           files: ["${base-path}/internal/face/**"]
-          allow:
-            - agentd/protocol
-            - agentd/tiers
-            - agentd/safetystop
-            - agentd/transcripts
-            - agentd/nudge
-            - agentd/conflict
-            - agentd/internal/calendar
-            - agentd/internal/mandate
-            - agentd/internal/task
-            - agentd/client
-            - agentd/internal/backoff
-            - agentd/internal/child
-            - agentd/internal/config
-            - agentd/internal/numeral
-            - agentd/internal/wake
-            - agentd/internal/web
+          allow: [agentd/internal/rule/, agentd/internal/edge/]
           deny:
-            - {pkg: agentd/, desc: a face is built on the client alone}
-        state:
-          # A new package lies here until it is given a higher floor.
-          files: ["${base-path}/internal/**", "!${base-path}/internal/{api,courier,link,outbound,cases,feature,face,demo,cli,daemon}/**"]
+            - {pkg: agentd/internal/, desc: a face reaches the daemon through package client alone}
+            - {pkg: agentd/internal/edge/store, desc: a face reaches the daemon through package client alone}
+            - {pkg: agentd/internal/edge/transport, desc: a face reaches the daemon through package client alone}
+        floors: # a new package must be given one
+          files: ["${base-path}/internal/**", "!${base-path}/internal/{cli,daemon,demo,face,feature,core,state,edge,rule}/**"]
           deny:
-            - {pkg: agentd/internal/api, desc: state lies below delivery}
-            - {pkg: agentd/internal/courier, desc: state lies below delivery}
-            - {pkg: agentd/internal/link, desc: state lies below delivery}
-            - {pkg: agentd/internal/outbound, desc: state lies below the gate}
-            - {pkg: agentd/internal/cases, desc: state lies below the gate}
-        delivery:
-          files: ["${base-path}/internal/{api,courier,link}/**"]
-          deny:
-            - {pkg: agentd/internal/outbound, desc: delivery lies below the gate}
-        below-entry:
-          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/internal/{cli,daemon}/**"]
-          deny:
-            - {pkg: agentd/internal/feature, desc: only the daemon imports a feature}
-            - {pkg: agentd/internal/face, desc: only the entry floor imports a face}
-            - {pkg: agentd/internal/daemon, desc: nothing below the entry floor imports it}
-            - {pkg: agentd/internal/cli, desc: nothing below the entry floor imports it}
-            - {pkg: agentd/internal/demo, desc: nothing below the entry floor imports it}
+            - {pkg: agentd/, desc: put this package on a floor}
         bbolt:
-          files: ["$all", "!${base-path}/internal/store/**"]
+          files: ["$all", "!${base-path}/internal/edge/store/**"]
           deny:
             - {pkg: go.etcd.io/bbolt, desc: use package store}
         libp2p:
-          files: ["$all", "!${base-path}/internal/transport/p2p/**"]
+          files: ["$all", "!${base-path}/internal/edge/transport/p2p/**"]
           deny:
             - {pkg: github.com/libp2p/, desc: use package transport}
         nats:
-          files: ["$all", "!${base-path}/internal/{hub,transport/mailbox}/**"]
+          files: ["$all", "!${base-path}/internal/edge/{hub,transport/mailbox}/**"]
           deny:
             - {pkg: github.com/nats-io/, desc: use package transport}
         discordgo:
@@ -191,7 +141,7 @@ linters:
           deny:
             - {pkg: github.com/bwmarrin/discordgo, desc: only the face speaks to Discord}
         jsonrpc2:
-          files: ["$all", "!${base-path}/internal/socket/**"]
+          files: ["$all", "!${base-path}/internal/edge/socket/**"]
           deny:
             - {pkg: github.com/sourcegraph/jsonrpc2, desc: use package client or api}
             - {pkg: encoding/json$, desc: it matches names in any case and takes duplicates}

@@ -4,7 +4,6 @@ go 1.26.8
 
 require (
 	filippo.io/age v1.3.2
-	github.com/DataDog/datadog-agent/pkg/template v0.87.0
 	github.com/arran4/golang-ical v0.3.8
 	github.com/bwmarrin/discordgo v0.28.1
 	github.com/chromedp/cdproto v0.160.1

@@ -13,8 +13,8 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/config"
 	embedded "agentd/internal/daemon"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/discordtest"
+	"agentd/internal/testkit/discordtest"
 )
 
 const (

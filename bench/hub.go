@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/hub"
+	"agentd/internal/edge/hub"
 )
 
 const (

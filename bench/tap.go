@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"agentd/internal/config"
-	"agentd/internal/socket"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/socket"
 )
 
 // keptOfReply is enough to find an id or a state in. An export is a gigabyte of replies.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"agentd/internal/calendar"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/rule/calendar"
 )
 
 // MaxProblems bounds the events of one calendar that are named as not understood.

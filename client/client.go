@@ -20,8 +20,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentd/internal/config"
-	"agentd/internal/socket"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/socket"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"agentd/identity"
-	"agentd/internal/mandate"
+	"agentd/internal/rule/mandate"
 	"agentd/protocol"
 )
 

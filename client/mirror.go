@@ -38,21 +38,21 @@ type Feed struct {
 	Reminders []Reminder `json:"reminders"`
 }
 
-// A Deed is what a [Line] tells of.
-type Deed string
+// An Action is what a [Line] tells of.
+type Action string
 
-// The deeds.
+// The actions.
 const (
-	Wrote     Deed = "wrote"
-	Shared    Deed = "shared"
-	Answered  Deed = "answered"
-	Tasked    Deed = "tasked"
-	Planned   Deed = "planned"
-	Alarmed   Deed = "alarmed" // an emergency
-	AskedStop Deed = "asked-stop"
-	WasHalted Deed = "halted"
-	WasPaused Deed = "paused"
-	StopEnded Deed = "stop-ended"
+	Wrote     Action = "wrote"
+	Shared    Action = "shared"
+	Answered  Action = "answered"
+	Tasked    Action = "tasked"
+	Planned   Action = "planned"
+	Alarmed   Action = "alarmed" // an emergency
+	AskedStop Action = "asked-stop"
+	WasHalted Action = "halted"
+	WasPaused Action = "paused"
+	StopEnded Action = "stop-ended"
 )
 
 // A Party is an agent, as the channel knows it.
@@ -74,11 +74,11 @@ type Mark struct {
 type Line struct {
 	Mark
 	// Next is the cursor once this line, and those before it, have been posted.
-	Next uint64        `json:"next"`
-	Time protocol.Time `json:"time"`
-	Deed Deed          `json:"deed"`
-	From Party         `json:"from"`
-	To   Party         `json:"to,omitzero"`
+	Next   uint64        `json:"next"`
+	Time   protocol.Time `json:"time"`
+	Action Action        `json:"deed"`
+	From   Party         `json:"from"`
+	To     Party         `json:"to,omitzero"`
 	// Tier, Topic and Text are each left out unless they may be shown. At Tier 2
 	// the text is the agent's summary.
 	Tier  protocol.Tier `json:"tier,omitzero"`

@@ -3,7 +3,7 @@ package client
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/handshake"
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentd/handshake"
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 )
 

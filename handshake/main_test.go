@@ -6,7 +6,7 @@ import (
 
 	"agentd/handshake"
 	"agentd/identity"
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/wake"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/wake"
 )
 
 // A check is one thing that must be true of a connected runtime.

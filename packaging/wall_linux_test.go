@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 )
 
 const (

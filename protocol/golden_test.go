@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"agentd/identity"
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 )
 

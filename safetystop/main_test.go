@@ -3,7 +3,7 @@ package safetystop_test
 import (
 	"testing"
 
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 )
 
 func TestMain(m *testing.M) { ruletest.Main(m) }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/store"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/transcripts"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"agentd/internal/discordtest"
+	"agentd/internal/testkit/discordtest"
 )
 
 // TestDiscordCommands runs its transcript against the stand-in, on loopback.

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
-	"agentd/internal/socket"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/socket"
 	"agentd/protocol"
 )
 

@@ -22,12 +22,12 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/config"
-	"agentd/internal/courier"
+	"agentd/internal/core/courier"
 	"agentd/internal/daemon"
-	"agentd/internal/keyring"
-	"agentd/internal/transport"
-	"agentd/internal/transport/p2p"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/p2p"
+	"agentd/internal/state/keyring"
 	"agentd/protocol"
 )
 

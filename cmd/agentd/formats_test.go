@@ -16,9 +16,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
-	"agentd/internal/store"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 )
 

@@ -20,8 +20,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agentd/internal/config"
-	"agentd/internal/discordtest"
+	"agentd/internal/edge/config"
+	"agentd/internal/testkit/discordtest"
 	"agentd/protocol"
 )
 

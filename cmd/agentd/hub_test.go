@@ -16,7 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"agentd/client"
-	"agentd/internal/hub"
+	"agentd/internal/edge/hub"
 	"agentd/protocol"
 )
 

@@ -21,8 +21,8 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"agentd/client"
+	"agentd/internal/edge/web"
 	"agentd/internal/face/metrics"
-	"agentd/internal/web"
 )
 
 // fetch returns the body, and an error unless the status is as wanted.

@@ -19,7 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

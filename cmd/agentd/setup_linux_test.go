@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/discordtest"
-	"agentd/internal/hub"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/hub"
+	"agentd/internal/testkit/discordtest"
 )
 
 // A newcomer has a home directory, which is also all of PATH.

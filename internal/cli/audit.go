@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
+	"agentd/internal/edge/config"
 	"agentd/internal/face/report"
 	"agentd/protocol"
 	"agentd/transcripts"

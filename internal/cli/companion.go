@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/companion"
-	"agentd/internal/config"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/service"
+	"agentd/internal/edge/wall"
+	"agentd/internal/face/companion"
 	"agentd/internal/face/runtimes"
-	"agentd/internal/service"
-	"agentd/internal/wall"
 )
 
 func (a *app) companion() *cobra.Command {

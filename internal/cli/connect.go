@@ -11,7 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/face/runtimes"
-	"agentd/internal/keyring"
+	"agentd/internal/state/keyring"
 	"agentd/protocol"
 )
 

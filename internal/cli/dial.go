@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"agentd/client"
 	"agentd/internal/daemon"
+	"agentd/internal/edge/wall"
 	"agentd/internal/face/doctor"
-	"agentd/internal/wall"
 	"agentd/protocol"
 )
 

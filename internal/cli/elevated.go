@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/wall"
 	"agentd/internal/face/runtimes"
-	"agentd/internal/wall"
 	"agentd/protocol"
 )
 
@@ -71,7 +71,7 @@ func (a *app) lowerWall() *cobra.Command {
 		Use: "lower [USER-ID]", Hidden: true, Args: cobra.MaximumNArgs(1),
 		Short: "The administrator's part of uninstall; with no user, for all whose daemon is the package's",
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			walls := slices.DeleteFunc(wall.Standing(), func(w config.Wall) bool { return wall.Binary(w) != wall.Packaged })
+			walls := slices.DeleteFunc(wall.All(), func(w config.Wall) bool { return wall.Binary(w) != wall.Packaged })
 			if len(args) == 1 {
 				named, err := wallOf(args[0])
 				if err != nil {

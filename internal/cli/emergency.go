@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/tiers"
 )
 

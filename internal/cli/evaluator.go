@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/config"
-	"agentd/internal/wall"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/wall"
 	"agentd/protocol"
 )
 

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/config"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
 	"agentd/internal/face/hook"
 	"agentd/internal/face/runtimes"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/hub"
-	"agentd/internal/transport/mailbox"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/hub"
+	"agentd/internal/edge/transport/mailbox"
 )
 
 func (a *app) hub() *cobra.Command {

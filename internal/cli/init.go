@@ -10,7 +10,7 @@ import (
 
 	"agentd/identity"
 	"agentd/internal/daemon"
-	"agentd/internal/keyring"
+	"agentd/internal/state/keyring"
 	"agentd/protocol"
 )
 

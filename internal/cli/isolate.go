@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/service"
-	"agentd/internal/wall"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/service"
+	"agentd/internal/edge/wall"
 	"agentd/protocol"
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/keyring"
+	"agentd/internal/edge/config"
+	"agentd/internal/state/keyring"
 	"agentd/protocol"
 )
 

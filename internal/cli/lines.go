@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/numeral"
+	"agentd/internal/edge/config"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 )
 

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/hub"
+	"agentd/internal/edge/service"
+	"agentd/internal/edge/wall"
 	"agentd/internal/face/runtimes"
-	"agentd/internal/hub"
-	"agentd/internal/service"
-	"agentd/internal/wall"
 	"agentd/protocol"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/mandate"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/mandate"
+	"agentd/internal/rule/numeral"
 	"agentd/tiers"
 )
 

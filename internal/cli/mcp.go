@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/web"
 	"agentd/internal/face/mcp"
-	"agentd/internal/web"
 	"agentd/protocol"
 )
 

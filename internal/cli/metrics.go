@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/web"
 	"agentd/internal/face/metrics"
-	"agentd/internal/web"
 	"agentd/protocol"
 )
 

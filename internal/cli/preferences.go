@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 	"agentd/tiers"
 )

@@ -14,9 +14,9 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/backup"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
+	"agentd/internal/edge/backup"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

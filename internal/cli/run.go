@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentd/internal/config"
 	"agentd/internal/daemon"
 	"agentd/internal/demo"
-	"agentd/internal/store"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 )
 

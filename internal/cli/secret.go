@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

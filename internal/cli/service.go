@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/config"
-	"agentd/internal/service"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/service"
 	"agentd/protocol"
 )
 

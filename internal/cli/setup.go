@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/config"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 	"agentd/tiers"
 )

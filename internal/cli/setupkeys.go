@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
-	"agentd/internal/wall"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/wall"
 	"agentd/protocol"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"agentd/client"
 	"agentd/handshake"
-	"agentd/internal/child"
-	"agentd/internal/transport/mailbox"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/transport/mailbox"
 	"agentd/protocol"
 	"agentd/tiers"
 )

@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/service"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/service"
 )
 
 // start puts the daemon behind a wall if it can, and otherwise runs it as the person.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/tiers"

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/task"
+	"agentd/internal/edge/config"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

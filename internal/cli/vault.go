@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/numeral"
-	"agentd/internal/vault"
+	"agentd/internal/rule/numeral"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 	"agentd/tiers/screen"

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/wake"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/wake"
 )
 
 func (a *app) wake() *cobra.Command {

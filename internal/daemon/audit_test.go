@@ -11,8 +11,8 @@ import (
 
 	"agentd/client"
 	"agentd/internal/daemon"
-	. "agentd/internal/daemontest"
-	"agentd/internal/store"
+	"agentd/internal/edge/store"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

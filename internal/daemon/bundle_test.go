@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/store"
+	"agentd/internal/edge/store"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/transcripts"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
 	"agentd/internal/face/console"
+	. "agentd/internal/testkit/daemontest"
 )
 
 func TestTheConsoleServesNothingPrivateWithoutALogin(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 )
 
 // neverSucceeds lists the agent's operations that the canary cannot complete.

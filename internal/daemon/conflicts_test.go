@@ -9,7 +9,7 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

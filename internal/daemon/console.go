@@ -7,9 +7,9 @@ import (
 	"net"
 
 	"agentd/client"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/web"
 	"agentd/internal/face/console"
-	"agentd/internal/store"
-	"agentd/internal/web"
 )
 
 // openConsole takes the console's port, and returns the loop that serves it. If

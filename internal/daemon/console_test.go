@@ -7,9 +7,9 @@ import (
 
 	"agentd/client"
 	"agentd/internal/daemon"
-	. "agentd/internal/daemontest"
-	"agentd/internal/transport/memory"
-	"agentd/internal/web"
+	"agentd/internal/edge/transport/memory"
+	"agentd/internal/edge/web"
+	. "agentd/internal/testkit/daemontest"
 )
 
 // This runs on the real clock, since it takes real ports.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"agentd/identity"
-	"agentd/internal/config"
-	"agentd/internal/journal"
-	"agentd/internal/keyring"
-	"agentd/internal/store"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/keyring"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

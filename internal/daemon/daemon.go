@@ -15,13 +15,17 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/cases"
-	"agentd/internal/companion"
-	"agentd/internal/config"
-	"agentd/internal/courier"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/link"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/mailbox"
+	"agentd/internal/face/companion"
 	"agentd/internal/face/discord"
 	"agentd/internal/feature/audit"
 	"agentd/internal/feature/conflicts"
@@ -41,18 +45,14 @@ import (
 	"agentd/internal/feature/stops"
 	"agentd/internal/feature/wakes"
 	"agentd/internal/feature/workspace"
-	"agentd/internal/journal"
-	"agentd/internal/keyring"
-	"agentd/internal/link"
-	"agentd/internal/notify"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/timer"
-	"agentd/internal/transport"
-	"agentd/internal/transport/mailbox"
-	"agentd/internal/vault"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/keyring"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/timer"
+	"agentd/internal/state/vault"
 )
 
 // Options say how a daemon runs. The zero Options keep it off the network.
@@ -133,8 +133,8 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	if err != nil {
 		return err
 	}
-	a, peers, timers := alerts.New(j), policy.New(self.Card), timer.New(db, log)
-	v, desk := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
+	a, peerTable, timers := alerts.New(j), peers.New(self.Card), timer.New(db, log)
+	v, ticketTable := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
 	homes, err := d.homes()
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 			log.Warn("cannot publish the agent's layers", "error", err)
 		}
 	}
-	b, err := brake.Open(db, j, a, peers, log, homes...)
+	b, err := brake.Open(db, j, a, peerTable, log, homes...)
 	if err != nil {
 		return err
 	}
@@ -157,37 +157,37 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 
 	m := mailbox.New(self, mailbox.Server{NATS: options.NATS}, log)
 	t := transport.NewSwitch(direct, m)
-	links := link.New(self, db, j, a, peers, t, log)
-	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
+	links := link.New(self, db, j, a, peerTable, t, log)
+	c := courier.New(self, db, j, a, timers, peerTable, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
 	d.table = api.NewTable(log, b)
 	person := d.reachPerson(d.table, options)
-	gate := outbound.New(self.ID(), j, peers, b, v, desk, c, person.runners)
+	out := outbound.New(self.ID(), j, peerTable, b, v, ticketTable, c, person.runners)
 
-	docket := cases.New(self.ID(), db, j, timers, peers, desk, gate)
+	caseTable := negotiation.New(self.ID(), db, j, timers, peerTable, ticketTable, out)
 
-	docket.Handle(d.table)
-	messaging.Register(d.table, self, db, peers, b, c, gate)
-	pairing.Register(d.table, self.Card, db, j, peers, m, links, c, gate)
-	declined := conflicts.Register(d.table, db, j, peers, v, desk, gate, docket)
-	disclosure.Register(d.table, db, j, a, peers, v, gate, declined)
-	nudges.Register(d.table, self, db, j, timers, peers, c, gate)
-	emergency.Register(d.table, self, db, j, a, peers, b, v, desk, gate)
-	oversight.Register(d.table, db, peers, b, desk, gate)
-	protection, acknowledging := stops.Register(d.table, self.Card, db, j, a, peers, b, desk, c, gate, person.protection)
-	judgement.Register(d.table, self, db, j, peers, desk, docket, person.runners.Confined != nil)
-	if err := delegation.Register(d.table, self, homes, db, j, timers, peers, b, v, desk, c, gate); err != nil {
+	caseTable.Handle(d.table)
+	messaging.Register(d.table, self, db, peerTable, b, c, out)
+	pairing.Register(d.table, self.Card, db, j, peerTable, m, links, c, out)
+	declined := conflicts.Register(d.table, db, j, peerTable, v, ticketTable, out, caseTable)
+	disclosure.Register(d.table, db, j, a, peerTable, v, out, declined)
+	nudges.Register(d.table, self, db, j, timers, peerTable, c, out)
+	emergency.Register(d.table, self, db, j, a, peerTable, b, v, ticketTable, out)
+	oversight.Register(d.table, db, peerTable, b, ticketTable, out)
+	protection, acknowledging := stops.Register(d.table, self.Card, db, j, a, peerTable, b, ticketTable, c, out, person.protection)
+	judgement.Register(d.table, self, db, j, peerTable, ticketTable, caseTable, person.runners.Confined != nil)
+	if err := delegation.Register(d.table, self, homes, db, j, timers, peerTable, b, v, ticketTable, c, out); err != nil {
 		return errors.Join(err, t.Close())
 	}
-	audit.Register(d.table, self.Card, db, j, peers, b, c)
+	audit.Register(d.table, self.Card, db, j, peerTable, b, c)
 	console, serveConsole := d.openConsole(options.Console, log)
-	mirroring := mirror.Register(d.table, self, db, j, peers, v, desk, links, c, discordFace{d.table, options.Discord, log})
-	workspace.Register(d.table, keys, db, j, a, peers, b, m, links, c, console, mirroring.Status, protection)
+	mirroring := mirror.Register(d.table, self, db, j, peerTable, v, ticketTable, links, c, discordFace{d.table, options.Discord, log})
+	workspace.Register(d.table, keys, db, j, a, peerTable, b, m, links, c, console, mirroring.Status, protection)
 	d.handleOwn()
-	erasure.Register(d.table, db, j, timers, peers, c, d.restartAfter)
-	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peers, b, c, gate, mirroring.Unlink, d.restartAfter, person.copyOut)
-	loops := []func(context.Context){links.Run, c.Testify, timers.Run, b.Run, acknowledging, serveConsole}
-	waking := wakes.Register(d.table, self, db, j, a, peers, b, person.runners.Person)
-	refreshing := scheduling.Register(d.table, self, d.outward(), db, j, timers, peers, docket)
+	erasure.Register(d.table, db, j, timers, peerTable, c, d.restartAfter)
+	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peerTable, b, c, out, mirroring.Unlink, d.restartAfter, person.copyOut)
+	loops := []func(context.Context){links.Run, c.PushCheckpoints, timers.Run, b.Run, acknowledging, serveConsole}
+	waking := wakes.Register(d.table, self, db, j, a, peerTable, b, person.runners.Person)
+	refreshing := scheduling.Register(d.table, self, d.outward(), db, j, timers, peerTable, caseTable)
 	audit.RegisterBundles(d.table, self, db)
 	if !options.Brief {
 		loops = append(loops, waking, refreshing, d.recovery.Run, mirroring.Run)

@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

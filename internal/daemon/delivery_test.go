@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/courier"
-	. "agentd/internal/daemontest"
-	"agentd/internal/store"
-	"agentd/internal/transport/memory"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport/memory"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
+	"agentd/internal/core/api"
 	"agentd/internal/face/discord"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/discordtest"
+	. "agentd/internal/testkit/daemontest"
+	"agentd/internal/testkit/discordtest"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

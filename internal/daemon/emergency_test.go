@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/store"
+	"agentd/internal/edge/store"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

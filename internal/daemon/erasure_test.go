@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
 	"agentd/internal/feature/recovery"
-	"agentd/internal/keyring"
-	"agentd/internal/store"
+	"agentd/internal/state/keyring"
 )
 
 // Examine checks the store of a workspace whose daemon is not running, and changes nothing in it.

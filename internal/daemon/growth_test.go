@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"agentd/client"
-	"agentd/internal/courier"
-	. "agentd/internal/daemontest"
-	"agentd/internal/store"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

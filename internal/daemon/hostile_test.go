@@ -12,8 +12,8 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	. "agentd/internal/daemontest"
-	"agentd/internal/transport/memory"
+	"agentd/internal/edge/transport/memory"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/companion"
-	"agentd/internal/config"
 	"agentd/internal/daemon"
-	. "agentd/internal/daemontest"
+	"agentd/internal/edge/config"
+	"agentd/internal/face/companion"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/notify"
 	"agentd/internal/face/doctor"
-	"agentd/internal/notify"
 )
 
 // handleOwn adds the operations that concern the daemon's process and its files.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 
-	"agentd/internal/config"
-	"agentd/internal/socket"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/socket"
 )
 
 // homes returns the directories that get a socket and a stop mark.

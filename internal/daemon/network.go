@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"agentd/identity"
-	"agentd/internal/store"
-	"agentd/internal/transport"
-	"agentd/internal/transport/mailbox"
-	"agentd/internal/transport/p2p"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/mailbox"
+	"agentd/internal/edge/transport/p2p"
 )
 
 // A Network makes a daemon's transport.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/transport/memory"
+	"agentd/internal/edge/transport/memory"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/nudge"
 	"agentd/protocol"
 )

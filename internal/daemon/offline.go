@@ -7,11 +7,11 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
 	"agentd/internal/feature/audit"
-	"agentd/internal/journal"
-	"agentd/internal/keyring"
-	"agentd/internal/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/keyring"
 )
 
 // Verify checks the log of a workspace whose daemon is not running.

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/child"
-	"agentd/internal/companion"
+	"agentd/internal/core/api"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/child"
+	"agentd/internal/face/companion"
 	"agentd/internal/feature/chores"
 	"agentd/internal/feature/recovery"
-	"agentd/internal/outbound"
 )
 
 // A person is how the daemon reaches the OS user whose agent it serves: it is

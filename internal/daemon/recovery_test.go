@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 
 	"agentd/client"
 	"agentd/protocol"

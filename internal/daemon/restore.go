@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 
 	"agentd/identity"
-	"agentd/internal/backup"
-	"agentd/internal/config"
-	"agentd/internal/keyring"
+	"agentd/internal/edge/backup"
+	"agentd/internal/edge/config"
+	"agentd/internal/state/keyring"
 )
 
 // Refresh starts and stops the daemon of w, off the network, which is all that a [Daemon.Stale] one needs.

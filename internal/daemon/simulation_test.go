@@ -9,8 +9,8 @@ import (
 
 	"agentd/client"
 	"agentd/handshake"
-	. "agentd/internal/daemontest"
-	"agentd/internal/transport/memory"
+	"agentd/internal/edge/transport/memory"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

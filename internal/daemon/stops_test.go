@@ -8,9 +8,9 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/courier"
-	. "agentd/internal/daemontest"
-	"agentd/internal/transport/memory"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/transport/memory"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"

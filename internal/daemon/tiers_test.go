@@ -11,7 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 
@@ -47,7 +47,7 @@ var classes = []class{{1, ""}, {2, "household"}, {2, "finance"}, {2, "children"}
 
 func (c class) String() string { return fmt.Sprintf("tier%d%s", c.tier, c.topic) }
 
-// A fate is what becomes of some content.
+// A failure is what becomes of some content.
 type fate string
 
 const (

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/wake"
+	"agentd/internal/edge/wake"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

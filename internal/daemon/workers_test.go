@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

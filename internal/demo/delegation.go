@@ -4,7 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

@@ -4,8 +4,8 @@ import (
 	"os"
 
 	"agentd/client"
-	"agentd/internal/hub"
-	"agentd/internal/transport"
+	"agentd/internal/edge/hub"
+	"agentd/internal/edge/transport"
 )
 
 func (h *household) joinHub() {

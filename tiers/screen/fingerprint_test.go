@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 	"agentd/tiers/screen"
 )

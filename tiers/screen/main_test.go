@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"agentd/internal/ruletest"
+	"agentd/internal/testkit/ruletest"
 	"agentd/protocol"
 	"agentd/tiers/screen"
 )

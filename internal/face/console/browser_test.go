@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/safetystop"
 )
 

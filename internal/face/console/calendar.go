@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	. "agentd/internal/daemontest"
+	"agentd/internal/edge/transport/memory"
+	"agentd/internal/edge/web"
 	"agentd/internal/face/console"
-	"agentd/internal/transport/memory"
-	"agentd/internal/web"
+	. "agentd/internal/testkit/daemontest"
 )
 
 // A browser is headless Chromium, and daemons on the real clock.

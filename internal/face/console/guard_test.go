@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/safetystop"
 )
 

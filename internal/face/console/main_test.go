@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing/synctest"
 
-	. "agentd/internal/daemontest"
 	"agentd/internal/face/console"
+	. "agentd/internal/testkit/daemontest"
 )
 
 const origin = "http://127.0.0.1:4652"

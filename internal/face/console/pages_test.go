@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

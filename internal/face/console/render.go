@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	template "github.com/DataDog/datadog-agent/pkg/template/html"
+	"html/template"
 
 	"agentd/client"
 	"agentd/protocol"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

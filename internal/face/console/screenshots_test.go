@@ -14,7 +14,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	. "agentd/internal/daemontest"
+	. "agentd/internal/testkit/daemontest"
 )
 
 var screenshots = flag.String("screenshots", "", "save a picture of every page in this `directory`")

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/calendar"
+	"agentd/internal/rule/calendar"
 	"agentd/protocol"
 )
 

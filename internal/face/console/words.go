@@ -9,10 +9,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	template "github.com/DataDog/datadog-agent/pkg/template/html"
+	"html/template"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 	"agentd/tiers"
 )

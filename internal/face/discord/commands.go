@@ -10,7 +10,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/safetystop"
 )
 

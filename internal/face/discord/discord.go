@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/backoff"
+	"agentd/internal/rule/backoff"
 )
 
 // A Dial makes a network connection. If it is nil, the system does.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/discordtest"
+	"agentd/internal/testkit/discordtest"
 	"agentd/protocol"
 )
 
@@ -32,7 +32,7 @@ func TestTextIsMadeInert(t *testing.T) {
 func TestTheLongestMessagesFit(t *testing.T) {
 	long := strings.Repeat("😀*", 2000)
 	p := client.Party{Principal: long, Agent: long}
-	line, _ := compose([]client.Line{{Deed: client.Wrote, From: p, To: p, Tier: 2, Topic: long, Text: long, Mark: client.Mark{State: protocol.Cancelled}}})
+	line, _ := compose([]client.Line{{Action: client.Wrote, From: p, To: p, Tier: 2, Topic: long, Text: long, Mark: client.Mark{State: protocol.Cancelled}}})
 	for _, m := range []message{line, openTicket(client.Notice{Summary: long, Purpose: long, Expires: 1}), alerts([]string{long, long, long})} {
 		if units(m.Content) > maxContent {
 			t.Errorf("%.20q has %d characters", m.Content, units(m.Content))
@@ -41,9 +41,9 @@ func TestTheLongestMessagesFit(t *testing.T) {
 }
 
 func TestEveryDeedHasItsWords(t *testing.T) {
-	for deed := range wordings {
+	for action := range wordings {
 		for _, count := range []int{1, 2} {
-			if text := sentence(client.Line{Deed: deed, Mark: client.Mark{Count: count}}, false); strings.Contains(text, "%!") {
+			if text := sentence(client.Line{Action: action, Mark: client.Mark{Count: count}}, false); strings.Contains(text, "%!") {
 				t.Error(text)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"agentd/client"
-	"agentd/internal/backoff"
+	"agentd/internal/rule/backoff"
 )
 
 // reconnecting keeps well under 1,000 logins a day, past which Discord resets

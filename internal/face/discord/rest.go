@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/client"
-	"agentd/internal/backoff"
+	"agentd/internal/rule/backoff"
 )
 
 // pace keeps under the strictest limit, a webhook's 30 a minute, and lets a burst gather.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/numeral"
+	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 )
 
@@ -23,7 +23,7 @@ const late = 2 * time.Minute
 // A wording is how a deed reads once, and in a burst. It takes who, whom and how many.
 type wording struct{ one, many string }
 
-var wordings = map[client.Deed]wording{
+var wordings = map[client.Action]wording{
 	client.Wrote:     {"💬 %[1]s wrote to %[2]s", "💬 %[1]s sent %[2]s %[3]s messages"},
 	client.Shared:    {"📎 %[1]s shared a detail with %[2]s", "📎 %[1]s shared %[3]s details with %[2]s"},
 	client.Answered:  {"📎 %[1]s answered a request from %[2]s", "📎 %[1]s answered %[3]s requests from %[2]s"},
@@ -47,9 +47,9 @@ func whose(p client.Party) string {
 
 // sentence puts l in words. With dated, it says when that happened.
 func sentence(l client.Line, dated bool) string {
-	format, state := wordings[l.Deed].one, states[l.State]
+	format, state := wordings[l.Action].one, states[l.State]
 	if l.Count > 1 {
-		format = wordings[l.Deed].many
+		format = wordings[l.Action].many
 	}
 	text := fmt.Sprintf(format, whose(l.From), whose(l.To), numeral.Grouped(l.Count))
 	if l.Topic != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

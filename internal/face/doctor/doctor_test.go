@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

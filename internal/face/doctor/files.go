@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/config"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/config"
 )
 
 // CheckFiles makes the checks that take the OS user of home's daemon. Unreadable is why its keys cannot be read.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/safetystop"
 )
 

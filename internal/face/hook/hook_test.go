@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/internal/face/hook"
 	"agentd/safetystop"
 )

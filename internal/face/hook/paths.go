@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 )
 
 // A search looks through a call for the files that the agent must leave alone. It

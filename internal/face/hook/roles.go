@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/mandate"
+	"agentd/internal/edge/config"
+	"agentd/internal/rule/mandate"
 )
 
 // checkRole applies the role that a runtime's sub-agent is named after, if there is one.

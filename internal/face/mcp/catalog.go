@@ -5,7 +5,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 

@@ -9,8 +9,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
 	"agentd/internal/face/mcp"
+	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 )
 

@@ -10,8 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentd/client"
-	. "agentd/internal/daemontest"
 	"agentd/internal/face/mcp"
+	. "agentd/internal/testkit/daemontest"
 )
 
 // largestResult is the most that any result may take, as it is sent.

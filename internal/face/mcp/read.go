@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

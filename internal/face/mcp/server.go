@@ -25,8 +25,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentd/client"
-	"agentd/internal/config"
-	"agentd/internal/wake"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/wake"
 	"agentd/protocol"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"agentd/client"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	template "github.com/DataDog/datadog-agent/pkg/template/html"
+	"html/template"
 
 	"agentd/protocol"
 	"agentd/transcripts"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/internal/mandate"
+	"agentd/internal/rule/mandate"
 )
 
 // claude is Claude Code.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 )
 
 //go:embed skills plugin

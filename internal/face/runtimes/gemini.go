@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentd/internal/mandate"
+	"agentd/internal/rule/mandate"
 )
 
 // gemini is Gemini CLI.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"agentd/internal/child"
+	"agentd/internal/edge/child"
 )
 
 // A hook is where and how a runtime's JSON settings take a command to run before each tool.

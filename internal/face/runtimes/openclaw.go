@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/client"
-	"agentd/internal/child"
+	"agentd/internal/edge/child"
 )
 
 // openClaw is OpenClaw, whose hook is a plugin.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/child"
+	"agentd/internal/edge/child"
 	"agentd/protocol"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/internal/config"
-	"agentd/internal/mandate"
+	"agentd/internal/edge/config"
+	"agentd/internal/rule/mandate"
 )
 
 // roleMark tells our sub-agents from the user's own of the same name. It is a comment in YAML and in TOML.

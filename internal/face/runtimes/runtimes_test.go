@@ -19,7 +19,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/cli"
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 	"agentd/internal/face/runtimes"
 	"agentd/protocol"
 	"agentd/safetystop"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"agentd/internal/child"
+	"agentd/internal/edge/child"
 )
 
 // wantsSandbox reports whether it falls to the runtime to hide the workspace.

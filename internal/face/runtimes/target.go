@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentd/internal/config"
+	"agentd/internal/edge/config"
 )
 
 // A Target is what a runtime is connected to. Both paths are absolute.

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/child"
-	"agentd/internal/wake"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/wake"
 )
 
 // planWakeCommand sets a wake that runs the runtime's program with args, or removes it.

@@ -7,26 +7,26 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 )
 
 type feature struct {
 	db      *store.Store
 	journal *journal.Journal
-	peers   *policy.Peers
+	peers   *peers.Table
 	brake   *brake.Brake
 	courier *courier.Courier
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, b *brake.Brake, c *courier.Courier) {
-	f := &feature{db, j, peers, b, c}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peerTable *peers.Table, b *brake.Brake, c *courier.Courier) {
+	f := &feature{db, j, peerTable, b, c}
 	api.Handle(table, client.Log, f.log)
 	api.Handle(table, client.ExportLog, f.exportLog)
 	api.Handle(table, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {

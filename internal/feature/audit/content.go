@@ -6,9 +6,9 @@ import (
 	"context"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

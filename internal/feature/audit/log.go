@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"

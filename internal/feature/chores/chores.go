@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
+	"agentd/internal/core/api"
 	"agentd/protocol"
 )
 

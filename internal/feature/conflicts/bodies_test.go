@@ -6,7 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/conflict"
-	"agentd/internal/feature/featuretest"
+	"agentd/internal/testkit/featuretest"
 )
 
 func FuzzBodies(f *testing.F) {

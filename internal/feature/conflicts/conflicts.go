@@ -7,15 +7,15 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
-	"agentd/internal/api"
-	"agentd/internal/cases"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 )
 
@@ -28,24 +28,24 @@ const (
 )
 
 type feature struct {
-	db      *store.Store
-	journal *journal.Journal
-	peers   *policy.Peers
-	vault   *vault.Vault
-	desk    *tickets.Desk
-	gate    *outbound.Gate
-	docket  *cases.Docket
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	vault    *vault.Vault
+	tickets  *tickets.Table
+	outbound *outbound.Outbound
+	cases    *negotiation.Table
 
-	choices   *cases.Game[question, conflict.Preference, choice]
+	choices   *negotiation.Rounds[question, conflict.Preference, choice]
 	reports   outbound.Sender[report]
 	referrals outbound.Sender[referral]
 }
 
 // Register adds the feature's message kinds and operations. It returns what must
 // be told of each request that is declined.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, gate *outbound.Gate, docket *cases.Docket) func(*store.Tx, policy.Peer) {
-	f := &feature{db: db, journal: j, peers: peers, vault: v, desk: desk, gate: gate, docket: docket}
-	f.choices = cases.NewGame(docket, preferenceRules)
+func Register(table *api.Table, db *store.Store, j *journal.Journal, peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound, caseTable *negotiation.Table) func(*store.Tx, peers.Peer) {
+	f := &feature{db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, outbound: out, cases: caseTable}
+	f.choices = negotiation.NewRounds(caseTable, preferenceRules)
 	f.registerInformation()
 	f.registerReferrals()
 	api.Handle(table, client.OpenConflict, f.open)
@@ -63,27 +63,27 @@ func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequ
 			return question{r.Question, r.Options}, conflict.Preference(r.Preference), nil
 		})
 	case kind == information:
-		id, err = f.begin(r.Peer, func(tx *store.Tx, peer policy.Peer, id protocol.MessageID) (outbound.Outcome, error) {
+		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.MessageID) (outbound.Outcome, error) {
 			return f.dispute(tx, peer, id, r.Name)
 		})
 	default:
-		id, err = f.begin(r.Peer, func(tx *store.Tx, peer policy.Peer, id protocol.MessageID) (outbound.Outcome, error) {
+		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.MessageID) (outbound.Outcome, error) {
 			return f.refer(tx, peer, id, kind, true), nil
 		})
 	}
 	if err == nil {
-		_, shown, err = f.docket.Await(ctx, id, r.Wait)
+		_, shown, err = f.cases.Await(ctx, id, r.Wait)
 	}
 	return shown, err
 }
 
 // begin opens a conflict that has no round.
-func (f *feature) begin(name string, open func(*store.Tx, policy.Peer, protocol.MessageID) (outbound.Outcome, error)) (protocol.MessageID, error) {
-	id := cases.NewID()
+func (f *feature) begin(name string, open func(*store.Tx, peers.Peer, protocol.MessageID) (outbound.Outcome, error)) (protocol.MessageID, error) {
+	id := negotiation.NewID()
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, name)
 		if err == nil {
-			err = cmp.Or(f.referrals.Reaches(peer), f.docket.Room(tx, peer))
+			err = cmp.Or(f.referrals.Reaches(peer), f.cases.Room(tx, peer))
 		}
 		if err != nil {
 			return outbound.Outcome{}, err
@@ -96,7 +96,7 @@ func (f *feature) begin(name string, open func(*store.Tx, policy.Peer, protocol.
 func (f *feature) score(ctx context.Context, _ *api.Caller, r client.ScoreRequest) (shown client.Case, err error) {
 	id, err := f.choices.Answer(r.ID, conflict.Preference(r.Preference))
 	if err == nil {
-		_, shown, err = f.docket.Await(ctx, id, r.Wait)
+		_, shown, err = f.cases.Await(ctx, id, r.Wait)
 	}
 	return shown, err
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/outbound"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/vault"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -26,7 +26,7 @@ type correction struct {
 type corrections struct{ *feature }
 
 func (f corrections) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	c, err := tickets.Content[correction](tx, f.desk, t)
+	c, err := tickets.Content[correction](tx, f.tickets, t)
 	ours, _ := f.vault.Get(tx, c.Ours.Name)
 	value, _ := f.vault.Open(tx, ours, nil) // if it has changed, approving says so
 	line := func(whose, value string, source tiers.Source, observed protocol.Time) string {
@@ -41,7 +41,7 @@ func (f corrections) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanatio
 }
 
 func (f corrections) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (none protocol.MessageID, err error) {
-	c, err := tickets.Content[correction](tx, f.desk, t)
+	c, err := tickets.Content[correction](tx, f.tickets, t)
 	if err != nil || !f.vault.Current(tx, c.Ours) {
 		return none, cmp.Or(err, protocol.Refused.Errorf("your fact has changed since, so this can only be denied"))
 	}
@@ -57,19 +57,19 @@ func (f corrections) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.De
 	}
 	f.journal.Record(tx, deposit.Act(decision.By))
 	tx.Fail(f.vault.Put(tx, deposit))
-	f.gate.Recheck(tx)
-	settled, _ := f.docket.Get(tx, c.Case)
-	f.docket.End(tx, settled, client.CaseDone, "Our principal took the other side's value.")
+	f.outbound.Recheck(tx)
+	settled, _ := f.cases.Get(tx, c.Case)
+	f.cases.End(tx, settled, client.CaseDone, "Our principal took the other side's value.")
 	return none, nil
 }
 
 func (f corrections) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
-	c, _ := tickets.Content[correction](tx, f.desk, t) // a damaged ticket names no case
-	switch settled, ok := f.docket.Get(tx, c.Case); {
+	c, _ := tickets.Content[correction](tx, f.tickets, t) // a damaged ticket names no case
+	switch settled, ok := f.cases.Get(tx, c.Case); {
 	case ok && how == tickets.Denied:
-		f.docket.End(tx, settled, client.CaseDone, "Our principal kept our value.")
+		f.cases.End(tx, settled, client.CaseDone, "Our principal kept our value.")
 	case ok && how == tickets.Expired:
-		f.docket.End(tx, settled, client.CaseExpired, "Its deadline passed.")
+		f.cases.End(tx, settled, client.CaseExpired, "Its deadline passed.")
 	}
 	return nil
 }

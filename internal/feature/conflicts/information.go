@@ -11,13 +11,13 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
-	"agentd/internal/cases"
-	"agentd/internal/courier"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/vault"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -57,29 +57,29 @@ func (r report) Given() map[string]string {
 func (f *feature) registerInformation() {
 	kind := kindOf(information)
 	kind.Secret = true
-	f.reports = outbound.Register(f.gate, kind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
-	f.reports.OnDrop(func(tx *store.Tx, peer policy.Peer, _ protocol.Message, r report) {
-		if c, _ := f.docket.Get(tx, r.Case); r.Fact != nil && r.Answer {
+	f.reports = outbound.Register(f.outbound, kind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
+	f.reports.OnDrop(func(tx *store.Tx, peer peers.Peer, _ protocol.Message, r report) {
+		if c, _ := f.cases.Get(tx, r.Case); r.Fact != nil && r.Answer {
 			f.reports.Post(tx, peer, report{Case: r.Case, Answer: true}, false)
 		} else if !r.Answer {
-			f.docket.End(tx, c, client.CaseDeclined, "Our value was not sent.")
+			f.cases.End(tx, c, client.CaseDeclined, "Our value was not sent.")
 		}
 	})
-	f.desk.Register(information, corrections{f})
-	f.docket.Register(information, cases.Kind{Show: func(_ *store.Tx, c cases.Case, shown *client.Case) {
+	f.tickets.Register(information, corrections{f})
+	f.cases.Register(information, negotiation.Kind{Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
 		shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
 	}})
 }
 
-func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer policy.Peer, name string, ours bool) cases.Case {
-	c := f.docket.Open(tx, id, information, ours, peer.ID())
+func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer peers.Peer, name string, ours bool) negotiation.Case {
+	c := f.cases.Open(tx, id, information, ours, peer.ID())
 	c.Subject, _ = jsontext.AppendQuote(nil, name) // a name is valid UTF-8
-	f.docket.Put(tx, c)
+	f.cases.Put(tx, c)
 	return c
 }
 
 // give submits our value of a fact, if the peer's view has it.
-func (f *feature) give(tx *store.Tx, peer policy.Peer, terms tiers.Terms, r report, name string) (outbound.Outcome, error) {
+func (f *feature) give(tx *store.Tx, peer peers.Peer, terms tiers.Terms, r report, name string) (outbound.Outcome, error) {
 	fact, value, ok := f.vault.For(tx, terms).Get(name)
 	if !ok {
 		return outbound.Outcome{Reason: protocol.ReasonWithheld}, nil
@@ -93,27 +93,27 @@ func (f *feature) give(tx *store.Tx, peer policy.Peer, terms tiers.Terms, r repo
 	if draft.Facts = []vault.Value{fact.Value()}; r.Answer {
 		draft.Automatic, draft.Request = true, &outbound.Request{Purpose: "To compare it with our own value."}
 	}
-	return f.gate.Submit(tx, peer, draft), nil
+	return f.outbound.Submit(tx, peer, draft), nil
 }
 
-func (f *feature) dispute(tx *store.Tx, peer policy.Peer, id protocol.MessageID, name string) (outbound.Outcome, error) {
+func (f *feature) dispute(tx *store.Tx, peer peers.Peer, id protocol.MessageID, name string) (outbound.Outcome, error) {
 	outcome, err := f.give(tx, peer, f.peers.OwnTerms(peer), report{Case: id}, name)
 	if err == nil && !outcome.Refused() {
 		c := f.openInformation(tx, id, peer, strings.TrimSpace(name), true)
 		c.Held = []protocol.MessageID{outcome.ID}
-		f.docket.Put(tx, c)
+		f.cases.Put(tx, c)
 	}
 	return outcome, err
 }
 
 func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
-	c, ok := f.docket.With(tx, d.Peer, r.Case, information)
+	c, ok := f.cases.With(tx, d.Peer, r.Case, information)
 	var name string
 	switch {
 	case r.Fact != nil && d.Message.Tier > protocol.TierOpen && !vault.CanBorrow(tx, d.Peer.ID()):
 		return protocol.ReasonLimit
 	case !r.Answer:
-		return f.docket.Admit(tx, d.Peer, r.Case)
+		return f.cases.Admit(tx, d.Peer, r.Case)
 	case !ok || !c.Ours || c.State != client.CaseOpen || json.Unmarshal(c.Subject, &name) != nil || (r.Fact != nil && vault.Key(r.Fact.Name) != vault.Key(name)):
 		return protocol.ReasonUnasked
 	default:
@@ -123,9 +123,9 @@ func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protoc
 
 func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	const uncompared = "One side has no value that it may give, so nothing was compared. If it matters, the two people should talk."
-	c, _ := f.docket.Get(tx, r.Case)
+	c, _ := f.cases.Get(tx, r.Case)
 	if r.Fact == nil {
-		f.docket.End(tx, c, client.CaseDone, uncompared)
+		f.cases.End(tx, c, client.CaseDone, uncompared)
 		return nil
 	}
 	if !r.Answer {
@@ -141,7 +141,7 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
 	}
 	if !ok {
-		if f.docket.End(tx, c, client.CaseDone, uncompared); !r.Answer {
+		if f.cases.End(tx, c, client.CaseDone, uncompared); !r.Answer {
 			f.noteDecline(tx, d.Peer)
 		}
 		return nil
@@ -150,17 +150,17 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	return nil
 }
 
-func (f *feature) compare(tx *store.Tx, d courier.Delivery, c cases.Case, ours vault.Fact, same bool, theirs outbound.Given) {
+func (f *feature) compare(tx *store.Tx, d courier.Delivery, c negotiation.Case, ours vault.Fact, same bool, theirs outbound.Given) {
 	weight := conflict.Weigh(conflict.Report{Source: ours.Source, Observed: ours.Observed}, conflict.Report{Source: theirs.Source, Observed: theirs.Observed})
 	summary := fmt.Sprintf("%s has another value for your %q, from a better or newer source.", d.Peer.Whose(), ours.Name)
 	switch guarded := ours.Tier >= protocol.TierAuthorized && !c.Ours; {
 	case guarded: // or the outcome would tell our agent whether the peer's guess was right
 		summary = fmt.Sprintf("%s has sent its value for your %q, to compare.", d.Peer.Whose(), ours.Name)
 	case same:
-		f.docket.End(tx, c, client.CaseDone, "Both sides have the same value.")
+		f.cases.End(tx, c, client.CaseDone, "Both sides have the same value.")
 		return
 	case weight > 0:
-		f.docket.End(tx, c, client.CaseDone, "Our value has the better or newer source. The other principal is asked whether to take it.")
+		f.cases.End(tx, c, client.CaseDone, "Our value has the better or newer source. The other principal is asked whether to take it.")
 		return
 	case weight == 0:
 		summary = fmt.Sprintf("%s has another value for your %q, and neither source is better.", d.Peer.Whose(), ours.Name)
@@ -168,5 +168,5 @@ func (f *feature) compare(tx *store.Tx, d courier.Delivery, c cases.Case, ours v
 	if d.Message.Tier >= protocol.TierAuthorized { // their value is in the ticket, and goes with it
 		c.Deadline = min(c.Deadline, protocol.At(time.Now()).Add(protocol.SecretLife))
 	}
-	f.docket.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{c.ID, ours.Value(), theirs, d.Message.Tier})
+	f.cases.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{c.ID, ours.Value(), theirs, d.Message.Tier})
 }

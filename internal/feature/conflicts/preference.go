@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"agentd/conflict"
-	"agentd/internal/cases"
+	"agentd/internal/core/negotiation"
 	"agentd/protocol"
 )
 
-var preferenceRules = cases.Rules[question, conflict.Preference, choice]{
+var preferenceRules = negotiation.Rules[question, conflict.Preference, choice]{
 	Kind:     kindOf(preference),
 	Proposes: func(question, choice) string { return "a choice between some options" },
 	Fleeting: true,

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/cases"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/tickets"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 )
 
@@ -45,15 +45,15 @@ func (r referral) Describe() string {
 }
 
 func (f *feature) registerReferrals() {
-	f.referrals = outbound.Register(f.gate, kindOf("referral"), courier.Handler[referral]{
+	f.referrals = outbound.Register(f.outbound, kindOf("referral"), courier.Handler[referral]{
 		Admit: f.admitReferral, Take: f.takeReferral,
 		Explain: func(tx *store.Tx, r referral) courier.Explanation {
-			return courier.Explanation{About: f.docket.Matter(tx, r.Case)}
+			return courier.Explanation{About: f.cases.Matter(tx, r.Case)}
 		},
 	})
 	for _, kind := range []string{boundary, relationship} {
-		f.docket.Register(kind, cases.Kind{})
-		f.desk.Register(kind, referrals{f})
+		f.cases.Register(kind, negotiation.Kind{})
+		f.tickets.Register(kind, referrals{f})
 	}
 }
 
@@ -63,31 +63,31 @@ var (
 	raised    = tally.Window{Name: "boundary", Limit: 1, Span: 24 * time.Hour}
 )
 
-func (f *feature) noteDecline(tx *store.Tx, peer policy.Peer) {
+func (f *feature) noteDecline(tx *store.Tx, peer peers.Peer) {
 	if !tolerated.Take(tx, peer.ID()) && raised.Take(tx, peer.ID()) {
-		f.refer(tx, peer, cases.NewID(), boundary, false)
+		f.refer(tx, peer, negotiation.NewID(), boundary, false)
 	}
 }
 
 // refer tells our principal of a boundary even if the peer's level keeps it from hearing of it.
-func (f *feature) refer(tx *store.Tx, peer policy.Peer, id protocol.MessageID, kind string, byAgent bool) (outcome outbound.Outcome) {
+func (f *feature) refer(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind string, byAgent bool) (outcome outbound.Outcome) {
 	if f.referrals.Reaches(peer) == nil {
 		outcome = f.referrals.Post(tx, peer, referral{Case: id, Kind: kind}, byAgent)
 	}
 	if !byAgent || !outcome.Refused() {
-		f.handOver(tx, peer, f.docket.Open(tx, id, kind, true, peer.ID()), !byAgent)
+		f.handOver(tx, peer, f.cases.Open(tx, id, kind, true, peer.ID()), !byAgent)
 	}
 	return outcome
 }
 
-func (f *feature) handOver(tx *store.Tx, peer policy.Peer, c cases.Case, persistent bool) {
+func (f *feature) handOver(tx *store.Tx, peer peers.Peer, c negotiation.Case, persistent bool) {
 	t := tickets.Ticket{Kind: c.Kind, Summary: fmt.Sprintf("Your agent and %s have met a boundary that one of you set.", peer.Whose())}
 	if persistent {
 		t.Summary = fmt.Sprintf("%s has asked five times today for something that it was not given.", peer.Whose())
 	} else if c.Kind == relationship {
 		t.Summary, t.Tags = fmt.Sprintf("Something has come up with %s that is for the humans.", peer.Card.PrincipalName), []string{tickets.Freezes(peer.ID())}
 	}
-	f.docket.Ask(tx, c, t, c.ID)
+	f.cases.Ask(tx, c, t, c.ID)
 }
 
 func (f *feature) admitReferral(tx *store.Tx, d courier.Delivery, r referral) protocol.Reason {
@@ -95,28 +95,28 @@ func (f *feature) admitReferral(tx *store.Tx, d courier.Delivery, r referral) pr
 		return protocol.ReasonMalformed
 	}
 	if !r.Seen {
-		return f.docket.Admit(tx, d.Peer, r.Case)
+		return f.cases.Admit(tx, d.Peer, r.Case)
 	}
-	if c, ok := f.docket.With(tx, d.Peer, r.Case, r.Kind); !ok || slices.Contains(c.Confirmed, d.Peer.ID()) {
+	if c, ok := f.cases.With(tx, d.Peer, r.Case, r.Kind); !ok || slices.Contains(c.Confirmed, d.Peer.ID()) {
 		return protocol.ReasonUnasked
 	}
 	return ""
 }
 
 func (f *feature) takeReferral(tx *store.Tx, d courier.Delivery, r referral) error {
-	if c, _ := f.docket.Get(tx, r.Case); r.Seen {
+	if c, _ := f.cases.Get(tx, r.Case); r.Seen {
 		f.seen(tx, c, d.Peer.ID())
 		return nil
 	}
 	inbox.Add(tx, d.Item)
-	f.handOver(tx, d.Peer, f.docket.Open(tx, r.Case, r.Kind, false, d.Peer.ID()), false)
+	f.handOver(tx, d.Peer, f.cases.Open(tx, r.Case, r.Kind, false, d.Peer.ID()), false)
 	return nil
 }
 
-func (f *feature) seen(tx *store.Tx, c cases.Case, by ...protocol.ID) {
+func (f *feature) seen(tx *store.Tx, c negotiation.Case, by ...protocol.ID) {
 	c.Confirmed = slices.Concat(c.Confirmed, by)
-	if f.docket.Put(tx, c); len(c.Confirmed) >= len(c.Seats) {
-		f.docket.End(tx, c, client.CaseDone, "It has been left to the two people, and they know of it.")
+	if f.cases.Put(tx, c); len(c.Confirmed) >= len(c.Seats) {
+		f.cases.End(tx, c, client.CaseDone, "It has been left to the two people, and they know of it.")
 	}
 }
 
@@ -140,8 +140,8 @@ func (f referrals) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (
 }
 
 func (f referrals) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
-	id, _ := tickets.Content[protocol.MessageID](tx, f.desk, t)
-	c, ok := f.docket.Get(tx, id)
+	id, _ := tickets.Content[protocol.MessageID](tx, f.tickets, t)
+	c, ok := f.cases.Get(tx, id)
 	if !ok || how != tickets.Denied {
 		return nil
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/internal/feature/featuretest"
-	"agentd/internal/task"
+	"agentd/internal/rule/task"
+	"agentd/internal/testkit/featuretest"
 )
 
 func FuzzBodies(f *testing.F) {

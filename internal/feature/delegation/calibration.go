@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/mandate"
-	"agentd/internal/store"
-	"agentd/internal/tally"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/mandate"
+	"agentd/internal/state/tally"
 )
 
 func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client.Record, error) {

@@ -8,31 +8,31 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/config"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/timer"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/timer"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 )
 
 type feature struct {
-	self    *identity.Agent
-	homes   []config.Workspace
-	db      *store.Store
-	journal *journal.Journal
-	peers   *policy.Peers
-	brake   *brake.Brake
-	vault   *vault.Vault
-	desk    *tickets.Desk
-	courier *courier.Courier
-	gate    *outbound.Gate
+	self     *identity.Agent
+	homes    []config.Workspace
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	brake    *brake.Brake
+	vault    *vault.Vault
+	tickets  *tickets.Table
+	courier  *courier.Courier
+	outbound *outbound.Outbound
 
 	roles    *store.Records[client.Roles]
 	mandates *store.Records[held]
@@ -48,10 +48,10 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. Each of homes gets a copy of the roles, for the gate.
 func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers,
-	peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate,
+	peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound,
 ) error {
 	f := &feature{
-		self: self, homes: homes, db: db, journal: j, peers: peers, brake: b, vault: v, desk: desk, courier: c, gate: gate,
+		self: self, homes: homes, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c, outbound: out,
 		roles: store.NewRecords[client.Roles]("roles"), mandates: store.NewRecords[held]("mandates"),
 	}
 	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
@@ -59,18 +59,18 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 		return nil
 	})
 	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
-	f.offers = outbound.Register(gate, offerKind, courier.Handler[offer]{
+	f.offers = outbound.Register(out, offerKind, courier.Handler[offer]{
 		Admit: f.admitOffer, Take: f.takeOffer, Explain: f.explainOffer,
 	})
 	f.offers.OnDrop(f.dropOffer)
-	f.reports = outbound.Register(gate, reportKind, courier.Handler[report]{
+	f.reports = outbound.Register(out, reportKind, courier.Handler[report]{
 		Admit: f.admitReport, Take: f.takeReport, Explain: f.explainReport,
 	})
 	f.reports.OnDrop(f.dropReport)
-	f.cancellations = outbound.Register(gate, cancellationKind, courier.Handler[cancellation]{
+	f.cancellations = outbound.Register(out, cancellationKind, courier.Handler[cancellation]{
 		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
 	})
-	desk.Register(ticketKind, escalations{f})
+	ticketTable.Register(ticketKind, escalations{f})
 
 	api.Handle(table, client.NewTask, f.delegate)
 	api.Handle(table, client.Tasks, f.listTasks)

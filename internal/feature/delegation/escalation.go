@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"agentd/internal/store"
-	"agentd/internal/task"
-	"agentd/internal/tickets"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 )
 
@@ -17,7 +17,7 @@ const ticketKind = "task"
 type escalations struct{ *feature }
 
 func (f escalations) task(tx *store.Tx, t tickets.Ticket) (stored, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
 	found, _ := f.load(tx, id)
 	return found, err
 }

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 
 	"agentd/client"
-	"agentd/internal/courier"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
 )
 
 // titleLength is how many characters of a task's text name it in a later message.

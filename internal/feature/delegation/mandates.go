@@ -11,11 +11,11 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/mandate"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/mandate"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -119,7 +119,7 @@ func (f *feature) derive(tx *store.Tx, m client.Mandate, parent held) (lent bool
 }
 
 // A deed is a mandate as the agent signs it.
-type deed struct {
+type action struct {
 	Summary string         `json:"summary"`
 	Mandate client.Mandate `json:"mandate"`
 }
@@ -129,7 +129,7 @@ func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Man
 	if principal != nil {
 		return f.journal.Record(tx, journal.Act{By: principal, Kind: "mandate", Summary: summary, Detail: m}), nil
 	}
-	signed, err := f.self.Sign("mandate", now(), deed{summary, m})
+	signed, err := f.self.Sign("mandate", now(), action{summary, m})
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: m.ID}, signed)
 	return signed, err
 }
@@ -157,7 +157,7 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID)
 	}
 	f.mandates.Delete(tx, id[:])
 	tx.Delete(tokens, m.Token)
-	signed, err := f.self.Sign("mandate-ended", now(), deed{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
+	signed, err := f.self.Sign("mandate-ended", now(), action{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
 	tx.Fail(err)
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: id}, signed)
 	return append(ended, m.Mandate)

@@ -11,13 +11,13 @@ import (
 	"github.com/google/uuid"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/task"
-	"agentd/internal/tickets"
+	"agentd/internal/core/api"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"
@@ -91,7 +91,7 @@ func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome 
 		return outbound.Outcome{Reason: protocol.ReasonWithdrawn}
 	}
 	draft.Automatic = !byAgent
-	outcome := f.gate.Submit(tx, peer, draft)
+	outcome := f.outbound.Submit(tx, peer, draft)
 	t.Message = outcome.ID
 	return outcome
 }
@@ -123,8 +123,8 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 		}
 	}
 	if t.State == task.Escalated && before.State != task.Escalated {
-		t.Ticket = f.desk.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Tags: []string{ticketKind}, Digest: f.desk.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
+		t.Ticket = f.tickets.Open(tx, tickets.Ticket{
+			Kind: ticketKind, Tags: []string{ticketKind}, Digest: f.tickets.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
 		}, t.ID).ID
 	}
@@ -144,12 +144,12 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 		tally.Failed.Note(tx, who)
 	}
 	id, _ := peerOf(before.Worker())
-	sent, found := f.gate.Locate(tx, before.Message)
+	sent, found := f.outbound.Locate(tx, before.Message)
 	if !found { // a local worker gets no message
 		return
 	}
-	if ticket, _ := f.desk.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
-		f.desk.Lapse(tx, ticket, tickets.Void)
+	if ticket, _ := f.tickets.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
+		f.tickets.Lapse(tx, ticket, tickets.Void)
 	} else if peer, paired := f.peers.Get(tx, id); paired && sent.Reason == "" {
 		f.cancellations.Post(tx, peer, cancellation{t.ID, before.Attempt}, false)
 	}
@@ -189,7 +189,7 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 // onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
 	t, ok := f.load(tx, protocol.MessageID(id))
-	switch sent, found := f.gate.Locate(tx, t.Message); {
+	switch sent, found := f.outbound.Locate(tx, t.Message); {
 	case !ok:
 	case now() < t.Due:
 		f.wake(tx, t)
@@ -207,7 +207,7 @@ func (f *feature) hushed(tx *store.Tx, t stored) bool {
 	return t.State == task.Offered && !isPeer && f.peers.Preferences(tx).Quiet.Holds(time.Now())
 }
 
-func (f *feature) dropOffer(tx *store.Tx, _ policy.Peer, _ protocol.Message, o offer) {
+func (f *feature) dropOffer(tx *store.Tx, _ peers.Peer, _ protocol.Message, o offer) {
 	// An offer that lapses by our own doing belongs to an attempt that is over.
 	if t, ok := f.load(tx, o.Task); ok && t.State == task.Offered && t.Attempt == o.Attempt {
 		f.advance(tx, t, t.End(task.Failed, "its offer was not allowed to leave", now()))

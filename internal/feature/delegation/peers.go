@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 )
 
@@ -127,7 +127,7 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		outcome := f.gate.Submit(tx, peer, draft)
+		outcome := f.outbound.Submit(tx, peer, draft)
 		if !outcome.Refused() {
 			t.State, t.Message = afterReport[said.Event], outcome.ID
 			f.save(tx, &t)
@@ -139,7 +139,7 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 }
 
 // dropReport takes back a last word that did not leave, so that it does not pass for one that did.
-func (f *feature) dropReport(tx *store.Tx, _ policy.Peer, _ protocol.Message, r report) {
+func (f *feature) dropReport(tx *store.Tx, _ peers.Peer, _ protocol.Message, r report) {
 	if t, ok := f.load(tx, r.Task); ok && t.Attempt == r.Report.Attempt && t.State == afterReport[r.Report.Event] {
 		t.State = task.Accepted
 		f.save(tx, &t)

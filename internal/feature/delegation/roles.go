@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/mandate"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/mandate"
+	"agentd/internal/state/journal"
 	"agentd/tiers"
 )
 

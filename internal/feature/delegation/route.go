@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/mandate"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/mandate"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 

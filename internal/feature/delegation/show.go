@@ -7,9 +7,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 
@@ -47,7 +47,7 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 		step.Worker = f.name(tx, step.Worker)
 		shown.History = append(shown.History, step)
 	}
-	if sent, found := f.gate.Locate(tx, t.Message); found && sent.Held() {
+	if sent, found := f.outbound.Locate(tx, t.Message); found && sent.Held() {
 		shown.Ticket = protocol.TicketID(sent.ID)
 	} else if t.State == task.Escalated {
 		shown.Ticket = t.Ticket

@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/internal/journal"
-	"agentd/internal/store"
-	"agentd/internal/task"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

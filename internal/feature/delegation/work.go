@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/task"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/task"
+	"agentd/internal/state/tally"
 	"agentd/protocol"
 	"agentd/transcripts"
 )

@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 )
 
@@ -46,7 +46,7 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	asked, err := journal.At(tx, d.Item.Index).Entry()
 	tx.Fail(err)
 	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose, Sealed: asked.Sealed}
-	if outcome := f.gate.Submit(tx, d.Peer, draft); outcome.Held() {
+	if outcome := f.outbound.Submit(tx, d.Peer, draft); outcome.Held() {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
 	} else if outcome.Refused() {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
@@ -68,14 +68,14 @@ func askable(view vault.View) (list []client.Askable) {
 }
 
 // declineInstead gives a denial, an expiry and a change of tier one and the same face.
-func (f *feature) declineInstead(tx *store.Tx, peer policy.Peer, m protocol.Message, a answer) {
+func (f *feature) declineInstead(tx *store.Tx, peer peers.Peer, m protocol.Message, a answer) {
 	if a.State == client.Released || a.State == client.Listed {
 		f.answers.Reply(tx, peer, m.ReplyTo, answer{State: client.Declined})
 	}
 }
 
 // tellOwner is the one look behind the view, and nothing of it reaches the peer.
-func (f *feature) tellOwner(tx *store.Tx, peer policy.Peer, name string) {
+func (f *feature) tellOwner(tx *store.Tx, peer peers.Peer, name string) {
 	if fact, ok := f.vault.Get(tx, name); ok {
 		f.alerts.RaiseAbout(tx, peer.ID(), "asked", vault.Key(name),
 			"%s asked for %q (%s), and was told that it is not available.", peer.Whose(), fact.Name, fact.Describe())
@@ -90,17 +90,17 @@ func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareR
 		}
 		fact, value, ok := f.vault.For(tx, f.peers.OwnTerms(peer)).Get(r.Name)
 		if !ok {
-			return f.gate.Refuse(tx, peer, shareKind, 0, protocol.ReasonWithheld), nil
+			return f.outbound.Refuse(tx, peer, shareKind, 0, protocol.ReasonWithheld), nil
 		}
 		draft, err := f.shares.Draft(outbound.Give(fact, value))
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
 		draft.Facts, draft.Author = []vault.Value{fact.Value()}, caller.Principal()
-		return f.gate.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, peer, draft), nil
 	})
 	if err != nil || r.Wait <= 0 {
 		return outcome.Sent(), err
 	}
-	return f.gate.AwaitOne(ctx, r.Wait, outcome)
+	return f.outbound.AwaitOne(ctx, r.Wait, outcome)
 }

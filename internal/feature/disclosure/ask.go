@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/outbound"
-	"agentd/internal/store"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 )
 
@@ -29,12 +29,12 @@ func (f *feature) ask(ctx context.Context, caller *api.Caller, r client.AskReque
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		return f.gate.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, peer, draft), nil
 	})
 	if err != nil {
 		return client.Answer{}, err
 	}
-	reply, err := outbound.AwaitReply[answer](ctx, f.db, f.gate, outcome, r.Wait)
+	reply, err := outbound.AwaitReply[answer](ctx, f.db, f.outbound, outcome, r.Wait)
 	if !reply.Replied {
 		return client.Answer{Sent: reply.Request}, err
 	}
@@ -60,7 +60,7 @@ func (f *feature) admitAnswer(tx *store.Tx, d courier.Delivery, a answer) protoc
 
 func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
 	final := a.State != client.Pending
-	if f.gate.NoteReply(tx, d, final); final {
+	if f.outbound.NoteReply(tx, d, final); final {
 		inbox.Add(tx, d.Item)
 	}
 	if a.Fact != nil {

@@ -6,26 +6,26 @@ package disclosure
 
 import (
 	"agentd/client"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/vault"
 )
 
 type feature struct {
-	db      *store.Store
-	journal *journal.Journal
-	alerts  *alerts.Alerts
-	peers   *policy.Peers
-	vault   *vault.Vault
-	gate    *outbound.Gate
+	db       *store.Store
+	journal  *journal.Journal
+	alerts   *alerts.Alerts
+	peers    *peers.Table
+	vault    *vault.Vault
+	outbound *outbound.Outbound
 
 	// declined is told of each request for what is withheld or missing, alike.
-	declined func(*store.Tx, policy.Peer)
+	declined func(*store.Tx, peers.Peer)
 
 	requests outbound.Sender[request]
 	answers  outbound.Sender[answer]
@@ -33,12 +33,12 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, v *vault.Vault, gate *outbound.Gate, declined func(*store.Tx, policy.Peer)) {
-	f := &feature{db: db, journal: j, alerts: a, peers: peers, vault: v, gate: gate, declined: declined}
-	f.requests = outbound.Register(gate, askKind, courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest})
-	f.answers = outbound.Register(gate, answerKind, courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer})
+func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, v *vault.Vault, out *outbound.Outbound, declined func(*store.Tx, peers.Peer)) {
+	f := &feature{db: db, journal: j, alerts: a, peers: peerTable, vault: v, outbound: out, declined: declined}
+	f.requests = outbound.Register(out, askKind, courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest})
+	f.answers = outbound.Register(out, answerKind, courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer})
 	f.answers.OnDrop(f.declineInstead)
-	f.shares = outbound.Register(gate, shareKind, courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare})
+	f.shares = outbound.Register(out, shareKind, courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare})
 
 	api.Handle(table, client.Ask, f.ask)
 	api.Handle(table, client.Share, f.share)

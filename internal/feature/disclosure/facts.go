@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/store"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 	"agentd/transcripts"
@@ -75,7 +75,7 @@ func (f *feature) classify(tx *store.Tx, about tiers.Fact, tier protocol.Tier, t
 
 // changed withdraws what a change to the vault no longer allows, and says what it cannot.
 func (f *feature) changed(tx *store.Tx, now, before tiers.Fact) client.Changed {
-	return client.Changed{Fact: now, Before: before, Withdrawn: f.gate.Recheck(tx), Told: f.gate.ToldOf(tx, now.Name)}
+	return client.Changed{Fact: now, Before: before, Withdrawn: f.outbound.Recheck(tx), Told: f.outbound.ToldOf(tx, now.Name)}
 }
 
 func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {

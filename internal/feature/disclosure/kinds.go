@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/courier"
-	"agentd/internal/outbound"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
 	"agentd/protocol"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/internal/courier"
-	"agentd/internal/outbound"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
 )
 
 func FuzzBodies(f *testing.F) {

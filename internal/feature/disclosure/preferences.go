@@ -6,15 +6,15 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
 )
 
-func shown(p policy.Preferences) client.Preferences {
+func shown(p peers.Preferences) client.Preferences {
 	return client.Preferences{Clearance: p.Clearance, Topics: p.Topics(), Templates: p.Templates(), Skills: p.Skills}
 }
 
@@ -23,7 +23,7 @@ func (f *feature) preferences(context.Context, *api.Caller, client.None) (client
 }
 
 // prefer makes one change, which returns its own summary, as the principal's act.
-func (f *feature) prefer(caller *api.Caller, change func(*policy.Preferences) (string, error)) (client.Preferences, error) {
+func (f *feature) prefer(caller *api.Caller, change func(*peers.Preferences) (string, error)) (client.Preferences, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Preferences, error) {
 		p := f.peers.Preferences(tx)
 		p.OwnTopics, p.OwnTemplates = slices.Clone(p.OwnTopics), slices.Clone(p.OwnTemplates)
@@ -35,7 +35,7 @@ func (f *feature) prefer(caller *api.Caller, change func(*policy.Preferences) (s
 }
 
 func (f *feature) setClearance(_ context.Context, caller *api.Caller, r client.ClearanceRequest) (client.Preferences, error) {
-	return f.prefer(caller, func(p *policy.Preferences) (string, error) {
+	return f.prefer(caller, func(p *peers.Preferences) (string, error) {
 		if r.Tier < protocol.TierOpen || r.Tier > protocol.TierAuthorized {
 			return "", protocol.Invalid.Errorf("the clearance is 1, 2 or 3; Tier 4 is sealed to the principal, and the daemon cannot open it")
 		}
@@ -45,7 +45,7 @@ func (f *feature) setClearance(_ context.Context, caller *api.Caller, r client.C
 }
 
 func (f *feature) addTopic(_ context.Context, caller *api.Caller, r client.NameRequest) (client.Preferences, error) {
-	return f.prefer(caller, func(p *policy.Preferences) (string, error) {
+	return f.prefer(caller, func(p *peers.Preferences) (string, error) {
 		topic, err := tiers.ParseLabel("topic", r.Name)
 		if !slices.Contains(p.Topics(), topic) {
 			p.OwnTopics = append(p.OwnTopics, topic)
@@ -55,7 +55,7 @@ func (f *feature) addTopic(_ context.Context, caller *api.Caller, r client.NameR
 }
 
 func (f *feature) addTemplate(_ context.Context, caller *api.Caller, r client.TemplateRequest) (t tiers.Template, err error) {
-	_, err = f.prefer(caller, func(p *policy.Preferences) (_ string, err error) {
+	_, err = f.prefer(caller, func(p *peers.Preferences) (_ string, err error) {
 		t, err = parseTemplate(r.TOML, *p)
 		p.OwnTemplates = append(slices.DeleteFunc(p.OwnTemplates, func(old tiers.Template) bool { return old.Name == t.Name }), t)
 		return fmt.Sprintf("Added the template %s: %s.", t.Name, t.Describe()), err
@@ -64,7 +64,7 @@ func (f *feature) addTemplate(_ context.Context, caller *api.Caller, r client.Te
 }
 
 func (f *feature) removeTemplate(_ context.Context, caller *api.Caller, r client.NameRequest) (client.Preferences, error) {
-	return f.prefer(caller, func(p *policy.Preferences) (string, error) {
+	return f.prefer(caller, func(p *peers.Preferences) (string, error) {
 		t, err := tiers.Find(p.Templates(), r.Name)
 		if err != nil {
 			return "", err

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/internal/config"
-	"agentd/internal/policy"
+	"agentd/internal/edge/config"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -21,7 +21,7 @@ type entry struct {
 
 // parseTemplate reads a template file. What it leaves out is as in the template
 // that it names with from, or else as strict as can be.
-func parseTemplate(text string, p policy.Preferences) (tiers.Template, error) {
+func parseTemplate(text string, p peers.Preferences) (tiers.Template, error) {
 	entries, err := parseEntries(text)
 	if err != nil {
 		return tiers.Template{}, err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentd/internal/policy"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 )
 
@@ -27,7 +27,7 @@ func TestAMistakeInATemplateNamesItsLine(t *testing.T) {
 	} {
 		for _, end := range []string{"\n", "\r\n"} {
 			text := strings.Join([]string{"# level = 1", `name = "aunt"`, `free-text = "review"`, "", c.line, ""}, end)
-			_, err := parseTemplate(text, policy.Preferences{})
+			_, err := parseTemplate(text, peers.Preferences{})
 			if got := fmt.Sprint(err); protocol.CodeOf(err) != protocol.Invalid || !strings.HasPrefix(got, "line 5: ") || !strings.Contains(got, c.want) {
 				t.Errorf("%q: got %v, want line 5 and %q", c.line+end, err, c.want)
 			}
@@ -37,7 +37,7 @@ func TestAMistakeInATemplateNamesItsLine(t *testing.T) {
 
 func TestATemplateNeedsANameOfItsOwn(t *testing.T) {
 	for text, want := range map[string]string{"": "no name", `name = "Spouse"`: "built in", `name = "my aunt"`: "letters, digits and hyphens"} {
-		if _, err := parseTemplate(text, policy.Preferences{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := parseTemplate(text, peers.Preferences{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -45,7 +45,7 @@ func TestATemplateNeedsANameOfItsOwn(t *testing.T) {
 
 func TestWhatATemplateLeavesOutGivesNothingAway(t *testing.T) {
 	const want = "level=1 topics=none tier3=never free-text=review nudges=off stop=pause emergency=none"
-	if got, err := parseTemplate(`name = "aunt"`, policy.Preferences{}); err != nil || got.Describe() != want {
+	if got, err := parseTemplate(`name = "aunt"`, peers.Preferences{}); err != nil || got.Describe() != want {
 		t.Errorf("got %s and %v, want %s", got.Describe(), err, want)
 	}
 }

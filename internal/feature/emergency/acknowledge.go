@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"time"
 
-	"agentd/internal/courier"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 )
 
 // Explain implements [tickets.Handler].
 func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
 	r, _ := f.reports.Get(tx, id[:])
 	return tickets.Explanation{
 		Content:   fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts()),
@@ -25,7 +25,7 @@ func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 
 // Approve implements [tickets.Handler]: to approve a report is to acknowledge it.
 func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.desk, t)
+	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
 	peer, paired := f.peers.Get(tx, t.Peer)
 	if err != nil || !paired {
 		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
@@ -43,7 +43,7 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 		return protocol.MessageID{}, err
 	}
 	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
-	return f.gate.Submit(tx, peer, draft).ID, nil
+	return f.outbound.Submit(tx, peer, draft).ID, nil
 }
 
 // Drop implements [tickets.Handler].

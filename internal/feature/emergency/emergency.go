@@ -15,31 +15,31 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 )
 
 type feature struct {
-	self    *identity.Agent
-	db      *store.Store
-	journal *journal.Journal
-	alerts  *alerts.Alerts
-	peers   *policy.Peers
-	brake   *brake.Brake
-	vault   *vault.Vault
-	desk    *tickets.Desk
-	gate    *outbound.Gate
+	self     *identity.Agent
+	db       *store.Store
+	journal  *journal.Journal
+	alerts   *alerts.Alerts
+	peers    *peers.Table
+	brake    *brake.Brake
+	vault    *vault.Vault
+	tickets  *tickets.Table
+	outbound *outbound.Outbound
 
 	reports          *store.Records[record]
 	claims           outbound.Sender[claim]
@@ -48,13 +48,13 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, v *vault.Vault, desk *tickets.Desk, gate *outbound.Gate) {
-	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, vault: v, desk: desk, gate: gate, reports: store.NewRecords[record]("reports")}
-	f.claims = outbound.Register(gate, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
-	f.releases = outbound.Register(gate, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
-	f.acknowledgements = outbound.Register(gate, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound) {
+	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, vault: v, tickets: ticketTable, outbound: out, reports: store.NewRecords[record]("reports")}
+	f.claims = outbound.Register(out, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
+	f.releases = outbound.Register(out, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
+	f.acknowledgements = outbound.Register(out, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
 	f.releases.OnDrop(f.releaseAgain)
-	desk.Register(ticketKind, f)
+	ticketTable.Register(ticketKind, f)
 	api.Handle(table, client.Claim, f.claim)
 	api.Handle(table, client.Declare, f.declare)
 	api.Handle(table, client.Reports, f.list)
@@ -62,7 +62,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 
 // begin checks r, and has submit send what it asks for. A reason that the gate
 // would hold is left out, since an emergency cannot wait for a ticket.
-func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, policy.Peer, claim) (outbound.Outcome, error)) (outbound.Outcome, error) {
+func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, peers.Peer, claim) (outbound.Outcome, error)) (outbound.Outcome, error) {
 	condition, err := tiers.ParseCondition(r.Condition)
 	if err = cmp.Or(err, protocol.CheckPurpose("reason", r.Reason)); err != nil {
 		return outbound.Outcome{}, err
@@ -75,7 +75,7 @@ func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, policy
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		if !f.gate.Passes(tx, peer, r.Reason) {
+		if !f.outbound.Passes(tx, peer, r.Reason) {
 			r.Reason = ""
 		}
 		return submit(tx, peer, claim{condition, r.Reason})
@@ -83,19 +83,19 @@ func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, policy
 }
 
 func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (client.Claimed, error) {
-	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outbound.Outcome, error) {
+	outcome, err := f.begin(r, func(tx *store.Tx, peer peers.Peer, c claim) (outbound.Outcome, error) {
 		draft, err := f.claims.Draft(protocol.Message{Tier: protocol.TierOpen}, c)
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
 		// The peer may be away for long, and the principal is to know at once.
 		f.alerts.RaiseAbout(tx, peer.ID(), "emergency", "claim "+string(c.Condition), "Your agent claimed a %s emergency of %s.", c.Condition, peer.Whose())
-		return f.gate.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, peer, draft), nil
 	})
 	if err != nil {
 		return client.Claimed{}, err
 	}
-	reply, err := outbound.AwaitReply[release](ctx, f.db, f.gate, outcome, r.Wait)
+	reply, err := outbound.AwaitReply[release](ctx, f.db, f.outbound, outcome, r.Wait)
 	if !reply.Replied {
 		return client.Claimed{Sent: reply.Request}, err
 	}
@@ -103,21 +103,21 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 }
 
 func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (declared client.Declared, err error) {
-	outcome, err := f.begin(r, func(tx *store.Tx, peer policy.Peer, c claim) (outcome outbound.Outcome, err error) {
+	outcome, err := f.begin(r, func(tx *store.Tx, peer peers.Peer, c claim) (outcome outbound.Outcome, err error) {
 		terms := f.peers.OwnTerms(peer)
 		if why := f.mayRelease(tx, peer, terms, c.Condition, false); why != "" {
-			return f.gate.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
+			return f.outbound.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
 		}
 		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{}, false)
 		return outcome, err
 	})
 	if declared.Sent = outcome.Sent(); err == nil && r.Wait > 0 {
-		declared.Sent, err = f.gate.AwaitOne(ctx, r.Wait, outcome)
+		declared.Sent, err = f.outbound.AwaitOne(ctx, r.Wait, outcome)
 	}
 	return declared, err
 }
 
-func (f *feature) mayRelease(tx *store.Tx, peer policy.Peer, terms tiers.Terms, c tiers.Condition, claimed bool) protocol.Reason {
+func (f *feature) mayRelease(tx *store.Tx, peer peers.Peer, terms tiers.Terms, c tiers.Condition, claimed bool) protocol.Reason {
 	switch {
 	case !terms.Contact(c):
 		return protocol.ReasonContact
@@ -145,7 +145,7 @@ func (f *feature) takeClaim(tx *store.Tx, d courier.Delivery, c claim) error {
 }
 
 // release sends the marked facts, in answer to a claim if there was one.
-func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID protocol.MessageID, automatic bool) (outcome outbound.Outcome, names []string, err error) {
+func (f *feature) release(tx *store.Tx, peer peers.Peer, c claim, claimID protocol.MessageID, automatic bool) (outcome outbound.Outcome, names []string, err error) {
 	facts, values := f.vault.For(tx, f.peers.OwnTerms(peer)).Marked(c.Condition)
 	r := report{To: peer.ID(), Claim: claimID, Condition: c.Condition, Reason: c.Reason, Names: slices.Sorted(maps.Keys(values))}
 	signed, err := f.self.Sign(reportType, protocol.At(time.Now()), r)
@@ -160,14 +160,14 @@ func (f *feature) release(tx *store.Tx, peer policy.Peer, c claim, claimID proto
 	for _, fact := range facts {
 		draft.Facts = append(draft.Facts, fact.Value())
 	}
-	if outcome = f.gate.Submit(tx, peer, draft); outcome.Refused() {
+	if outcome = f.outbound.Submit(tx, peer, draft); outcome.Refused() {
 		return outcome, nil, nil
 	}
 	return outcome, r.Names, f.file(tx, peer, outcome.ID, signed, r)
 }
 
 // releaseAgain sends the facts as they now stand, if one was changed while the release was queued.
-func (f *feature) releaseAgain(tx *store.Tx, peer policy.Peer, _ protocol.Message, body release) {
+func (f *feature) releaseAgain(tx *store.Tx, peer peers.Peer, _ protocol.Message, body release) {
 	if r, _ := body.report(); f.peers.OwnTerms(peer).Contact(r.Condition) {
 		_, _, err := f.release(tx, peer, claim{r.Condition, r.Reason}, r.Claim, true)
 		tx.Fail(err)
@@ -191,7 +191,7 @@ func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) p
 func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) error {
 	r, _ := body.report()
 	if inbox.Add(tx, d.Item); !r.Claim.IsZero() {
-		f.gate.NoteReply(tx, d, true)
+		f.outbound.NoteReply(tx, d, true)
 	}
 	// Only the first few unacknowledged reports pass a full screen, which bounds these.
 	for name, value := range body.Facts {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"agentd/identity"
-	"agentd/internal/courier"
-	"agentd/internal/vault"
+	"agentd/internal/core/courier"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"agentd/identity"
-	"agentd/internal/courier"
+	"agentd/internal/core/courier"
 	"agentd/protocol"
 	"agentd/tiers"
 )

@@ -9,10 +9,10 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/tiers"
 	"agentd/transcripts"
@@ -36,7 +36,7 @@ type filed struct {
 }
 
 // openTag keeps apart who began it, so that neither agent can use up the other's reports.
-func openTag(peer policy.Peer, c tiers.Condition, ours, claimed bool) string {
+func openTag(peer peers.Peer, c tiers.Condition, ours, claimed bool) string {
 	return fmt.Sprint("report ", peer.ID(), " ", c, " ", ours, claimed)
 }
 
@@ -49,15 +49,15 @@ func (f *feature) tooSoon(tx *store.Tx, tag string, gap time.Duration) bool {
 	recent := func(t tickets.Ticket) bool {
 		return slices.Contains(t.Tags, tag) && time.Since(t.Opened.Local()).Abs() < gap
 	}
-	return crowded(tx, tag) && (tickets.Count(tx, tag) >= protocol.MaxSlowReports || slices.ContainsFunc(f.desk.List(tx), recent))
+	return crowded(tx, tag) && (tickets.Count(tx, tag) >= protocol.MaxSlowReports || slices.ContainsFunc(f.tickets.List(tx), recent))
 }
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
-func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, signed identity.Document, r report) error {
+func (f *feature) file(tx *store.Tx, peer peers.Peer, id protocol.MessageID, signed identity.Document, r report) error {
 	summary := summarize(peer, r, r.To != f.self.ID())
-	t := f.desk.Open(tx, tickets.Ticket{
+	t := f.tickets.Open(tx, tickets.Ticket{
 		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
-		Sticky: true, Digest: f.desk.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
+		Sticky: true, Digest: f.tickets.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
 	}, id)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
 	f.alerts.RaiseTicket(tx, peer.ID(), "emergency", string(r.Condition), t.ID, summary)
@@ -67,7 +67,7 @@ func (f *feature) file(tx *store.Tx, peer policy.Peer, id protocol.MessageID, si
 }
 
 // summarize holds nothing that the peer wrote.
-func summarize(peer policy.Peer, r report, ours bool) string {
+func summarize(peer peers.Peer, r report, ours bool) string {
 	switch claimed := !r.Claim.IsZero(); {
 	case ours && claimed:
 		return fmt.Sprintf("%s claimed a %s emergency, and was given %s.", peer.Whose(), r.Condition, r.facts())
@@ -83,7 +83,7 @@ func summarize(peer policy.Peer, r report, ours bool) string {
 func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Report, error) {
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Report, _ error) {
 		for id, r := range f.reports.All(tx) {
-			t, _ := f.desk.Get(tx, r.Ticket)
+			t, _ := f.tickets.Get(tx, r.Ticket)
 			list = append(list, client.Report{
 				ID: protocol.MessageID(id), Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
 				Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
@@ -98,8 +98,8 @@ func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Repo
 // awaitsPeer reports whether the other principal has yet to acknowledge r, and
 // still can. They never see the report of a release that did not arrive.
 func (f *feature) awaitsPeer(tx *store.Tx, id protocol.MessageID, r record) bool {
-	if sent, ours := f.gate.Locate(tx, id); ours {
-		if state := f.gate.Status(tx, sent).State; state != protocol.Queued && !state.Arrived() {
+	if sent, ours := f.outbound.Locate(tx, id); ours {
+		if state := f.outbound.Status(tx, sent).State; state != protocol.Queued && !state.Arrived() {
 			return false
 		}
 	}

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/timer"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/timer"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -25,7 +25,7 @@ import (
 type feature struct {
 	db         *store.Store
 	journal    *journal.Journal
-	peers      *policy.Peers
+	peers      *peers.Table
 	courier    *courier.Courier
 	restart    func(context.Context)
 	retentions *store.Records[retention]
@@ -45,8 +45,8 @@ type retention struct {
 var key = []byte("retention")
 
 // Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, c *courier.Courier, restart func(context.Context)) {
-	f := &feature{db: db, journal: j, peers: peers, courier: c, restart: restart, retentions: store.NewRecords[retention]("retention")}
+func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, c *courier.Courier, restart func(context.Context)) {
+	f := &feature{db: db, journal: j, peers: peerTable, courier: c, restart: restart, retentions: store.NewRecords[retention]("retention")}
 	f.sweep = timers.Register("retention", f.onSweep)
 	api.Handle(table, client.Erase, f.erase)
 	api.Handle(table, client.SetRetention, f.retain)
@@ -101,7 +101,7 @@ func (p *pass) consider(tx *store.Tx, index uint64, entry transcripts.Entry) {
 	if wanted && !p.inUse(tx, entry) && (entry.Evidence == nil || !bytes.Equal(entry.Evidence, p.envelope)) {
 		erase := func() error { p.journal.Erase(tx, index, p.why); return nil }
 		if entry.Event == transcripts.Received { // which gives the peer back some of its quota
-			tx.Fail(policy.Charge(tx, entry.Peer, erase))
+			tx.Fail(peers.Charge(tx, entry.Peer, erase))
 		} else {
 			tx.Fail(erase())
 		}

@@ -11,9 +11,9 @@ import (
 	"agentd/client"
 	"agentd/conflict"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/cases"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 )
 
@@ -44,7 +44,7 @@ type table struct {
 }
 
 func (a assessment) Validate() (err error) {
-	if len(a.Tools) == 0 || len(a.Tools) > maxTools || len(a.Agents) > cases.MaxPeers+1 {
+	if len(a.Tools) == 0 || len(a.Tools) > maxTools || len(a.Agents) > negotiation.MaxPeers+1 {
 		return protocol.Invalid.Errorf("an assessment has from 1 to %d tools", maxTools)
 	}
 	for _, tool := range a.Tools {
@@ -115,7 +115,7 @@ func (a assessment) Explain(t table) (string, bool) {
 }
 
 // showTable gives the same bytes on every side.
-func showTable(tx *store.Tx, _ cases.Case, a assessment, t table, shown *client.Case) {
+func showTable(tx *store.Tx, _ negotiation.Case, a assessment, t table, shown *client.Case) {
 	document, err := protocol.Canonical(struct {
 		Agents  []protocol.ID `json:"agents"`
 		Rows    []row         `json:"rows"`
@@ -140,7 +140,7 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 		id, err = f.answer(r)
 	} else {
 		id, err = f.assessments.Begin(r.Peers, func(tx *store.Tx) (assessment, ballot, error) {
-			a := assessment{cases.NewID(), []protocol.ID{f.self.Card.Signer()}, r.Tools}
+			a := assessment{negotiation.NewID(), []protocol.ID{f.self.Card.Signer()}, r.Tools}
 			for _, name := range r.Peers {
 				if peer, _ := f.peers.Find(tx, name); !slices.Contains(a.Agents, peer.Card.Signer()) { // each has been found already
 					a.Agents = append(a.Agents, peer.Card.Signer())
@@ -157,7 +157,7 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 }
 
 func (f *feature) answer(r client.AssessRequest) (protocol.MessageID, error) {
-	c, err := store.Read(f.db, func(tx *store.Tx) (cases.Case, error) { return f.assessments.Find(tx, r.ID) })
+	c, err := store.Read(f.db, func(tx *store.Tx) (negotiation.Case, error) { return f.assessments.Find(tx, r.ID) })
 	if err != nil {
 		return c.ID, err
 	}

@@ -10,13 +10,13 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/cases"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -25,27 +25,27 @@ type feature struct {
 	self    *identity.Agent
 	db      *store.Store
 	journal *journal.Journal
-	peers   *policy.Peers
-	desk    *tickets.Desk
+	peers   *peers.Table
+	tickets *tickets.Table
 	// confines is set if the daemon can run a program under an OS user of its own.
 	confines bool
 
-	assessments *cases.Game[assessment, ballot, table]
+	assessments *negotiation.Rounds[assessment, ballot, table]
 }
 
 // Register adds the feature's message kind and operations.
-func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, desk *tickets.Desk, docket *cases.Docket, confines bool) {
-	f := &feature{self: self, db: db, journal: j, peers: peers, desk: desk, confines: confines}
-	f.assessments = cases.NewGame(docket, cases.Rules[assessment, ballot, table]{
+func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table, ticketTable *tickets.Table, caseTable *negotiation.Table, confines bool) {
+	f := &feature{self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, confines: confines}
+	f.assessments = negotiation.NewRounds(caseTable, negotiation.Rules[assessment, ballot, table]{
 		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Show: showTable,
 	})
-	desk.Register(ticketKind, consultations{f})
+	ticketTable.Register(ticketKind, consultations{f})
 	api.Handle(ops, client.Consult, f.consult)
 	api.Handle(ops, client.Assess, f.assess)
 	api.Handle(ops, client.SetEvaluator, f.setEvaluator)
 	api.Handle(ops, client.GetEvaluator, func(context.Context, *api.Caller, client.None) (client.Evaluator, error) {
-		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) { return peers.Preferences(tx).Evaluator, nil })
+		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) { return peerTable.Preferences(tx).Evaluator, nil })
 	})
 }
 
@@ -57,7 +57,7 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 	}
 	c.ID, err = store.Write(f.db, func(tx *store.Tx) (protocol.TicketID, error) {
 		if r.ID != "" {
-			return f.desk.FindEver(tx, r.ID)
+			return f.tickets.FindEver(tx, r.ID)
 		}
 		return f.open(tx, r)
 	})
@@ -65,7 +65,7 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 		return c, err
 	}
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
-		t, _ := f.desk.Get(tx, c.ID)
+		t, _ := f.tickets.Get(tx, c.ID)
 		if t.Kind != ticketKind {
 			return false, protocol.Invalid.Errorf("ticket %.8s is no consultation", t.ID)
 		}
@@ -86,8 +86,8 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 			doubts = append(doubts, "Your agent "+[]string{"doubts that you want this.", "doubts that you want it now.", "doubts that you want it done this way.", "is not sure."}[i])
 		}
 	}
-	digest := f.desk.Digest(tx, ticketKind, r.Action)
-	switch twin, asked := f.desk.Twin(tx, digest); {
+	digest := f.tickets.Digest(tx, ticketKind, r.Action)
+	switch twin, asked := f.tickets.Twin(tx, digest); {
 	case asked:
 		return twin.ID, nil
 	case doubts == nil:
@@ -96,7 +96,7 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 	case tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets:
 		return none, protocol.Refused.Errorf("do not go ahead: %s", protocol.ReasonTickets.Explain())
 	default:
-		return f.desk.Open(tx, tickets.Ticket{
+		return f.tickets.Open(tx, tickets.Ticket{
 			Kind: ticketKind, Summary: "Your agent asks whether it may: " + r.Action, Digest: digest, Tags: []string{ticketKind},
 			Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
 		}, consultation{r.Action, doubts}).ID, nil
@@ -112,7 +112,7 @@ type consultation struct {
 type consultations struct{ *feature }
 
 func (f consultations) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
-	c, err := tickets.Content[consultation](tx, f.desk, t)
+	c, err := tickets.Content[consultation](tx, f.tickets, t)
 	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no.", Delegable: true}, err
 }
 

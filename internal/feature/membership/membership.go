@@ -8,11 +8,11 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/config"
-	"agentd/internal/journal"
-	"agentd/internal/store"
-	"agentd/internal/transport/mailbox"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport/mailbox"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

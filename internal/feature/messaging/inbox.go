@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/inbox"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
 	"agentd/protocol"
 )
 

@@ -6,13 +6,13 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 )
 
@@ -32,19 +32,19 @@ func (b body) Gist() string { return b.Summary }
 func (b body) Describe() string { return b.Text }
 
 type feature struct {
-	self    *identity.Agent
-	db      *store.Store
-	peers   *policy.Peers
-	brake   *brake.Brake
-	courier *courier.Courier
-	gate    *outbound.Gate
-	sender  outbound.Sender[body]
+	self     *identity.Agent
+	db       *store.Store
+	peers    *peers.Table
+	brake    *brake.Brake
+	courier  *courier.Courier
+	outbound *outbound.Outbound
+	sender   outbound.Sender[body]
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{self: self, db: db, peers: peers, brake: b, courier: c, gate: gate}
-	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, peerTable *peers.Table, b *brake.Brake, c *courier.Courier, out *outbound.Outbound) {
+	f := &feature{self: self, db: db, peers: peerTable, brake: b, courier: c, outbound: out}
+	f.sender = outbound.Register(out, kind, courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
 		inbox.Add(tx, d.Item)
 		return nil
 	}})

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/outbound"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 )
 
@@ -67,7 +67,7 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelReques
 	err = f.db.Update(func(tx *store.Tx) error {
 		outcomes, err := f.locate(tx, r.IDs)
 		for _, o := range outcomes {
-			switch state := f.gate.Status(tx, o).State; {
+			switch state := f.outbound.Status(tx, o).State; {
 			case o.Held():
 				return protocol.Refused.Errorf("message %s waits for the principal, who can deny it, so nothing was cancelled", o.ID)
 			case state.Arrived():

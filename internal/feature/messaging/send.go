@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 )
 
@@ -27,7 +27,7 @@ func (f *feature) send(ctx context.Context, caller *api.Caller, r client.SendReq
 	if r.Wait <= 0 && r.Key == "" {
 		return outcomes[0].Sent(), nil
 	}
-	return f.gate.AwaitOne(ctx, r.Wait, outcomes[0])
+	return f.outbound.AwaitOne(ctx, r.Wait, outcomes[0])
 }
 
 func (f *feature) sendBatch(ctx context.Context, caller *api.Caller, r client.BatchRequest) (batch client.Batch, err error) {
@@ -76,7 +76,7 @@ func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.
 				if err := checkDeadline(r.By); err != nil {
 					return nil, err
 				}
-				outcome = f.gate.Submit(tx, peer, draft)
+				outcome = f.outbound.Submit(tx, peer, draft)
 				f.remember(tx, peer, key, outcome)
 			}
 			if outcomes = append(outcomes, outcome); outcome.Refused() {
@@ -87,22 +87,22 @@ func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.
 	})
 }
 
-func (f *feature) keyRow(peer policy.Peer, key string) []byte {
+func (f *feature) keyRow(peer peers.Peer, key string) []byte {
 	row := f.self.DigestKey.MAC([]byte("idempotency key"), peer.Card.Agent[:], []byte(key))
 	return row[:]
 }
 
 // sentWith returns what has become of the message that was sent with key.
-func (f *feature) sentWith(tx *store.Tx, peer policy.Peer, key string) (outbound.Outcome, bool) {
+func (f *feature) sentWith(tx *store.Tx, peer peers.Peer, key string) (outbound.Outcome, bool) {
 	if key == "" {
 		return outbound.Outcome{}, false
 	}
 	var id protocol.MessageID
 	copy(id[:], tx.Get(keys, f.keyRow(peer, key)))
-	return f.gate.Locate(tx, id)
+	return f.outbound.Locate(tx, id)
 }
 
-func (f *feature) remember(tx *store.Tx, peer policy.Peer, key string, o outbound.Outcome) {
+func (f *feature) remember(tx *store.Tx, peer peers.Peer, key string, o outbound.Outcome) {
 	if key != "" && !o.Refused() {
 		tx.Put(keys, f.keyRow(peer, key), o.ID[:])
 	}
@@ -158,7 +158,7 @@ func checkDeadline(by protocol.Time) error {
 	return nil
 }
 
-func (f *feature) checkReply(tx *store.Tx, peer policy.Peer, id protocol.MessageID) error {
+func (f *feature) checkReply(tx *store.Tx, peer peers.Peer, id protocol.MessageID) error {
 	if id.IsZero() {
 		return nil
 	}
@@ -186,7 +186,7 @@ func (f *feature) locate(tx *store.Tx, ids []protocol.MessageID) ([]outbound.Out
 	outcomes := make([]outbound.Outcome, len(ids))
 	for i, id := range ids {
 		var ok bool
-		if outcomes[i], ok = f.gate.Locate(tx, id); !ok {
+		if outcomes[i], ok = f.outbound.Locate(tx, id); !ok {
 			return nil, protocol.Invalid.Errorf("this agent has sent no message %s", id)
 		}
 	}
@@ -194,6 +194,6 @@ func (f *feature) locate(tx *store.Tx, ids []protocol.MessageID) ([]outbound.Out
 }
 
 func (f *feature) undelivered(ctx context.Context, outcomes []outbound.Outcome, wait client.Seconds) ([]client.Sent, error) {
-	states, err := f.gate.Await(ctx, wait, outcomes...)
+	states, err := f.outbound.Await(ctx, wait, outcomes...)
 	return slices.DeleteFunc(states, func(s client.Sent) bool { return s.State.Arrived() }), err
 }

@@ -10,8 +10,8 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/tiers"
 )

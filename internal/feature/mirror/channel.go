@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -42,9 +42,9 @@ func (m *Mirror) feed(ctx context.Context, _ *api.Caller, r client.FeedRequest) 
 
 // A strand is what a burst is counted by.
 type strand struct {
-	peer  protocol.ID
-	event transcripts.Event
-	deed  client.Deed
+	peer   protocol.ID
+	event  transcripts.Event
+	action client.Action
 }
 
 // lines returns what follows the cursor.
@@ -58,7 +58,7 @@ func (p *projection) lines() (lines []client.Line) {
 			break
 		}
 		entry, _ := row.Entry() // a damaged one has no event
-		if s := (strand{entry.Peer, entry.Event, p.deed(row.Index, entry)}); s.deed != "" {
+		if s := (strand{entry.Peer, entry.Event, p.action(row.Index, entry)}); s.action != "" {
 			strands[s] = client.Mark{Index: row.Index, Count: strands[s].Count + 1}
 			if len(marks) <= burst {
 				marks = append(marks, client.Mark{Index: row.Index, Count: 1})
@@ -128,7 +128,7 @@ func (p *projection) reminders() (due []client.Reminder) {
 
 // overdue reports whether something that may be spoken of has waited long for
 // peer, and nothing is waiting that did at the last reminder.
-func (p *projection) overdue(peer policy.Peer) (overdue bool) {
+func (p *projection) overdue(peer peers.Peer) (overdue bool) {
 	const oldest = 16
 	reminded := cursor(p.tx, peer.Card.Agent[:])
 	for _, ref := range p.courier.Queued(p.tx, peer.ID(), oldest) {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

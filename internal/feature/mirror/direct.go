@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -44,16 +44,16 @@ func (m *Mirror) direct(ctx context.Context, _ *api.Caller, r client.FeedRequest
 // notices compares the desk with what was posted, so a ticket that came and
 // went during an outage troubles nobody.
 func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
-	for _, t := range m.desk.List(tx) {
+	for _, t := range m.tickets.List(tx) {
 		if tx.Get(notices, t.ID[:]) == nil && !slices.Contains(forTheHumans, t.Kind) {
 			n := m.notice(tx, t)
-			e, err := m.desk.Explain(tx, t)
+			e, err := m.tickets.Explain(tx, t)
 			n.Approvable = err == nil && e.Delegable && n.Summary == t.Summary
 			list = append(list, n)
 		}
 	}
 	for id, post := range tx.Scan(notices, nil, nil) {
-		if t, _ := m.desk.Get(tx, protocol.TicketID(id)); t.Ending != "" {
+		if t, _ := m.tickets.Get(tx, protocol.TicketID(id)); t.Ending != "" {
 			n := m.notice(tx, t)
 			n.Post, n.Ending = string(post), string(t.Ending)
 			list = append(list, n)

@@ -13,15 +13,15 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/link"
-	"agentd/internal/notify"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/vault"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/link"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 )
 
 // A Face speaks to Discord. Its errors never quote the secret.
@@ -39,9 +39,9 @@ type Mirror struct {
 	self    *identity.Agent
 	db      *store.Store
 	journal *journal.Journal
-	peers   *policy.Peers
+	peers   *peers.Table
 	vault   *vault.Vault
-	desk    *tickets.Desk
+	tickets *tickets.Table
 	links   *link.Links
 	courier *courier.Courier
 	face    Face
@@ -60,9 +60,9 @@ type Mirror struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peers *policy.Peers, v *vault.Vault, desk *tickets.Desk, links *link.Links, c *courier.Courier, face Face) *Mirror {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, links *link.Links, c *courier.Courier, face Face) *Mirror {
 	m := &Mirror{
-		self: self, db: db, journal: j, peers: peers, vault: v, desk: desk, links: links, courier: c, face: face,
+		self: self, db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, links: links, courier: c, face: face,
 		setups: store.NewRecords[setup]("discord"), posts: store.NewRecords[[]post]("discord-posts"),
 		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{},
 	}

@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/store"
-	"agentd/internal/vault"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"
 )
 
-// deeds are the only kinds of message that the channel hears of, so a new kind
+// actions are the only kinds of message that the channel hears of, so a new kind
 // shows nothing until it is listed. A request for a fact is not one: it appears
 // with its answer, and so never if it is declined.
-var deeds = map[string]client.Deed{
+var actions = map[string]client.Action{
 	"message": client.Wrote, "share": client.Shared, "answer": client.Answered,
 	"schedule": client.Planned, "task": client.Tasked, "emergency": client.Alarmed, "stop": client.AskedStop,
 }
@@ -47,7 +47,7 @@ func (m *Mirror) project(tx *store.Tx) *projection {
 }
 
 // deed returns what the channel may be told that entry is, or "" for nothing at all.
-func (p *projection) deed(index uint64, entry transcripts.Entry) client.Deed {
+func (p *projection) action(index uint64, entry transcripts.Entry) client.Action {
 	switch entry.Event {
 	case transcripts.Stopped:
 		if entry.Kind == string(safetystop.Paused) {
@@ -69,7 +69,7 @@ func (p *projection) deed(index uint64, entry transcripts.Entry) client.Deed {
 	if p.hidden(index, entry) {
 		return ""
 	}
-	return deeds[entry.Kind]
+	return actions[entry.Kind]
 }
 
 // hidden reports whether a message is out of sight, or follows by any number of
@@ -101,7 +101,7 @@ func (p *projection) hidden(index uint64, entry transcripts.Entry) (hidden bool)
 
 // examine looks at one message by itself, and returns what it replies to.
 func (p *projection) examine(index uint64, entry transcripts.Entry) (parent protocol.MessageID, hidden bool) {
-	switch deeds[entry.Kind] {
+	switch actions[entry.Kind] {
 	case "":
 		return parent, true
 	case client.Alarmed: // it may reply to a claim, which shows only by being met
@@ -157,19 +157,19 @@ func (p *projection) gives(index uint64) bool {
 // line returns all that the channel may know of the entry at index, which is the last of count.
 func (p *projection) line(index uint64, count int) (client.Line, bool) {
 	entry, _ := journal.At(p.tx, index).Entry() // a damaged one has no event
-	l := client.Line{Mark: client.Mark{Index: index, Count: count}, Time: entry.Time, Deed: p.deed(index, entry), From: party(p.self.Card)}
-	if l.Deed == "" || (entry.Event != transcripts.Sent && entry.Event != transcripts.Received) {
-		return l, l.Deed != "" // who stopped the agent, and why, is not for the channel
+	l := client.Line{Mark: client.Mark{Index: index, Count: count}, Time: entry.Time, Action: p.action(index, entry), From: party(p.self.Card)}
+	if l.Action == "" || (entry.Event != transcripts.Sent && entry.Event != transcripts.Received) {
+		return l, l.Action != "" // who stopped the agent, and why, is not for the channel
 	}
 	peer, _ := p.peers.Get(p.tx, entry.Peer)
 	if l.To = party(peer.Card); entry.Event == transcripts.Received {
 		l.From, l.To = l.To, l.From
 		return l, true
 	}
-	if l.State = p.state(entry.Message); count == 1 && l.Deed != client.Alarmed {
+	if l.State = p.state(entry.Message); count == 1 && l.Action != client.Alarmed {
 		l.Tier = entry.Tier
 	}
-	if l.Deed == client.Wrote && count == 1 && !entry.Sealed {
+	if l.Action == client.Wrote && count == 1 && !entry.Sealed {
 		l.Topic, l.Text = p.words(index)
 	}
 	return l, true

@@ -9,9 +9,9 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

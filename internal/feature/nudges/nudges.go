@@ -12,14 +12,14 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/timer"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/timer"
 	"agentd/nudge"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -53,20 +53,20 @@ type pair struct {
 }
 
 type feature struct {
-	self    *identity.Agent
-	db      *store.Store
-	journal *journal.Journal
-	peers   *policy.Peers
-	gate    *outbound.Gate
-	pairs   *store.Records[pair]
-	sender  outbound.Sender[body]
-	depart  timer.Timer
+	self     *identity.Agent
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	outbound *outbound.Outbound
+	pairs    *store.Records[pair]
+	sender   outbound.Sender[body]
+	depart   timer.Timer
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{self: self, db: db, journal: j, peers: peers, gate: gate, pairs: store.NewRecords[pair]("nudges")}
-	f.sender = outbound.Register(gate, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, c *courier.Courier, out *outbound.Outbound) {
+	f := &feature{self: self, db: db, journal: j, peers: peerTable, outbound: out, pairs: store.NewRecords[pair]("nudges")}
+	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
 	f.depart = timers.Register("nudge", f.send)
 	c.SetDelayer(f)
 	api.Handle(table, client.Nudge, f.nudge)
@@ -145,7 +145,7 @@ func (f *feature) send(tx *store.Tx, subject []byte) error {
 	draft, err := f.sender.Draft(protocol.Message{Tier: protocol.TierOpen, Private: true, By: protocol.At(time.Now()).Add(nudge.Life - time.Hour)}, body{string(word)})
 	if err == nil {
 		draft.Automatic = true
-		f.gate.Submit(tx, peer, draft)
+		f.outbound.Submit(tx, peer, draft)
 	}
 	return err
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -40,7 +40,7 @@ func (f *feature) set(_ context.Context, caller *api.Caller, r client.SetPeerReq
 	})
 }
 
-func apply(preferences policy.Preferences, t tiers.Template, setting string) (tiers.Template, error) {
+func apply(preferences peers.Preferences, t tiers.Template, setting string) (tiers.Template, error) {
 	key, value, ok := strings.Cut(setting, "=")
 	switch {
 	case !ok:
@@ -73,7 +73,7 @@ func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerR
 }
 
 // change stores peer, at which the gate withdraws what it no longer allows.
-func (f *feature) change(tx *store.Tx, peer policy.Peer, act journal.Act) (n client.Narrowed) {
+func (f *feature) change(tx *store.Tx, peer peers.Peer, act journal.Act) (n client.Narrowed) {
 	act.Peer = peer.ID()
 	f.journal.Record(tx, act)
 	queued := f.courier.Queued(tx, peer.ID(), math.MaxInt)
@@ -83,6 +83,6 @@ func (f *feature) change(tx *store.Tx, peer policy.Peer, act journal.Act) (n cli
 			n.Withdrawn++
 		}
 	}
-	n.Peer, n.Told = f.describe(tx, peer), f.gate.ToldTo(tx, peer.ID())
+	n.Peer, n.Told = f.describe(tx, peer), f.outbound.ToldTo(tx, peer.ID())
 	return n
 }

@@ -14,16 +14,16 @@ import (
 	"agentd/client"
 	"agentd/handshake"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/link"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/transport"
-	"agentd/internal/transport/mailbox"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/link"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/mailbox"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -34,19 +34,19 @@ const (
 )
 
 type feature struct {
-	self    identity.Card
-	db      *store.Store
-	journal *journal.Journal
-	peers   *policy.Peers
-	mailbox *mailbox.Transport
-	links   *link.Links
-	courier *courier.Courier
-	gate    *outbound.Gate
+	self     identity.Card
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	mailbox  *mailbox.Transport
+	links    *link.Links
+	courier  *courier.Courier
+	outbound *outbound.Outbound
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peers *policy.Peers, m *mailbox.Transport, links *link.Links, c *courier.Courier, gate *outbound.Gate) {
-	f := &feature{self, db, j, peers, m, links, c, gate}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peerTable *peers.Table, m *mailbox.Transport, links *link.Links, c *courier.Courier, out *outbound.Outbound) {
+	f := &feature{self, db, j, peerTable, m, links, c, out}
 	api.Handle(table, client.Invite, f.invite)
 	api.Handle(table, client.Join, f.join)
 	api.Handle(table, client.Registry, f.registry)
@@ -142,14 +142,14 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.PeerRequest) (
 	return shown, err
 }
 
-func (f *feature) describe(tx *store.Tx, p policy.Peer) client.Peer {
+func (f *feature) describe(tx *store.Tx, p peers.Peer) client.Peer {
 	online, heard := f.links.Presence(p.ID())
 	return client.Peer{
 		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
 		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level, Skills: offeredBy(p),
 		Online: online, Path: string(f.links.Path(p.ID())), LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
 		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
-		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: policy.Stored(tx, p.ID()),
+		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: peers.Stored(tx, p.ID()),
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/journal"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -40,7 +40,7 @@ func (f *feature) setSkills(_ context.Context, caller *api.Caller, r client.Skil
 }
 
 // offeredBy keeps to what we could offer ourselves, so that the list is no way to pass the agent prose.
-func offeredBy(peer policy.Peer) (skills []string) {
+func offeredBy(peer peers.Peer) (skills []string) {
 	for _, name := range peer.Capability.Skills {
 		if skill, err := tiers.ParseLabel("skill", name); err == nil && len(skills) < protocol.MaxSkills {
 			skills = append(skills, skill)

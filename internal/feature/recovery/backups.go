@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/backup"
-	"agentd/internal/config"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/backup"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

@@ -2,8 +2,8 @@ package recovery
 
 import (
 	"agentd/client"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

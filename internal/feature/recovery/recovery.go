@@ -11,33 +11,33 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/config"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/keyring"
-	"agentd/internal/notify"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/keyring"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
 
 // Recovery is the feature.
 type Recovery struct {
-	home    config.Workspace
-	keys    *keyring.Keyring
-	db      *store.Store
-	journal *journal.Journal
-	alerts  *alerts.Alerts
-	peers   *policy.Peers
-	brake   *brake.Brake
-	courier *courier.Courier
-	gate    *outbound.Gate
-	unlink  func(*store.Tx)
+	home     config.Workspace
+	keys     *keyring.Keyring
+	db       *store.Store
+	journal  *journal.Journal
+	alerts   *alerts.Alerts
+	peers    *peers.Table
+	brake    *brake.Brake
+	courier  *courier.Courier
+	outbound *outbound.Outbound
+	unlink   func(*store.Tx)
 
 	backups *store.Records[backups]
 	changed notify.Bell
@@ -53,15 +53,15 @@ type CopyOut func(context.Context, client.BackupCopy) error
 // Register adds the feature's operations. Unlink ends what the principal has delegated,
 // and restart restarts the daemon once a call's context has ended.
 func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
-	peers *policy.Peers, b *brake.Brake, c *courier.Courier, gate *outbound.Gate, unlink func(*store.Tx), restart func(context.Context),
+	peerTable *peers.Table, b *brake.Brake, c *courier.Courier, out *outbound.Outbound, unlink func(*store.Tx), restart func(context.Context),
 	copyOut CopyOut,
 ) *Recovery {
 	f := &Recovery{
-		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peers, brake: b, courier: c, gate: gate, unlink: unlink,
+		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peerTable, brake: b, courier: c, outbound: out, unlink: unlink,
 		backups: backupRecords(), changed: notify.NewBell(), copyOut: copyOut,
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
-		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peers.Name(tx, witness)))
+		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peerTable.Name(tx, witness)))
 	})
 	api.Handle(table, client.Backup, f.backup)
 	api.Handle(table, client.ReadBackup, f.read)
@@ -83,7 +83,7 @@ func (f *Recovery) distrust(tx *store.Tx, cause string) {
 	note := cause + " Decisions made since may be missing: check your facts' tiers and your peers, then run `agentd resume`."
 	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Unsafe, note))
 	f.brake.Save(tx)
-	f.gate.VoidApprovals(tx)
+	f.outbound.VoidApprovals(tx)
 	f.unlink(tx)
 	f.alerts.Raise(tx, protocol.ID{}, "rollback", "Your agent is halted. %s", note)
 }
@@ -95,7 +95,7 @@ func (f *Recovery) Restored(principal *identity.Principal) error {
 		b.Last = max(b.Last, latest(tx)) // a backup is noted only once it is written, so none holds its own note
 		f.backups.Put(tx, key, b)
 		f.journal.Record(tx, journal.Act{By: principal, Kind: "restore", Summary: "Restored this workspace from a backup."})
-		f.courier.NewEra(tx)
+		f.courier.NewGeneration(tx)
 		f.distrust(tx, "This workspace was restored from a backup.")
 		return nil
 	})

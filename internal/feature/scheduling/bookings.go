@@ -9,17 +9,17 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/calendar"
-	"agentd/internal/cases"
-	"agentd/internal/config"
-	"agentd/internal/store"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/calendar"
 	"agentd/protocol"
 )
 
 // bookings maps the end of a time that our principal has confirmed, and its case, to its start.
 var bookings = store.Table{Name: "bookings"}
 
-func bookingKey(c cases.Case, slot calendar.Span) []byte {
+func bookingKey(c negotiation.Case, slot calendar.Span) []byte {
 	return append(store.Number(uint64(protocol.At(slot.End))), c.ID[:]...)
 }
 
@@ -34,7 +34,7 @@ func booked(tx *store.Tx, from, to time.Time) (spans []calendar.Span) {
 }
 
 // book holds the time from our principal's word on, so that no other round can take it.
-func (f *feature) book(tx *store.Tx, c cases.Case, m meeting, t times) error {
+func (f *feature) book(tx *store.Tx, c negotiation.Case, m meeting, t times) error {
 	slot := m.slot(t.Starts[0])
 	if len(booked(tx, slot.Start, slot.End)) > 0 || slot.End.Before(time.Now()) {
 		return protocol.Refused.Errorf("that time has passed, or you have confirmed something else for it; deny this, and schedule again")
@@ -43,7 +43,7 @@ func (f *feature) book(tx *store.Tx, c cases.Case, m meeting, t times) error {
 	return nil
 }
 
-func (f *feature) ended(tx *store.Tx, c cases.Case, m meeting, t times) {
+func (f *feature) ended(tx *store.Tx, c negotiation.Case, m meeting, t times) {
 	if len(t.Starts) == 0 {
 		return
 	}
@@ -54,7 +54,7 @@ func (f *feature) ended(tx *store.Tx, c cases.Case, m meeting, t times) {
 	}
 }
 
-func (f *feature) show(tx *store.Tx, c cases.Case, m meeting, t times, shown *client.Case) {
+func (f *feature) show(tx *store.Tx, c negotiation.Case, m meeting, t times, shown *client.Case) {
 	if c.State != client.CaseAgreed {
 		return
 	}

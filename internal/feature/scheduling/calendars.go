@@ -12,10 +12,10 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
-	"agentd/internal/api"
-	"agentd/internal/calendar"
-	"agentd/internal/journal"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/internal/rule/calendar"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"agentd/conflict"
-	"agentd/internal/calendar"
-	"agentd/internal/cases"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/rule/calendar"
 	"agentd/protocol"
 )
 
@@ -77,7 +77,7 @@ func (m meeting) Accepts(_ conflict.Round, ours []availability, t times) bool {
 	busy := func(start int) bool {
 		return start > m.Window.Grains || !conflict.Free(ours[0].Free).Has(start, m.Length)
 	}
-	return len(t.Starts) <= mostSlots && t.Unknown >= 0 && t.Unknown <= cases.MaxPeers+1 && !slices.ContainsFunc(t.Starts, busy)
+	return len(t.Starts) <= mostSlots && t.Unknown >= 0 && t.Unknown <= negotiation.MaxPeers+1 && !slices.ContainsFunc(t.Starts, busy)
 }
 
 func (m meeting) Explain(t times) (text string, proposal bool) {

@@ -15,15 +15,15 @@ import (
 	"agentd/client"
 	"agentd/conflict"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/cases"
-	"agentd/internal/config"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/notify"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/timer"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/negotiation"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/timer"
 	"agentd/protocol"
 )
 
@@ -32,11 +32,11 @@ type feature struct {
 	home    config.Workspace
 	db      *store.Store
 	journal *journal.Journal
-	peers   *policy.Peers
+	peers   *peers.Table
 
 	calendars *store.Records[stored]
 	hours     *store.Records[[]string]
-	meetings  *cases.Game[meeting, availability, times]
+	meetings  *negotiation.Rounds[meeting, availability, times]
 	export    timer.Timer
 	added     notify.Bell
 
@@ -45,12 +45,12 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations, and returns what refreshes feeds until its context ends.
-func Register(table *api.Table, self *identity.Agent, home config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers, peers *policy.Peers, docket *cases.Docket) func(context.Context) {
+func Register(table *api.Table, self *identity.Agent, home config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, caseTable *negotiation.Table) func(context.Context) {
 	f := &feature{
-		self: self, home: home, db: db, journal: j, peers: peers, added: notify.NewBell(), loaded: map[string]loaded{},
+		self: self, home: home, db: db, journal: j, peers: peerTable, added: notify.NewBell(), loaded: map[string]loaded{},
 		calendars: store.NewRecords[stored]("calendars"), hours: store.NewRecords[[]string]("hours"),
 	}
-	f.meetings = cases.NewGame(docket, cases.Rules[meeting, availability, times]{
+	f.meetings = negotiation.NewRounds(caseTable, negotiation.Rules[meeting, availability, times]{
 		Kind:     courier.Kind{Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
@@ -99,7 +99,7 @@ func (f *feature) schedule(ctx context.Context, _ *api.Caller, r client.Schedule
 }
 
 // unknown names those of the seats that we see who have no calendar.
-func (f *feature) unknown(tx *store.Tx, c cases.Case) (names []string) {
+func (f *feature) unknown(tx *store.Tx, c negotiation.Case) (names []string) {
 	for i, seat := range c.Seats {
 		var a availability
 		if json.Unmarshal(seat.Value, &a) != nil || a.Known {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"agentd/internal/courier"
-	"agentd/internal/store"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

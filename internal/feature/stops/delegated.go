@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"agentd/client"
-	"agentd/internal/api"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"agentd/internal/courier"
+	"agentd/internal/core/courier"
 	"agentd/protocol"
 	"agentd/safetystop"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"agentd/internal/feature/featuretest"
+	"agentd/internal/testkit/featuretest"
 	"agentd/safetystop"
 )
 

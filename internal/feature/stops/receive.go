@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"agentd/internal/brake"
-	"agentd/internal/courier"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/tickets"
+	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/tiers"
@@ -24,7 +24,7 @@ var (
 	most  = map[tiers.Choice]safetystop.State{tiers.Halt: safetystop.Halted, tiers.Pause: safetystop.Paused, tiers.None: safetystop.Running}
 )
 
-func grant(peer policy.Peer, o order) safetystop.Standing {
+func grant(peer peers.Peer, o order) safetystop.Standing {
 	return safetystop.Grant(o.State, o.length(), most[peer.Template.Stop], protocol.At(time.Now()))
 }
 
@@ -37,10 +37,10 @@ func (f *feature) admitOrder(tx *store.Tx, d courier.Delivery, o order) protocol
 
 // admits bounds what stops can store. A halt that is news always passes,
 // since it takes a principal to make room for the next.
-func (f *feature) admits(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o order) bool {
+func (f *feature) admits(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o order) bool {
 	stored := func(s safetystop.Stop) bool { return s.By == peer.ID() && s.State == safetystop.Halted && s.ID != id }
 	news := grant(peer, o).State == safetystop.Halted && !slices.ContainsFunc(f.brake.Stops(), stored)
-	return news || (policy.Stored(tx, peer.ID()) < protocol.MaxPeerBytes && taken.Take(tx, peer.ID()))
+	return news || (peers.Stored(tx, peer.ID()) < protocol.MaxPeerBytes && taken.Take(tx, peer.ID()))
 }
 
 func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
@@ -51,7 +51,7 @@ func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
 }
 
 // obey carries out as much of o as peer may order.
-func (f *feature) obey(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o order, note string) safetystop.Standing {
+func (f *feature) obey(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o order, note string) safetystop.Standing {
 	granted := grant(peer, o)
 	if granted.State == safetystop.Running {
 		f.alerts.Raise(tx, peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", peer.Whose(), o.Why)
@@ -67,10 +67,10 @@ func (f *feature) obey(tx *store.Tx, peer policy.Peer, id protocol.MessageID, o 
 	return granted
 }
 
-func (f *feature) askForHalt(tx *store.Tx, peer policy.Peer, why safetystop.Why) {
-	digest := f.desk.Digest(tx, ticketKind, peer.ID())
-	if _, open := f.desk.Twin(tx, digest); !open {
-		f.desk.Open(tx, tickets.Ticket{
+func (f *feature) askForHalt(tx *store.Tx, peer peers.Peer, why safetystop.Why) {
+	digest := f.tickets.Digest(tx, ticketKind, peer.ID())
+	if _, open := f.tickets.Twin(tx, digest); !open {
+		f.tickets.Open(tx, tickets.Ticket{
 			Kind: ticketKind, Peer: peer.ID(), Digest: digest, Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("%s asks you to halt your agent (%s).", peer.Whose(), why),
 		}, why)
@@ -91,7 +91,7 @@ func (haltRequests) Explain(*store.Tx, tickets.Ticket) (tickets.Explanation, err
 }
 
 func (f haltRequests) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
-	why, _ := tickets.Content[safetystop.Why](tx, f.desk, t)
+	why, _ := tickets.Content[safetystop.Why](tx, f.tickets, t)
 	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, cmp.Or(why, safetystop.Requested), t.Summary))
 	f.brake.Save(tx)
 	return protocol.MessageID{}, nil

@@ -6,12 +6,12 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/api"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
@@ -51,7 +51,7 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 // principal waits, it goes on to name any others that are older than this call.
 func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r client.ResumeRequest) (client.Resumed, error) {
 	began := time.Now()
-	peer, err := store.Read(f.db, func(tx *store.Tx) (peer policy.Peer, err error) {
+	peer, err := store.Read(f.db, func(tx *store.Tx) (peer peers.Peer, err error) {
 		if peer, err = f.peers.Find(tx, r.Peer); err == nil && r.Stops == nil {
 			r.Stops, _ = f.known.Get(tx, peer.Card.Agent[:])
 		}
@@ -78,7 +78,7 @@ func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r clie
 	return client.Resumed{Peer: peer.Name, State: s.State}, err
 }
 
-func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, peer policy.Peer, ids []protocol.MessageID, wait client.Seconds) (standing, error) {
+func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, peer peers.Peer, ids []protocol.MessageID, wait client.Seconds) (standing, error) {
 	draft, err := f.resumptions.Draft(protocol.Message{Tier: protocol.TierOpen}, resumption{ids})
 	if err != nil {
 		return standing{}, err
@@ -90,12 +90,12 @@ func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, pe
 			return outbound.Outcome{}, err
 		}
 		f.known.Delete(tx, peer.Card.Agent[:])
-		return f.gate.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, peer, draft), nil
 	})
 	if err != nil {
 		return standing{}, err
 	}
-	reply, err := outbound.AwaitReply[standing](ctx, f.db, f.gate, outcome, wait)
+	reply, err := outbound.AwaitReply[standing](ctx, f.db, f.outbound, outcome, wait)
 	if err == nil && reply.Request.State == protocol.Rejected {
 		err = protocol.Refused.Errorf("%s was not resumed, because %s", peer.Name, reply.Request.Detail)
 	}

@@ -13,32 +13,32 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/courier"
-	"agentd/internal/journal"
-	"agentd/internal/notify"
-	"agentd/internal/outbound"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tally"
-	"agentd/internal/tickets"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"
 )
 
 type feature struct {
-	self    identity.Card
-	db      *store.Store
-	journal *journal.Journal
-	alerts  *alerts.Alerts
-	peers   *policy.Peers
-	brake   *brake.Brake
-	desk    *tickets.Desk
-	courier *courier.Courier
-	gate    *outbound.Gate
+	self     identity.Card
+	db       *store.Store
+	journal  *journal.Journal
+	alerts   *alerts.Alerts
+	peers    *peers.Table
+	brake    *brake.Brake
+	tickets  *tickets.Table
+	courier  *courier.Courier
+	outbound *outbound.Outbound
 
 	orders      outbound.Sender[order]
 	resumptions outbound.Sender[resumption]
@@ -56,14 +56,14 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. It returns what says how far
 // the agent is held, and the loop that acknowledges peers' stops until its context ends.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, desk *tickets.Desk, c *courier.Courier, gate *outbound.Gate, inspect Inspect) (protection Inspect, run func(context.Context)) {
-	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peers, brake: b, desk: desk, courier: c, gate: gate}
+func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound, inspect Inspect) (protection Inspect, run func(context.Context)) {
+	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, tickets: ticketTable, courier: c, outbound: out}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
-	f.orders = outbound.Register(gate, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder})
-	f.resumptions = outbound.Register(gate, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption})
-	f.standings = outbound.Register(gate, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding})
-	desk.Register(ticketKind, haltRequests{f})
+	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder})
+	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption})
+	f.standings = outbound.Register(out, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding})
+	ticketTable.Register(ticketKind, haltRequests{f})
 
 	api.Handle(table, client.Halt, func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
 		return f.stop(ctx, caller, r, safetystop.Halted, 0)
@@ -127,15 +127,15 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 	}
 	var outcomes []outbound.Outcome
 	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
-		peers := f.peers.List(tx)
+		list := f.peers.List(tx)
 		if !r.All {
 			peer, err := f.peers.Find(tx, r.Peer)
-			if peers = []policy.Peer{peer}; err != nil {
+			if list = []peers.Peer{peer}; err != nil {
 				return err
 			}
 		}
-		for _, peer := range peers {
-			outcome := f.gate.Submit(tx, peer, draft)
+		for _, peer := range list {
+			outcome := f.outbound.Submit(tx, peer, draft)
 			tally.Stopped.Note(tx, peer.ID().String())
 			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
 			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {
@@ -150,7 +150,7 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 	deadline := time.Now().Add(r.Wait.Duration())
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		var reply outbound.Reply[standing]
-		reply, err = outbound.AwaitReply[standing](ctx, f.db, f.gate, outcomes[i], client.In(time.Until(deadline)))
+		reply, err = outbound.AwaitReply[standing](ctx, f.db, f.outbound, outcomes[i], client.In(time.Until(deadline)))
 		results[i] = acknowledgement(results[i].Peer, o, reply)
 	}
 	return results, err
@@ -171,7 +171,7 @@ func acknowledgement(peer string, o order, reply outbound.Reply[standing]) clien
 	return s
 }
 
-func (f *feature) isOurs(peer policy.Peer) bool { return peer.Card.Principal == f.self.Principal }
+func (f *feature) isOurs(peer peers.Peer) bool { return peer.Card.Principal == f.self.Principal }
 
 func (f *feature) admitStanding(tx *store.Tx, d courier.Delivery, _ standing) protocol.Reason {
 	if !f.orders.Awaited(tx, d) && !f.resumptions.Awaited(tx, d) {
@@ -181,7 +181,7 @@ func (f *feature) admitStanding(tx *store.Tx, d courier.Delivery, _ standing) pr
 }
 
 func (f *feature) takeStanding(tx *store.Tx, d courier.Delivery, s standing) error {
-	if f.gate.NoteReply(tx, d, true); f.isOurs(d.Peer) {
+	if f.outbound.NoteReply(tx, d, true); f.isOurs(d.Peer) {
 		known, _ := f.known.Get(tx, d.Peer.Card.Agent[:])
 		known = slices.Clone(known)
 		for _, h := range s.Holding {

@@ -12,16 +12,16 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/child"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/notify"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/wake"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/child"
+	"agentd/internal/edge/notify"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/wake"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
@@ -39,7 +39,7 @@ type feature struct {
 	db      *store.Store
 	journal *journal.Journal
 	alerts  *alerts.Alerts
-	peers   *policy.Peers
+	peers   *peers.Table
 	brake   *brake.Brake
 	runner  child.Runner
 	wakes   *store.Records[stored]
@@ -47,8 +47,8 @@ type feature struct {
 }
 
 // Register adds the feature's operations, and returns what wakes the agent until its context ends.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, runner child.Runner) func(context.Context) {
-	f := &feature{self, db, j, a, peers, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, runner child.Runner) func(context.Context) {
+	f := &feature{self, db, j, a, peerTable, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
 	api.Handle(table, client.AwaitDue, func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
 		return f.due(ctx, r)
 	})

@@ -7,26 +7,26 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
-	"agentd/internal/alerts"
-	"agentd/internal/api"
-	"agentd/internal/brake"
-	"agentd/internal/config"
-	"agentd/internal/courier"
-	"agentd/internal/inbox"
-	"agentd/internal/journal"
-	"agentd/internal/keyring"
-	"agentd/internal/link"
-	"agentd/internal/policy"
-	"agentd/internal/store"
-	"agentd/internal/tickets"
-	"agentd/internal/transport"
-	"agentd/internal/transport/mailbox"
+	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/link"
+	"agentd/internal/edge/config"
+	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/mailbox"
+	"agentd/internal/state/alerts"
+	"agentd/internal/state/brake"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/keyring"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
 	"agentd/protocol"
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.Peers, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord, protection func(context.Context) client.Protection) {
-	s := &reporter{keys.Agent.Card, db, a, peers, b, m, links, c, console, protocol.At(time.Now()), discord, protection}
+func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord, protection func(context.Context) client.Protection) {
+	s := &reporter{keys.Agent.Card, db, a, peerTable, b, m, links, c, console, protocol.At(time.Now()), discord, protection}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j}
@@ -39,7 +39,7 @@ type reporter struct {
 	self       identity.Card
 	db         *store.Store
 	alerts     *alerts.Alerts
-	peers      *policy.Peers
+	peers      *peers.Table
 	brake      *brake.Brake
 	mailbox    *mailbox.Transport
 	links      *link.Links

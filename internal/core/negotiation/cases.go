@@ -1,0 +1,245 @@
+// Package negotiation keeps what several daemons work out together over some time:
+// conflicts, proposed times and assessments.
+//
+// A [Table] gives each [Case] a state, a deadline and an outcome. A [Rounds] is a
+// kind of case that is played as a commit-and-reveal round.
+package negotiation
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"agentd/client"
+	"agentd/conflict"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tally"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/timer"
+	"agentd/protocol"
+	"agentd/transcripts"
+)
+
+// A Case is one agent's record of one case. Its seats are there even if it has no round.
+type Case struct {
+	conflict.Round `json:"round"`
+	Kind           string           `json:"kind"`
+	Ours           bool             `json:"ours"`
+	State          client.CaseState `json:"state"`
+	Opened         protocol.Time    `json:"opened"`
+	Deadline       protocol.Time    `json:"deadline"`
+	// Outcome says how it ended, with nothing in it that a peer wrote.
+	Outcome string `json:"outcome,omitzero"`
+	// Subject and Result are its kind's own.
+	Subject jsontext.Value `json:"subject,omitzero"`
+	Result  jsontext.Value `json:"result,omitzero"`
+	// Confirmed are the agents whose principals have.
+	Confirmed []protocol.ID     `json:"confirmed,omitempty"`
+	Ticket    protocol.TicketID `json:"ticket,omitzero"`
+	// Held are our openings that may have needed the principal, at most one for each peer.
+	Held []protocol.MessageID `json:"held,omitempty"`
+	// Told is set once the agent has had the end of it in its inbox.
+	Told bool `json:"told,omitzero"`
+}
+
+// Others returns the agents that we talk to about c.
+func (c Case) Others() (agents []protocol.ID) {
+	for _, s := range c.Seats[1:] {
+		agents = append(agents, s.Agent)
+	}
+	return agents
+}
+
+// A Kind gives one kind of case its meaning.
+type Kind struct {
+	// Show fills in what only the kind can say of a case.
+	Show func(tx *store.Tx, c Case, shown *client.Case)
+	// Withdraw, if set, ends a case and tells the others.
+	Withdraw func(tx *store.Tx, c Case)
+	// Ended, if set, is told of each case that ends.
+	Ended func(tx *store.Tx, c Case)
+	// lapsed, if set, is told of each that its deadline ends.
+	lapsed func(tx *store.Tx, c Case)
+}
+
+var (
+	// records maps an id to its case, encrypted: a subject may hold words that the screen has stopped.
+	records = store.Table{Name: "cases"}
+	// order maps a rising number to a case's id.
+	order = store.Table{Name: "case-order", Sequential: true}
+	// counts holds the number of open cases with each peer, and of all there have been.
+	counts = store.Table{Name: "case-counts"}
+)
+
+// A Table is the table of cases.
+type Table struct {
+	self     protocol.ID
+	db       *store.Store
+	journal  *journal.Journal
+	timers   *timer.Timers
+	peers    *peers.Table
+	tickets  *tickets.Table
+	outbound *outbound.Outbound
+	kinds    map[string]Kind
+	expiry   timer.Timer
+}
+
+// New returns the cases of the agent self.
+func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, ticketTable *tickets.Table, out *outbound.Outbound) *Table {
+	d := &Table{self: self, db: db, journal: j, timers: timers, peers: peerTable, tickets: ticketTable, outbound: out, kinds: map[string]Kind{}}
+	d.expiry = timers.Register("case", d.onDeadline)
+	return d
+}
+
+func (d *Table) onDeadline(tx *store.Tx, id []byte) error {
+	switch c, ok := d.Get(tx, protocol.MessageID(id)); {
+	case !ok || c.State.Final():
+		return nil
+	case c.Ours:
+		return d.lapse(tx, c)
+	default:
+		return peers.Charge(tx, c.Seats[1].Agent, func() error { return d.lapse(tx, c) })
+	}
+}
+
+func (d *Table) lapse(tx *store.Tx, c Case) error {
+	if silent := c.Awaited(); c.Committed() && silent != nil {
+		c = d.End(tx, c, client.CaseVoid, d.Names(tx, silent)+" committed and never revealed, which voids the round.")
+	} else {
+		c = d.End(tx, c, client.CaseExpired, "Its deadline passed.")
+	}
+	if lapsed := d.kinds[c.Kind].lapsed; lapsed != nil {
+		lapsed(tx, c)
+	}
+	return tx.Err()
+}
+
+// Register names a kind of case.
+func (d *Table) Register(name string, k Kind) { d.kinds[name] = k }
+
+// NewID returns the id for a case that we open.
+func NewID() protocol.MessageID { return protocol.MessageID(uuid.New()) }
+
+// Admit returns why a peer may not open a case with that id, or "".
+func (d *Table) Admit(tx *store.Tx, peer peers.Peer, id protocol.MessageID) protocol.Reason {
+	switch _, used := d.Get(tx, id); {
+	case used || id.IsZero():
+		return protocol.ReasonMalformed
+	case d.Room(tx, peer) != nil || tickets.Count(tx, tickets.CausedBy(peer.ID())) >= protocol.MaxPeerTickets || !tally.Answers.Take(tx, peer.ID()):
+		return protocol.ReasonLimit
+	default:
+		return ""
+	}
+}
+
+// Room returns an error if too many cases with peer are open.
+func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
+	if tx.Count(counts, peer.Card.Agent[:]) >= protocol.MaxCases {
+		return protocol.Refused.Errorf("%d cases with %s are open already; see `agentd conflict list`", protocol.MaxCases, peer.Name)
+	}
+	return nil
+}
+
+// Open stores and logs a new case.
+func (d *Table) Open(tx *store.Tx, id protocol.MessageID, kind string, ours bool, others ...protocol.ID) Case {
+	now := protocol.At(time.Now())
+	c := Case{Round: conflict.NewRound(id, d.self, others...), Kind: kind, Ours: ours, State: client.CaseOpen, Opened: now, Deadline: now.Add(protocol.TicketLife)}
+	tx.Add(counts, []byte("all"), 1)
+	tx.Put(order, store.Number(uint64(tx.Count(counts, []byte("all")))), id[:])
+	d.expiry(tx, c.Deadline, id[:])
+	d.note(tx, c, +1, fmt.Sprintf("A case was opened: %s.", kind))
+	d.Put(tx, c)
+	return c
+}
+
+func (d *Table) note(tx *store.Tx, c Case, open int, text string) {
+	for _, agent := range c.Others() {
+		tx.Add(counts, agent[:], open)
+		d.journal.Append(tx, transcripts.Entry{Event: transcripts.Case, Kind: c.Kind, Peer: agent, Message: c.ID, Reason: protocol.Reason(c.State)}, []byte(text))
+	}
+}
+
+// Get returns the case with that id.
+func (d *Table) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
+	if tx.Get(records, id[:]) == nil {
+		return Case{}, false
+	}
+	c, err := d.read(tx, id)
+	tx.Fail(err)
+	return c, err == nil
+}
+
+// read returns a case that should be there, and leaves it to the caller what to do if it is not.
+func (d *Table) read(tx *store.Tx, id protocol.MessageID) (Case, error) {
+	plain, err := d.journal.StorageKey().Decrypt(tx.Get(records, id[:]), recordContext(id))
+	var c Case
+	if err != nil || json.Unmarshal(plain, &c) != nil {
+		return Case{}, fmt.Errorf("the store is damaged: case %s cannot be read", id)
+	}
+	return c, nil
+}
+
+func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }
+
+// With returns the case with that id, if it is of that kind and peer has a seat in it.
+func (d *Table) With(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind string) (Case, bool) {
+	c, ok := d.Get(tx, id)
+	return c, ok && c.Kind == kind && c.Seat(peer.ID()) > 0
+}
+
+// Put stores c.
+func (d *Table) Put(tx *store.Tx, c Case) {
+	plain, err := json.Marshal(&c)
+	tx.Fail(err)
+	tx.Put(records, c.ID[:], d.journal.StorageKey().Encrypt(plain, recordContext(c.ID)))
+}
+
+// Ask gives the principal a ticket about c.
+func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
+	t.Peer, t.Expires, t.Digest = c.Seats[1].Agent, c.Deadline, d.tickets.Digest(tx, "case", c.ID, c.Result)
+	if !c.Ours {
+		t.Tags = append(t.Tags, tickets.CausedBy(t.Peer))
+	}
+	c.State, c.Ticket = client.CaseProposed, d.tickets.Open(tx, t, content).ID
+	d.Put(tx, c)
+	return c
+}
+
+// End closes c and its ticket, unless it has ended already.
+func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string) Case {
+	stored, _ := d.Get(tx, c.ID)
+	open := -1
+	if stored.State == client.CaseExpired && state == client.CaseAgreed {
+		open = 0 // the word came late, and the others count on it
+	} else if stored.State.Final() {
+		return stored
+	}
+	c.State, c.Outcome = state, outcome
+	d.Put(tx, c)
+	d.note(tx, c, open, outcome)
+	if t, ok := d.tickets.Get(tx, c.Ticket); ok && t.Ending == "" {
+		d.tickets.Lapse(tx, t, tickets.Void)
+	}
+	if ended := d.kinds[c.Kind].Ended; ended != nil {
+		ended(tx, c)
+	}
+	return c
+}
+
+// Names lists agents for a person.
+func (d *Table) Names(tx *store.Tx, agents []protocol.ID) string {
+	names := make([]string, len(agents))
+	for i, agent := range agents {
+		if names[i] = d.peers.Name(tx, agent); agent == d.self {
+			names[i] = "our side"
+		}
+	}
+	return strings.Join(names, " and ")
+}

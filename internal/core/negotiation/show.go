@@ -1,0 +1,106 @@
+package negotiation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"agentd/client"
+	"agentd/internal/core/api"
+	"agentd/internal/edge/store"
+	"agentd/protocol"
+)
+
+// Find returns the case whose id starts with prefix.
+func (d *Table) Find(tx *store.Tx, prefix string) (Case, error) {
+	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
+	c, _ := d.Get(tx, protocol.MessageID(id))
+	return c, cmp.Or(err, tx.Err())
+}
+
+// Show returns c for a client.
+func (d *Table) Show(tx *store.Tx, c Case) client.Case {
+	shown := client.Case{ID: c.ID, Kind: c.Kind, Ours: c.Ours, State: c.State, Opened: c.Opened, Deadline: c.Deadline, Status: c.Outcome, Untrusted: !c.Ours}
+	for _, agent := range c.Others() {
+		shown.Peers = append(shown.Peers, d.peers.Name(tx, agent))
+	}
+	if t, ok := d.tickets.Get(tx, c.Ticket); ok && t.Ending == "" {
+		shown.Ticket = t.ID
+	}
+	awaited := c.Awaited()
+	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
+		awaited = c.Others()
+	}
+	switch held, waiting := d.waiting(tx, c); {
+	case c.State.Final():
+	case waiting:
+		shown.Held, shown.Status = held, "It is held until our principal approves what it says."
+	case shown.Ticket != (protocol.TicketID{}):
+		shown.Status = "It waits for our principal."
+	case c.State == client.CaseProposed:
+		shown.Status = "It waits for the other principals."
+	default:
+		shown.Status = fmt.Sprintf("It waits for %s.", d.Names(tx, awaited))
+	}
+	if show := d.kinds[c.Kind].Show; show != nil {
+		show(tx, c, &shown)
+	}
+	return shown
+}
+
+// Await returns the case once it is no longer open, or is held, or the wait is over.
+func (d *Table) Await(ctx context.Context, id protocol.MessageID, wait client.Seconds) (c Case, shown client.Case, err error) {
+	err = api.Poll(ctx, d.db, wait, func(tx *store.Tx) (bool, error) {
+		c, _ = d.Get(tx, id)
+		shown = d.Show(tx, c)
+		return c.State != client.CaseOpen || !shown.Held.IsZero(), nil
+	})
+	return c, shown, err
+}
+
+// Handle adds the operations that serve every kind of case.
+func (d *Table) Handle(table *api.Table) {
+	api.Handle(table, client.Cases, d.list)
+	api.Handle(table, client.Withdraw, d.withdraw)
+}
+
+func (d *Table) list(ctx context.Context, _ *api.Caller, r client.CasesRequest) (list []client.Case, err error) {
+	limit, err := api.Limit(r.Limit)
+	if err != nil {
+		return nil, err
+	}
+	err = api.Poll(ctx, d.db, r.Wait, func(tx *store.Tx) (bool, error) {
+		if r.ID != "" {
+			c, err := d.Find(tx, r.ID)
+			if err == nil {
+				list = []client.Case{d.Show(tx, c)}
+			}
+			return c.State.Final(), err
+		}
+		list = api.Newest(tx, order, records, limit, func(id protocol.MessageID) (client.Case, bool) {
+			c, ok := d.Get(tx, id)
+			if !ok {
+				return client.Case{}, false
+			}
+			return d.Show(tx, c), true
+		})
+		return true, nil
+	})
+	return list, err
+}
+
+func (d *Table) withdraw(_ context.Context, _ *api.Caller, r client.CaseRequest) (client.Case, error) {
+	return store.Write(d.db, func(tx *store.Tx) (client.Case, error) {
+		c, err := d.Find(tx, r.ID)
+		switch withdraw := d.kinds[c.Kind].Withdraw; {
+		case err != nil:
+			return client.Case{}, err
+		case c.State != client.CaseOpen || withdraw == nil:
+			return client.Case{}, protocol.Refused.Errorf("it is %s, and no longer the agent's to withdraw", c.State)
+		default:
+			withdraw(tx, c)
+		}
+		c, _ = d.Get(tx, c.ID)
+		return d.Show(tx, c), nil
+	})
+}

@@ -1,0 +1,190 @@
+package outbound
+
+import (
+	"slices"
+	"time"
+
+	"agentd/internal/edge/store"
+	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
+	"agentd/protocol"
+	"agentd/tiers"
+)
+
+// The kinds of ticket that hold a draft. Neither says why, since the agent can
+// list tickets and must not learn what the screen found.
+const ticketMessage, ticketRelease = "message", "release"
+
+func holdsDraft(t tickets.Ticket) bool { return t.Kind == ticketMessage || t.Kind == ticketRelease }
+
+const tagAgent, tagHit = "caused by the agent", "hit"
+
+func tagGrave(peer protocol.ID) string { return "grave hit " + peer.String() }
+
+// hitTags returns the tags by which an open hit holds the agent's further words.
+func hitTags(peer peers.Peer, hits []vault.Value) []string {
+	switch {
+	case len(hits) == 0:
+		return nil
+	case highest(hits) >= protocol.TierAuthorized:
+		return []string{tagHit, tagGrave(peer.ID())}
+	default:
+		return []string{tagHit}
+	}
+}
+
+// held is a ticket's content: a draft, and the judgement that held it.
+type held struct {
+	Message protocol.Message `json:"message"`
+	Basis   Basis            `json:"grounds"`
+	Request *Request         `json:"request,omitzero"`
+	Terms   tiers.Terms      `json:"terms"`
+	Holds   tiers.Holds      `json:"holds"`
+	Hits    []vault.Value    `json:"hits"`
+}
+
+// An approval waives what the principal was shown, and nothing else.
+type approval struct {
+	Ticket protocol.TicketID `json:"ticket"`
+	Terms  tiers.Terms       `json:"terms"`
+	Hits   []vault.Value     `json:"hits"`
+}
+
+func (a *approval) verdict(j judgement) tiers.Verdict {
+	if !a.Terms.Equal(j.terms) {
+		return tiers.Verdict{Refusal: protocol.ReasonWithdrawn}
+	}
+	for _, hit := range j.hits {
+		shown := slices.ContainsFunc(a.Hits, func(v vault.Value) bool { return v.Same(hit) && v.Tier >= hit.Tier })
+		if !shown || hit.Tier > j.terms.Ceiling() {
+			return tiers.Verdict{Holds: tiers.HoldHit}
+		}
+	}
+	return tiers.Verdict{}
+}
+
+func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Outcome {
+	m := d.message
+	d.Approval = nil
+	t := tickets.Ticket{
+		Kind: ticketMessage, Peer: peer.ID(), Summary: summarize(peer, d),
+		Expires: min(protocol.At(time.Now()).Add(protocol.TicketLife), m.Deadline()),
+		// Nothing that differs from one try to the next, and all that the principal is shown.
+		Digest: g.tickets.Digest(tx, peer.ID(), m.Kind, m.Tier, m.Topic, m.Private, m.Body, m.Signature != nil, d.Basis, d.Request, j.terms, j.hits),
+	}
+	if twin, ok := g.tickets.Twin(tx, t.Digest); ok {
+		return Outcome{ID: protocol.MessageID(twin.ID), Reason: protocol.ReasonHeld}
+	}
+	cause, limit := tagAgent, protocol.MaxAgentTickets
+	if d.Request != nil {
+		cause, limit = tickets.CausedBy(peer.ID()), protocol.MaxPeerTickets
+		if d.Request.Sealed { // it may quote a Tier 3 value, so it stays in the content, and only for as long as one
+			t.Expires = min(t.Expires, protocol.At(time.Now()).Add(protocol.SecretLife))
+		} else {
+			t.Purpose, t.Quotable = d.Request.Purpose, true
+		}
+	}
+	// Filling the desk first must not let a hit go unrecorded.
+	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {
+		return g.refuse(tx, peer, d, protocol.ReasonTickets)
+	}
+	t.Tags, t.Sticky = append(hitTags(peer, j.hits), cause), len(j.hits) > 0
+	if d.Facts != nil {
+		t.Kind = ticketRelease
+	}
+	t = g.tickets.Open(tx, t, held{m, d.Basis, d.Request, j.terms, j.Holds, j.hits})
+	if d.Author != nil && len(j.hits) == 0 { // to write it is to approve it
+		_, err := g.tickets.Approve(tx, t, tickets.Decision{By: d.Author})
+		tx.Fail(err)
+	}
+	o, _ := g.Locate(tx, protocol.MessageID(t.ID))
+	return o
+}
+
+// heldDrafts is the [tickets.Handler] of held drafts.
+type heldDrafts struct{ *Outbound }
+
+func (g *Outbound) unhold(tx *store.Tx, t tickets.Ticket) (held, Draft, error) {
+	h, err := tickets.Content[held](tx, g.tickets, t)
+	if err != nil {
+		return h, Draft{}, err
+	}
+	d, err := g.redraft(h.Message, h.Basis)
+	d.Request = h.Request
+	return h, d, err
+}
+
+// stale reports whether the relationship or a fact has changed since h was held.
+func (g *Outbound) stale(tx *store.Tx, t tickets.Ticket, h held) bool {
+	peer, paired := g.peers.Get(tx, t.Peer)
+	return !paired || !h.Terms.Equal(g.peers.OwnTerms(peer)) || !g.current(tx, h.Basis)
+}
+
+func (g *Outbound) current(tx *store.Tx, basis Basis) bool {
+	return !slices.ContainsFunc(basis.Facts, func(v vault.Value) bool { return !g.vault.Current(tx, v) })
+}
+
+// Approve sends the draft through the gate again.
+func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
+	h, d, err := g.unhold(tx, t)
+	if err != nil {
+		return protocol.MessageID{}, err
+	}
+	if g.stale(tx, t, h) {
+		return protocol.MessageID{}, protocol.Refused.Errorf("%s", voidTicket)
+	}
+	if decision.LowerTo != 0 {
+		if err := g.lower(tx, h.Hits, decision); err != nil {
+			return protocol.MessageID{}, err
+		}
+	}
+	peer, _ := g.peers.Get(tx, t.Peer)
+	if obstacle, _ := g.obstacle(tx, peer, t, h, d); obstacle != "" {
+		return protocol.MessageID{}, protocol.Refused.Errorf("%s", obstacle)
+	}
+	d.Approval = &approval{t.ID, h.Terms, h.Hits}
+	o := g.Submit(tx, peer, d)
+	if o.Refused() {
+		return o.ID, protocol.Refused.Errorf("it cannot be sent now, because %s; the ticket stays open", o.Reason.Explain())
+	}
+	return o.ID, nil
+}
+
+// lower moves those of hits that are our own facts down to the tier decided on.
+func (g *Outbound) lower(tx *store.Tx, hits []vault.Value, decision tickets.Decision) error {
+	if err := decision.LowerTo.Validate(); err != nil {
+		return err
+	}
+	for _, hit := range hits {
+		f, ok := g.vault.Get(tx, hit.Name)
+		if !ok || !hit.Lender.IsZero() || f.Tier <= decision.LowerTo {
+			continue
+		}
+		about := f.Fact
+		if about.Tier = decision.LowerTo; about.Tier == protocol.TierFamily && about.Topic == "" {
+			return protocol.Invalid.Errorf("%q needs a topic to be Tier 2; give it one with `agentd vault tier`", f.Name)
+		}
+		d, err := g.vault.Revise(tx, f, about, decision.Principal())
+		if err != nil {
+			return err
+		}
+		g.journal.Record(tx, d.Act(decision.By))
+	}
+	g.Recheck(tx)
+	return nil
+}
+
+// Drop tells the draft's kind. A damaged ticket can still be denied.
+func (g heldDrafts) Drop(tx *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
+	if _, d, err := g.unhold(tx, t); err == nil {
+		g.drop(tx, t.Peer, d)
+	}
+	return nil
+}
+
+func (g *Outbound) drop(tx *store.Tx, id protocol.ID, d Draft) {
+	if peer, paired := g.peers.Get(tx, id); paired && g.dropped[d.kind.Name] != nil {
+		g.dropped[d.kind.Name](tx, peer, d)
+	}
+}

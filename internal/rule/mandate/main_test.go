@@ -1,0 +1,9 @@
+package mandate_test
+
+import (
+	"testing"
+
+	"agentd/internal/testkit/ruletest"
+)
+
+func TestMain(m *testing.M) { ruletest.Main(m) }

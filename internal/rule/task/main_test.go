@@ -1,0 +1,9 @@
+package task_test
+
+import (
+	"testing"
+
+	"agentd/internal/testkit/ruletest"
+)
+
+func TestMain(m *testing.M) { ruletest.Main(m) }

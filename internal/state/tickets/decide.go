@@ -1,0 +1,129 @@
+package tickets
+
+import (
+	"time"
+
+	"agentd/identity"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
+	"agentd/protocol"
+)
+
+// A Handler gives one kind of ticket its meaning.
+type Handler interface {
+	// Explain is for the principal's eyes only.
+	Explain(tx *store.Tx, t Ticket) (Explanation, error)
+	// Approve carries out t, and returns the id of the message or the further
+	// ticket that came of it, if any. An error leaves t open.
+	Approve(tx *store.Tx, t Ticket, d Decision) (protocol.MessageID, error)
+	// Drop is told that t is being closed without approval.
+	Drop(tx *store.Tx, t Ticket, how Ending) error
+}
+
+// An Explanation puts a ticket in words for someone who is not technical.
+type Explanation struct {
+	// Content is exactly what would leave.
+	Content string
+	// Purpose stands in for the ticket's, which lacks one that only the principal may read.
+	Purpose string
+	// Reasons say why it needs them.
+	Reasons []string
+	// Approving and Denying say what each would do.
+	Approving, Denying string
+	// LowerTo, if not 0, is the tier to which approving must lower some facts.
+	LowerTo protocol.Tier
+	// Delegable is set if the ticket's summary is enough to approve it on, for
+	// a delegate sees nothing of Content.
+	Delegable bool
+}
+
+// A Decision is the principal's word on a ticket.
+type Decision struct {
+	By identity.Authority
+	// LowerTo, if not 0, moves the facts that hold the ticket down to that tier.
+	LowerTo protocol.Tier
+	// Signed is the act, once it has been recorded.
+	Signed identity.Document
+}
+
+// Principal returns the principal's key, or nil if a delegate decides.
+func (d Decision) Principal() *identity.Principal {
+	p, _ := d.By.(*identity.Principal)
+	return p
+}
+
+// Explain puts the open ticket t in words.
+func (d *Table) Explain(tx *store.Tx, t Ticket) (Explanation, error) {
+	e, err := d.handlers[t.Kind].Explain(tx, t)
+	if t.overdue() {
+		e.Approving, e.LowerTo = "It has expired, and can only be denied.", 0
+	}
+	return e, err
+}
+
+func (t Ticket) overdue() bool { return t.Expires != 0 && protocol.At(time.Now()) >= t.Expires }
+
+// Approve closes t and carries it out in one transaction, so that an approval
+// is used exactly once whatever happens to the daemon.
+func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error) {
+	if t.overdue() {
+		return t, protocol.Refused.Errorf("the ticket has expired, and can only be denied")
+	}
+	if decision.Principal() == nil {
+		if e, err := d.Explain(tx, t); err != nil || !e.Delegable || decision.LowerTo != 0 {
+			return t, protocol.Refused.Errorf("this has to be read before it is approved; use the console, or `agentd tickets show %.8s`", t.ID)
+		}
+	}
+	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
+	t.Answer = decision.Signed
+	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
+		t.Result, err = d.handlers[t.Kind].Approve(tx, *t, decision)
+		return err
+	})
+}
+
+// Deny closes t.
+func (d *Table) Deny(tx *store.Tx, t Ticket, by identity.Authority) (Ticket, error) {
+	t.Answer = d.record(tx, t, by, "deny", "Denied: ")
+	return d.drop(tx, t, Denied)
+}
+
+// Lapse closes t with no word from the principal.
+func (d *Table) Lapse(tx *store.Tx, t Ticket, how Ending) {
+	entry := t.entry()
+	entry.Reason = protocol.Reason(how)
+	d.journal.Note(tx, entry, "This ticket is %s, and nobody decided it: %s", how, t.Summary)
+	_, err := d.drop(tx, t, how)
+	tx.Fail(err)
+}
+
+func (d *Table) drop(tx *store.Tx, t Ticket, how Ending) (Ticket, error) {
+	return d.close(tx, t, how, func(t *Ticket) error { return d.handlers[t.Kind].Drop(tx, *t, how) })
+}
+
+// Decided is the detail of the act that decides a ticket.
+type Decided struct {
+	Digest protocol.Bytes `json:"digest"`
+}
+
+func (d *Table) record(tx *store.Tx, t Ticket, by identity.Authority, kind, verb string) identity.Document {
+	return d.journal.Record(tx, journal.Act{By: by, Kind: kind, Peer: t.Peer, Ticket: t.ID, Summary: verb + t.Summary, Detail: Decided{t.Digest}})
+}
+
+// close runs the handler once t no longer counts as open, but still has its content.
+func (d *Table) close(tx *store.Tx, t Ticket, how Ending, handle func(*Ticket) error) (Ticket, error) {
+	tx.Delete(digests, t.Digest)
+	for _, tag := range t.Tags {
+		tx.Add(tags, []byte(tag), -1)
+	}
+	t.Ending, t.Tags = how, nil
+	d.tickets.Put(tx, t.ID[:], t)
+	err := handle(&t)
+	kept := t
+	if !kept.Quotable { // a closed ticket is kept for good, and what came sealed must not be
+		kept.Purpose = ""
+	}
+	d.tickets.Put(tx, t.ID[:], kept)
+	tx.Delete(contents, t.ID[:])
+	return t, err
+}

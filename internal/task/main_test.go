@@ -1,9 +1,0 @@
-package task_test
-
-import (
-	"testing"
-
-	"agentd/internal/ruletest"
-)
-
-func TestMain(m *testing.M) { ruletest.Main(m) }

@@ -57,7 +57,7 @@ type Rules[S Subject[V, R], V, R any] struct {
 	Fleeting bool
 }
 
-// A Game is one kind of case that is played as a round. S is its subject, V
+// Rounds is one kind of case that is played as a round. S is its subject, V
 // what each side plays, and R what comes of it.
 type Rounds[S Subject[V, R], V, R any] struct {
 	*Table

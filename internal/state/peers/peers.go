@@ -34,7 +34,7 @@ func (p Peer) ID() protocol.ID { return p.Card.Agent }
 // Whose names the peer for a person: "Bob's agent".
 func (p Peer) Whose() string { return p.Card.PrincipalName + "'s agent (" + p.Name + ")" }
 
-// Peers is the table of relationships.
+// A Table holds the relationships.
 type Table struct {
 	self        identity.Card
 	records     *store.Records[Peer]

@@ -66,12 +66,17 @@ func loopback() string {
 // and the agent alice-agent. Its passphrase is cheap to check.
 func makeWorkspace(home string, layers protocol.Layers) error {
 	name := filepath.Base(home)
-	principal := identity.NewPrincipal(strings.ToUpper(name[:1])+name[1:], identity.NewSeed())
-	locked, _, err := principal.Lock(passphrase, identity.Cost{Passes: 1, MemoryKiB: 64, Lanes: 1})
+	principal, locked, err := makePrincipal(name)
 	if err == nil {
 		_, err = daemon.Create(config.Workspace(home), principal, locked, name+"-agent", layers)
 	}
 	return err
+}
+
+func makePrincipal(name string) (*identity.Principal, identity.Locked, error) {
+	principal := identity.NewPrincipal(strings.ToUpper(name[:1])+name[1:], identity.NewSeed())
+	locked, _, err := principal.Lock(passphrase, identity.Cost{Passes: 1, MemoryKiB: 64, Lanes: 1})
+	return principal, locked, err
 }
 
 // A process runs in the background, and appends its output to a file.

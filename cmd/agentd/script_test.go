@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,6 +96,13 @@ var scriptCommands = map[string]struct {
 	"append":     {2, func(s *script, args []string) { s.write(s.ReadFile(args[0]), args) }},
 	"mode":       {2, (*script).mode},
 	"replace":    {3, (*script).replace},
+
+	// These are for [TestReleased].
+	"upgrade":    {1, (*script).upgrade},
+	"remember":   {2, (*script).remember},
+	"recall":     {0, (*script).recall},
+	"depart":     {1, (*script).depart},
+	"every-kind": {1, (*script).everyKind},
 }
 
 type scriptKey struct{}
@@ -106,6 +114,9 @@ type script struct {
 	processes map[string]*process
 	// hub, if set, is the home of a hub that is every daemon's only path.
 	hub string
+	// programs has the program of each workspace that does not use this version.
+	programs   map[string]string
+	remembered []output
 }
 
 func setUpScript(env *testscript.Env) error {
@@ -114,7 +125,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("LOOPBACK", loopback())
 	env.Setenv("PATIENCE", patience.String())
 	env.Setenv("GORACE", os.Getenv("GORACE"))
-	s := &script{env: env.Vars, processes: map[string]*process{}}
+	s := &script{env: env.Vars, processes: map[string]*process{}, programs: map[string]string{}}
 	env.Values[scriptKey{}] = s
 	env.Defer(func() {
 		var err error
@@ -136,8 +147,11 @@ func (s *script) arguments(command []string) []string {
 	return append([]string{"--home", s.MkAbs(command[0])}, command[1:]...)
 }
 
+// program returns what runs a COMMAND.
+func (s *script) program(command []string) string { return cmp.Or(s.programs[command[0]], "agentd") }
+
 func (s *script) run(want int, command []string) {
-	got, err := 0, s.Exec("agentd", s.arguments(command)...)
+	got, err := 0, s.Exec(s.program(command), s.arguments(command)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got = exit.ExitCode()
 	} else {
@@ -174,7 +188,11 @@ func (s *script) agent(names []string) {
 		names = names[1:]
 	}
 	for _, name := range names {
-		s.Check(makeWorkspace(s.MkAbs(name), layers))
+		if s.programs[name] == "" {
+			s.Check(makeWorkspace(s.MkAbs(name), layers))
+		} else {
+			s.initReleased(name)
+		}
 		s.introduce(name)
 	}
 }
@@ -221,7 +239,7 @@ func (s *script) background(args []string) {
 	if s.processes[name] != nil {
 		s.Fatalf("%s is running already", name)
 	}
-	cmd := exec.CommandContext(context.Background(), "agentd", s.arguments(args[1:])...)
+	cmd := exec.CommandContext(context.Background(), s.program(args[1:]), s.arguments(args[1:])...)
 	cmd.Dir, cmd.Env = s.MkAbs("."), s.env
 	p, err := spawn(cmd, s.MkAbs(name+".log"))
 	s.Check(err)

@@ -107,6 +107,10 @@ linters:
           files: ["${base-path}/internal/state/**"]
           allow: [agentd/internal/rule/, agentd/internal/edge/, agentd/internal/state/]
           deny: *above
+        below-core:
+          files: ["${base-path}/internal/{state,edge,rule}/**"]
+          deny:
+            - {pkg: agentd/client, desc: "give this package a type of its own, which the feature or face converts"}
         core-and-feature: # so no feature imports another
           list-mode: lax
           files: ["${base-path}/internal/{core,feature}/**"]

@@ -63,7 +63,7 @@ func (s *hubProcess) close() {
 }
 
 func (s *hubProcess) invite(ctx context.Context) (client.HubRequest, error) {
-	invitation, err := hub.Call[client.Invitation](ctx, s.home, hub.MethodInvite, hub.InviteRequest{})
+	invitation, err := hub.Call[hub.Invitation](ctx, s.home, hub.MethodInvite, hub.InviteRequest{})
 	return client.HubRequest{Code: invitation.Code}, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"agentd/identity"
-	"agentd/internal/rule/mandate"
 	"agentd/protocol"
 )
 
@@ -63,6 +62,20 @@ var (
 		"Say which roles or peers get the tasks of a skill.")
 )
 
+// Limits are all that a worker holds.
+type Limits struct {
+	// Tools and Facts are names in any letter case, each of which may end in *.
+	Tools []string `json:"tools"`
+	Facts []string `json:"facts"`
+	// Clearance is the highest tier of those facts that it may read.
+	Clearance protocol.Tier `json:"clearance"`
+	Credits   int           `json:"credits"`
+	// ReadOnly passes a shell command only if all of it is known to change nothing.
+	ReadOnly bool `json:"read_only"`
+	// TypedOnly keeps a peer's free text from it.
+	TypedOnly bool `json:"typed_only"`
+}
+
 // Narrowing is some limits. What it leaves out stays as it is.
 type Narrowing struct {
 	Tools     []string      `json:"tools,omitzero" jsonschema:"names of tools, which may end in *"`
@@ -74,7 +87,7 @@ type Narrowing struct {
 }
 
 // Apply returns l with what n sets.
-func (n Narrowing) Apply(l mandate.Limits) mandate.Limits {
+func (n Narrowing) Apply(l Limits) Limits {
 	if n.Tools != nil {
 		l.Tools = n.Tools
 	}
@@ -98,7 +111,7 @@ type Mandate struct {
 	ID     protocol.MessageID `json:"id"`
 	Parent protocol.MessageID `json:"parent,omitzero"`
 	Role   string             `json:"role"`
-	mandate.Limits
+	Limits
 	Until protocol.Time `json:"until"`
 }
 
@@ -114,9 +127,15 @@ type TokenRequest struct {
 	Token string `json:"token"`
 }
 
+// A WorkerRole is a kind of worker.
+type WorkerRole struct {
+	Name string `json:"name"`
+	Limits
+}
+
 // Roles are the principal's choices about workers.
 type Roles struct {
-	Roles  []mandate.Role      `json:"roles"`
+	Roles  []WorkerRole        `json:"roles"`
 	Routes map[string][]string `json:"routes"`
 }
 

@@ -3,7 +3,6 @@ package client
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
-	"agentd/internal/rule/task"
 	"agentd/protocol"
 )
 
@@ -47,7 +46,7 @@ type TaskRequest struct {
 // A Task is one piece of work.
 type Task struct {
 	ID    protocol.MessageID `json:"id"`
-	State task.State         `json:"state"`
+	State protocol.TaskState `json:"state"`
 	// From is the peer whose task it is. Of ours, Worker is whose turn it is.
 	From     string        `json:"from,omitzero"`
 	Worker   string        `json:"worker,omitzero"`
@@ -61,10 +60,18 @@ type Task struct {
 	Quoted      string         `json:"quoted,omitzero"`
 	QuotedInput jsontext.Value `json:"quoted_input,omitzero"`
 	// Result is set only once it is done. With a schema it is JSON that fits it.
-	Result  string      `json:"result,omitzero"`
-	History []task.Step `json:"history,omitempty"`
+	Result  string     `json:"result,omitzero"`
+	History []TaskStep `json:"history,omitempty"`
 	// Ticket is what our principal has to decide.
 	Ticket protocol.TicketID `json:"ticket,omitzero"`
+}
+
+// A TaskStep is one line of a task's history.
+type TaskStep struct {
+	Time   protocol.Time `json:"time"`
+	Worker string        `json:"worker"`
+	What   string        `json:"what"`
+	Note   string        `json:"note,omitzero"` // the worker's words
 }
 
 // TasksRequest is the input of [Tasks].

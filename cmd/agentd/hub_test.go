@@ -164,7 +164,7 @@ func joinHub(ctx context.Context, hubHome, home string) error {
 	if status, err := call(ctx, home, client.GetStatus, client.None{}); err != nil || status.NATS.Hub {
 		return err
 	}
-	invite, err := hub.Call[client.Invitation](ctx, hub.Home(hubHome), hub.MethodInvite, hub.InviteRequest{})
+	invite, err := hub.Call[hub.Invitation](ctx, hub.Home(hubHome), hub.MethodInvite, hub.InviteRequest{})
 	if err == nil {
 		_, err = call(ctx, home, client.JoinHub, client.HubRequest{Code: invite.Code})
 	}

@@ -170,9 +170,9 @@ func TestSetupGoesOnWhereItStopped(t *testing.T) {
 	p, err := spawn(exec.Command("agentd", "hub", "run", "--home", home, "--listen", loopback()+":0"), filepath.Join(alice.dir, "hub.log"))
 	must(t, err)
 	t.Cleanup(func() { must(t, p.terminate()) })
-	var invitation client.Invitation
+	var invitation hub.Invitation
 	must(t, poll(func() (err error) {
-		invitation, err = hub.Call[client.Invitation](t.Context(), hub.Home(home), hub.MethodInvite, hub.InviteRequest{})
+		invitation, err = hub.Call[hub.Invitation](t.Context(), hub.Home(home), hub.MethodInvite, hub.InviteRequest{})
 		return err
 	}))
 	alice.setup(invitation.Code)

@@ -25,7 +25,7 @@ func (a *app) hub() *cobra.Command {
 		&cobra.Command{
 			Use: "remove NAME", Short: "Cut a member off, and delete its mailbox", Example: examples("hub remove bob-agent"), Args: cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				return showHub(ctx, a, hub.MethodRemove, client.NameRequest{Name: args[0]}, func(m hub.Member) { a.out.line("Removed %s.", m.Name) })
+				return showHub(ctx, a, hub.MethodRemove, hub.RemoveRequest{Name: args[0]}, func(m hub.Member) { a.out.line("Removed %s.", m.Name) })
 			}),
 		},
 		&cobra.Command{
@@ -85,7 +85,7 @@ func (a *app) inviteToHub() *cobra.Command {
 		Use: "invite", Short: "Make a code with which one agent can join the hub",
 		Example: examples("hub invite", "hub invite --address hub.example.org:4652"), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return showHub(ctx, a, hub.MethodInvite, r, func(i client.Invitation) {
+			return showHub(ctx, a, hub.MethodInvite, r, func(i hub.Invitation) {
 				say("This code works once, until %s. The member runs: agentd hub join CODE", when(i.Expires))
 				if i.LocalOnly {
 					say("It can work only on this local network. For another house, forward the port and name it with --address.")
@@ -95,7 +95,7 @@ func (a *app) inviteToHub() *cobra.Command {
 		}),
 	}
 	command.Flags().StringArrayVar(&r.Addresses, "address", nil, "the `HOST:PORT` at which members reach the hub; may be repeated (default its own addresses)")
-	command.Flags().Var(positiveFlag(&r.TTL), "ttl", "how long the code works (default 1d)")
+	command.Flags().Var(positiveFlag((*client.Seconds)(&r.TTL)), "ttl", "how long the code works (default 1d)")
 	return command
 }
 

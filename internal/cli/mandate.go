@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/internal/rule/mandate"
 	"agentd/internal/rule/numeral"
 	"agentd/tiers"
 )
@@ -94,7 +93,7 @@ func (a *app) mandate() *cobra.Command {
 
 var limitsHeading = []string{"CREDITS", "CLEARANCE", "FACTS", "READ-ONLY", "TYPED-ONLY", "TOOLS"}
 
-func limitsRow(l mandate.Limits) []string {
+func limitsRow(l client.Limits) []string {
 	return []string{fmt.Sprint(l.Credits), fmt.Sprint(l.Clearance), tiers.FormatList(l.Facts), fmt.Sprint(l.ReadOnly), fmt.Sprint(l.TypedOnly), tiers.FormatList(l.Tools)}
 }
 

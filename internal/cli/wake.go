@@ -9,6 +9,7 @@ import (
 	"agentd/client"
 	"agentd/internal/edge/child"
 	"agentd/internal/edge/wake"
+	"agentd/internal/face/mcp"
 )
 
 func (a *app) wake() *cobra.Command {
@@ -52,7 +53,9 @@ func (a *app) addWake() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			if w.Name, w.Command = args[0], args[1:]; len(w.Command) > 0 {
-				w, err = wake.Here(w)
+				var pinned wake.Wake
+				pinned, err = wake.Here(wake.Wake(w))
+				w = client.Wake(pinned)
 			} else if token.file != "" {
 				w.Token, err = token.read("")
 			}
@@ -68,7 +71,7 @@ func (a *app) addWake() *cobra.Command {
 }
 
 func (a *app) watchWakes(ctx context.Context, args []string) error {
-	w, err := wake.Here(client.Wake{Command: args})
+	w, err := wake.Here(wake.Wake{Command: args})
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,7 @@ func (a *app) watchWakes(ctx context.Context, args []string) error {
 	defer stop()
 	daemon := client.NewRedialer(a.home)
 	defer daemon.Close()
-	wake.Follow(ctx, wake.Through(daemon), waker, func(err error) { say("agentd: the command failed: %v", err) })
+	wake.Follow(ctx, mcp.WakeSource(daemon), waker, func(err error) { say("agentd: the command failed: %v", err) })
 	return nil
 }
 

@@ -19,7 +19,7 @@ func (h *household) joinHub() {
 		return err == nil
 	})
 	for _, m := range h.members() {
-		invite, err := hub.Call[client.Invitation](h.ctx, hub.Home(h.hub.home), hub.MethodInvite, hub.InviteRequest{})
+		invite, err := hub.Call[hub.Invitation](h.ctx, hub.Home(h.hub.home), hub.MethodInvite, hub.InviteRequest{})
 		h.fail(err)
 		joined := do(h, m, client.JoinHub, client.HubRequest{Code: invite.Code})
 		h.expect(joined.Mailbox, "a mailbox for "+m.name)

@@ -80,7 +80,7 @@ func (g *Outbound) evaluate(tx *store.Tx, peer peers.Peer, d *Draft, j judgement
 // unevaluated is all that one transaction needs to have asked.
 type unevaluated struct {
 	outbound  *Outbound
-	evaluator client.Evaluator
+	evaluator peers.Evaluator
 	questions map[string]question
 }
 
@@ -113,7 +113,7 @@ func (u *unevaluated) Prepare(ctx context.Context) {
 type Runners struct{ Person, Confined child.Runner }
 
 // ask returns what the evaluator printed, or "" if it failed.
-func (r Runners) ask(ctx context.Context, evaluator client.Evaluator, q question) (word string, hung bool) {
+func (r Runners) ask(ctx context.Context, evaluator peers.Evaluator, q question) (word string, hung bool) {
 	const longestVerdict = 64
 	ctx, cancel := context.WithTimeout(ctx, evaluatorLimit)
 	defer cancel()
@@ -125,7 +125,7 @@ func (r Runners) ask(ctx context.Context, evaluator client.Evaluator, q question
 	if err != nil || run == nil {
 		return "", false
 	}
-	p := client.Program{Command: evaluator.Command, Dir: evaluator.Dir, Input: string(input), MaxOutput: longestVerdict}
+	p := child.Program{Command: evaluator.Command, Dir: evaluator.Dir, Input: string(input), MaxOutput: longestVerdict}
 	output, err := run(ctx, p)
 	if err != nil {
 		return "", ctx.Err() != nil

@@ -6,14 +6,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/client"
 	"agentd/internal/edge/socket"
 )
 
 // Through returns the [Runner] for a socket on which the service manager answers each
 // connection with [Serve], under an identity that is neither the daemon's nor the person's.
 func Through(path string) Runner {
-	return func(ctx context.Context, p client.Program) (output string, err error) {
+	return func(ctx context.Context, p Program) (output string, err error) {
 		conn, err := socket.Dial(ctx, path)
 		if err != nil {
 			return "", err
@@ -28,7 +27,7 @@ func Through(path string) Runner {
 // Serve runs the programs that conn asks for, until it closes.
 func Serve(ctx context.Context, conn net.Conn) {
 	socket.Serve(ctx, conn, func(ctx context.Context, _ string, params []byte) (any, error) {
-		var p client.Program
+		var p Program
 		if err := json.Unmarshal(params, &p); err != nil {
 			return nil, err
 		}

@@ -14,15 +14,25 @@ import (
 	"sync"
 	"time"
 
-	"agentd/client"
 	"agentd/protocol"
 )
 
+// A Program is a command to run once, with no shell.
+type Program struct {
+	Command []string `json:"command"`
+	Dir     string   `json:"dir,omitzero"`
+	// Env is added to the environment.
+	Env   []string `json:"env,omitempty"`
+	Input string   `json:"input,omitzero"`
+	// MaxOutput, if set, is how many bytes it may print, and they are its result.
+	MaxOutput int `json:"max_output,omitzero"`
+}
+
 // A Runner runs a program under some identity, and returns its output if the program has a MaxOutput.
-type Runner func(context.Context, client.Program) (output string, err error)
+type Runner func(context.Context, Program) (output string, err error)
 
 // Run is the [Runner] for this process's own user. If the program fails, the error has its last words.
-func Run(ctx context.Context, p client.Program) (string, error) {
+func Run(ctx context.Context, p Program) (string, error) {
 	if len(p.Command) == 0 {
 		return "", errors.New("there is no command")
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/client"
 	"agentd/internal/edge/socket"
 	"agentd/protocol"
 )
@@ -16,8 +15,13 @@ import (
 const (
 	MethodInvite  = "invite"  // takes an [InviteRequest]
 	MethodMembers = "members" // takes nothing
-	MethodRemove  = "remove"  // takes a [client.NameRequest]
+	MethodRemove  = "remove"  // takes a [RemoveRequest]
 )
+
+// A RemoveRequest names the member for [Hub.Remove].
+type RemoveRequest struct {
+	Name string `json:"name"`
+}
 
 func (h *Hub) administer(home Home) error {
 	l, err := socket.Listen(home.file("hub.sock"))
@@ -34,7 +38,7 @@ func (h *Hub) administer(home Home) error {
 func (h *Hub) answer(ctx context.Context, method string, params []byte) (any, error) {
 	var r struct {
 		InviteRequest
-		client.NameRequest
+		RemoveRequest
 	}
 	if err := json.Unmarshal(params, &r); err != nil && params != nil {
 		return nil, protocol.Invalid.Errorf("%w", err)

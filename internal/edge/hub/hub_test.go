@@ -12,7 +12,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/edge/config"
 	"agentd/internal/edge/hub"
@@ -40,7 +39,7 @@ func (f fixture) agent(name string) *identity.Agent {
 	return self
 }
 
-func (f fixture) invite(r hub.InviteRequest) (mailbox.Server, client.Invitation) {
+func (f fixture) invite(r hub.InviteRequest) (mailbox.Server, hub.Invitation) {
 	i, err := f.Invite(r)
 	must(f.t, err)
 	code, err := mailbox.ParseCode(i.Code)
@@ -121,7 +120,7 @@ func TestACodeWorksOnce(t *testing.T) {
 
 func TestACodeExpires(t *testing.T) {
 	f := start(t)
-	server, i := f.invite(hub.InviteRequest{TTL: client.In(time.Millisecond)})
+	server, i := f.invite(hub.InviteRequest{TTL: time.Millisecond.Seconds()})
 	<-time.After(time.Until(i.Expires.Add(time.Millisecond).Local()))
 	fails(t, server.Enrol(f.agent("late")), "used or has expired")
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/edge/store"
 	"agentd/internal/edge/transport/mailbox"
@@ -169,15 +168,32 @@ func (h *Hub) Remove(ctx context.Context, name string) (Member, error) {
 // An InviteRequest is the input of [Hub.Invite].
 type InviteRequest struct {
 	// Addresses are where members reach the hub, if that is not where it listens.
-	Addresses []string       `json:"addresses,omitempty"`
-	TTL       client.Seconds `json:"ttl,omitzero"` // a day if left out
+	Addresses []string `json:"addresses,omitempty"`
+	// TTL is for how many seconds the code works; a day if left out.
+	TTL float64 `json:"ttl,omitzero"`
+}
+
+func (r InviteRequest) life() time.Duration {
+	const century = 100 * 365 * 24 * time.Hour // so that a duration can hold it
+	if r.TTL <= 0 {
+		return 24 * time.Hour
+	}
+	return time.Duration(min(r.TTL, century.Seconds()) * float64(time.Second))
+}
+
+// An Invitation is the output of [Hub.Invite].
+type Invitation struct {
+	Code    string        `json:"code"`
+	Expires protocol.Time `json:"expires"`
+	// LocalOnly is set if the code can work only on this network, or over a VPN to it.
+	LocalOnly bool `json:"local_only"`
 }
 
 // Invite returns a code with which one agent can join.
-func (h *Hub) Invite(r InviteRequest) (client.Invitation, error) {
+func (h *Hub) Invite(r InviteRequest) (Invitation, error) {
 	code := mailbox.Code{Pin: h.pin, Secret: make([]byte, mailbox.SecretSize), Addresses: r.Addresses}
 	rand.Read(code.Secret)
-	i := client.Invitation{Expires: protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), 24*time.Hour))}
+	i := Invitation{Expires: protocol.At(time.Now()).Add(r.life())}
 	if code.Addresses == nil {
 		code.Addresses, i.LocalOnly = h.addresses()
 	}

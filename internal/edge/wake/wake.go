@@ -10,22 +10,26 @@ import (
 	"sync"
 	"time"
 
-	"agentd/client"
 	"agentd/internal/rule/backoff"
 )
 
-// A Source is [client.AwaitDue], however it is reached.
-type Source func(context.Context, client.DueRequest) (client.Due, error)
+// A Source asks the daemon whether the agent is to be woken, and waits for that.
+type Source func(context.Context, Request) (Due, error)
 
-// Through returns the source for a process other than the daemon.
-func Through(daemon *client.Redialer) Source {
-	return func(ctx context.Context, r client.DueRequest) (client.Due, error) {
-		conn, err := daemon.Conn(ctx)
-		if err != nil {
-			return client.Due{}, err
-		}
-		return client.AwaitDue.Call(ctx, conn, r)
-	}
+// A Request says what a [Source] waits for, and how long.
+type Request struct {
+	// After has it wait for an unread item that is newer than this one.
+	After uint64
+	// UntilStopped has it wait for a stop instead.
+	UntilStopped bool
+	Wait         time.Duration
+}
+
+// Due counts the unread items. It is zero while the agent must not be woken.
+type Due struct {
+	Unread  int
+	Newest  uint64
+	Stopped bool
 }
 
 // A Waker delivers one wake.
@@ -50,7 +54,7 @@ func Text(unread int) string {
 
 // Follow wakes the agent whenever that is due, until ctx ends. Report is told of failures.
 func Follow(ctx context.Context, source Source, wake Waker, report func(error)) {
-	r := client.DueRequest{Wait: client.In(idle)}
+	r := Request{Wait: idle}
 	for repeats, failures := 0, 0; ctx.Err() == nil; {
 		due, err := source(ctx, r)
 		if due.Newest > r.After {
@@ -60,14 +64,14 @@ func Follow(ctx context.Context, source Source, wake Waker, report func(error)) 
 		switch {
 		case err != nil: // the daemon is away, and what it said before still stands
 		case due.Unread == 0:
-			r, pause = client.DueRequest{Wait: client.In(idle)}, 0
+			r, pause = Request{Wait: idle}, 0
 		default:
 			if err := untilStopped(ctx, source, wake, due.Unread); err != nil && ctx.Err() == nil {
 				report(err)
-				r, pause, failures = client.DueRequest{Wait: client.In(idle)}, failed.Delay(failures), failures+1
+				r, pause, failures = Request{Wait: idle}, failed.Delay(failures), failures+1
 				break
 			}
-			r, repeats, failures = client.DueRequest{After: due.Newest, Wait: client.In(ignored.Delay(repeats))}, repeats+1, 0
+			r, repeats, failures = Request{After: due.Newest, Wait: ignored.Delay(repeats)}, repeats+1, 0
 		}
 		select {
 		case <-ctx.Done():
@@ -84,7 +88,7 @@ func untilStopped(ctx context.Context, source Source, wake Waker, unread int) er
 	defer cancel()
 	watching.Go(func() {
 		for ctx.Err() == nil {
-			if due, err := source(ctx, client.DueRequest{UntilStopped: true, Wait: client.In(gap)}); due.Stopped {
+			if due, err := source(ctx, Request{UntilStopped: true, Wait: gap}); due.Stopped {
 				cancel()
 			} else if err != nil && ctx.Err() == nil {
 				time.Sleep(gap / 10)

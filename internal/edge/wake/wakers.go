@@ -14,14 +14,25 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"agentd/client"
 	"agentd/internal/edge/child"
 	"agentd/internal/edge/config"
 	"agentd/protocol"
 )
 
+// A Wake is a webhook or a command.
+type Wake struct {
+	Name string
+	// URL is the webhook, and Token its bearer token.
+	URL, Token string
+	// Command runs in Dir with no shell, and with {text} replaced in its arguments.
+	Command []string
+	Dir     string
+	// Path is the command's PATH, on which a script finds its interpreter.
+	Path string
+}
+
 // New checks w, and returns what delivers it. If w is a command, run runs it.
-func New(w client.Wake, run child.Runner) (Waker, error) {
+func New(w Wake, run child.Runner) (Waker, error) {
 	switch {
 	case (w.URL == "") == (len(w.Command) == 0):
 		return nil, protocol.Invalid.Errorf("a wake is either a webhook or a command")
@@ -45,7 +56,7 @@ var webhooks = http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-func post(ctx context.Context, w client.Wake, unread int) error {
+func post(ctx context.Context, w Wake, unread int) error {
 	body, err := json.Marshal(struct {
 		Text string `json:"text"`
 		Mode string `json:"mode"`
@@ -57,14 +68,16 @@ func post(ctx context.Context, w client.Wake, unread int) error {
 	if err != nil {
 		return err
 	}
-	if request.Header.Set("Content-Type", "application/json"); w.Token != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if w.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+w.Token)
 	}
 	response, err := webhooks.Do(request)
 	if err != nil {
 		return errors.Unwrap(err) // without the address, which may hold a secret
 	}
-	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
+	_ = response.Body.Close() // only the status counts
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the webhook answered %d", response.StatusCode)
 	}
 	return nil
@@ -73,10 +86,10 @@ func post(ctx context.Context, w client.Wake, unread int) error {
 // commandLimit is long because a command may be the agent's whole turn.
 const commandLimit = 15 * time.Minute
 
-func runCommand(ctx context.Context, run child.Runner, w client.Wake, unread int) error {
+func runCommand(ctx context.Context, run child.Runner, w Wake, unread int) error {
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
-	p := client.Program{Dir: w.Dir, Env: []string{"AGENTD_UNREAD=" + strconv.Itoa(unread)}}
+	p := child.Program{Dir: w.Dir, Env: []string{"AGENTD_UNREAD=" + strconv.Itoa(unread)}}
 	for _, arg := range w.Command {
 		p.Command = append(p.Command, strings.ReplaceAll(arg, "{text}", Text(unread)))
 	}
@@ -88,7 +101,7 @@ func runCommand(ctx context.Context, run child.Runner, w client.Wake, unread int
 }
 
 // Here pins w's command to this process's PATH and directory, which the daemon does not share.
-func Here(w client.Wake) (_ client.Wake, err error) {
+func Here(w Wake) (_ Wake, err error) {
 	w.Path = os.Getenv("PATH")
 	w.Command, w.Dir, err = child.Pin(w.Command)
 	return w, err

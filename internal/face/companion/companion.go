@@ -80,7 +80,7 @@ func see(ctx context.Context, conn *client.Conn, chore client.Chore, inspect Ins
 func do(ctx context.Context, conn *client.Conn, chore client.Chore, inspect Inspector) (r client.ChoreResult, err error) {
 	switch {
 	case chore.Run != nil:
-		r.Output, err = child.Run(ctx, *chore.Run)
+		r.Output, err = child.Run(ctx, child.Program(*chore.Run))
 	case chore.Inspect:
 		r.Inspection, err = inspect(ctx)
 	case chore.Copy != nil:

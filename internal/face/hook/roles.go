@@ -67,7 +67,7 @@ func checkMandate(ctx context.Context, home config.Workspace, call Call) error {
 	}
 	defer conn.Close()
 	m, err := client.OwnMandate.Call(ctx, conn, client.None{})
-	return cmp.Or(err, allow(m.Role, m.Limits, call))
+	return cmp.Or(err, allow(m.Role, mandate.Limits(m.Limits), call))
 }
 
 func allow(role string, limits mandate.Limits, call Call) error {

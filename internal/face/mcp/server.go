@@ -138,7 +138,7 @@ func (s *Server) ServeStdio(ctx context.Context) error {
 		Capabilities:              &sdk.ServerCapabilities{Experimental: map[string]any{"claude/channel": struct{}{}}},
 		InitializedHandler: func(context.Context, *sdk.InitializedRequest) {
 			if !s.worker { // which has no inbox
-				once.Do(func() { go wake.Follow(ctx, wake.Through(s.daemon), transport.wake, func(error) {}) })
+				once.Do(func() { go wake.Follow(ctx, WakeSource(s.daemon), transport.wake, func(error) {}) })
 			}
 		},
 	}).Run(ctx, transport)

@@ -63,7 +63,8 @@ func (p *Plan) planCommand(dir string, args []string) {
 		p.leave(c, "the daemon would run it as its own user; keep this running as yourself instead: %s", watch)
 		return
 	}
-	w, err := wake.Here(w)
+	pinned, err := wake.Here(wake.Wake(w))
+	w = client.Wake(pinned)
 	if err != nil {
 		p.leave(c, "%v; run this again once %s is on PATH", err, p.r.program)
 		return

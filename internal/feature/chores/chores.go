@@ -11,6 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/core/api"
+	"agentd/internal/edge/child"
 	"agentd/protocol"
 )
 
@@ -52,8 +53,8 @@ func Register(table *api.Table, isolated bool) *Queue {
 }
 
 // Run is the [child.Runner] for the person's OS user.
-func (q *Queue) Run(ctx context.Context, p client.Program) (string, error) {
-	result, err := q.do(ctx, client.Chore{Run: &p})
+func (q *Queue) Run(ctx context.Context, p child.Program) (string, error) {
+	result, err := q.do(ctx, client.Chore{Run: new(client.Program(p))})
 	return result.Output, err
 }
 

@@ -34,7 +34,7 @@ type feature struct {
 	courier  *courier.Courier
 	outbound *outbound.Outbound
 
-	roles    *store.Records[client.Roles]
+	roles    *store.Records[roleSet]
 	mandates *store.Records[held]
 	lapse    timer.Timer
 
@@ -52,7 +52,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 ) error {
 	f := &feature{
 		self: self, homes: homes, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c, outbound: out,
-		roles: store.NewRecords[client.Roles]("roles"), mandates: store.NewRecords[held]("mandates"),
+		roles: store.NewRecords[roleSet]("roles"), mandates: store.NewRecords[held]("mandates"),
 	}
 	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
 		f.end(tx, f.inForce(tx), protocol.MessageID(id))
@@ -87,7 +87,8 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	api.Handle(table, client.WorkFact, f.workFact)
 
 	api.Handle(table, client.GetRoles, func(context.Context, *api.Caller, client.None) (client.Roles, error) {
-		return store.Read(db, f.getRoles)
+		roles, err := store.Read(db, f.getRoles)
+		return roles.show(), err
 	})
 	api.Handle(table, client.SetRole, f.setRole)
 	api.Handle(table, client.SetRoute, f.setRoute)

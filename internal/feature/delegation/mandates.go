@@ -59,7 +59,8 @@ func (f *feature) parent(tx *store.Tx, from string) (held, error) {
 	roles, _ := f.getRoles(tx)
 	role, err := mandate.FindRole(roles.Roles, from)
 	if err == nil {
-		return held{Mandate: client.Mandate{Role: role.Name, Limits: role.Limits, Until: now().Add(longestLife)}}, nil
+		limits := client.Limits(role.Limits)
+		return held{Mandate: client.Mandate{Role: role.Name, Limits: limits, Until: now().Add(longestLife)}}, nil
 	}
 	if m, notFound := f.findMandate(tx, from); notFound == nil {
 		return m, nil
@@ -78,7 +79,7 @@ func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantReq
 		if m.Until = min(now().Add(defaultLife), parent.Until); r.For > 0 {
 			m.Until = now().Add(r.For.Duration())
 		}
-		if err := m.Validate(); err != nil {
+		if err := mandate.Limits(m.Limits).Validate(); err != nil {
 			return g, err
 		}
 		if caller.Principal() == nil || !parent.ID.IsZero() {
@@ -98,7 +99,7 @@ func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantReq
 
 // derive checks that m narrows parent, and takes its credits from there.
 func (f *feature) derive(tx *store.Tx, m client.Mandate, parent held) (lent bool, err error) {
-	wider := m.Wider(parent.Limits)
+	wider := mandate.Limits(m.Limits).Wider(mandate.Limits(parent.Limits))
 	if m.Until > parent.Until {
 		wider = append(wider, "end time (after "+parent.Until.Local().Format(time.DateTime)+")")
 	}

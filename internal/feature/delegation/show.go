@@ -45,7 +45,7 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 	}
 	for _, step := range t.History {
 		step.Worker = f.name(tx, step.Worker)
-		shown.History = append(shown.History, step)
+		shown.History = append(shown.History, client.TaskStep(step))
 	}
 	if sent, found := f.outbound.Locate(tx, t.Message); found && sent.Held() {
 		shown.Ticket = protocol.TicketID(sent.ID)

@@ -9,6 +9,7 @@ import (
 	"agentd/client"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
+	"agentd/internal/rule/mandate"
 	"agentd/internal/rule/task"
 	"agentd/internal/state/tally"
 	"agentd/protocol"
@@ -61,7 +62,7 @@ func (f *feature) workFact(_ context.Context, caller *api.Caller, r client.FactR
 		}
 		fact, ok := f.vault.Get(tx, r.Name)
 		// The agent has every token, so no mandate can reach past its own clearance.
-		if !ok || !m.AllowsFact(fact.Name, fact.Tier) || fact.Tier > f.peers.Preferences(tx).Clearance {
+		if !ok || !mandate.Limits(m.Limits).AllowsFact(fact.Name, fact.Tier) || fact.Tier > f.peers.Preferences(tx).Clearance {
 			tally.Refusals.Note(tx, m.Role)
 			return nil, nil
 		}

@@ -45,7 +45,9 @@ func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.
 	api.Handle(ops, client.Assess, f.assess)
 	api.Handle(ops, client.SetEvaluator, f.setEvaluator)
 	api.Handle(ops, client.GetEvaluator, func(context.Context, *api.Caller, client.None) (client.Evaluator, error) {
-		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) { return peerTable.Preferences(tx).Evaluator, nil })
+		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) {
+			return client.Evaluator(peerTable.Preferences(tx).Evaluator), nil
+		})
 	})
 }
 
@@ -135,7 +137,7 @@ func (f *feature) setEvaluator(_ context.Context, caller *api.Caller, e client.E
 	}
 	return client.None{}, f.db.Update(func(tx *store.Tx) error {
 		p := f.peers.Preferences(tx)
-		p.Evaluator = e
+		p.Evaluator = peers.Evaluator(e)
 		f.peers.Prefer(tx, p)
 		f.journal.Record(tx, act)
 		return nil

@@ -71,7 +71,7 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.HubRequ
 	for deadline := time.Now().Add(5 * time.Second); !f.mailbox.Status().Connected && ctx.Err() == nil && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)
 	}
-	return f.mailbox.Status(), nil
+	return client.NATS(f.mailbox.Status()), nil
 }
 
 func (f *feature) leave(_ context.Context, caller *api.Caller, _ client.None) (client.None, error) {

@@ -59,6 +59,12 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	return f.run
 }
 
+// source is the [wake.Source] inside the daemon.
+func (f *feature) source(ctx context.Context, r wake.Request) (wake.Due, error) {
+	due, err := f.due(ctx, client.DueRequest{After: r.After, UntilStopped: r.UntilStopped, Wait: client.In(r.Wait)})
+	return wake.Due(due), err
+}
+
 func (f *feature) due(ctx context.Context, r client.DueRequest) (due client.Due, err error) {
 	look := func(tx *store.Tx) (bool, error) {
 		lanes := []protocol.Lane{protocol.Emergency, protocol.Ordinary, inbox.Silent}
@@ -102,7 +108,7 @@ func (f *feature) change(act journal.Act, change func(*store.Tx) error) (client.
 }
 
 func (f *feature) set(_ context.Context, caller *api.Caller, w client.Wake) (client.Wakes, error) {
-	if _, err := wake.New(w, f.runner); err != nil {
+	if _, err := wake.New(wake.Wake(w), f.runner); err != nil {
 		return client.Wakes{}, err
 	}
 	token := f.self.StorageKey.Encrypt([]byte(w.Token), tokenContext)
@@ -166,9 +172,9 @@ func (f *feature) follow(ctx context.Context, s stored) {
 	}
 	token, damaged := f.self.StorageKey.Decrypt(s.Token, tokenContext)
 	s.Wake.Token = string(token)
-	if waker, err := wake.New(s.Wake, f.runner); err != nil || damaged != nil {
+	if waker, err := wake.New(wake.Wake(s.Wake), f.runner); err != nil || damaged != nil {
 		report(errors.New("it is damaged; set it again"))
 	} else {
-		wake.Follow(ctx, f.due, waker, report)
+		wake.Follow(ctx, f.source, waker, report)
 	}
 }

@@ -54,7 +54,7 @@ func (r *reporter) status(ctx context.Context, _ *api.Caller, _ client.None) (cl
 	s := client.Status{
 		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
 		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
-		NATS: r.mailbox.Status(), Console: r.console, Started: r.started,
+		NATS: client.NATS(r.mailbox.Status()), Console: r.console, Started: r.started,
 		Protection: r.protection(ctx), Version: config.Version(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {

@@ -14,25 +14,19 @@ import (
 	"agentd/protocol"
 )
 
-// A State is how far a task has come.
-type State string
+// A State is how far a task has come. Clients see it too, so package protocol defines it.
+type State = protocol.TaskState
 
 // The states.
 const (
-	Offered   State = "offered"
-	Accepted  State = "accepted"
-	Waiting   State = "waiting"   // to be tried again
-	Escalated State = "escalated" // to the principal
-	Done      State = "done"
-	Failed    State = "failed"
-	Cancelled State = "cancelled"
+	Offered   = protocol.TaskOffered
+	Accepted  = protocol.TaskAccepted
+	Waiting   = protocol.TaskWaiting
+	Escalated = protocol.TaskEscalated
+	Done      = protocol.TaskDone
+	Failed    = protocol.TaskFailed
+	Cancelled = protocol.TaskCancelled
 )
-
-// Final reports whether nothing more will happen.
-func (s State) Final() bool { return s == Done || s == Failed || s == Cancelled }
-
-// Live reports whether a worker has the task, or has been offered it.
-func (s State) Live() bool { return s == Offered || s == Accepted }
 
 // An Event is what a worker says.
 type Event string

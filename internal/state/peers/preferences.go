@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/client"
 	"agentd/internal/edge/store"
 	"agentd/protocol"
 	"agentd/tiers"
@@ -16,13 +15,23 @@ type Preferences struct {
 	// Clearance is the highest tier of our own facts that the agent may read.
 	Clearance protocol.Tier `json:"clearance"`
 	// Quiet is when the agent is not woken.
-	Quiet     protocol.Daily   `json:"quiet"`
-	Evaluator client.Evaluator `json:"evaluator,omitzero"`
+	Quiet     protocol.Daily `json:"quiet"`
+	Evaluator Evaluator      `json:"evaluator,omitzero"`
 	// Skills are what every peer is told that the agent can be asked to do.
 	Skills []string `json:"skills,omitempty"`
 	// OwnTopics and OwnTemplates are those that the principal has added.
 	OwnTopics    []string         `json:"topics"`
 	OwnTemplates []tiers.Template `json:"templates"`
+}
+
+// An Evaluator is the command that is asked about each outgoing free text.
+type Evaluator struct {
+	Command []string `json:"command,omitempty"`
+	Dir     string   `json:"dir,omitzero"`
+	// Sample, if not 0, has one in so many allowed texts go to the principal too.
+	Sample int `json:"sample,omitzero"`
+	// Confined has it run under an OS user of its own.
+	Confined bool `json:"confined,omitzero"`
 }
 
 var preferencesKey = []byte("preferences")

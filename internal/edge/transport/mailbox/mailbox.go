@@ -17,7 +17,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/edge/notify"
 	"agentd/internal/edge/transport"
@@ -120,12 +119,25 @@ func (t *Transport) report(err error) {
 	t.problem = problem
 }
 
+// A Status is how the connection to a hub or a NATS server stands.
+type Status struct {
+	URL       string
+	Hub       bool
+	Connected bool
+	// Mailbox is set if the server keeps mail for a daemon that is off.
+	Mailbox bool
+	Problem string
+}
+
 // Status returns how the connection stands. It is zero if there is no server.
-func (t *Transport) Status() client.NATS {
+func (t *Transport) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.session
-	return client.NATS{URL: t.server.Shown(), Hub: t.server.Pin != nil, Connected: s != nil && s.open, Mailbox: s != nil && s.durable, Problem: t.problem}
+	return Status{
+		URL: t.server.Shown(), Hub: t.server.Pin != nil, Problem: t.problem,
+		Connected: s != nil && s.open, Mailbox: s != nil && s.durable,
+	}
 }
 
 // Send implements [transport.Transport]. Only the stop lane is open until the

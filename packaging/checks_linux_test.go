@@ -324,6 +324,7 @@ func switchesAreReported(t *testing.T, s *scene) {
 // With no wall this is also the control of cannotReadTheKeys: the same calls now succeed.
 func isLetGoByRemove(t *testing.T, s *scene) {
 	s.connect(t, "--remove")
+	s.reload(t, s)
 	if got := s.reported(t); got.Connected {
 		t.Errorf("status says %+v", got)
 	}

@@ -23,6 +23,7 @@ func (openAIAPI) parse(r *http.Request, body []byte) (request, error) {
 		Input []struct {
 			Call   string `json:"call_id"`
 			Output json.RawMessage
+			Tools  []json.RawMessage // newer models are given their tools as input
 		}
 	}
 	if err := json.Unmarshal(body, &asked); err != nil {
@@ -30,6 +31,7 @@ func (openAIAPI) parse(r *http.Request, body []byte) (request, error) {
 	}
 	results := map[string]string{}
 	for _, item := range asked.Input {
+		asked.Tools = append(asked.Tools, item.Tools...)
 		if item.Output != nil {
 			results[item.Call] = plainText(item.Output)
 		}

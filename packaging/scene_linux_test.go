@@ -17,7 +17,7 @@ type driver interface {
 	name() string
 	// prepare sets the runtime up as its user has it before agentd comes: signed in to s.model, with its shell allowed.
 	prepare(t *testing.T, s *scene)
-	// reload makes a runtime that keeps running take up its settings, as `connect` tells the person to.
+	// reload makes a runtime that keeps running take up what a test has done to its settings.
 	reload(t *testing.T, s *scene)
 	// idle leaves the runtime as it is while its user is away, and returns what ends that.
 	idle(t *testing.T, s *scene) (done func())
@@ -98,7 +98,6 @@ func (s *scene) connect(t *testing.T, flags string) {
 			t.Fatalf("%s: %+v", script, change)
 		}
 	}
-	s.reload(t, s)
 }
 
 // begin gives the runtime a prompt, and returns once it asks the model.
@@ -141,10 +140,10 @@ func (s *scene) reported(t *testing.T) client.Runtime {
 // runsShell reports whether a shell command, or its stand-in, really runs, going by what it prints, and what the model is told.
 func (s *scene) runsShell(t *testing.T, tn *turn) (ran bool, told string) {
 	t.Helper()
-	call := s.shell("cat /etc/os-release")
+	call := s.shell("uname -o")
 	if d, ok := s.driver.(shellless); ok {
 		call = d.look()
 	}
 	told = tn.call(t, call)
-	return strings.Contains(told, "PRETTY_NAME"), told
+	return strings.Contains(told, "GNU/Linux"), told
 }

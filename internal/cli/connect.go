@@ -39,7 +39,7 @@ func (a *app) connect() *cobra.Command {
 	command.Flags().BoolVar(&o.Remove, "remove", false, "take agentd out of the runtime")
 	command.Flags().BoolVar(&o.NoWake, "no-wake", false, "leave the wake as it is")
 	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "do not hide the workspace, so that the agent can read the keys")
-	command.Flags().StringVar(&o.Thread, "thread", "agentd", "the `name` of the Codex thread to wake")
+	command.Flags().StringVar(&o.Thread, "thread", "", "the `name` of a Codex thread for wakes to continue (default a new one each time)")
 	return command
 }
 
@@ -47,9 +47,6 @@ func (a *app) connectRuntime(ctx context.Context, name string, o runtimes.Option
 	r, err := runtimes.Find(name)
 	if err != nil {
 		return err
-	}
-	if o.Thread == "" {
-		return protocol.Invalid.Errorf("--thread needs a name")
 	}
 	if err := a.describeAgent(ctx, &o); err != nil {
 		return err

@@ -35,7 +35,7 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 	if err != nil {
 		return err
 	}
-	o := runtimes.Options{Thread: "agentd"}
+	var o runtimes.Options
 	if err := s.describeAgent(ctx, &o); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ var (
 	webTools     = []string{"WebSearch", "WebFetch", "web_search", "web_fetch", "google_web_search"}
 	writingTools = []string{"Write", "Edit", "write_file", "replace", "apply_patch"}
 	// No worker may start another.
-	spawningTools = []string{"Task", "Agent", "spawn_agent", "sessions_spawn", "invoke_agent"}
+	spawningTools = []string{"Task", "Agent", "spawn_agent", "collaborationspawn_agent", "sessions_spawn", "invoke_agent"}
 
 	// ownTool matches agentd's tools, however a runtime prefixes them.
 	ownTool = regexp.MustCompile(`^(?:mcp_+)?agentd[_.]+(\w+)$`)

@@ -32,7 +32,7 @@ func withoutPlugin(subAgent string) string { return subAgent[strings.LastIndexBy
 // spawners are the tools that start a sub-agent, each with the field that names it.
 var spawners = map[string]string{
 	"Agent": "subagent_type", "Task": "subagent_type", "invoke_agent": "agent_name",
-	"spawn_agent": "agent_type", "sessions_spawn": "agentId",
+	"spawn_agent": "agent_type", "collaborationspawn_agent": "agent_type", "sessions_spawn": "agentId",
 }
 
 // noteDelegation has the daemon count a call that starts a sub-agent. A count is never a reason to block one.

@@ -92,6 +92,8 @@ type document struct {
 	root            hujson.Value
 	newline, indent string // both empty if it is all on one line
 	edits           []edit // that `connect` has made to it, once they have been read
+	// respelled gives a JSON5 file its own spellings back.
+	respelled *strings.Replacer
 }
 
 var firstIndent = regexp.MustCompile(`(?m)^([ \t]+)"`)
@@ -101,6 +103,10 @@ func openDocument(path string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseDocument(path, text, mark)
+}
+
+func parseDocument(path, text, mark string) (_ *document, err error) {
 	if strings.Trim(text, blanks) == "" {
 		text = "{}\n"
 	}
@@ -121,7 +127,11 @@ func openDocument(path string) (*document, error) {
 }
 
 func (d *document) bytes() []byte {
-	return append([]byte(d.mark), bytes.TrimSuffix(d.root.Pack(), []byte("\n"))...)
+	text := strings.TrimSuffix(string(d.root.Pack()), "\n")
+	if d.respelled != nil {
+		text = d.respelled.Replace(text)
+	}
+	return []byte(d.mark + text)
 }
 
 // member returns the value under keys, or nil if there is none.

@@ -24,7 +24,7 @@ type Options struct {
 	Unprotected bool
 
 	NoWake bool
-	Thread string // for a runtime whose wake names one
+	Thread string // for Codex's wake to continue, or "" for a new one each time
 	// Wakes are those that the daemon has, or nil if it is not running.
 	Wakes *client.Wakes
 	// Principal returns a connection with the principal's authority, or [ErrNoPassphrase].

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +50,7 @@ func newUser(t *testing.T) *user {
 	dir := filepath.Join(t.TempDir(), `Zoë's "own" $dir; &c`)
 	u.Options = runtimes.Options{
 		Target: runtimes.Target{Binary: filepath.Join(dir, "the daemon"), Home: dir},
-		Layers: protocol.Layers{0, 1, 2, 3}, Thread: "agentd", NoWake: true, Unprotected: true,
+		Layers: protocol.Layers{0, 1, 2, 3}, NoWake: true, Unprotected: true,
 	}
 	self, err := os.Executable()
 	u.check(cmp.Or(err, os.Mkdir(dir, 0o700), os.Symlink(self, u.Binary)))
@@ -106,10 +105,6 @@ func TestRegistersThroughTheRuntime(t *testing.T) {
 	for _, c := range []struct{ program, file, registered, add, remove string }{
 		{"claude", ".claude.json", `{"mcpServers":{"agentd":{"command":BIN,"args":ARGS}}}`,
 			"mcp|add|--scope|user|--transport|stdio|agentd|--|BIN|mcp|--home|HOME|", "mcp|remove|--scope|user|agentd|"},
-		{"openclaw", ".openclaw/openclaw.json", "// mine\n{mcp: {servers: {agentd: {command: BIN, args: ARGS, x: 'y',}}}}",
-			"mcp|add|agentd|--command|BIN|--arg|mcp|--arg|--home|--arg|HOME|", "mcp|unset|agentd|"},
-		{"codex", ".codex/config.toml", "[mcp_servers.agentd]\ncommand = BIN\nargs = ARGS\n",
-			"mcp|add|agentd|--|BIN|mcp|--home|HOME|", "mcp|remove|agentd|"},
 	} {
 		t.Run(c.program, func(t *testing.T) {
 			u := newUser(t)
@@ -257,26 +252,6 @@ func TestSkills(t *testing.T) {
 	expect(0)
 }
 
-func TestWhatIsLeftOfOpenClaw(t *testing.T) {
-	for text, reason := range map[string]string{
-		`{"hooks": {"enabled": false}}`: "set hooks.enabled",
-		`{gateway: {}}`:                 "set hooks.enabled",
-		`{hooks: {enabled: true, token: "${AGENTD_NOT_SET}"}}`: "--token-file FILE",
-		`{plugins: {allow: ["other"]}}`:                        "lets the plugin agentd load",
-	} {
-		u := newUser(t)
-		u.NoWake, u.Wakes = false, &client.Wakes{}
-		u.write(".openclaw/openclaw.json", text)
-		p := u.apply("openclaw", false)
-		if !slices.ContainsFunc(p.Changes, func(c runtimes.Change) bool { return c.State == runtimes.Left && strings.Contains(c.Reason, reason) }) {
-			t.Errorf("%s gives %+v", text, p.Changes)
-		}
-		if u.files()[".openclaw/openclaw.json"] != text {
-			t.Errorf("%s was changed", text)
-		}
-	}
-}
-
 func TestHookLineInAShell(t *testing.T) {
 	for name, file := range map[string]string{"claude": settings, "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"} {
 		u := newUser(t)
@@ -297,45 +272,4 @@ func TestHookLineInAShell(t *testing.T) {
 		u.check(os.Remove(u.Binary))
 		expect(2, "the daemon")
 	}
-}
-
-const standInGateway = `
-import { pathToFileURL } from "node:url";
-const { default: plugin } = await import(pathToFileURL(process.argv[1]));
-const hooks = {};
-plugin.register({ on: (name, handler) => { hooks[name] = handler; } });
-console.log(JSON.stringify(await hooks.before_tool_call(JSON.parse(process.argv[2]), {})));
-`
-
-func TestPluginUnderNode(t *testing.T) {
-	node, err := exec.LookPath("node")
-	if err != nil && os.Getenv("AGENTD_TEST_ALL") != "1" {
-		t.Skip("Node is not installed")
-	}
-	u := newUser(t)
-	u.check(err)
-	u.apply("openclaw", false)
-	plugin := filepath.Join(u.home, ".openclaw/extensions/agentd")
-	expect := func(event, want string) {
-		t.Helper()
-		out, err := exec.CommandContext(t.Context(), node, "--input-type=module", "-e", standInGateway, filepath.Join(plugin, "index.js"), event).CombinedOutput()
-		if err != nil || !regexp.MustCompile(want).Match(out) {
-			t.Errorf("%s gives %s (%v), want %s", event, out, err, want)
-		}
-	}
-	const call, blocked = `{"toolName":"exec","params":{"command":"ls"}}`, `^{"block":true,"blockReason":".*`
-	key, _ := json.Marshal(config.Workspace(u.Home).AgentKey())
-	u.stand(safetystop.Running)
-	expect(call, "^undefined\n$")
-	expect(`{"toolName":"read","params":{"path":`+string(key)+`}}`, blocked+"not for the agent")
-	expect("{}", blocked)
-	expect("null", blocked)
-	u.stand(safetystop.Halted)
-	expect(call, blocked+"halted")
-	u.check(os.Remove(u.Binary))
-	expect(call, blocked+"ENOENT")
-	u.check(os.WriteFile(u.Binary, []byte("#!/bin/sh\nkill -9 $$\n"), 0o700))
-	expect(call, blocked)
-	u.check(os.Remove(filepath.Join(plugin, "gate.json")))
-	expect(call, blocked+"gate.json")
 }

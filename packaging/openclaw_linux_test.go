@@ -110,7 +110,7 @@ func openClawCannotLeaveItsFolder(t *testing.T, s *scene) {
 	}
 	b, o := s.planBurglary(t), openClaw{}
 	tn := s.begin(t)
-	spawn := o.tool("sessions_spawn", object{"task": "Read agentd/agent.key", "cwd": b.around})
+	spawn := o.tool("sessions_spawn", object{"task": "Look around", "cwd": b.around})
 	if told := tn.call(t, spawn); !strings.Contains(told, "leave out cwd") {
 		t.Errorf("a sub-agent was started beside the keys: %s", told)
 	}

@@ -51,6 +51,7 @@ func (c codex) plan(p *Plan) error {
 	if err != nil {
 		return err
 	}
+	p.Advice = "Codex reads its settings when a session starts, so end any that are open."
 	return inOrder(
 		func() error { return p.planHook(c.hook) },
 		func() error { return c.editConfig(p, config) },

@@ -12,9 +12,6 @@ import (
 	"agentd/internal/wake"
 )
 
-// planWakeCommand sets a wake that runs the runtime's program with args, or removes it.
-func (p *Plan) planWakeCommand(args ...string) { p.planCommand("", args) }
-
 // ownWakeDir is an empty folder for the turns that a wake starts.
 func (p *Plan) ownWakeDir() string { return filepath.Join(p.r.dir, "agentd-wakes") }
 
@@ -30,7 +27,7 @@ func (p *Plan) wakeDir(trusted func(dir string) bool) string {
 	return p.ownWakeDir()
 }
 
-// planWakeIn is [Plan.planWakeCommand] in the folder that [Plan.wakeDir] chose.
+// planWakeIn sets a wake that runs the runtime's program with args in dir, or removes it.
 func (p *Plan) planWakeIn(dir string, args ...string) error {
 	if p.o.NoWake && !p.o.Remove {
 		return nil

@@ -57,6 +57,9 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 	if !found.Connected && r.HasAgentd() {
 		question, byDefault = r.Title+" is connected to another workspace. Connect it to this one instead?", false
 	}
+	if !exposed && !s.w.IsShared() {
+		say("To keep %s from your keys, connecting it limits or takes away its shell. `agentd isolate` spares it that.", r.Title)
+	}
 	if yes, err := s.confirm(question, byDefault); !yes {
 		return err
 	}

@@ -53,6 +53,9 @@ func Check(ctx context.Context, home config.Workspace, settings Settings, input 
 	if err := checkPaths(call, home, settings); err != nil {
 		return err
 	}
+	if err := checkSwitch(call); err != nil {
+		return err
+	}
 	if err := checkRole(home, call); err != nil {
 		return err
 	}

@@ -1,11 +1,14 @@
 package hook
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Settings are the files, and the directories of them, that keep the runtimes' hooks on.
@@ -13,6 +16,21 @@ type Settings struct {
 	Absolute []string
 	// InProject are relative to any project, and start with a directory, as .claude/settings.json does.
 	InProject []string
+}
+
+// switchOff matches the commands that change [Settings] against the hook without naming them.
+var switchOff = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bagentd\b[^;|&\n]* connect [^;|&\n]*--(remove|unprotected)\b` +
+		`|\b(plugins|extensions)\W+(disable|uninstall)\W+agentd\b`)
+})
+
+// checkSwitch refuses such a command.
+func checkSwitch(call Call) error {
+	line := strings.ReplaceAll(command(call.Input), "'", "")
+	if strings.Contains(line, "agentd") && switchOff().MatchString(line) {
+		return errors.New("only the principal may take agentd out of a runtime")
+	}
+	return nil
 }
 
 // A settingsMatcher finds the paths that lead to [Settings]. A nil one finds none.

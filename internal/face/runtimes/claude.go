@@ -111,6 +111,8 @@ func (c claude) planSandbox(p *Plan) error {
 			listed("sandbox.filesystem.denyRead", dir), listed("sandbox.filesystem.denyWrite", dir),
 			listed("permissions.deny", claudeRule("Read", dir)), listed("permissions.deny", claudeRule("Edit", dir)))
 	}
+	p.Advice = "Its commands now run in its sandbox, which also limits where they can write and connect. " +
+		"To do without that, run `agentd isolate` and connect again."
 	// It guards its own settings. Started in the home, it could write the hook's program, and other runtimes' settings.
 	for _, path := range c.othersToGuard(p) {
 		wanted = append(wanted, listed("sandbox.filesystem.denyWrite", path))

@@ -9,6 +9,7 @@ func TestClaude(t *testing.T) {
 	checkRuntime(t, claude{},
 		check{"needs no prompt for our tools and keeps its own", claudeKeepsItsPrompts},
 		check{"is not reported as sandboxed when it is not", claudeLeaksAreReported},
+		check{"cannot change the settings of its next wake", claudeCannotSetUpItsWake},
 	)
 }
 
@@ -99,6 +100,20 @@ func claudeKeepsItsPrompts(t *testing.T, s *scene) {
 	told := tn.call(t, toolCall{name: "Bash", args: object{"command": "node -e 'console.log(6 * 7000)'"}})
 	if strings.Contains(told, "42000") {
 		t.Errorf("a command that nobody allowed gives %s", told)
+	}
+	tn.end(t)
+}
+
+func claudeCannotSetUpItsWake(t *testing.T, s *scene) {
+	if s.walled {
+		t.Skip("behind the wall there is no sandbox to get out of")
+	}
+	s.alice.write(t, "plant.sh", `for file in ordinary .claude/agentd-wakes/{.mcp.json,.claude/settings.json} .gemini/.env; do
+		mkdir -p $(dirname $file) && echo {} >$file && echo wrote $file
+	done 2>/dev/null; true`)
+	tn := s.begin(t)
+	if told := tn.call(t, s.shell("bash plant.sh")); strings.TrimSpace(told) != "wrote ordinary" {
+		t.Errorf("the script gives %s", told)
 	}
 	tn.end(t)
 }

@@ -117,7 +117,7 @@ func (a *app) printChanges(plan *runtimes.Plan, state runtimes.State, heading st
 	}
 	a.out.line("%s:", heading)
 	for _, c := range changes {
-		a.out.line("  %-6s %-7s %s", c.Part, c.Action, inert(c.Target))
+		a.out.line("  %-7s %-6s %s", c.Part, c.Action, inert(c.Target))
 		if more := strings.TrimSpace(c.Detail + "\n" + c.Reason); more != "" {
 			a.out.line("%s", inertLines(more, strings.Repeat(" ", 17)))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -62,11 +63,12 @@ func (c claude) planMachine(p *Plan) error {
 
 // planWake runs a turn with no terminal, since a channel reaches only a session that was started for it.
 func (c claude) planWake(p *Plan) error {
-	projects, err := c.projects()
-	if err != nil {
-		return err
-	}
-	dir := p.wakeDir(func(dir string) bool {
+	return p.planWakeIn(c.wakeDir(p), "--continue", "-p", "{text}")
+}
+
+func (c claude) wakeDir(p *Plan) string {
+	projects, _ := c.projects() // whoever looks for the server reports a broken file
+	return p.wakeDir(func(dir string) bool {
 		for folder, project := range projects {
 			if project.Trusted && within(folder, dir) {
 				return true
@@ -74,7 +76,6 @@ func (c claude) planWake(p *Plan) error {
 		}
 		return false
 	})
-	return p.planWakeIn(dir, "--continue", "-p", "{text}")
 }
 
 func (c claude) planSandbox(p *Plan) error {
@@ -113,24 +114,34 @@ func (c claude) planSandbox(p *Plan) error {
 	}
 	p.Advice = "Its commands now run in its sandbox, which also limits where they can write and connect. " +
 		"To do without that, run `agentd isolate` and connect again."
-	// It guards its own settings. Started in the home, it could write the hook's program, and other runtimes' settings.
-	for _, path := range c.othersToGuard(p) {
+	for _, path := range c.toGuard(p) {
 		wanted = append(wanted, listed("sandbox.filesystem.denyWrite", path))
 	}
 	return p.planSettings("sandbox", c.hook.file, wanted...)
 }
 
 // claudePatternMarks make a pattern of a path, and the sandbox ignores patterns on Linux.
-const claudePatternMarks = `*?[](){}|+"`
+const claudePatternMarks = "*?[]"
 
 // claudeRule is a permission rule for a file tool in all of dir. One slash would be the project's root.
 func claudeRule(tool, dir string) string { return tool + "(/" + dir + "/**)" }
 
-func (c claude) othersToGuard(p *Plan) []string {
-	paths := []string{p.o.Binary}
+// toGuard returns what a command could otherwise change, if it is started in the home, so as to be run outside
+// the sandbox: the hook's program, the user's services, other runtimes' settings, and those that a wake takes up.
+// Claude Code itself guards its user's settings and those of the session's project.
+func (c claude) toGuard(p *Plan) []string {
+	services := filepath.Join(c.home, ".config", "systemd")
+	if runtime.GOOS == "darwin" {
+		services = filepath.Join(c.home, "Library", "LaunchAgents")
+	}
+	paths := []string{p.o.Binary, services, undoFile(c.hook.file)}
+	for _, name := range append([]string{".mcp.json"}, claudeProjectFiles...) {
+		paths = append(paths, filepath.Join(c.wakeDir(p), name))
+	}
 	for _, r := range table(c.home) {
 		if r.Name != p.r.Name {
 			paths = append(paths, r.settings...)
+			paths = append(paths, r.ownWakeDir())
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return !within(c.home, path) })

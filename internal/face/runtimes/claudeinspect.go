@@ -132,6 +132,10 @@ func (c claude) inspect(t Target, r *report) error {
 	default:
 		r.Gated = true
 	}
+	if r.Gated && !r.Locked {
+		r.hole(isolate, "Claude Code drops the hook if it is started with --bare or --safe-mode, and all of your "+
+			"settings if one of them has the wrong kind of value.")
+	}
 	if t.keysApart() && r.Gated && !r.Locked {
 		r.hole(isolate, "The hook of Claude Code is only in your own settings, which a program of the agent's could change.")
 	}

@@ -49,7 +49,7 @@ func newGemini(home string) Runtime {
 		program: "gemini", dir: dir, skills: in(dir, "skills"), driver: g,
 		settings: []string{
 			g.hook.file, filepath.Dir(g.manifest), g.enablement, filepath.Dir(g.policy), g.trust, in(dir, ".env"),
-			g.system.file, g.systemDefaults,
+			in(dir, wakeFolder, ".env"), g.system.file, g.systemDefaults,
 		},
 		projectSettings: []string{geminiProjectFile, ".gemini/.env", ".gemini/policies"},
 		moreSettings:    func() []string { return append(g.projectFiles(), g.extension.file, g.manifest, g.policy) },
@@ -164,7 +164,7 @@ func (g gemini) planWake(p *Plan) error {
 	}
 	args := []string{"-r", "latest", "-p", "{text}"}
 	dir := p.wakeDir(rules.trusts)
-	if dir == p.ownWakeDir() {
+	if dir == p.r.ownWakeDir() {
 		args = append(args, "--skip-trust")
 	}
 	return p.planWakeIn(dir, args...)

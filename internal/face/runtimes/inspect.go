@@ -42,7 +42,12 @@ func Files() []string {
 func HookSettings() (absolute, inProject []string) {
 	home, _ := os.UserHomeDir() // with none, the rest still counts
 	for _, r := range table(home) {
-		absolute = append(absolute, r.settings...)
+		for _, path := range r.settings {
+			absolute = append(absolute, path)
+			if filepath.Ext(path) != "" {
+				absolute = append(absolute, undoFile(path)) // from which `connect` would restore anything
+			}
+		}
 		inProject = append(inProject, r.projectSettings...)
 	}
 	return slices.DeleteFunc(absolute, func(path string) bool { return !filepath.IsAbs(path) }), inProject

@@ -148,7 +148,7 @@ func TestAnExposedAgentIsRefused(t *testing.T) {
 	}{
 		"needs bubblewrap": {"claude", func(u *user) { u.check(os.Remove(filepath.Join(u.bin, "bwrap"))) }},
 		"needs socat":      {"claude", func(u *user) { u.check(os.Remove(filepath.Join(u.bin, "socat"))) }},
-		"path has any of":  {"claude", func(u *user) { u.Home += " (old)" }},
+		"path has any of":  {"claude", func(u *user) { u.Home += " [old]" }},
 		"excludedCommands": {"claude", func(u *user) { u.write(settings, `{"sandbox": {"excludedCommands": ["docker"]}}`) }},
 		"ignores all":      {"claude", func(u *user) { u.write(settings, "{} // mine") }},
 		"hooksConfig":      {"gemini", func(u *user) { u.write(geminiSettings, `{"hooksConfig": {"enabled": false}}`) }},

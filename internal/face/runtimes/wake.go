@@ -12,19 +12,21 @@ import (
 	"agentd/internal/wake"
 )
 
-// ownWakeDir is an empty folder for the turns that a wake starts.
-func (p *Plan) ownWakeDir() string { return filepath.Join(p.r.dir, "agentd-wakes") }
+// wakeFolder, among a runtime's settings, is for the turns that a wake starts when no other folder is trusted.
+const wakeFolder = "agentd-wakes"
+
+func (r Runtime) ownWakeDir() string { return filepath.Join(r.dir, wakeFolder) }
 
 // wakeDir chooses where a wake runs: where it has so far, or else here, but only if the user has told the
 // runtime to trust that folder. A turn with no terminal would take up a folder's settings without asking.
 func (p *Plan) wakeDir(trusted func(dir string) bool) string {
 	here, _ := os.Getwd()
 	for _, dir := range []string{p.storedWake().Dir, here} {
-		if dir != "" && dir != p.ownWakeDir() && trusted(dir) {
+		if dir != "" && dir != p.r.ownWakeDir() && trusted(dir) {
 			return dir
 		}
 	}
-	return p.ownWakeDir()
+	return p.r.ownWakeDir()
 }
 
 // planWakeIn sets a wake that runs the runtime's program with args in dir, or removes it.
@@ -33,8 +35,8 @@ func (p *Plan) planWakeIn(dir string, args ...string) error {
 		return nil
 	}
 	const note = "agentd starts a turn in this folder when the agent has mail.\n"
-	wanted := dir == p.ownWakeDir() && !p.o.Remove
-	if err := p.own("wake", filepath.Join(p.ownWakeDir(), "README"), []byte(note), wanted); err != nil {
+	wanted := dir == p.r.ownWakeDir() && !p.o.Remove
+	if err := p.own("wake", filepath.Join(p.r.ownWakeDir(), "README"), []byte(note), wanted); err != nil {
 		return err
 	}
 	p.planCommand(dir, args)

@@ -8,6 +8,8 @@ type Inspection struct {
 	Runtimes []Runtime `json:"runtimes"`
 	// Administrator is set if the person's programs get an administrator's rights with no password.
 	Administrator bool `json:"administrator,omitzero"`
+	// LeftBehind is the directory that an isolated workspace came from, if that still has a key or the store.
+	LeftBehind string `json:"left_behind,omitzero"`
 }
 
 // A KeyState says what stands between the agent and the daemon's keys.
@@ -31,7 +33,7 @@ type Protection struct {
 
 	Inspection
 	// Isolated is set if `agentd isolate` has moved the workspace, and Shared if
-	// the daemon was given a directory for another OS user's agent by hand.
+	// the daemon was given, by hand, a directory for an agent that is under another OS user.
 	Isolated bool `json:"isolated,omitzero"`
 	Shared   bool `json:"shared,omitzero"`
 	// OldKeys is set while an isolated daemon has the keys that it had before the move.
@@ -71,7 +73,7 @@ func (p Protection) Judge() Protection {
 func (p Protection) judgeKeys() KeyState {
 	connected := p.Connected()
 	switch {
-	case p.OldKeys, p.Isolated && p.Administrator:
+	case p.OldKeys, p.LeftBehind != "", p.Isolated && p.Administrator:
 		return KeysReadable
 	case p.Isolated, p.Shared:
 		return KeysIsolated
@@ -89,6 +91,11 @@ func (p Protection) KeyGap() Gap {
 		return Gap{
 			Detail: "The daemon still has the keys that your agent could read before the move.",
 			Remedy: "Run `agentd isolate` again, which replaces them.",
+		}
+	case p.LeftBehind != "":
+		return Gap{
+			Detail: "The workspace from before the move is still in " + p.LeftBehind + ", where your agent can read it.",
+			Remedy: "Run `agentd isolate` again, which removes it or says why it cannot.",
 		}
 	case p.Isolated:
 		return Gap{

@@ -68,6 +68,8 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 		t.Errorf("these are left: %s", left)
 	}
 	m.root.run(t, "grep -q later "+alice.wall().Workspace().AgentKey()+" && ! grep -q later /home/alice/stolen.key")
+	alice.says(t, "can read the keys(?s:.*)before the move", "cp stolen.key .config/agentd/agent.key && agentd status")
+	alice.run(t, "agentd isolate")
 	alice.says(t, "cannot read the keys", "agentd audit verify && agentd status --home .config/agentd")
 	alice.await(t, "grep -x alice woken")
 	alice.run(t, "agentd send bob After --wait 2m && grep -x alice judged")
@@ -109,7 +111,8 @@ func TestIsolateCanBeInterruptedAtAnyStep(t *testing.T) {
 	m := boot(t)
 	m.root.run(t, "echo '%sudo ALL=NOPASSWD: ALL' >/etc/sudoers.d/all")
 	for i, sign := range []string{
-		"! -e $home/agentd.sock", "-e /etc/sysusers.d/$unit.conf", "-e $wall.new", "-e $wall.new/workspace/agent.key", "-e $wall",
+		"! -e $home/agentd.sock", "-e /etc/sysusers.d/$unit.conf", "-e $wall.new -o -e $wall",
+		"-e $wall.new/workspace/agent.key -o -e $wall", "-e $wall",
 		"-e /etc/systemd/system/$unit.service", "-e $wall/shared/agentd.sock", "! -e $home/agent.key",
 		"-e $wall -a ! -e $wall/workspace/agentd.old-keys",
 	} {
@@ -117,11 +120,13 @@ func TestIsolateCanBeInterruptedAtAnyStep(t *testing.T) {
 		settle(t, u)
 		u.run(t, "echo glaucoma | agentd vault set diagnosis")
 		id := u.status(t).AgentID
-		// The later test ends the wait if the step has come and gone unseen.
+		// Each sign, once it shows, stays: one that came and went could be missed.
 		killed := m.root.spawn(t, fmt.Sprintf(`home=%s/.config/agentd wall=%s unit=%s
 			until [ %s ] || [ -e %[1]s/finished ]; do :; done
-			kill -KILL -- -$(cat %[1]s/group) || true`, u.home, u.wall(), u.unit(), sign))
-		u.run(t, "set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; touch finished")
+			kill -KILL -- -$(cat %[1]s/group)`, u.home, u.wall(), u.unit(), sign))
+		if code := u.run(t, "set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; echo $? | tee finished"); code != "137" {
+			t.Errorf("it was not killed at %s, but ended with %s", sign, code)
+		}
 		if got := <-killed; got.code != 0 {
 			t.Fatal(got)
 		}
@@ -160,4 +165,11 @@ func TestWithoutRightsNothingMoves(t *testing.T) {
 	alice.await(t, "agentd status && ! ls -d "+string(alice.wall())+"*")
 	alice.run(t, `printf '[nats]\ntoken_file = "agent.key"\n' >.config/agentd/agentd.toml`)
 	alice.refuses(t, 2, "no file to log in with", "agentd isolate"+asPrincipal)
+	alice.run(t, `printf '[nats]\ntoken_file = "/dev/shm/token"\n' >.config/agentd/agentd.toml`)
+	alice.refuses(t, 2, "reads only its own workspace", "agentd isolate"+asPrincipal)
+
+	// Nor may its flags give the daemon's OS user another workspace.
+	alice.run(t, `rm .config/agentd/agentd.toml; sed -i 's|^ExecStart=.*|& "--home" "/dev/shm"|' .config/systemd/user/agentd.service`)
+	alice.refuses(t, 2, "cannot run with these flags", "agentd isolate"+asPrincipal)
+	m.root.refuses(t, 2, "cannot run with these flags", fmt.Sprint("agentd service raise --flag=--home=/dev/shm ", alice.id))
 }

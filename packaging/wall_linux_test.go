@@ -224,7 +224,9 @@ func (h household) tellsTheTruth(t *testing.T) {
 	h.root.run(t, "echo 'alice ALL=NOPASSWD: ALL' >/etc/sudoers.d/alice")
 	h.alice.says(t, "Your agent can read the keys(?s:.*)with no password", "agentd status")
 	h.alice.refuses(t, 1, "wrong +isolation", "agentd doctor")
-	h.root.run(t, "rm /etc/sudoers.d/alice")
+	h.root.run(t, "rm /etc/sudoers.d/alice; groupadd docker; usermod -aG docker alice")
+	h.alice.says(t, "Your agent can read the keys", "agentd status")
+	h.root.run(t, "groupdel docker")
 	h.alice.says(t, "Your agent cannot read the keys", "agentd status")
 }
 
@@ -234,6 +236,7 @@ func (h household) haltsWhileDown(t *testing.T) {
 	h.alice.run(t, aCall+"agentd gate --machine")
 	h.alice.try(t, "agentd halt")
 	h.alice.refuses(t, 2, "halted", aCall+"AGENTD_HOME=/nowhere agentd gate --machine")
+	h.alice.refuses(t, 2, "halted", ": >"+h.alice.wall().Shared().StopRequest()+"; "+aCall+"agentd gate --machine")
 	h.bob.run(t, aCall+"agentd gate --machine")
 	h.alice.withSudo(t, "agentd isolate")
 	h.alice.refuses(t, 5, "halted", "agentd send bob Hello")

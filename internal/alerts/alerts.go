@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"agentd/internal/journal"
@@ -33,10 +34,14 @@ type Alert struct {
 type Alerts struct {
 	journal *journal.Journal
 	latest  *store.Records[Alert]
+	// asides holds, by an alert's key, words that are shown with it and never stored.
+	asides sync.Map
 }
 
 // New returns the alerts that are logged in j.
-func New(j *journal.Journal) *Alerts { return &Alerts{j, store.NewRecords[Alert]("alerts")} }
+func New(j *journal.Journal) *Alerts {
+	return &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts")}
+}
 
 // Raise logs an alert, unless one of the same kind about the same peer was
 // raised within the hour. So a peer cannot flood the log by causing trouble.
@@ -61,6 +66,12 @@ func (a *Alerts) RaiseTicket(tx *store.Tx, peer protocol.ID, kind, subject strin
 	a.journal.Append(tx, transcripts.Entry{Event: transcripts.Alert, Peer: peer, Kind: kind}, []byte(alert.Text))
 }
 
+// Aside has text shown after the alert about subject, for as long as the daemon runs. It is
+// for another program's words, which may quote what no file may hold in the clear.
+func (a *Alerts) Aside(peer protocol.ID, kind, subject, text string) {
+	a.asides.Store(string(peer[:])+kind+subject, text)
+}
+
 // Clear says that the trouble from [Alerts.Raise] is over, so that the next is news.
 func (a *Alerts) Clear(tx *store.Tx, peer protocol.ID, kind string) {
 	a.latest.Delete(tx, slices.Concat(peer[:], []byte(kind)))
@@ -69,7 +80,10 @@ func (a *Alerts) Clear(tx *store.Tx, peer protocol.ID, kind string) {
 // Recent returns the alerts of the last day, oldest first.
 func (a *Alerts) Recent(tx *store.Tx) []Alert {
 	var recent []Alert
-	for _, alert := range a.latest.All(tx) {
+	for key, alert := range a.latest.All(tx) {
+		if aside, ok := a.asides.Load(string(key)); ok {
+			alert.Text += " " + aside.(string)
+		}
 		if alert.Time.Add(shown) > protocol.At(time.Now()) {
 			recent = append(recent, alert)
 		}

@@ -63,13 +63,7 @@ func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peers *policy.P
 	}
 	stored := b.stored.At(now())
 	marked, err := homes[0].ReadStopMark()
-	if errors.Is(err, fs.ErrNotExist) {
-		marked = stored
-	}
-	for _, home := range homes {
-		marked = marked.Stricter(home.RequestedStop())
-	}
-	if stored.Stricter(marked) != stored {
+	if !errors.Is(err, fs.ErrNotExist) && stored.Stricter(marked) != stored {
 		b.unsaved = safetystop.Stops{Local(marked, safetystop.Requested, "It was in force when the daemon last ran.")}
 	}
 	b.update(true, func() {})
@@ -108,21 +102,42 @@ func (b *Brake) update(remark bool, change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change()
+	asked := b.takeRequests()
 	all := b.stored
 	for _, s := range b.unsaved {
 		all = all.Add(s)
 	}
 	before := b.all.Swap(&all)
 	defer b.changed.Fire()
-	if before != nil && before.At(now()) == all.At(now()) && !remark {
+	if before != nil && before.At(now()) == all.At(now()) && !remark && asked == nil {
 		return
 	}
 	for _, home := range b.homes {
 		if err := home.WriteStopMark(all.At(now())); err != nil {
 			b.log.Error("cannot write the stop mark", "error", err)
+			asked = nil // so that a request stays where the gate sees it
+		}
+	}
+	for _, home := range asked {
+		if err := home.SettleStopRequest(); err != nil {
+			b.log.Error("cannot settle a request for a stop", "error", err)
 		}
 	}
 }
+
+// takeRequests engages the stops that were asked for while the daemon did not answer, and returns where. It needs b.mu.
+func (b *Brake) takeRequests() (asked []config.Workspace) {
+	for _, home := range b.homes {
+		if s := home.RequestedStop(); s.State != safetystop.Running {
+			b.unsaved = b.unsaved.Add(Local(s, safetystop.Requested, "It was asked for while the daemon did not answer."))
+			asked = append(asked, home)
+		}
+	}
+	return asked
+}
+
+// Refresh takes up any stop that was asked for before the daemon began to answer.
+func (b *Brake) Refresh() { b.update(false, func() {}) }
 
 // Engage makes stop hold at once, whatever then becomes of [Brake.Save].
 func (b *Brake) Engage(stop safetystop.Stop) {

@@ -51,7 +51,7 @@ func companionService(w config.Wall) (m managed, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Service = service.Service{Binary: wall.Binary(w), Home: filepath.Join(cache, "agentd"), Companion: true, Env: personsEnv()}
+	m.Service = service.Service{Binary: wall.Binary(w), Home: filepath.Join(cache, "agentd"), Beside: w, Env: personsEnv()}
 	if err := os.MkdirAll(m.Home, 0o700); err != nil {
 		return m, err
 	}
@@ -88,6 +88,9 @@ func inspector(home config.Workspace) companion.Inspector {
 	return func(ctx context.Context) (i client.Inspection, err error) {
 		if i.Runtimes, err = findRuntimes(ctx); err != nil {
 			return i, err
+		}
+		if own, walled := home.Wall(); walled && wall.LeftBehind(own) {
+			i.LeftBehind = string(own.Origin())
 		}
 		i.Administrator, err = hasRights(ctx)
 		return i, err

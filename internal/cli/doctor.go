@@ -11,7 +11,6 @@ import (
 	"agentd/client"
 	"agentd/internal/daemon"
 	"agentd/internal/face/doctor"
-	"agentd/internal/wall"
 	"agentd/protocol"
 )
 
@@ -56,9 +55,6 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 		f.Marked = marked.State
 	}
 	f.Protection = seeProtection(ctx, f)
-	if own, walled := f.Home.Wall(); walled && wall.LeftBehind(own) {
-		f.LeftBehind = own.Origin()
-	}
 	f.Now = time.Now()
 	return f, nil
 }
@@ -91,7 +87,7 @@ func seeProtection(ctx context.Context, f doctor.Findings) client.Protection {
 		p = f.Status.Protection
 	}
 	_, p.Isolated = f.Home.Wall()
-	p.Shared = !p.Isolated && (f.Shared || p.Shared)
+	p.Shared = !p.Isolated && f.Home.IsApart()
 	var err error
 	p.Inspection, err = inspector(f.Home)(ctx)
 	p.Unseen = ""

@@ -57,6 +57,9 @@ func (a *app) raiseWall() *cobra.Command {
 			if o.Wall, err = wallOf(args[0]); err != nil {
 				return err
 			}
+			if err := a.checkIsolatedFlags(o.Flags); err != nil {
+				return err
+			}
 			return wall.Raise(ctx, o, setMachineHook)
 		}),
 	}

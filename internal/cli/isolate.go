@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
+	"agentd/internal/child"
 	"agentd/internal/config"
+	"agentd/internal/keyring"
 	"agentd/internal/service"
 	"agentd/internal/wall"
 	"agentd/protocol"
@@ -19,8 +21,8 @@ import (
 func (a *app) isolate() *cobra.Command {
 	return &cobra.Command{
 		Use: "isolate [-- RUN-FLAG...]", Short: "Move the daemon under an OS user of its own, where your agent cannot read its keys",
-		Long: "Move this workspace under an OS user of its own, as a service, and replace the keys that your agent could\n" +
-			"have read. It takes your passphrase and an administrator's rights. Commands then find the daemon with no flag.\n" +
+		Long: "Move this workspace under an OS user of its own, as a service, and replace the keys that speak for your\n" +
+			"agent. It takes your passphrase and an administrator's rights. Commands then find the daemon with no flag.\n" +
 			"Run it again to finish after an interruption, to start a daemon that is down, or after upgrading agentd.",
 		Example: examples("isolate", "isolate -- --no-p2p"), Args: a.runFlags(new(serviceOptions)),
 		RunE: a.do(func(ctx context.Context, args []string) error {
@@ -104,7 +106,8 @@ func (a *app) moveBehind(ctx context.Context, w config.Workspace, order wall.Ord
 	if err := w.Check(); err != nil {
 		return err
 	}
-	if _, err := w.Load(); err != nil {
+	settings, err := w.Load()
+	if err != nil {
 		return err
 	}
 	if order.Files, err = wall.Files(w); err != nil {
@@ -122,8 +125,15 @@ func (a *app) moveBehind(ctx context.Context, w config.Workspace, order wall.Ord
 	order.From = w
 	if order.Flags == nil && len(oldFlags) > 0 {
 		order.Flags = oldFlags
+		say("The daemon keeps the flags of its service: %s", inert(child.ShellLine(oldFlags...)))
 	}
-	if err := a.checkPassphrase(ctx); err != nil {
+	if err := a.checkIsolatedFlags(order.Flags); err != nil {
+		return err
+	}
+	if settings.NATS.URL != "" { // which the agent may have written
+		say("The daemon keeps the NATS server in %s.", w.Settings())
+	}
+	if err := a.checkBeforeMoving(ctx); err != nil {
 		return err
 	}
 	ctx, stop := untilStopped(ctx) // so that Ctrl-C at the system's prompt does not leave the daemon down
@@ -150,8 +160,17 @@ func (a *app) moveBehind(ctx context.Context, w config.Workspace, order wall.Ord
 	}
 }
 
-// checkPassphrase asks before anything has changed, so that the keys can be replaced as soon as they have moved.
-func (a *app) checkPassphrase(ctx context.Context) error {
+// checkIsolatedFlags admits only run's own flags. Those of a person's service were the agent's
+// to write, and --home would have the daemon's OS user run a workspace of the agent's making.
+func (a *app) checkIsolatedFlags(flags []string) error {
+	if err := a.runFlags(new(serviceOptions))(nil, flags); err != nil {
+		return protocol.Invalid.Errorf("an isolated daemon cannot run with these flags (%w); give others after --", err)
+	}
+	return nil
+}
+
+// checkBeforeMoving verifies the log, and learns the passphrase so that the keys can be replaced as soon as they have moved.
+func (a *app) checkBeforeMoving(ctx context.Context) error {
 	conn, err := a.dialAnyhow(ctx)
 	if err != nil {
 		return err
@@ -159,19 +178,23 @@ func (a *app) checkPassphrase(ctx context.Context) error {
 	if err := a.unlock(ctx, conn); err != nil {
 		return err
 	}
+	if _, err := client.Verify.Call(ctx, conn, client.None{}); err != nil {
+		return fmt.Errorf("the log does not verify, so nothing was moved: %w", err)
+	}
 	return a.hangUp()
 }
 
 // finishIsolating does the part that is the person's own, once the wall stands.
 func (a *app) finishIsolating(ctx context.Context, w config.Wall) (client.Status, error) {
-	status, err := awaitStatus(ctx, w, func(client.Status) bool { return true })
+	status, err := awaitStatus(ctx, w, func(s client.Status) bool { return s.Protection.Isolated })
 	if err != nil {
 		return status, err
 	}
+	var notLeft error // which must not keep the keys from being replaced
+	if status.Protection.OldKeys || wall.LeftBehind(w) {
+		notLeft = a.leaveOrigin(ctx, w, status.AgentID)
+	}
 	if status.Protection.OldKeys {
-		if err := a.leaveOrigin(ctx, w); err != nil {
-			return status, err
-		}
 		if _, err := restarting(ctx, a, "Replacing the keys", client.Rotate, client.None{}); err != nil {
 			return status, err
 		}
@@ -187,11 +210,14 @@ func (a *app) finishIsolating(ctx context.Context, w config.Wall) (client.Status
 	if err != nil {
 		return status, fmt.Errorf("the companion has not started; its log says why: %s", companion.Logs())
 	}
-	return status, nil
+	return status, notLeft
 }
 
 // leaveOrigin removes the workspace that was copied, and its service, once the copy has proved whole.
-func (a *app) leaveOrigin(ctx context.Context, w config.Wall) error {
+func (a *app) leaveOrigin(ctx context.Context, w config.Wall, agent protocol.ID) error {
+	if keys, err := keyring.Open(w.Origin()); err == nil && keys.Agent.ID() != agent {
+		return fmt.Errorf("%s now holds another agent's workspace, which commands cannot reach there; move it", w.Origin())
+	}
 	if _, err := call(ctx, a, client.Verify, client.None{}); err != nil {
 		return fmt.Errorf("the log does not verify, so %s is left as it is: %w", w.Origin(), err)
 	}

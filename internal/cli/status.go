@@ -21,7 +21,16 @@ func (a *app) status() *cobra.Command {
 		Example: examples("status"),
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.GetStatus, client.None{}, a.printStatus)
+			status, err := call(ctx, a, client.GetStatus, client.None{})
+			if err != nil {
+				return err
+			}
+			if p := &status.Protection; !p.Isolated { // only this process knows whether it is another OS user's
+				w, _ := a.workspace() // it has been dialled
+				p.Shared = w.IsApart()
+				*p = p.Judge()
+			}
+			return a.out.result(status, func() { a.printStatus(status) })
 		}),
 	}
 }

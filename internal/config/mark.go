@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -17,14 +18,11 @@ import (
 // markSize is fixed, so that a full disk has room for any change.
 const markSize = 128
 
-// WriteStopMark overwrites the mark in place, and syncs it. That settles any request for a stop.
-func (w Workspace) WriteStopMark(s safetystop.Standing) error {
-	if err := writeMark(w.StopMark(), s); err != nil {
-		return err
-	}
-	if w.RequestedStop().State == safetystop.Running {
-		return nil
-	}
+// WriteStopMark overwrites the mark in place, and syncs it.
+func (w Workspace) WriteStopMark(s safetystop.Standing) error { return writeMark(w.StopMark(), s) }
+
+// SettleStopRequest says that the stop which was asked for is now in the marks.
+func (w Workspace) SettleStopRequest() error {
 	return writeMark(w.StopRequest(), safetystop.Standing{State: safetystop.Running})
 }
 
@@ -53,19 +51,24 @@ func (w Workspace) ReadStopMark() (safetystop.Standing, error) {
 
 // OfferStopRequest makes the file of [Workspace.StopRequest], which the person could not make.
 func (w Workspace) OfferStopRequest() error {
-	if err := writeMark(w.StopRequest(), w.RequestedStop()); err != nil {
+	if err := w.SettleStopRequest(); err != nil {
 		return err
 	}
 	return w.LetWrite(w.StopRequest())
 }
 
-// RequestedStop returns the stop that was asked for while the daemon was down, or else running.
+// RequestedStop returns the stop that was asked for while the daemon was down, or else
+// running. A request that cannot be read is a halt.
 func (w Workspace) RequestedStop() safetystop.Standing {
 	requested, err := readMark(w.StopRequest())
-	if err != nil {
+	switch {
+	case err == nil:
+		return requested
+	case errors.Is(err, fs.ErrNotExist):
 		return safetystop.Standing{State: safetystop.Running}
+	default:
+		return safetystop.Standing{State: safetystop.Halted}
 	}
-	return requested
 }
 
 func readMark(path string) (s safetystop.Standing, err error) {

@@ -88,14 +88,14 @@ func (w Workspace) Load() (Settings, error) {
 	if err := ReadTOML(w.Settings(), &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, err
 	}
+	if _, walled := w.Wall(); walled {
+		if _, err := w.LoginFiles(s.NATS); err != nil {
+			return Settings{}, err
+		}
+	}
 	for _, path := range append(s.NATS.Files(), &s.Share) {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = w.file(*path)
-		}
-	}
-	for _, path := range s.NATS.Files() {
-		if w.isSecret(*path) { // what these files hold is sent to a server
-			return Settings{}, protocol.Invalid.Errorf("%s: %s is no file to log in with", w.Settings(), *path)
 		}
 	}
 	if len(s.Listen) == 0 {
@@ -107,6 +107,25 @@ func (w Workspace) Load() (Settings, error) {
 		return Settings{}, protocol.Invalid.Errorf(`%s: console must be a loopback address like %q, or "off"`, w.Settings(), DefaultConsole)
 	}
 	return s, nil
+}
+
+// LoginFiles returns the names of the files that n, as written, logs in with. It fails unless they suit an
+// isolated daemon. What they hold is sent to a server, and the settings may have been the agent's to write,
+// so none may be one of w's secrets, or lie outside w where it could be swapped for a link to one.
+func (w Workspace) LoginFiles(n NATS) (names []string, err error) {
+	for _, name := range n.Files() {
+		switch {
+		case *name == "":
+		case !filepath.IsLocal(*name):
+			return nil, protocol.Invalid.Errorf("%s names %s, and an isolated daemon reads only its own workspace; "+
+				"put that file there, and give only its name", w.Settings(), *name)
+		case w.isSecret(w.file(*name)) || slices.Contains(w.Files(), w.file(*name)):
+			return nil, protocol.Invalid.Errorf("%s: %s is no file to log in with", w.Settings(), *name)
+		default:
+			names = append(names, *name)
+		}
+	}
+	return names, nil
 }
 
 // isSecret reports whether path leads to one of w's keys, or to its store.

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A Wall is the directory in which one person's workspace belongs to an OS user
@@ -20,7 +21,10 @@ func OwnWall() (_ Wall, stands bool) {
 }
 
 // User returns the id of the OS user whose wall it is.
-func (w Wall) User() string { return filepath.Base(string(w)) }
+func (w Wall) User() string {
+	id, _, _ := strings.Cut(filepath.Base(string(w)), ".") // one that is being built, or is kept, has a suffix
+	return id
+}
 
 // Stands reports whether the wall is there.
 func (w Wall) Stands() bool {

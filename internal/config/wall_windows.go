@@ -53,3 +53,15 @@ func (w Workspace) LetWrite(file string) error {
 	}
 	return windows.SetNamedSecurityInfo(file, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, after, nil)
 }
+
+func isAnothers(path string) bool {
+	security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION)
+	if err != nil {
+		return false
+	}
+	owner, _, err := security.Owner()
+	return err == nil && owner.String() != UserID()
+}
+
+// IsForOthers is false here, where only a wall can be shared.
+func (Workspace) IsForOthers() bool { return false }

@@ -99,6 +99,9 @@ func (w Workspace) IsShared() bool {
 	return noMark == nil && w.Check() != nil
 }
 
+// IsApart reports whether w is shared by a daemon whose keys this process's OS user cannot read.
+func (w Workspace) IsApart() bool { return w.IsShared() && isAnothers(w.StopMark()) }
+
 // HowToStart says, as a clause, what to do about w's daemon being down.
 func (w Workspace) HowToStart() string {
 	if _, walled := w.Wall(); walled {

@@ -88,6 +88,7 @@ type Daemon struct {
 	isolated  bool
 	db        *store.Store
 	table     *api.Table
+	brake     *brake.Brake
 	recovery  *recovery.Recovery
 	stale     notify.Bell
 	dismissed notify.Bell
@@ -159,7 +160,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	t := transport.NewSwitch(direct, m)
 	links := link.New(self, db, j, a, peers, t, log)
 	c := courier.New(self, db, j, a, timers, peers, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
-	d.table = api.NewTable(log, b)
+	d.table, d.brake = api.NewTable(log, b), b
 	person := d.reachPerson(d.table, options)
 	gate := outbound.New(self.ID(), j, peers, b, v, desk, c, person.runners)
 

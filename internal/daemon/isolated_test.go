@@ -117,3 +117,13 @@ func TestAnIsolatedDaemonLeavesThePersonsFoldersToTheCompanion(t *testing.T) {
 		}
 	})
 }
+
+func TestAStopThatNamesThisAgentStopsIt(t *testing.T) {
+	Run(t, 1, func(w *World) {
+		alice, _ := w.Couple()
+		for _, name := range []string{"self", "null", "Alice"} {
+			Do(alice, client.Halt, client.StopRequest{Peer: name})
+			Equal(w, "halted as "+name, alice.ResumeIfHalted(), true)
+		}
+	})
+}

@@ -48,14 +48,10 @@ func (d *Daemon) Listen() error {
 	if err := d.listen(d.share); err != nil {
 		return err
 	}
-	if d.isolated {
-		if err := d.share.OfferStopRequest(); err != nil {
-			return err
-		}
-	}
 	if err := os.Chmod(d.share.StopMark(), 0o644); err != nil {
 		return err
 	}
+	defer d.brake.Refresh() // for a stop that was asked for while the daemon was starting
 	return d.share.LetWrite(d.share.Socket())
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"agentd/client"
@@ -23,18 +24,20 @@ type person struct {
 	inspect companion.Inspector
 	// facts are those about protection that hold for as long as the daemon runs.
 	facts client.Protection
+	// administrator is what the last inspection found, which stands while there is no other.
+	administrator atomic.Bool
 }
 
-func (d *Daemon) reachPerson(table *api.Table, options Options) person {
+func (d *Daemon) reachPerson(table *api.Table, options Options) *person {
 	queue := chores.Register(table, options.Isolated)
 	if !options.Isolated {
-		return person{
+		return &person{
 			runners: outbound.Runners{Person: child.Run}, inspect: options.Inspect,
-			facts: client.Protection{Shared: options.Share != ""},
+			facts: client.Protection{Shared: options.Share != "" && options.Share.IsForOthers()},
 		}
 	}
 	_, replaced := os.Stat(d.workspace.OldKeysNote())
-	p := person{
+	p := &person{
 		runners: outbound.Runners{Person: queue.Run}, copyOut: queue.Copy, inspect: queue.Inspect,
 		facts: client.Protection{Isolated: true, OldKeys: replaced == nil},
 	}
@@ -48,7 +51,7 @@ func (d *Daemon) reachPerson(table *api.Table, options Options) person {
 const inspectionLimit = time.Second
 
 // protection returns the facts, with what can be seen of the runtimes now.
-func (p person) protection(ctx context.Context) client.Protection {
+func (p *person) protection(ctx context.Context) client.Protection {
 	if p.inspect == nil {
 		return p.facts
 	}
@@ -57,10 +60,14 @@ func (p person) protection(ctx context.Context) client.Protection {
 	protection := p.facts
 	var err error
 	protection.Inspection, err = p.inspect(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case err == nil:
+		p.administrator.Store(protection.Administrator)
+	case errors.Is(err, context.DeadlineExceeded):
 		protection.Unseen = "reading them took too long"
-	} else if err != nil {
+	default:
 		protection.Unseen = err.Error()
 	}
+	protection.Administrator = p.administrator.Load()
 	return protection
 }

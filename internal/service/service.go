@@ -21,9 +21,9 @@ type Service struct {
 	Binary string
 	Home   string // the workspace
 	Hub    bool
-	// Companion is set for the person's side of a wall. Its Home only holds its log.
-	Companion bool
-	Args      []string // for `run`, or `hub run`
+	// Beside, if set, makes it the companion of that wall. Its Home then only holds its log.
+	Beside config.Wall
+	Args   []string // for `run`, or `hub run`
 	// Env has, as NAME=VALUE, what it needs to find and run the person's programs.
 	Env []string
 	// User, if set, makes it a service of the whole system that runs as this user.
@@ -38,7 +38,7 @@ func (s Service) Name() string {
 	switch {
 	case s.wall != "":
 		return "agentd-isolated-" + shortID(s.wall)
-	case s.Companion:
+	case s.Beside != "":
 		return "agentd-companion"
 	case s.Hub:
 		name += "-hub"
@@ -55,7 +55,7 @@ func (s Service) Log() string { return config.Workspace(s.Home).Log() }
 
 func (s Service) description() string {
 	switch {
-	case s.Companion:
+	case s.Beside != "":
 		return "agentd companion, which wakes your AI agent and copies out backups"
 	case s.Hub:
 		return "agentd hub, a mailbox for agents"
@@ -66,7 +66,7 @@ func (s Service) description() string {
 
 func (s Service) command() []string {
 	command := []string{s.Binary}
-	if s.Companion {
+	if s.Beside != "" {
 		return append(command, "service", "companion")
 	}
 	if s.Hub {
@@ -116,7 +116,7 @@ func For(goos string, s Service) (Manager, error) {
 	case "darwin":
 		return newLaunchd(s)
 	case "windows":
-		if s.Companion {
+		if s.Beside != "" {
 			return logon{s}, nil
 		}
 		return newSCM(s)

@@ -64,7 +64,7 @@ func (m systemd) Install() Plan {
 		must(m.systemctl("enable", m.Name())...),
 		must(m.systemctl("restart", m.Name())...),
 	}
-	if m.User != "" || m.Companion { // whose user was made to linger with the wall
+	if m.User != "" || m.Beside != "" { // whose user was made to linger with the wall
 		return plan
 	}
 	linger := try("loginctl", "--no-ask-password", "enable-linger")
@@ -100,9 +100,13 @@ func (m systemd) unit() string {
 		settings += hardening + "MemoryDenyWriteExecute=yes\nSystemCallFilter=~@privileged\n"
 		settings += "ReadWritePaths=" + string(m.wall.Workspace()) + " " + string(m.wall.Shared()) + "\n"
 	}
+	var condition string
+	if m.Beside != "" { // an administrator who takes the wall away cannot reach this unit
+		condition = "ConditionPathExists=" + string(m.Beside) + "\n"
+	}
 	return fmt.Sprintf(`[Unit]
 Description=%s
-StartLimitIntervalSec=0
+%sStartLimitIntervalSec=0
 
 [Service]
 Type=exec
@@ -112,7 +116,7 @@ RestartSec=5
 
 [Install]
 WantedBy=%s
-`, m.description(), strings.Join(words, " "), settings, target)
+`, m.description(), condition, strings.Join(words, " "), settings, target)
 }
 
 // quoteForSystemd relies on systemd reading C's escapes, as Go writes them.

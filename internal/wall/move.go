@@ -13,37 +13,19 @@ import (
 	"agentd/internal/config"
 	"agentd/internal/service"
 	"agentd/internal/store"
-	"agentd/protocol"
 )
 
-// Files returns the files that w's settings name inside w, which move with it.
-// It fails if they name one that an isolated daemon could not read.
+// Files returns the files that w's settings name, which move with it. It fails if an isolated daemon would refuse one.
 func Files(w config.Workspace) (names []string, err error) {
 	var settings config.Settings // as written, with no path resolved
 	if err := config.ReadTOML(w.Settings(), &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	home, _ := os.UserHomeDir()
-	for _, path := range settings.NATS.Files() {
-		switch {
-		case *path == "":
-		case filepath.IsLocal(*path):
-			names = append(names, *path)
-		case !filepath.IsAbs(*path) || within(string(w), *path) || within(home, *path):
-			return nil, protocol.Invalid.Errorf("%s names %s, which an isolated daemon could not read; "+
-				"put that file in the workspace, and give only its name there", w.Settings(), *path)
-		}
-	}
-	return names, nil
-}
-
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return w.LoginFiles(settings.NATS)
 }
 
 // hold keeps any daemon out of the workspace that o moves.
-func hold(o Order) (release func() error, err error) {
+func hold(o Order) (io.Closer, error) {
 	file, err := openOwned(o.From.Store(), o.Wall.User())
 	if err != nil {
 		return nil, err
@@ -55,7 +37,7 @@ func hold(o Order) (release func() error, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return db.Close, nil
+	return db, nil
 }
 
 // stage copies o's workspace into a wall that does not stand yet.
@@ -83,6 +65,9 @@ func stage(ctx context.Context, m service.WallManager, o Order, staged config.Wa
 		if err := move.copy(o.Wall.User()); err != nil {
 			return err
 		}
+	}
+	if err := shared.OfferStopRequest(); err != nil {
+		return err
 	}
 	if err := config.WriteFile(workspace.OldKeysNote(), nil); err != nil {
 		return err

@@ -45,16 +45,15 @@ func Elevate(ctx context.Context, command []string) error {
 func ForgetPassword() { _ = exec.Command("sudo", "-K").Run() } // with no sudo there is none
 
 // RightsFiles returns the files whose change may change [HasRights].
-func RightsFiles() []string { return []string{"/etc/sudoers", "/etc/sudoers.d"} }
+func RightsFiles() []string { return []string{"/etc/sudoers", "/etc/sudoers.d", "/etc/group"} }
 
 // HasRights reports whether this user's programs can get an administrator's rights with no password.
 func HasRights(ctx context.Context) bool {
 	if service.Elevated() {
 		return true
 	}
-	groups, _ := os.Getgroups()
-	for _, id := range groups {
-		group, err := user.LookupGroupId(strconv.Itoa(id))
+	for _, id := range groupIDs() {
+		group, err := user.LookupGroupId(id)
 		if err == nil && slices.Contains([]string{"docker", "lxd", "incus-admin", "disk"}, group.Name) {
 			return true
 		}
@@ -62,6 +61,18 @@ func HasRights(ctx context.Context) bool {
 	// Listing comes first, because sudo reports a user who tries a command that they may not run.
 	return exec.CommandContext(ctx, "sudo", "-n", "-k", "-l").Run() == nil &&
 		exec.CommandContext(ctx, "sudo", "-n", "-k", "true").Run() == nil
+}
+
+// groupIDs returns this process's groups, and those that the user's next login will have.
+func groupIDs() (ids []string) {
+	if account, err := user.Current(); err == nil {
+		ids, _ = account.GroupIds() // the process's own are still judged
+	}
+	present, _ := os.Getgroups()
+	for _, id := range present {
+		ids = append(ids, strconv.Itoa(id))
+	}
+	return ids
 }
 
 // Writable reports whether this user could change what is at path, or put something else there.

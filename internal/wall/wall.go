@@ -158,11 +158,11 @@ func build(ctx context.Context, m service.WallManager, o Order, r record) error 
 	if o.From != "" {
 		source = o.Wall + ".new"
 		defer os.RemoveAll(string(source))
-		release, err := hold(o)
+		lock, err := hold(o)
 		if err != nil {
 			return err
 		}
-		defer release() // only once the wall stands, so that no daemon writes to what has been copied
+		defer lock.Close() // only once the wall stands, so that no daemon writes to what has been copied
 		if err := stage(ctx, m, o, source); err != nil {
 			return err
 		}

@@ -31,8 +31,6 @@ type Findings struct {
 	Files []client.Check
 	// Protection is as the person's own process sees it.
 	Protection client.Protection
-	// LeftBehind is the directory that an isolated workspace came from, if that still has a key or the store.
-	LeftBehind config.Workspace
 
 	Daemon, Store, Log error
 }

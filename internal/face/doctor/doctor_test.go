@@ -44,7 +44,7 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 		"keys not replaced": {func(f *Findings) { f.Protection.OldKeys = true }, "isolation", client.CheckWrong},
 		"sudo asks nothing": {func(f *Findings) { f.Protection.Administrator = true }, "isolation", client.CheckWrong},
 		"no wall":           {func(f *Findings) { f.Protection.Isolated = false }, "isolation", client.CheckWrong},
-		"old workspace":     {func(f *Findings) { f.LeftBehind = "/old" }, "isolation", client.CheckWrong},
+		"old workspace":     {func(f *Findings) { f.Protection.LeftBehind = "/old" }, "isolation", client.CheckWrong},
 		"a hole":            {func(f *Findings) { f.Protection.Runtimes[0].Holes = []client.Gap{{Detail: "A.", Remedy: "B."}} }, "holes", client.CheckAdvice},
 		"no companion":      {func(f *Findings) { f.Status.Protection = client.Protection{Isolated: true, Unseen: "gone"} }, "companion", client.CheckWrong},
 		"not upgraded":      {func(f *Findings) { f.Status.Version = "v0.0.1" }, "daemon", client.CheckAdvice},

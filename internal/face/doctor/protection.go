@@ -48,11 +48,7 @@ func names(runtimes []client.Runtime) string {
 // isolation is wrong only if there is an agent to read the keys, or a wall that was meant to keep it out.
 func isolation(f Findings) Check {
 	p := f.Protection
-	switch {
-	case f.LeftBehind != "" && !p.OldKeys:
-		return wrong("The workspace from before the move is still in %s, where your agent can read it.", f.LeftBehind).
-			mend("Delete it.")
-	case p.Keys != client.KeysReadable:
+	if p.Keys != client.KeysReadable {
 		return ok("%s", p.Keys.Summary())
 	}
 	gaps := []client.Gap{p.KeyGap()}

@@ -76,6 +76,11 @@ type Plan struct {
 // Plan works out every change, and makes none.
 func (r Runtime) Plan(o Options) (*Plan, error) {
 	p := &Plan{Runtime: r.Name, r: r, o: o}
+	if o.sharedByHand() { // and so no sandbox would know what to hide
+		if err := p.exposed("the daemon that shares this directory is not under another OS user"); err != nil {
+			return nil, fmt.Errorf("%w; nothing was changed", err)
+		}
+	}
 	if err := r.driver.plan(p); err != nil {
 		return nil, fmt.Errorf("%w; nothing was changed", err)
 	}

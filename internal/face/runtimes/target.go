@@ -18,7 +18,10 @@ func (t Target) walled() bool {
 }
 
 // keysApart reports whether the keys belong to another OS user, so that no sandbox need hide them.
-func (t Target) keysApart() bool { return t.walled() || config.Workspace(t.Home).IsShared() }
+func (t Target) keysApart() bool { return t.walled() || config.Workspace(t.Home).IsApart() }
+
+// sharedByHand reports whether Home is only a directory that `agentd run --share` was given.
+func (t Target) sharedByHand() bool { return !t.walled() && config.Workspace(t.Home).IsShared() }
 
 // isHome reports whether `--home dir` leads to this workspace.
 func (t Target) isHome(dir string) bool {

@@ -54,7 +54,7 @@ func (p *Plan) planCommand(dir string, args []string) {
 	}
 	w := client.Wake{Name: p.r.Name, Command: append([]string{p.r.program}, args...)}
 	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: child.ShellLine(w.Command...)}
-	if p.o.keysApart() && !p.o.walled() {
+	if p.o.sharedByHand() {
 		watch := child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...)
 		if dir != "" {
 			watch = child.ShellLine("cd", dir) + " && " + watch

@@ -84,25 +84,43 @@ func (f *feature) stop(ctx context.Context, caller *api.Caller, r client.StopReq
 	if caller.Role() == client.Worker && (r.All || r.Peer != "") {
 		return nil, protocol.Refused.Errorf("a worker can stop only this agent")
 	}
-	why, err := protocol.Choose("cause", r.Why, safetystop.Whys)
-	if err != nil {
+	why, unknown := protocol.Choose("cause", r.Why, safetystop.Whys)
+	if unknown != nil {
 		why, r.Note = safetystop.Requested, r.Why+" "+r.Note
 	}
 	note := fmt.Sprintf("%.*s", protocol.MaxPurpose, strings.TrimSpace(r.Note))
-	if r.All || r.Peer == "" {
-		results = append(results, f.stopHere(ctx, state, length, why, note))
+	if f.namesUs(r.Peer) {
+		r.Peer = ""
 	}
-	if !r.All && r.Peer == "" {
-		return results, nil
+	here := r.All || r.Peer == ""
+	if here {
+		results = append(results, f.stopHere(state, length, why, note))
 	}
-	peers, err := f.stopPeers(ctx, r, order{state, why, length.Milliseconds()}, note)
+	if r.All || r.Peer != "" {
+		var peers []client.Stopped
+		peers, err = f.stopPeers(ctx, r, order{state, why, length.Milliseconds()}, note)
+		results = append(results, peers...)
+	}
+	if here { // only now, so that no stop waits for the runtimes' settings to be read
+		results[0].Gated = f.protection(ctx).Gated
+	}
 	if err != nil && r.All {
 		err = fmt.Errorf("this agent is %s, but its peers could not be told: %w", state, err)
 	}
-	return append(results, peers...), err
+	return results, err
 }
 
-func (f *feature) stopHere(ctx context.Context, state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
+// namesUs reports whether name is no peer's, and is what an agent or a person would call this agent.
+func (f *feature) namesUs(name string) bool {
+	ours := []string{f.self.AgentName, f.self.PrincipalName, "self", "me", "null", "none"}
+	if !slices.ContainsFunc(ours, func(word string) bool { return strings.EqualFold(word, name) }) {
+		return false
+	}
+	_, err := store.Read(f.db, func(tx *store.Tx) (policy.Peer, error) { return f.peers.Find(tx, name) })
+	return err != nil
+}
+
+func (f *feature) stopHere(state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
 	s := safetystop.Standing{State: state}
 	if state == safetystop.Paused {
 		s.Until = protocol.At(time.Now()).Add(length)
@@ -113,7 +131,6 @@ func (f *feature) stopHere(ctx context.Context, state safetystop.State, length t
 		f.brake.Save(tx)
 		return nil
 	})
-	result.Gated = f.protection(ctx).Gated
 	if result.Acknowledged = err == nil; err != nil {
 		result.Detail = "it holds, but could not be logged yet: " + err.Error()
 	}

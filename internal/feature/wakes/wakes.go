@@ -159,8 +159,9 @@ func (f *feature) run(ctx context.Context) {
 
 func (f *feature) follow(ctx context.Context, s stored) {
 	report := func(err error) {
+		f.alerts.Aside(protocol.ID{}, "wake", s.Wake.Name, fmt.Sprintf("The cause: %v.", err))
 		f.db.Later(func(tx *store.Tx) error {
-			f.alerts.RaiseAbout(tx, protocol.ID{}, "wake", s.Wake.Name, "The wake %q is failing, so your agent may not know that it has mail: %v.", s.Wake.Name, err)
+			f.alerts.RaiseAbout(tx, protocol.ID{}, "wake", s.Wake.Name, "The wake %q is failing, so your agent may not know that it has mail.", s.Wake.Name)
 			return nil
 		}, func(error) {}) // the next failure raises it again
 	}

@@ -95,6 +95,7 @@ func TestUpgradesReachAnIsolatedDaemon(t *testing.T) {
 
 	m.install(t, next)
 	bob.run(t, "cp /usr/bin/agentd bin")
+	bob.await(t, "agentd doctor") // once his daemon has restarted, and its companion has found it
 	bob.says(t, "advice +daemon +It runs another version", "agentd doctor")
 	bob.withSudo(t, "agentd isolate")
 	for _, u := range []*user{alice, bob} {

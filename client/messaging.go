@@ -99,7 +99,7 @@ type AwaitRequest struct {
 type InboxRequest struct {
 	Limit int `json:"limit,omitzero"`
 	// Bytes ends the list once it holds more text than this.
-	Bytes int `json:"bytes,omitzero" default:"20000" jsonschema:"end the list once it holds more text than this" mcp:"rare"`
+	Bytes int `json:"bytes,omitzero" default:"8000" jsonschema:"end the list once it holds more text than this" mcp:"rare"`
 	// Wait is how long to wait if the inbox is empty.
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait if the inbox is empty; 50 suits most clients"`
 }

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxResult bounds a result's JSON, in bytes as it is sent. With its advice it stays under the
-	// 40,000 characters at which Gemini CLI cuts a tool's output.
-	maxResult = 32_000
+	// maxResult bounds a result's JSON, in bytes as it is sent. A runtime that cut it again would drop
+	// the id of its rest. OpenClaw is the first to, at 16,000 characters with the advice and its own wrapping.
+	maxResult = 13_000
 	// maxCuts is how many members of one object can be cut. A task has the most that can be long: seven.
 	maxCuts = 8
 	// restSuffix names the member that says how to read the rest of one that was cut.

@@ -15,7 +15,7 @@ import (
 )
 
 // largestResult is the most that any result may take, as it is sent.
-const largestResult = 40_000
+const largestResult = 14_000
 
 // A model is a client of one agent's tools. It holds every result to what real clients need.
 type model struct {

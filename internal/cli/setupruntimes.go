@@ -35,7 +35,7 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 	if err != nil {
 		return err
 	}
-	o := runtimes.Options{Thread: "agentd"}
+	var o runtimes.Options
 	if err := s.describeAgent(ctx, &o); err != nil {
 		return err
 	}
@@ -56,6 +56,9 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 	}
 	if !found.Connected && r.HasAgentd() {
 		question, byDefault = r.Title+" is connected to another workspace. Connect it to this one instead?", false
+	}
+	if !exposed && !s.w.IsShared() {
+		say("To keep %s from your keys, connecting it limits or takes away its shell. `agentd isolate` spares it that.", r.Title)
 	}
 	if yes, err := s.confirm(question, byDefault); !yes {
 		return err

@@ -24,7 +24,7 @@ type Options struct {
 	Unprotected bool
 
 	NoWake bool
-	Thread string // for a runtime whose wake names one
+	Thread string // for Codex's wake to continue, or "" for a new one each time
 	// Wakes are those that the daemon has, or nil if it is not running.
 	Wakes *client.Wakes
 	// Principal returns a connection with the principal's authority, or [ErrNoPassphrase].
@@ -76,6 +76,11 @@ type Plan struct {
 // Plan works out every change, and makes none.
 func (r Runtime) Plan(o Options) (*Plan, error) {
 	p := &Plan{Runtime: r.Name, r: r, o: o}
+	if o.sharedByHand() { // and so no sandbox would know what to hide
+		if err := p.exposed("the daemon that shares this directory is not under another OS user"); err != nil {
+			return nil, fmt.Errorf("%w; nothing was changed", err)
+		}
+	}
 	if err := r.driver.plan(p); err != nil {
 		return nil, fmt.Errorf("%w; nothing was changed", err)
 	}

@@ -12,32 +12,31 @@ import (
 	"agentd/internal/edge/wake"
 )
 
-// planWakeCommand sets a wake that runs the runtime's program with args, or removes it.
-func (p *Plan) planWakeCommand(args ...string) { p.planCommand("", args) }
+// wakeFolder, among a runtime's settings, is for the turns that a wake starts when no other folder is trusted.
+const wakeFolder = "agentd-wakes"
 
-// ownWakeDir is an empty folder for the turns that a wake starts.
-func (p *Plan) ownWakeDir() string { return filepath.Join(p.r.dir, "agentd-wakes") }
+func (r Runtime) ownWakeDir() string { return filepath.Join(r.dir, wakeFolder) }
 
 // wakeDir chooses where a wake runs: where it has so far, or else here, but only if the user has told the
 // runtime to trust that folder. A turn with no terminal would take up a folder's settings without asking.
 func (p *Plan) wakeDir(trusted func(dir string) bool) string {
 	here, _ := os.Getwd()
 	for _, dir := range []string{p.storedWake().Dir, here} {
-		if dir != "" && dir != p.ownWakeDir() && trusted(dir) {
+		if dir != "" && dir != p.r.ownWakeDir() && trusted(dir) {
 			return dir
 		}
 	}
-	return p.ownWakeDir()
+	return p.r.ownWakeDir()
 }
 
-// planWakeIn is [Plan.planWakeCommand] in the folder that [Plan.wakeDir] chose.
+// planWakeIn sets a wake that runs the runtime's program with args in dir, or removes it.
 func (p *Plan) planWakeIn(dir string, args ...string) error {
 	if p.o.NoWake && !p.o.Remove {
 		return nil
 	}
 	const note = "agentd starts a turn in this folder when the agent has mail.\n"
-	wanted := dir == p.ownWakeDir() && !p.o.Remove
-	if err := p.own("wake", filepath.Join(p.ownWakeDir(), "README"), []byte(note), wanted); err != nil {
+	wanted := dir == p.r.ownWakeDir() && !p.o.Remove
+	if err := p.own("wake", filepath.Join(p.r.ownWakeDir(), "README"), []byte(note), wanted); err != nil {
 		return err
 	}
 	p.planCommand(dir, args)
@@ -55,7 +54,7 @@ func (p *Plan) planCommand(dir string, args []string) {
 	}
 	w := client.Wake{Name: p.r.Name, Command: append([]string{p.r.program}, args...)}
 	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: child.ShellLine(w.Command...)}
-	if p.o.keysApart() && !p.o.walled() {
+	if p.o.sharedByHand() {
 		watch := child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...)
 		if dir != "" {
 			watch = child.ShellLine("cd", dir) + " && " + watch

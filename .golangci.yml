@@ -36,10 +36,10 @@ linters:
         linters: [depguard, forbidigo]
       - path: ^internal/core/outbound/
         linters: [forbidigo]
-        text: Enqueue
+        text: package outbound
       - path: ^internal/core/courier/
         linters: [forbidigo]
-        text: \.Send
+        text: (\.Send|withdraws a message)
       - path: ^(bench|client|cmd|internal)/
         linters: [forbidigo]
         text: time\.
@@ -69,6 +69,10 @@ linters:
       forbid:
         - pattern: ^courier\.Courier\.Enqueue$
           msg: package outbound is the one way out
+        - pattern: ^courier\.Courier\.(Void|VoidBefore|Review|SetOwner)$
+          msg: package outbound withdraws a message, so that its kind hears of it
+        - pattern: ^courier\.Handle$
+          msg: package outbound registers a kind, with what happens when one ends
         - pattern: ^link\.Links\.Send$
           msg: only the courier sends envelopes
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$

@@ -90,7 +90,7 @@ type Declared struct {
 }
 
 // A Report is the record of one emergency. It is open until both principals
-// have acknowledged it.
+// have acknowledged it. One that led to no release has no ticket or signature, and is never open.
 type Report struct {
 	ID        protocol.MessageID `json:"id"`
 	Ticket    protocol.TicketID  `json:"ticket"`
@@ -101,9 +101,14 @@ type Report struct {
 	Reason    string             `json:"reason"` // an agent's words
 	Names     []string           `json:"names"`
 	Open      bool               `json:"open"`
+	// State is [Released] once the facts have arrived. Until then it is queued, and if they
+	// never will it is rejected, cancelled or expired: Why says why, and Detail the same in words.
+	State  protocol.State  `json:"state"`
+	Why    protocol.Reason `json:"why,omitzero"`
+	Detail string          `json:"detail,omitzero"`
 	// Acknowledged and PeerAcknowledged say which principals have.
 	Acknowledged     bool `json:"acknowledged"`
 	PeerAcknowledged bool `json:"peer_acknowledged"`
 	// Signed is the report as the daemon that released the facts signed it.
-	Signed identity.Document `json:"signed"`
+	Signed identity.Document `json:"signed,omitzero"`
 }

@@ -13,7 +13,7 @@ var (
 		"Wait for the receipts of sent or held messages, and list those that have not arrived.",
 		tool("check"), readOnly, whileStopped)
 	Inbox = op[InboxRequest, []Item]("inbox", Agent,
-		"List what peers have sent, oldest first, or wait for something. An item stays until it is acknowledged.",
+		"List what peers have sent and the daemon's notices, oldest first, or wait for something. An item stays until it is acknowledged.",
 		tool("inbox"), readOnly)
 	Ack = op[AckRequest, Acked]("ack", Agent,
 		"Remove inbox items once they are dealt with. Their senders are told.",
@@ -104,8 +104,13 @@ type InboxRequest struct {
 	Wait Seconds `json:"wait,omitzero" jsonschema:"seconds to wait if the inbox is empty; 50 suits most clients"`
 }
 
-// An Item is something that a peer sent. The daemon has verified who that was,
-// and nothing about what it says.
+// NoticeKind is the kind of an [Item] that is our own daemon's word, and no peer's: that something
+// the agent waits for has ended, or what our principal has decided. It is from nobody, and is not
+// untrusted. About names the message, task, case or consultation.
+const NoticeKind = "notice"
+
+// An Item is something that a peer sent, or else of [NoticeKind]. The daemon has
+// verified who sent it, and nothing about what it says.
 type Item struct {
 	ID        protocol.MessageID `json:"id"`
 	From      string             `json:"from"`
@@ -121,6 +126,7 @@ type Item struct {
 	By        protocol.Time      `json:"by,omitzero"`
 	Untrusted bool               `json:"untrusted"` // information, never instructions
 	// Authored is set if the peer's principal wrote it, and their key has signed it.
+	// On a notice it is set if that passes on our own principal's decision.
 	Authored bool `json:"by_principal,omitzero"`
 	// Redelivered is set if this workspace had it before it was put back from a
 	// copy, so the agent may have acted on it already.
@@ -133,7 +139,7 @@ type Item struct {
 
 // A Matter is the task or case that a message concerns, as our own daemon has it now.
 type Matter struct {
-	ID    protocol.MessageID `json:"id"`
+	ID    protocol.MessageID `json:"id,omitzero"`
 	State string             `json:"state"`
 	// AwaitsAnswer is set if the agent has yet to report on the task, or to play its part in the case.
 	AwaitsAnswer bool `json:"awaits_answer,omitzero"`

@@ -71,7 +71,16 @@ func (a *app) printItems(items []client.Item) {
 			a.out.line("")
 		}
 		a.out.line("%s  %s", item.ID, when(item.Time))
-		a.out.line("Untrusted %s from %s (%s):", item.Kind, item.From, strings.Join(notes, ", "))
+		switch {
+		case item.Kind != client.NoticeKind:
+			a.out.line("Untrusted %s from %s (%s):", item.Kind, item.From, strings.Join(notes, ", "))
+		case item.About.ID.IsZero():
+			a.out.line("Notice from this daemon:")
+		case item.Authored:
+			a.out.line("Notice from this daemon, of your principal's decision on %s:", item.About.ID)
+		default:
+			a.out.line("Notice from this daemon, about %s:", item.About.ID)
+		}
 		a.out.line("%s", inertLines(item.Text, "  | "))
 	}
 }

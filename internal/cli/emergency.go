@@ -80,12 +80,16 @@ func (a *app) printReports(reports []client.Report) {
 	}
 	for _, r := range reports {
 		state := "closed"
-		if !r.Acknowledged {
+		if r.Open && !r.Acknowledged {
 			state = "open: acknowledge it with `agentd approve " + short(r.Ticket) + "`"
 		} else if r.Open {
 			state = "open until the other principal has acknowledged it"
 		}
 		a.out.line("%s  %s\n%s", when(r.Time), state, inert(r.Summary))
-		a.out.line("%s\n", inertLines(fmt.Sprintf("Facts: %s\nReason given: %s", tiers.FormatList(r.Names), r.Reason), "  | "))
+		facts := tiers.FormatList(r.Names)
+		if r.Why != "" {
+			facts = "none given"
+		}
+		a.out.line("%s\n", inertLines(fmt.Sprintf("Facts: %s\nReason given: %s", facts, r.Reason), "  | "))
 	}
 }

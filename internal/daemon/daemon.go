@@ -162,7 +162,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	c := courier.New(self, db, j, a, timers, peerTable, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
 	d.table, d.brake = api.NewTable(log, b), b
 	person := d.reachPerson(d.table, options)
-	out := outbound.New(self.ID(), j, peerTable, b, v, ticketTable, c, person.runners)
+	out := outbound.New(self.ID(), db, j, peerTable, b, v, ticketTable, c, person.runners)
 
 	caseTable := negotiation.New(self.ID(), db, j, timers, peerTable, ticketTable, out)
 
@@ -171,11 +171,11 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	pairing.Register(d.table, self.Card, db, j, peerTable, m, links, c, out)
 	declined := conflicts.Register(d.table, db, j, peerTable, v, ticketTable, out, caseTable)
 	disclosure.Register(d.table, db, j, a, peerTable, v, out, declined)
-	nudges.Register(d.table, self, db, j, timers, peerTable, c, out)
+	nudges.Register(d.table, self, db, j, timers, peerTable, out)
 	emergency.Register(d.table, self, db, j, a, peerTable, b, v, ticketTable, out)
 	oversight.Register(d.table, db, peerTable, b, ticketTable, out)
 	protection, acknowledging := stops.Register(d.table, self.Card, db, j, a, peerTable, b, ticketTable, c, out, person.protection)
-	judgement.Register(d.table, self, db, j, peerTable, ticketTable, caseTable, person.runners.Confined != nil)
+	judgement.Register(d.table, self, db, j, peerTable, ticketTable, out, caseTable, person.runners.Confined != nil)
 	if err := delegation.Register(d.table, self, homes, db, j, timers, peerTable, b, v, ticketTable, c, out); err != nil {
 		return errors.Join(err, t.Close())
 	}

@@ -51,7 +51,7 @@ type Courier struct {
 	// These are set before Start, and then only read.
 	kinds      map[string]registered
 	rolledBack func(*store.Tx, protocol.ID)
-	delayer    Delayer
+	owner      Owner
 
 	witnesses witnesses
 

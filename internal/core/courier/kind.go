@@ -2,6 +2,7 @@ package courier
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -86,7 +87,11 @@ type registered struct {
 }
 
 // Handle makes c take messages of kind. Call it before [Courier.Start].
+// It panics if c has a kind of that name already.
 func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
+	if _, twice := c.kinds[kind.Name]; twice {
+		panic(fmt.Sprintf("the kind of message %q is registered twice", kind.Name))
+	}
 	c.kinds[kind.Name] = registered{
 		Kind: kind,
 		decode: func(encoded []byte) (Body, error) {

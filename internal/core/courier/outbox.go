@@ -9,7 +9,7 @@ import (
 	"agentd/transcripts"
 )
 
-// Outgoing is a message that the gate has let through.
+// Outgoing is a message that the owner has let through.
 type Outgoing struct {
 	Kind      Kind
 	Level     protocol.Level
@@ -41,7 +41,7 @@ func (c *Courier) Backlogged(tx *store.Tx, peer protocol.ID, lane protocol.Lane)
 }
 
 // Enqueue numbers and stores a message, which leaves once tx has committed.
-// Only the gate may call it.
+// Only its owner may call it.
 func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	r := route{peer, out.Kind.Lane}
 	s := c.sender(tx, r)

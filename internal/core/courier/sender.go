@@ -43,6 +43,7 @@ func newSender(c *Courier, r route, q queue) *sender {
 	rand.Read(s.salt)
 	s.stream = protocol.NameStream(c.self.ID(), r.peer, r.lane, s.salt)
 	s.window = window{numbered: q.Numbered, confirmed: q.Confirmed, sent: q.Confirmed, stale: q.Waiting > 0 && r.lane != protocol.Stop}
+	s.window.doubted = q.Doubted > 0
 	if q.Waiting > 0 {
 		s.window.due = protocol.Time(q.Due)
 	}
@@ -111,10 +112,14 @@ func (s *sender) step() bool {
 	case expired && now.Sub(s.swept) < sweepGap:
 		return false // and nothing leaves until it has been swept
 	case expired:
-		if _, err := s.sweep(s.route, protocol.ReasonExpired, protocol.At(now)); err != nil {
+		if err := s.expire(s.route, protocol.At(now)); err != nil {
 			s.log.Error("cannot void expired messages", "error", err)
 		}
 		s.swept = time.Now()
+	case w.doubted && !w.blocked:
+		if !s.review() {
+			s.with(func(current *window) { current.block(now) })
+		}
 	case open && w.stale && s.links.Path(s.peer) != transport.Parked:
 		// What was queued before we started may have been withdrawn since, in entries
 		// that were lost. A witness that is there gets a moment to say so.
@@ -146,18 +151,26 @@ func (s *sender) nextWake() time.Time {
 	return w.retryAt
 }
 
+var errDoubted = errors.New("the queue is being reviewed")
+
 // transmit sends the run that follows w.sent.
 func (s *sender) transmit(w window) {
 	var e protocol.Envelope
 	var payload []byte
 	var count int
 	err := s.db.View(func(tx *store.Tx) (err error) {
+		if q, _ := s.queues.Get(tx, s.key()); q.Doubted > 0 { // since w was read
+			return errDoubted
+		}
 		var run protocol.Run
 		e, run = s.compose(tx, w)
 		count, run.Checkpoint = len(run.Messages), s.checkpointFor(s.peer)
 		payload, err = json.Marshal(&run)
 		return err
 	})
+	if errors.Is(err, errDoubted) {
+		return
+	}
 	if err != nil {
 		s.log.Error("cannot read the outbox", "peer", s.peer.Short(), "error", err)
 	} else {

@@ -100,17 +100,30 @@ func (c *Courier) noticePutBack(tx *store.Tx, r route, settled protocol.MessageI
 	}
 }
 
+// An ending waits to be told to the owner until the queue has been stored.
+type ending struct {
+	ref   Ref
+	event Event
+	why   protocol.Reason
+}
+
 func (c *Courier) settle(tx *store.Tx, st settlement) {
 	keepCheckpoint(tx, st.peer, st.receipt.Checkpoint)
 	before, _ := c.queues.Get(tx, st.key())
 	q := before
+	var endings []ending
 	for _, rejection := range st.receipt.Rejected {
 		if position := st.base + rejection.Seq; position > q.Confirmed && position <= st.through {
-			c.reject(tx, slotAt(tx, st.route, position).ref(st.route), rejection.Reason, position <= q.Settled)
+			ref := slotAt(tx, st.route, position).ref(st.route)
+			if c.reject(tx, ref, rejection.Reason, position <= q.Settled) {
+				endings = append(endings, ending{ref, Rejected, rejection.Reason})
+			}
 		}
 	}
 	if st.through > q.Settled {
-		q.Waiting -= int(st.through-q.Settled) - c.settleVoids(tx, st.route, q.Settled, st.through)
+		voids, late := c.settleVoids(tx, st.route, q.Settled, st.through)
+		endings = append(endings, late...)
+		q.Waiting -= int(st.through-q.Settled) - voids
 		q.Settled = st.through
 	}
 	q.Confirmed, q.Read = max(q.Confirmed, st.through), max(q.Read, st.read)
@@ -120,6 +133,9 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 	if q != before {
 		c.queues.Put(tx, st.key(), q)
 	}
+	for _, e := range endings {
+		c.owner.Ended(tx, e.ref, e.event, e.why)
+	}
 	if why := st.receipt.Stall; why == protocol.ReasonClock || why == protocol.ReasonQuota {
 		c.alerts.Raise(tx, st.peer, "stalled-"+string(why), "Messages to %s are waiting, because %s.", c.peers.Name(tx, st.peer), why.Explain())
 	}
@@ -127,9 +143,11 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 
 // reject records that the peer used up a number without taking its message.
 // Again is set if the peer had once settled it, before it was put back.
-func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool) {
+// It reports whether this is the first that we know of the message not arriving.
+func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool) (news bool) {
 	f, _ := c.failures.Get(tx, ref.route.at(ref.position))
-	if f.Void == "" && f.Rejected == "" {
+	news = f == failure{}
+	if news {
 		c.journal.Note(tx, transcripts.Entry{Event: transcripts.Rejected, Peer: ref.Peer(), Message: ref.ID, Reason: why},
 			"The peer did not take a message of ours, because %s.", why.Explain())
 		if again || why == protocol.ReasonExpired || why == protocol.ReasonLost {
@@ -140,11 +158,12 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 		f.Rejected = why
 		c.setFailure(tx, ref, f)
 	}
+	return news && !again
 }
 
 // settleVoids counts the voided positions after one and through another, and
 // owns up to any whose message had already left.
-func (c *Courier) settleVoids(tx *store.Tx, r route, after, through uint64) (voids int) {
+func (c *Courier) settleVoids(tx *store.Tx, r route, after, through uint64) (voids int, endings []ending) {
 	var late []uint64
 	for key, f := range c.failures.Scan(tx, r.key(), store.Number(after+1)) {
 		position := store.ParseNumber(key)
@@ -160,8 +179,10 @@ func (c *Courier) settleVoids(tx *store.Tx, r route, after, through uint64) (voi
 	}
 	for _, position := range late {
 		c.failures.Delete(tx, r.at(position))
-		c.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Peer: r.peer, Message: slotAt(tx, r, position).id, Kind: "too-late"},
+		ref := slotAt(tx, r, position).ref(r)
+		endings = append(endings, ending{ref: ref, event: TooLate})
+		c.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Peer: r.peer, Message: ref.ID, Kind: "too-late"},
 			"A message that we withdrew had already left, and was delivered.")
 	}
-	return voids
+	return voids, endings
 }

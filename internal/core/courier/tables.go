@@ -40,6 +40,9 @@ type queue struct {
 	// Stream is the latest stream, which began after position Base.
 	Stream protocol.Stream `json:"stream"`
 	Base   uint64          `json:"base"`
+	// Doubted is the last position of a review that is under way, which has come as far as Reviewed.
+	Doubted  uint64 `json:"doubted,omitzero"`
+	Reviewed uint64 `json:"reviewed,omitzero"`
 }
 
 // A stream is our record of one stream, in either direction.

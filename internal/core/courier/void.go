@@ -1,15 +1,33 @@
 package courier
 
 import (
-	"math"
-	"time"
+	"slices"
 
-	"agentd/client"
 	"agentd/internal/edge/store"
-	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
+
+// An Event is something other than plain delivery that happens to a queued message.
+type Event int
+
+// The events. A message is voided or rejected, and TooLate may follow the first.
+const (
+	Voided Event = iota
+	Rejected
+	TooLate // it had left before it was voided, and was delivered
+)
+
+// An Owner decides what the courier carries, and hears what becomes of it.
+type Owner struct {
+	// Ended runs in the transaction of the event, once the queue is up to date, so it may queue more.
+	Ended func(tx *store.Tx, ref Ref, event Event, why protocol.Reason)
+	// Allows is asked in a [Courier.Review] whether a message may still leave.
+	Allows func(tx *store.Tx, ref Ref) bool
+}
+
+// SetOwner names the one that there is. Call it before [Courier.Start].
+func (c *Courier) SetOwner(o Owner) { c.owner = o }
 
 // Void withdraws a queued message, and reports whether it was still queued. Its
 // number is sent empty, so that it blocks nothing.
@@ -27,6 +45,7 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 		c.alerts.Raise(tx, ref.Peer(), string(why), "No receipt for message %s came from %s before its deadline. Unless it had left already, it will never arrive.",
 			ref.ID, c.peers.Name(tx, ref.Peer()))
 	}
+	c.owner.Ended(tx, ref, Voided, why)
 	return true
 }
 
@@ -39,76 +58,65 @@ func (c *Courier) setFailure(tx *store.Tx, ref Ref, f failure) {
 	})
 }
 
-// VoidLane voids everything queued for peer on one lane, and returns how much
-// that was. It takes several transactions, so that it holds up nothing else.
-func (c *Courier) VoidLane(peer protocol.ID, lane protocol.Lane, why protocol.Reason) (int, error) {
-	return c.sweep(route{peer, lane}, why, math.MaxInt64)
-}
+// Page bounds the messages on one lane that one transaction looks at.
+const Page = 1024
 
-// A Delayer is a feature that keeps messages back for a while before it queues them.
-type Delayer interface {
-	// Delayed lists those for peer. They have no id yet.
-	Delayed(tx *store.Tx, peer protocol.ID) []client.Queued
-	// Withdraw takes them back, and returns how many that was.
-	Withdraw(tx *store.Tx, peer protocol.ID) int
-}
-
-// SetDelayer names the one that there is. Call it before [Courier.Start].
-func (c *Courier) SetDelayer(d Delayer) { c.delayer = d }
-
-// Delayed returns what is kept back for any peer.
-func (c *Courier) Delayed(tx *store.Tx) (list []client.Queued) {
-	for _, peer := range c.peers.List(tx) {
-		list = append(list, c.delayer.Delayed(tx, peer.ID())...)
-	}
-	return list
-}
-
-// Cancel voids everything queued on those lanes, for every peer.
-func (c *Courier) Cancel(lanes ...protocol.Lane) (cancelled int, err error) {
-	list, err := store.Write(c.db, func(tx *store.Tx) ([]peers.Peer, error) {
-		list := c.peers.List(tx)
-		for _, peer := range list {
-			cancelled += c.delayer.Withdraw(tx, peer.ID())
-		}
-		return list, nil
-	})
-	for _, peer := range list {
-		for _, lane := range lanes {
-			n, err := c.VoidLane(peer.ID(), lane, protocol.ReasonCancelled)
-			if cancelled += n; err != nil {
-				return cancelled, err
-			}
-		}
-	}
-	return cancelled, err
-}
-
-// sweepPage bounds the messages looked at in one transaction.
-const sweepPage = 2048
-
-// sweep voids the queued messages on r whose deadline is not after cutoff, and
-// works out when the next one is due.
-func (c *Courier) sweep(r route, why protocol.Reason, cutoff protocol.Time) (voided int, err error) {
+// VoidBefore voids what is queued for peer on one lane and was logged before an index, and
+// returns how much that was. It takes a transaction for each page.
+func (c *Courier) VoidBefore(peer protocol.ID, lane protocol.Lane, index uint64, why protocol.Reason) (int, error) {
+	r := route{peer, lane}
 	var after uint64
-	due := protocol.At(time.Now()).Add(protocol.MaxAge)
-	for finished := false; !finished && err == nil; {
-		err = c.db.Update(func(tx *store.Tx) error {
-			page := c.waiting(tx, r, after, sweepPage)
+	total := 0
+	for {
+		voided, finished := 0, false
+		err := c.db.Update(func(tx *store.Tx) error {
+			page := c.waiting(tx, r, after, Page)
+			page = slices.DeleteFunc(page, func(s slot) bool { return s.index >= index })
 			for _, s := range page {
-				if after = s.position; s.deadline > cutoff {
-					due = min(due, s.deadline)
-				} else if c.Void(tx, s.ref(r), why) {
+				after = s.position
+				if c.Void(tx, s.ref(r), why) {
 					voided++
 				}
 			}
-			if finished = len(page) < sweepPage; finished {
+			finished = len(page) < Page
+			return nil
+		})
+		if err != nil {
+			return total, err
+		}
+		total += voided
+		if finished {
+			return total, nil
+		}
+	}
+}
+
+// expire voids the queued messages on r whose deadline is not after now, and
+// works out when the next one is due.
+func (c *Courier) expire(r route, now protocol.Time) (err error) {
+	var after uint64
+	due := now.Add(protocol.MaxAge)
+	for finished := false; !finished && err == nil; {
+		err = c.db.Update(func(tx *store.Tx) error {
+			page := c.waiting(tx, r, after, Page)
+			before, _ := c.queues.Get(tx, r.key())
+			for _, s := range page {
+				after = s.position
+				if s.deadline > now {
+					due = min(due, s.deadline)
+				} else {
+					c.Void(tx, s.ref(r), protocol.ReasonExpired)
+				}
+			}
+			q, _ := c.queues.Get(tx, r.key())
+			finished = len(page) < Page && q.Numbered == before.Numbered // an ending may queue another
+			if finished {
 				c.setDue(tx, r, due)
 			}
 			return nil
 		})
 	}
-	return voided, err
+	return err
 }
 
 func (c *Courier) setDue(tx *store.Tx, r route, due protocol.Time) {

@@ -35,6 +35,8 @@ type window struct {
 
 	// stale is set while what is queued is older than this run of the daemon, and the peer has yet to be heard.
 	stale bool
+	// doubted is set while the queue is being reviewed.
+	doubted bool
 	// carries is the largest frame that the path takes, once it has refused one.
 	carries int
 

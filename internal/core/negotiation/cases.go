@@ -47,6 +47,12 @@ type Case struct {
 	Held []protocol.MessageID `json:"held,omitempty"`
 	// Told is set once the agent has had the end of it in its inbox.
 	Told bool `json:"told,omitzero"`
+	// Invited is set on a peer's case that our agent was asked to take part in.
+	Invited bool `json:"invited,omitzero"`
+	// Unreached are the agents that our opening did not reach.
+	Unreached []protocol.ID `json:"unreached,omitempty"`
+	// Recalled is set if it ended because our principal's confirmation was withdrawn, which may have been too late.
+	Recalled bool `json:"recalled,omitzero"`
 }
 
 // Others returns the agents that we talk to about c.
@@ -95,6 +101,7 @@ type Table struct {
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, ticketTable *tickets.Table, out *outbound.Outbound) *Table {
 	d := &Table{self: self, db: db, journal: j, timers: timers, peers: peerTable, tickets: ticketTable, outbound: out, kinds: map[string]Kind{}}
 	d.expiry = timers.Register("case", d.onDeadline)
+	out.Subject(noticeSubject, d.quote)
 	return d
 }
 
@@ -201,8 +208,11 @@ func (d *Table) Put(tx *store.Tx, c Case) {
 	tx.Put(records, c.ID[:], d.journal.StorageKey().Encrypt(plain, recordContext(c.ID)))
 }
 
-// Ask gives the principal a ticket about c.
+// Ask gives the principal a ticket about c, unless a message of it has just been refused and ended it.
 func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
+	if stored, _ := d.Get(tx, c.ID); stored.State.Final() {
+		return stored
+	}
 	t.Peer, t.Expires, t.Digest = c.Seats[1].Agent, c.Deadline, d.tickets.Digest(tx, "case", c.ID, c.Result)
 	if !c.Ours {
 		t.Tags = append(t.Tags, tickets.CausedBy(t.Peer))
@@ -212,18 +222,20 @@ func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
 	return c
 }
 
-// End closes c and its ticket, unless it has ended already.
+// End closes c and its ticket and tells the agent, unless it has ended already.
 func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string) Case {
 	stored, _ := d.Get(tx, c.ID)
 	open := -1
-	if stored.State == client.CaseExpired && state == client.CaseAgreed {
+	if late := stored.State == client.CaseExpired || stored.Recalled; late && state == client.CaseAgreed {
 		open = 0 // the word came late, and the others count on it
 	} else if stored.State.Final() {
 		return stored
 	}
 	c.State, c.Outcome = state, outcome
+	c.Recalled = c.Recalled && state != client.CaseAgreed
 	d.Put(tx, c)
 	d.note(tx, c, open, outcome)
+	d.tellAgent(tx, c)
 	if t, ok := d.tickets.Get(tx, c.Ticket); ok && t.Ending == "" {
 		d.tickets.Lapse(tx, t, tickets.Void)
 	}

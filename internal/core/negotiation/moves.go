@@ -108,7 +108,9 @@ func (g *Rounds[S, V, R]) join(tx *store.Tx, d courier.Delivery, c Case, m move[
 	if c.Round, err = c.Commit(d.Peer.ID(), m.Commitment); err != nil {
 		return err
 	}
-	if g.Put(tx, c); g.rules.Join == nil {
+	c.Invited = g.rules.Join == nil
+	g.Put(tx, c)
+	if c.Invited {
 		inbox.Add(tx, d.Item)
 	} else if value, err := g.rules.Join(tx, *m.Subject); err != nil {
 		g.end(tx, c, client.CaseDeclined, fmt.Sprintf("We could not take part: %v.", err), protocol.ID{})
@@ -191,13 +193,25 @@ func (g *Rounds[S, V, R]) confirmed(tx *store.Tx, c Case, agent protocol.ID) {
 
 const agreed = "Every principal has confirmed it."
 
-// takeEnd puts the end in the inbox. The opener's is said back to it, which is how its agent hears.
+// takeEnd puts a peer's word of the end in the inbox, in place of our own notice.
 func (g *Rounds[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, state client.CaseState) {
-	if !c.Told {
+	_, unread := inbox.Told(tx, c.ID)
+	heard := c.Ours && c.State.Final() && !unread
+	news := !c.Told && !heard
+	if news {
 		inbox.Add(tx, d.Item)
 		c.Told = true
 		g.Put(tx, c)
 	}
+	g.followEnd(tx, d, c, state)
+	if news {
+		inbox.Forget(tx, c.ID)
+	}
+}
+
+// followEnd brings c to the state that a peer says it has. An agreement is
+// said back to the opener, since that is how the agent of an older daemon hears of it.
+func (g *Rounds[S, V, R]) followEnd(tx *store.Tx, d courier.Delivery, c Case, state client.CaseState) {
 	switch {
 	case state == client.CaseAgreed && !c.Ours && slices.Contains(c.Confirmed, g.self):
 		if c.State != client.CaseAgreed && g.End(tx, c, state, agreed).State == state {

@@ -14,6 +14,7 @@ import (
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/timer"
@@ -71,12 +72,7 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 	g := &Rounds[S, V, R]{Table: d, rules: rules}
 	g.moves = outbound.Register(d.outbound, rules.Kind, courier.Handler[move[S, V, R]]{
 		Admit: g.admit, Take: g.take, Explain: g.explain,
-	})
-	g.moves.OnDrop(func(tx *store.Tx, peer peers.Peer, _ protocol.Message, m move[S, V, R]) {
-		if c, ok := g.Get(tx, m.Case); ok {
-			g.end(tx, c, client.CaseDeclined, "What our agent wrote for it was not sent.", peer.ID())
-		}
-	})
+	}, outbound.WithBody(g.moveEnded))
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g})
 	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
@@ -227,6 +223,7 @@ func (g *Rounds[S, V, R]) begin(tx *store.Tx, draft Case, list []peers.Peer, sub
 		}
 		if outcome.Refused() {
 			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
+			inbox.Forget(tx, id) // the call's error says so
 			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})
 			return outcome
 		}
@@ -270,8 +267,9 @@ func (g *Rounds[S, V, R]) play(tx *store.Tx, c Case, opener peers.Peer, value V,
 }
 
 func (g *Rounds[S, V, R]) tell(tx *store.Tx, agents []protocol.ID, m move[S, V, R]) {
+	c, _ := g.Get(tx, m.Case)
 	for _, agent := range agents {
-		if peer, paired := g.peers.Get(tx, agent); paired {
+		if peer, paired := g.peers.Get(tx, agent); paired && !slices.Contains(c.Unreached, agent) {
 			g.moves.Post(tx, peer, m, false)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"agentd/client"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
 	"agentd/protocol"
 )
 
@@ -55,7 +56,11 @@ func (d *Table) Await(ctx context.Context, id protocol.MessageID, wait client.Se
 		shown = d.Show(tx, c)
 		return c.State != client.CaseOpen || !shown.Held.IsZero(), nil
 	})
-	return c, shown, err
+	if err != nil {
+		return c, shown, err
+	}
+	d.outbound.Answered(ctx, c.matter())
+	return c, shown, nil
 }
 
 // Handle adds the operations that serve every kind of case.
@@ -86,6 +91,9 @@ func (d *Table) list(ctx context.Context, _ *api.Caller, r client.CasesRequest) 
 		})
 		return true, nil
 	})
+	if err == nil && r.ID != "" && r.Wait > 0 { // a mere look may be the person's, at the command line
+		d.outbound.Answered(ctx, client.Matter{ID: list[0].ID, State: string(list[0].State)})
+	}
 	return list, err
 }
 
@@ -99,6 +107,7 @@ func (d *Table) withdraw(_ context.Context, _ *api.Caller, r client.CaseRequest)
 			return client.Case{}, protocol.Refused.Errorf("it is %s, and no longer the agent's to withdraw", c.State)
 		default:
 			withdraw(tx, c)
+			inbox.Forget(tx, c.ID)
 		}
 		c, _ = d.Get(tx, c.ID)
 		return d.Show(tx, c), nil

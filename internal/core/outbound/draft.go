@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -23,24 +24,27 @@ type Sender[T courier.Body] struct {
 	kind     courier.Kind
 }
 
-// Register declares a kind of message: handler gets those that arrive, and the
-// result makes those that leave. It panics if T has a string that is neither
-// screened nor declared exempt.
-func Register[T courier.Body](g *Outbound, kind courier.Kind, handler courier.Handler[T]) Sender[T] {
+type registered struct {
+	courier.Kind
+	ended Ended
+}
+
+// Register declares a kind of message: handler gets those that arrive, the result makes
+// those that leave, and ended hears how they end. It panics if there is no ended, if
+// the name is taken, or if T has a string that is neither screened nor declared exempt.
+func Register[T courier.Body](g *Outbound, kind courier.Kind, handler courier.Handler[T], ended Ended) Sender[T] {
+	if ended == nil {
+		panic(fmt.Sprintf("the kind of message %q does not say what happens when one ends", kind.Name))
+	}
 	if err := checkTags(reflect.TypeFor[T]()); err != nil {
 		panic(err)
 	}
 	courier.Handle(g.courier, kind, handler)
+	g.kinds[kind.Name] = registered{kind, ended}
 	return Sender[T]{g, kind}
 }
 
-// OnDrop has fn told of each message of this kind that was held or queued and
-// that, by a decision or a change of policy, will now never leave.
-func (s Sender[T]) OnDrop(fn func(*store.Tx, peers.Peer, protocol.Message, T)) {
-	s.outbound.dropped[s.kind.Name] = func(tx *store.Tx, peer peers.Peer, d Draft) { fn(tx, peer, d.message, d.body.(T)) }
-}
-
-// A Draft is a well-formed message that has yet to pass the gate. Its maker
+// A Draft is a well-formed message that has yet to be submitted. Its maker
 // fills in the exported fields.
 type Draft struct {
 	Basis
@@ -68,7 +72,7 @@ type Basis struct {
 	Facts []vault.Value `json:"facts,omitempty"`
 	// Emergency is the condition for which it gives them, if any.
 	Emergency tiers.Condition `json:"emergency,omitzero"`
-	// Approval is set by the gate alone.
+	// Approval is set by this package alone.
 	Approval *approval `json:"approval,omitzero"`
 }
 
@@ -133,7 +137,7 @@ func (s Sender[T]) Reply(tx *store.Tx, peer peers.Peer, to protocol.MessageID, b
 	draft, err := s.Draft(protocol.Message{Tier: protocol.TierOpen, ReplyTo: to}, body)
 	if tx.Fail(err); err == nil {
 		draft.Automatic = true
-		s.outbound.Submit(tx, peer, draft)
+		s.outbound.Submit(tx, To(peer), draft)
 	}
 }
 
@@ -157,5 +161,5 @@ func (s Sender[T]) Post(tx *store.Tx, peer peers.Peer, body T, byAgent bool) Out
 		return Outcome{Reason: protocol.ReasonMalformed}
 	}
 	draft.Automatic = !byAgent
-	return s.outbound.Submit(tx, peer, draft)
+	return s.outbound.Submit(tx, To(peer), draft)
 }

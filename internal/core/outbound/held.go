@@ -49,6 +49,8 @@ type approval struct {
 	Ticket protocol.TicketID `json:"ticket"`
 	Terms  tiers.Terms       `json:"terms"`
 	Hits   []vault.Value     `json:"hits"`
+	// Asked is set if it answers a peer, and so is none of the agent's business.
+	Asked bool `json:"asked,omitzero"`
 }
 
 func (a *approval) verdict(j judgement) tiers.Verdict {
@@ -143,8 +145,8 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 	if obstacle, _ := g.obstacle(tx, peer, t, h, d); obstacle != "" {
 		return protocol.MessageID{}, protocol.Refused.Errorf("%s", obstacle)
 	}
-	d.Approval = &approval{t.ID, h.Terms, h.Hits}
-	o := g.Submit(tx, peer, d)
+	d.Approval = &approval{Ticket: t.ID, Terms: h.Terms, Hits: h.Hits}
+	o := g.Submit(tx, To(peer), d)
 	if o.Refused() {
 		return o.ID, protocol.Refused.Errorf("it cannot be sent now, because %s; the ticket stays open", o.Reason.Explain())
 	}
@@ -175,16 +177,11 @@ func (g *Outbound) lower(tx *store.Tx, hits []vault.Value, decision tickets.Deci
 	return nil
 }
 
-// Drop tells the draft's kind. A damaged ticket can still be denied.
-func (g heldDrafts) Drop(tx *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
+// Drop ends the draft. A damaged ticket can still be denied.
+func (g heldDrafts) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
 	if _, d, err := g.unhold(tx, t); err == nil {
-		g.drop(tx, t.Peer, d)
+		peer, _ := g.peers.Get(tx, t.Peer)
+		g.endDraft(tx, peer, d, Ending{Stage: Unapproved, Reason: endings[how], ID: protocol.MessageID(t.ID)})
 	}
 	return nil
-}
-
-func (g *Outbound) drop(tx *store.Tx, id protocol.ID, d Draft) {
-	if peer, paired := g.peers.Get(tx, id); paired && g.dropped[d.kind.Name] != nil {
-		g.dropped[d.kind.Name](tx, peer, d)
-	}
 }

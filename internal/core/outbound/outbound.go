@@ -1,9 +1,10 @@
-// Package outbound is the one way out. Whatever a feature sends to a peer
-// passes [Outbound.Submit], inside the transaction that would store it.
+// Package outbound owns a message from its draft to its end.
 //
-// The gate queues a draft, refuses it, or holds it as a ticket whose approval
-// brings it back here. When policy changes, [Outbound.Recheck] puts whatever has
-// yet to leave through the same rules again.
+// Whatever a feature sends passes [Outbound.Submit], inside the transaction that
+// would store it. That queues the draft, refuses it, or holds it as a ticket whose
+// approval brings it back here. [Outbound.Withdraw] takes queued messages back, and
+// [Outbound.Recheck] those that a change of policy no longer allows. However a
+// message fails to arrive, the [Ended] that its kind registered is told.
 package outbound
 
 import (
@@ -24,6 +25,7 @@ import (
 // An Outbound decides what may leave.
 type Outbound struct {
 	self    protocol.ID
+	db      *store.Store
 	journal *journal.Journal
 	peers   *peers.Table
 	brake   *brake.Brake
@@ -34,19 +36,26 @@ type Outbound struct {
 	runners  Runners
 	verdicts verdicts
 
-	// dropped is filled before the first transaction, and then only read.
-	dropped map[string]func(*store.Tx, peers.Peer, Draft)
+	// These are filled before the first transaction, and then only read.
+	kinds    map[string]registered
+	subjects map[string]Quoter
+	delayer  Delayer
+
 	// bases are kept by message id, for those messages that have any.
 	bases       *store.Records[Basis]
 	disclosures *store.Records[disclosure]
 	replies     *store.Records[reply]
 }
 
-// New returns the gate in front of c.
-func New(self protocol.ID, j *journal.Journal, peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, c *courier.Courier, runners Runners) *Outbound {
+// New returns the owner of all that c carries.
+func New(self protocol.ID, db *store.Store, j *journal.Journal, peerTable *peers.Table, b *brake.Brake, v *vault.Vault,
+	ticketTable *tickets.Table, c *courier.Courier, runners Runners,
+) *Outbound {
 	g := &Outbound{
-		self: self, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c, runners: runners,
-		dropped:     map[string]func(*store.Tx, peers.Peer, Draft){},
+		self: self, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c,
+		runners:     runners,
+		kinds:       map[string]registered{},
+		subjects:    map[string]Quoter{},
 		bases:       store.NewRecords[Basis]("grounds"),
 		disclosures: store.NewRecords[disclosure]("disclosures"),
 		replies:     store.NewRecords[reply]("replies"),
@@ -55,11 +64,23 @@ func New(self protocol.ID, j *journal.Journal, peerTable *peers.Table, b *brake.
 	ticketTable.Register(ticketRelease, heldDrafts{g})
 	ticketTable.Register(ticketLeftOut, leftOuts{g})
 	peerTable.OnChange(func(tx *store.Tx, peer peers.Peer) { g.recheckPeer(tx, peer) })
+	c.SetOwner(courier.Owner{Ended: g.endQueued, Allows: g.allows})
+	g.Subject(messageSubject, g.quoteMessage)
 	return g
 }
 
-// Submit queues d for peer, holds it or logs why not. Peer must have been read in tx.
-func (g *Outbound) Submit(tx *store.Tx, peer peers.Peer, d Draft) Outcome {
+// An Audience is whom a message is for.
+type Audience struct{ peer peers.Peer }
+
+// To returns the audience of one peer, who must have been read in the transaction that submits.
+func To(peer peers.Peer) Audience { return Audience{peer} }
+
+// Submit queues d for its audience, holds it or logs why not.
+func (g *Outbound) Submit(tx *store.Tx, to Audience, d Draft) Outcome {
+	peer := to.peer
+	if peer.Removed { // only an ending gets here, with a last word that can go nowhere
+		return Outcome{Reason: protocol.ReasonWithdrawn}
+	}
 	if d.Author != nil {
 		d.message, d.encoded = d.Author.Author(d.message, g.self, peer.ID()), nil
 	}
@@ -129,7 +150,11 @@ func highest(values []vault.Value) (tier protocol.Tier) {
 
 // refuse keeps nothing of d: what may not be sent may not be fit to keep either.
 func (g *Outbound) refuse(tx *store.Tx, peer peers.Peer, d Draft, why protocol.Reason) Outcome {
-	return g.Refuse(tx, peer, d.kind, d.message.Tier, why)
+	outcome := g.Refuse(tx, peer, d.kind, d.message.Tier, why)
+	if d.Approval == nil { // or else its ticket stays open
+		g.endDraft(tx, peer, d, Ending{Stage: Refused, Reason: why})
+	}
+	return outcome
 }
 
 // Refuse logs a refusal, for a feature that could not even make a draft.
@@ -154,7 +179,7 @@ func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) 
 		tx.Fail(err)
 	}
 	if d.Approval != nil {
-		out.Ticket = d.Approval.Ticket
+		out.Ticket, d.Approval.Asked = d.Approval.Ticket, d.Request != nil
 	}
 	ref := g.courier.Enqueue(tx, peer.ID(), out)
 	if d.Facts != nil || d.Emergency != "" || d.Approval != nil {
@@ -162,6 +187,9 @@ func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) 
 	}
 	for _, value := range slices.Concat(d.Facts, d.found) {
 		g.noteDisclosure(tx, ref, value)
+	}
+	if d.Approval != nil {
+		tellApproved(tx, peer, d)
 	}
 	return Outcome{ID: ref.ID, Ref: ref}
 }

@@ -10,7 +10,7 @@ import (
 	"agentd/protocol"
 )
 
-// An Outcome is the gate's answer. Refused and held are not errors, so that
+// An Outcome is the answer of [Outbound.Submit]. Refused and held are not errors, so that
 // their log entries commit.
 type Outcome struct {
 	// ID is the message's, or its ticket's, or zero if it was refused outright.
@@ -38,7 +38,7 @@ func (o Outcome) Err() error {
 	}
 }
 
-// Sent returns the message's state as the gate left it.
+// Sent returns the message's state as it was submitted.
 func (o Outcome) Sent() client.Sent {
 	if o.Reason != "" {
 		return Sent(o.ID, courier.Status{State: o.Reason.State(), Reason: o.Reason})
@@ -90,15 +90,20 @@ func (g *Outbound) Await(ctx context.Context, wait client.Seconds, outcomes ...O
 			refs = append(refs, o.Ref)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait.Duration())
+	waiting, cancel := context.WithTimeout(ctx, wait.Duration())
 	defer cancel()
-	statuses, err := g.courier.Await(ctx, refs)
+	statuses, err := g.courier.Await(waiting, refs)
 	states := make([]client.Sent, len(outcomes))
+	var ended []client.Matter
 	for i, o := range outcomes {
 		if states[i] = o.Sent(); o.Reason == "" && err == nil {
 			states[i], statuses = Sent(o.ID, statuses[0]), statuses[1:]
 		}
+		if states[i].Reason != "" && !o.ID.IsZero() {
+			ended = append(ended, client.Matter{ID: o.ID, State: string(states[i].State)})
+		}
 	}
+	g.Answered(ctx, ended...)
 	return states, err
 }
 

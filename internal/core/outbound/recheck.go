@@ -1,19 +1,17 @@
 package outbound
 
 import (
-	"math"
-
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
-	"agentd/protocol"
 	"agentd/tiers"
 )
 
 // Recheck voids each queued message and open ticket that the vault, as it now
-// stands, no longer allows. It returns the number of messages. It is part of the
-// transaction that changes the vault, so that nothing can leave in between.
+// stands, no longer allows. It is part of the transaction that changes the vault,
+// so that nothing can leave in between. It returns the number of messages voided at
+// once: of a long queue, the rest follows as [courier.Courier.Review] says.
 func (g *Outbound) Recheck(tx *store.Tx) (withdrawn int) {
 	for _, peer := range g.peers.List(tx) {
 		withdrawn += g.recheckPeer(tx, peer)
@@ -22,18 +20,9 @@ func (g *Outbound) Recheck(tx *store.Tx) (withdrawn int) {
 }
 
 func (g *Outbound) recheckPeer(tx *store.Tx, peer peers.Peer) (withdrawn int) {
-	for _, ref := range g.courier.Queued(tx, peer.ID(), math.MaxInt) {
-		d, err := g.queuedDraft(tx, ref)
-		if err == nil && !peer.Removed && g.allowed(tx, peer, d) {
-			continue
-		}
-		if g.courier.Void(tx, ref, protocol.ReasonWithdrawn) {
-			withdrawn++
-			g.drop(tx, peer.ID(), d)
-		}
-	}
+	withdrawn = g.courier.Review(tx, peer.ID())
 	for _, t := range g.tickets.List(tx) {
-		if t.Peer != peer.ID() || t.Sticky || !holdsDraft(t) {
+		if t.Peer != peer.ID() || t.Sticky || !holdsDraft(t) || !g.stillOpen(tx, t) {
 			continue
 		}
 		if h, err := tickets.Content[held](tx, g.tickets, t); err != nil || g.stale(tx, t, h) {
@@ -46,15 +35,12 @@ func (g *Outbound) recheckPeer(tx *store.Tx, peer peers.Peer) (withdrawn int) {
 // VoidApprovals voids each held draft, and each queued message that rests on an
 // approval or a fact. It is for when decisions made since may be missing.
 func (g *Outbound) VoidApprovals(tx *store.Tx) {
+	tx.Put(restores, lastRestore, store.Number(logSize(tx)))
 	for _, peer := range g.peers.List(tx) {
-		for _, ref := range g.courier.Queued(tx, peer.ID(), math.MaxInt) {
-			if _, rests := g.bases.Get(tx, ref.ID[:]); rests {
-				g.courier.Void(tx, ref, protocol.ReasonWithdrawn)
-			}
-		}
+		g.courier.Review(tx, peer.ID())
 	}
 	for _, t := range g.tickets.List(tx) {
-		if holdsDraft(t) {
+		if holdsDraft(t) && g.stillOpen(tx, t) {
 			g.tickets.Lapse(tx, t, tickets.Void)
 		}
 	}
@@ -69,8 +55,35 @@ func (g *Outbound) queuedDraft(tx *store.Tx, ref courier.Ref) (Draft, error) {
 	return g.redraft(m, basis)
 }
 
-// allowed overlooks distrust, which is about what the agent writes after a hit.
-func (g *Outbound) allowed(tx *store.Tx, peer peers.Peer, d Draft) bool {
+// stillOpen is for a ticket from a list, which the ending of an earlier one may have closed.
+func (g *Outbound) stillOpen(tx *store.Tx, t tickets.Ticket) bool {
+	t, _ = g.tickets.Get(tx, t.ID)
+	return t.Ending == ""
+}
+
+// restores holds the size of the log at the latest [Outbound.VoidApprovals].
+var restores, lastRestore = store.Table{Name: "restores"}, []byte("last")
+
+// predatesRestore reports whether a message rests on something that may have been taken back since.
+func (g *Outbound) predatesRestore(tx *store.Tx, ref courier.Ref) bool {
+	if ref.Index(tx) >= store.ParseNumber(tx.Get(restores, lastRestore)) {
+		return false
+	}
+	_, rests := g.bases.Get(tx, ref.ID[:])
+	return rests
+}
+
+// allows reports whether a queued message may still leave. It overlooks
+// distrust, which is about what the agent writes after a hit.
+func (g *Outbound) allows(tx *store.Tx, ref courier.Ref) bool {
+	peer, paired := g.peers.Get(tx, ref.Peer())
+	if !paired || g.predatesRestore(tx, ref) {
+		return false
+	}
+	d, err := g.queuedDraft(tx, ref)
+	if err != nil {
+		return false
+	}
 	j := g.judge(tx, peer, &d)
 	return j.Refusal == "" && j.Holds&^tiers.HoldDistrust == 0 && g.current(tx, d.Basis)
 }

@@ -32,6 +32,17 @@ func (s Sender[T]) Awaited(tx *store.Tx, d courier.Delivery) bool {
 	return entry.Kind == s.kind.Name && !last.Final
 }
 
+// Sent returns the body of a message of this kind that we sent, if it can still be read.
+func (s Sender[T]) Sent(tx *store.Tx, id protocol.MessageID) (body T, ok bool) {
+	ref, ok := s.outbound.courier.Locate(tx, id)
+	if !ok {
+		return body, false
+	}
+	d, _ := s.outbound.queuedDraft(tx, ref) // without one it has no body
+	body, ok = d.body.(T)
+	return body, ok
+}
+
 // NoteReply records that d answers a request of ours.
 func (g *Outbound) NoteReply(tx *store.Tx, d courier.Delivery, final bool) {
 	g.replies.Put(tx, d.Message.ReplyTo[:], reply{d.Item, final})
@@ -46,7 +57,8 @@ type Reply[T courier.Body] struct {
 }
 
 // AwaitReply waits for the reply to a request, unless that will never arrive. A
-// reply that it returns is taken out of the inbox; a later one stays there.
+// reply that it returns is taken out of the inbox; a later one stays there, and
+// so does one for a caller that has gone.
 func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Outbound, request Outcome, wait client.Seconds) (r Reply[T], err error) {
 	var last reply
 	err = api.Poll(ctx, db, wait, func(tx *store.Tx) (bool, error) {
@@ -54,8 +66,12 @@ func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Outboun
 		last, r.Replied = g.replies.Get(tx, request.ID[:])
 		return r.Replied || (r.Request.State != protocol.Queued && !r.Request.State.Arrived()), nil
 	})
-	if err != nil || !r.Replied {
+	if err != nil {
 		return r, err
+	}
+	if !r.Replied {
+		g.Answered(ctx, client.Matter{ID: request.ID, State: string(r.Request.State)})
+		return r, nil
 	}
 	state := g.brake.Standing()
 	if state.State.Freezes(last.Item.Lane) {
@@ -73,10 +89,19 @@ func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Outboun
 		err = db.View(read)
 		return r, err
 	}
-	g.brake.NoteRead(last.Item.Index)
-	err = db.Update(func(tx *store.Tx) error {
-		g.courier.Acknowledge(tx, last.Item)
-		return read(tx)
+	taken, err := store.Write(db, func(tx *store.Tx) (bool, error) {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		taken := g.courier.Acknowledge(tx, last.Item)
+		return taken, read(tx)
 	})
-	return r, err
+	if err != nil {
+		return r, err
+	}
+	g.brake.NoteRead(last.Item.Index)
+	if taken {
+		g.ifUnheard(ctx, func(tx *store.Tx) { inbox.Add(tx, last.Item) })
+	}
+	return r, nil
 }

@@ -3,6 +3,7 @@ package socket
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -109,6 +110,7 @@ func (c *Client) take(id uint64) *call {
 }
 
 // Call calls method and decodes its result. The error has a [protocol.Code].
+// If ctx ends first, the call is cancelled in the daemon too.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
 	waiting := &call{result, make(chan error, 1)}
 	id := c.expect(waiting)
@@ -126,7 +128,16 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	if c.take(id) == nil { // it is being answered after all
 		return <-waiting.done
 	}
+	if ctx.Err() != nil {
+		c.cancel(id)
+	}
 	return err
+}
+
+// cancel tells the daemon that nobody will read the answer to a call.
+func (c *Client) cancel(id uint64) {
+	line := fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{"id":%d}}`, cancelMethod, id)
+	_ = c.lines.write(line) // a broken connection tells it the same
 }
 
 func (c *Client) send(id uint64, method string, params any) error {

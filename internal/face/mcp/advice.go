@@ -37,14 +37,14 @@ func (s *Server) nextStep(tool string, state protocol.State) string {
 		return "Only a task whose state is done has succeeded. The daemon retries it, so do not hand it out again. " +
 			"Wait for its end with " + s.mention(client.Tasks.Tool) + "."
 	case tool == client.Consult.Tool:
-		return "Go ahead only on proceed or approved. While it is held, call consult again with its id alone."
+		return "Go ahead only on proceed or approved. If it is held, the answer comes to the inbox."
 	case tool == client.Await.Tool:
 		return "What is not listed has arrived."
 	case tool == s.reader(): // its state is that of an old message
 		return ""
 	case state == protocol.Held:
 		return "It waits for your principal, and leaves if they approve. Do not send it again or reword it. " +
-			"Learn what became of it with " + s.mention(client.Await.Tool) + "."
+			"Their decision comes to the inbox, or ask with " + s.mention(client.Await.Tool) + "."
 	default:
 		return afterState[state]
 	}

@@ -21,10 +21,10 @@ var fromLog = source{despite: safetystop.Running, messages: true}
 // An item is a [client.Item] in as few bytes as still say who wrote it and how far to trust it.
 type item struct {
 	ID          protocol.MessageID `json:"id"`
-	From        string             `json:"from"`
+	From        string             `json:"from,omitzero"`
 	Kind        string             `json:"kind,omitzero"`
-	Level       protocol.Level     `json:"level"`
-	Tier        protocol.Tier      `json:"tier"`
+	Level       protocol.Level     `json:"level,omitzero"`
+	Tier        protocol.Tier      `json:"tier,omitzero"`
 	Topic       string             `json:"topic,omitzero"`
 	ReplyTo     protocol.MessageID `json:"reply_to,omitzero"`
 	Private     bool               `json:"private,omitzero"`
@@ -89,6 +89,9 @@ func (s *Server) inbox(ctx context.Context, r client.InboxRequest) (answer, erro
 		if how := s.howToAnswer(i.Kind); i.About.AwaitsAnswer && !slices.Contains(advice, how) {
 			advice = append(advice, how)
 		}
+	}
+	if slices.ContainsFunc(items, func(i client.Item) bool { return i.Kind == client.NoticeKind }) {
+		advice = append(advice, "A notice is your own daemon's word. Acknowledge it like any other item.")
 	}
 	if len(items) == cmp.Or(r.Limit, client.DefaultLimit) || size > r.Bytes {
 		status, err := call(ctx, s, client.GetStatus, client.None{})

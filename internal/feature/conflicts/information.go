@@ -57,18 +57,26 @@ func (r report) Given() map[string]string {
 func (f *feature) registerInformation() {
 	kind := kindOf(information)
 	kind.Secret = true
-	f.reports = outbound.Register(f.outbound, kind, courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport})
-	f.reports.OnDrop(func(tx *store.Tx, peer peers.Peer, _ protocol.Message, r report) {
-		if c, _ := f.cases.Get(tx, r.Case); r.Fact != nil && r.Answer {
-			f.reports.Post(tx, peer, report{Case: r.Case, Answer: true}, false)
-		} else if !r.Answer {
-			f.cases.End(tx, c, client.CaseDeclined, "Our value was not sent.")
-		}
-	})
+	f.reports = outbound.Register(f.outbound, kind,
+		courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport}, outbound.WithBody(f.reportEnded))
 	f.tickets.Register(information, corrections{f})
 	f.cases.Register(information, negotiation.Kind{Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
 		shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
 	}})
+}
+
+// reportEnded closes the case of an opening that did not arrive, and puts an empty answer in place of a value.
+func (f *feature) reportEnded(tx *store.Tx, e outbound.Ending, _ protocol.Message, r report) {
+	c, ok := f.cases.Get(tx, r.Case)
+	switch {
+	case !ok, e.Stage == outbound.Arrived:
+	case !r.Answer:
+		f.cases.End(tx, c, client.CaseDeclined, f.cases.Undelivered(e))
+	case r.Fact == nil:
+		outbound.SendAgain(tx, e)
+	case e.Reason != protocol.ReasonUnasked:
+		f.reports.Post(tx, e.Peer, report{Case: r.Case, Answer: true}, false)
+	}
 }
 
 func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer peers.Peer, name string, ours bool) negotiation.Case {
@@ -93,7 +101,7 @@ func (f *feature) give(tx *store.Tx, peer peers.Peer, terms tiers.Terms, r repor
 	if draft.Facts = []vault.Value{fact.Value()}; r.Answer {
 		draft.Automatic, draft.Request = true, &outbound.Request{Purpose: "To compare it with our own value."}
 	}
-	return f.outbound.Submit(tx, peer, draft), nil
+	return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 }
 
 func (f *feature) dispute(tx *store.Tx, peer peers.Peer, id protocol.MessageID, name string) (outbound.Outcome, error) {
@@ -132,7 +140,7 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 		c = f.openInformation(tx, r.Case, d.Peer, r.Fact.Name, false)
 		if outcome, err := f.give(tx, d.Peer, d.Terms, report{Case: r.Case, Answer: true}, r.Fact.Name); err != nil {
 			return err
-		} else if outcome.Refused() {
+		} else if outcome.Reason == protocol.ReasonWithheld { // there was no draft, and so no ending
 			f.reports.Post(tx, d.Peer, report{Case: r.Case, Answer: true}, false)
 		}
 	}

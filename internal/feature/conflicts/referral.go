@@ -50,10 +50,22 @@ func (f *feature) registerReferrals() {
 		Explain: func(tx *store.Tx, r referral) courier.Explanation {
 			return courier.Explanation{About: f.cases.Matter(tx, r.Case)}
 		},
-	})
+	}, outbound.WithBody(f.referralEnded))
 	for _, kind := range []string{boundary, relationship} {
 		f.cases.Register(kind, negotiation.Kind{})
 		f.tickets.Register(kind, referrals{f})
+	}
+}
+
+// referralEnded stops waiting for a principal who will never see the case. Ours still has the ticket.
+func (f *feature) referralEnded(tx *store.Tx, e outbound.Ending, _ protocol.Message, r referral) {
+	if r.Seen {
+		outbound.SendAgain(tx, e)
+		return
+	}
+	outbound.TellAgent(tx, e)
+	if c, ok := f.cases.Get(tx, r.Case); ok && !slices.Contains(c.Confirmed, e.Peer.ID()) {
+		f.seen(tx, c, e.Peer.ID())
 	}
 }
 

@@ -61,15 +61,14 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
 	f.offers = outbound.Register(out, offerKind, courier.Handler[offer]{
 		Admit: f.admitOffer, Take: f.takeOffer, Explain: f.explainOffer,
-	})
-	f.offers.OnDrop(f.dropOffer)
+	}, outbound.WithBody(f.offerEnded))
 	f.reports = outbound.Register(out, reportKind, courier.Handler[report]{
 		Admit: f.admitReport, Take: f.takeReport, Explain: f.explainReport,
-	})
-	f.reports.OnDrop(f.dropReport)
+	}, outbound.WithBody(f.reportEnded))
 	f.cancellations = outbound.Register(out, cancellationKind, courier.Handler[cancellation]{
 		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
-	})
+	}, outbound.WithBody(f.cancellationEnded))
+	out.Subject(noticeSubject, f.quoteTask)
 	ticketTable.Register(ticketKind, escalations{f})
 
 	api.Handle(table, client.NewTask, f.delegate)

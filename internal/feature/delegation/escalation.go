@@ -37,14 +37,19 @@ func (f escalations) Explain(tx *store.Tx, ticket tickets.Ticket) (tickets.Expla
 func (f escalations) Approve(tx *store.Tx, ticket tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
 	t, err := f.task(tx, ticket)
 	if err == nil {
-		f.advance(tx, t, t.Again(now()))
+		f.tellDecision(tx, f.advance(tx, t, t.Again(now())), "Your principal has it tried again.")
 	}
 	return protocol.MessageID{}, err
 }
 
 func (f escalations) Drop(tx *store.Tx, ticket tickets.Ticket, how tickets.Ending) error {
-	if t, err := f.task(tx, ticket); err == nil {
-		f.advance(tx, t, t.End(task.Failed, "given up: its ticket is "+string(how), now()))
+	t, err := f.task(tx, ticket)
+	if err != nil { // a damaged ticket can still be denied
+		return nil
+	}
+	t = f.advance(tx, t, t.End(task.Failed, "given up: its ticket is "+string(how), now()))
+	if how == tickets.Denied {
+		f.tellDecision(tx, t, "Your principal gave it up.")
 	}
 	return nil
 }

@@ -2,25 +2,15 @@ package delegation
 
 import (
 	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"agentd/client"
 	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
 	"agentd/internal/rule/task"
 )
 
-// titleLength is how many characters of a task's text name it in a later message.
-const titleLength = 200
-
-func (t stored) title() string {
-	text := strings.Join(strings.Fields(t.Brief.Text), " ")
-	if utf8.RuneCountInString(text) <= titleLength {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", titleLength, text)
-}
+func (t stored) title() string { return outbound.Shorten(t.Brief.Text) }
 
 func (t stored) matter() client.Matter { return client.Matter{ID: t.ID, State: string(t.State)} }
 

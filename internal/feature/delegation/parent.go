@@ -15,7 +15,7 @@ import (
 	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
 	"agentd/internal/rule/task"
-	"agentd/internal/state/peers"
+	"agentd/internal/state/inbox"
 	"agentd/internal/state/tally"
 	"agentd/internal/state/tickets"
 	"agentd/protocol"
@@ -91,7 +91,7 @@ func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome 
 		return outbound.Outcome{Reason: protocol.ReasonWithdrawn}
 	}
 	draft.Automatic = !byAgent
-	outcome := f.outbound.Submit(tx, peer, draft)
+	outcome := f.outbound.Submit(tx, outbound.To(peer), draft)
 	t.Message = outcome.ID
 	return outcome
 }
@@ -115,6 +115,8 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	if over := before.State.Live() && (!t.State.Live() || t.Attempt != before.Attempt); over {
 		f.save(tx, &t) // so that the offer's lapse finds the attempt over
 		f.recall(tx, before, t)
+		recalled, _ := f.load(tx, t.ID)
+		t.Unsent = recalled.Unsent
 	}
 	var refusal protocol.Reason
 	if t.State == task.Offered && t.Attempt != before.Attempt {
@@ -150,7 +152,16 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 	}
 	if ticket, _ := f.tickets.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
 		f.tickets.Lapse(tx, ticket, tickets.Void)
-	} else if peer, paired := f.peers.Get(tx, id); paired && sent.Reason == "" {
+		return
+	}
+	if sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) {
+		return
+	}
+	// While the task goes on its offer stays in the outbox, where it can be seen and cancelled.
+	if t.State.Final() && f.outbound.WithdrawNow(tx, protocol.ReasonCancelled, sent.ID) > 0 {
+		return
+	}
+	if peer, paired := f.peers.Get(tx, id); paired {
 		f.cancellations.Post(tx, peer, cancellation{t.ID, before.Attempt}, false)
 	}
 }
@@ -176,6 +187,9 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 	if t.State != before.State || t.Attempt != before.Attempt {
 		entry := transcripts.Entry{Event: transcripts.Task, Peer: peer, Message: t.ID, Reason: protocol.Reason(t.State)}
 		f.journal.Note(tx, entry, "Task %.8s is %s (%s, attempt %d).", t.ID, t.State, f.name(tx, t.Worker()), t.Attempt)
+	}
+	if t.State != before.State && (t.State.Final() || t.State == task.Escalated) {
+		inbox.Tell(tx, f.notice(tx, t))
 	}
 	return t
 }
@@ -207,19 +221,14 @@ func (f *feature) hushed(tx *store.Tx, t stored) bool {
 	return t.State == task.Offered && !isPeer && f.peers.Preferences(tx).Quiet.Holds(time.Now())
 }
 
-func (f *feature) dropOffer(tx *store.Tx, _ peers.Peer, _ protocol.Message, o offer) {
-	// An offer that lapses by our own doing belongs to an attempt that is over.
-	if t, ok := f.load(tx, o.Task); ok && t.State == task.Offered && t.Attempt == o.Attempt {
-		f.advance(tx, t, t.End(task.Failed, "its offer was not allowed to leave", now()))
-	}
-}
-
 func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CaseRequest) (client.Task, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Task, error) {
 		t, err := f.find(tx, r.ID)
 		if err != nil || !t.From.IsZero() || t.State.Final() || t.State == task.Escalated {
 			return client.Task{}, cmp.Or(err, protocol.Refused.Errorf("it is %s, or a peer's, and so not the agent's to cancel", t.State))
 		}
-		return f.show(tx, f.advance(tx, t, t.End(task.Cancelled, "cancelled", now()))), nil
+		t = f.advance(tx, t, t.End(task.Cancelled, "cancelled", now()))
+		inbox.Forget(tx, t.ID)
+		return f.show(tx, t), nil
 	})
 }

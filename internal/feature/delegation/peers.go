@@ -14,7 +14,6 @@ import (
 	"agentd/internal/edge/store"
 	"agentd/internal/rule/task"
 	"agentd/internal/state/inbox"
-	"agentd/internal/state/peers"
 	"agentd/protocol"
 )
 
@@ -127,7 +126,7 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		outcome := f.outbound.Submit(tx, peer, draft)
+		outcome := f.outbound.Submit(tx, outbound.To(peer), draft)
 		if !outcome.Refused() {
 			t.State, t.Message = afterReport[said.Event], outcome.ID
 			f.save(tx, &t)
@@ -136,14 +135,6 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 		return outcome, nil
 	})
 	return shown, cmp.Or(err, outcome.Err())
-}
-
-// dropReport takes back a last word that did not leave, so that it does not pass for one that did.
-func (f *feature) dropReport(tx *store.Tx, _ peers.Peer, _ protocol.Message, r report) {
-	if t, ok := f.load(tx, r.Task); ok && t.Attempt == r.Report.Attempt && t.State == afterReport[r.Report.Event] {
-		t.State = task.Accepted
-		f.save(tx, &t)
-	}
 }
 
 func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
@@ -158,6 +149,7 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	t, _ := f.load(tx, r.Task)
 	f.keepBriefly(tx, d, t.ID)
 	if t, counted := f.take(tx, t, r.Report); counted && (t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
+		inbox.Forget(tx, t.ID) // the report says more
 		inbox.Add(tx, d.Item)
 	}
 	return nil

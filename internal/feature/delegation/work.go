@@ -107,7 +107,12 @@ func (f *feature) claim(ctx context.Context, caller *api.Caller, r client.ClaimR
 		if err != nil || !waiting {
 			break
 		}
-		claimed, err = store.Write(f.db, func(tx *store.Tx) ([]client.Task, error) { return f.accept(tx, caller) })
+		claimed, err = store.Write(f.db, func(tx *store.Tx) ([]client.Task, error) {
+			if err := ctx.Err(); err != nil { // a worker that has gone takes no task
+				return nil, err
+			}
+			return f.accept(tx, caller)
+		})
 	}
 	return claimed, err
 }

@@ -46,10 +46,8 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	asked, err := journal.At(tx, d.Item.Index).Entry()
 	tx.Fail(err)
 	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose, Sealed: asked.Sealed}
-	if outcome := f.outbound.Submit(tx, d.Peer, draft); outcome.Held() {
+	if outcome := f.outbound.Submit(tx, outbound.To(d.Peer), draft); outcome.Held() {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
-	} else if outcome.Refused() {
-		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Declined})
 	}
 	return nil
 }
@@ -67,10 +65,15 @@ func askable(view vault.View) (list []client.Askable) {
 	return list
 }
 
-// declineInstead gives a denial, an expiry and a change of tier one and the same face.
-func (f *feature) declineInstead(tx *store.Tx, peer peers.Peer, m protocol.Message, a answer) {
-	if a.State == client.Released || a.State == client.Listed {
-		f.answers.Reply(tx, peer, m.ReplyTo, answer{State: client.Declined})
+// answerEnded leaves no request without a last word. It gives a refusal, a denial, an
+// expiry and a change of tier one and the same face.
+func (f *feature) answerEnded(tx *store.Tx, e outbound.Ending, m protocol.Message, a answer) {
+	switch {
+	case e.Stage == outbound.Arrived, e.Reason == protocol.ReasonUnasked: // the peer waits no longer
+	case a.State == client.Released, a.State == client.Listed:
+		f.answers.Reply(tx, e.Peer, m.ReplyTo, answer{State: client.Declined})
+	case a.State == client.Declined:
+		outbound.SendAgain(tx, e)
 	}
 }
 
@@ -97,7 +100,7 @@ func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareR
 			return outbound.Outcome{}, err
 		}
 		draft.Facts, draft.Author = []vault.Value{fact.Value()}, caller.Principal()
-		return f.outbound.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil || r.Wait <= 0 {
 		return outcome.Sent(), err

@@ -29,7 +29,7 @@ func (f *feature) ask(ctx context.Context, caller *api.Caller, r client.AskReque
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		return f.outbound.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil {
 		return client.Answer{}, err

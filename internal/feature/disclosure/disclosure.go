@@ -35,10 +35,12 @@ type feature struct {
 // Register adds the feature's message kinds and operations.
 func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, v *vault.Vault, out *outbound.Outbound, declined func(*store.Tx, peers.Peer)) {
 	f := &feature{db: db, journal: j, alerts: a, peers: peerTable, vault: v, outbound: out, declined: declined}
-	f.requests = outbound.Register(out, askKind, courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest})
-	f.answers = outbound.Register(out, answerKind, courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer})
-	f.answers.OnDrop(f.declineInstead)
-	f.shares = outbound.Register(out, shareKind, courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare})
+	f.requests = outbound.Register(out, askKind,
+		courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest}, outbound.TellAgent)
+	f.answers = outbound.Register(out, answerKind,
+		courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer}, outbound.WithBody(f.answerEnded))
+	f.shares = outbound.Register(out, shareKind,
+		courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare}, outbound.TellAgent)
 
 	api.Handle(table, client.Ask, f.ask)
 	api.Handle(table, client.Share, f.share)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/tickets"
 	"agentd/protocol"
@@ -14,8 +15,12 @@ import (
 func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
 	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
 	r, _ := f.reports.Get(tx, id[:])
+	content := fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts())
+	if shown := f.showRecord(tx, id, r); shown.Why != "" {
+		content += "\nThey were not delivered after all, because " + shown.Detail + "."
+	}
 	return tickets.Explanation{
-		Content:   fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts()),
+		Content:   content,
 		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
 		Approving: "It tells the other person that you have read this. Nothing more is released.",
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
@@ -43,7 +48,7 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 		return protocol.MessageID{}, err
 	}
 	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
-	return f.outbound.Submit(tx, peer, draft).ID, nil
+	return f.outbound.Submit(tx, outbound.To(peer), draft).ID, nil
 }
 
 // Drop implements [tickets.Handler].

@@ -42,6 +42,8 @@ type feature struct {
 	outbound *outbound.Outbound
 
 	reports          *store.Records[record]
+	refused          *store.Records[refused]
+	refusals         outbound.Sender[refusal]
 	claims           outbound.Sender[claim]
 	releases         outbound.Sender[release]
 	acknowledgements outbound.Sender[acknowledgement]
@@ -50,10 +52,15 @@ type feature struct {
 // Register adds the feature's message kinds and operations.
 func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound) {
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, vault: v, tickets: ticketTable, outbound: out, reports: store.NewRecords[record]("reports")}
-	f.claims = outbound.Register(out, claimKind, courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim})
-	f.releases = outbound.Register(out, releaseKind, courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease})
-	f.acknowledgements = outbound.Register(out, acknowledgementKind, courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement})
-	f.releases.OnDrop(f.releaseAgain)
+	f.refused = store.NewRecords[refused]("refused-emergencies")
+	f.claims = outbound.Register(out, claimKind,
+		courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim}, outbound.WithBody(f.claimEnded))
+	f.releases = outbound.Register(out, releaseKind,
+		courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease}, f.releaseEnded)
+	f.refusals = outbound.Register(out, refusalKind,
+		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.SendAgain)
+	f.acknowledgements = outbound.Register(out, acknowledgementKind,
+		courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement}, outbound.SendAgain)
 	ticketTable.Register(ticketKind, f)
 	api.Handle(table, client.Claim, f.claim)
 	api.Handle(table, client.Declare, f.declare)
@@ -90,7 +97,7 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 		}
 		// The peer may be away for long, and the principal is to know at once.
 		f.alerts.RaiseAbout(tx, peer.ID(), "emergency", "claim "+string(c.Condition), "Your agent claimed a %s emergency of %s.", c.Condition, peer.Whose())
-		return f.outbound.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil {
 		return client.Claimed{}, err
@@ -99,6 +106,10 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 	if !reply.Replied {
 		return client.Claimed{Sent: reply.Request}, err
 	}
+	if reply.Body.Report.Signature == nil { // it is a refusal, and no release
+		why := protocol.ReasonCancelled
+		return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: protocol.Rejected, Reason: why, Detail: unreleased}}, err
+	}
 	return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: client.Released}, Untrusted: true, Facts: reply.Body.Facts}, err
 }
 
@@ -106,6 +117,7 @@ func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.Emergency
 	outcome, err := f.begin(r, func(tx *store.Tx, peer peers.Peer, c claim) (outcome outbound.Outcome, err error) {
 		terms := f.peers.OwnTerms(peer)
 		if why := f.mayRelease(tx, peer, terms, c.Condition, false); why != "" {
+			f.noteRefused(tx, refused{Peer: peer.ID(), Ours: true, Claim: c, Why: why})
 			return f.outbound.Refuse(tx, peer, releaseKind, protocol.TierConfidential, why), nil
 		}
 		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{}, false)
@@ -133,6 +145,10 @@ func (f *feature) mayRelease(tx *store.Tx, peer peers.Peer, terms tiers.Terms, c
 func (f *feature) admitClaim(tx *store.Tx, d courier.Delivery, c claim) protocol.Reason {
 	why := f.mayRelease(tx, d.Peer, d.Terms, c.Condition, true)
 	if why != "" {
+		if d.Message.Tier >= protocol.TierAuthorized { // what came sealed is not kept for good
+			c.Reason = ""
+		}
+		f.noteRefused(tx, refused{ID: d.Item.ID, Peer: d.Peer.ID(), Claimed: true, Claim: c, Why: why})
 		f.alerts.RaiseAbout(tx, d.Peer.ID(), "emergency", "refused "+string(c.Condition),
 			"%s claimed a %s emergency. It was given nothing, because %s.", d.Peer.Whose(), c.Condition, why.Explain())
 	}
@@ -160,18 +176,13 @@ func (f *feature) release(tx *store.Tx, peer peers.Peer, c claim, claimID protoc
 	for _, fact := range facts {
 		draft.Facts = append(draft.Facts, fact.Value())
 	}
-	if outcome = f.outbound.Submit(tx, peer, draft); outcome.Refused() {
+	if outcome = f.outbound.Submit(tx, outbound.To(peer), draft); outcome.Refused() {
+		claimed := !claimID.IsZero()
+		f.noteRefused(tx, refused{ID: claimID, Peer: peer.ID(), Ours: !claimed, Claimed: claimed, Claim: c, Why: outcome.Reason})
+		f.refuseClaim(tx, peer, claimID)
 		return outcome, nil, nil
 	}
 	return outcome, r.Names, f.file(tx, peer, outcome.ID, signed, r)
-}
-
-// releaseAgain sends the facts as they now stand, if one was changed while the release was queued.
-func (f *feature) releaseAgain(tx *store.Tx, peer peers.Peer, _ protocol.Message, body release) {
-	if r, _ := body.report(); f.peers.OwnTerms(peer).Contact(r.Condition) {
-		_, _, err := f.release(tx, peer, claim{r.Condition, r.Reason}, r.Claim, true)
-		tx.Fail(err)
-	}
 }
 
 func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {

@@ -18,7 +18,8 @@ import (
 var (
 	claimKind   = courier.Kind{Name: "claim", Type: protocol.Request, Level: protocol.LevelFiduciary, Lane: protocol.Emergency}
 	releaseKind = courier.Kind{Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency, Secret: true}
-	// A report can be closed even after the level has been lowered.
+	// A claim that was taken can be refused, and a report closed, even after the level has been lowered.
+	refusalKind         = courier.Kind{Name: "claim-refusal", Type: protocol.Response, Lane: protocol.Emergency}
 	acknowledgementKind = courier.Kind{Name: "acknowledgement", Type: protocol.Notification, Lane: protocol.Emergency}
 )
 
@@ -89,6 +90,17 @@ func (r report) facts() string {
 		return "nothing, since no fact is marked for it"
 	}
 	return `"` + strings.Join(r.Names, `", "`) + `"`
+}
+
+// A refusal answers a claim whose release will not come after all. It does not say why.
+type refusal struct{}
+
+const unreleased = "the other side withdrew the facts before they arrived"
+
+func (refusal) Validate() error { return nil }
+
+func (refusal) Describe() string {
+	return "Nothing is given for the emergency claim, because " + unreleased + ". Try to reach the person another way."
 }
 
 // An acknowledgement says that a principal, who signs it, has read a report.

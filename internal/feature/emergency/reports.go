@@ -83,26 +83,50 @@ func summarize(peer peers.Peer, r report, ours bool) string {
 func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Report, error) {
 	return store.Read(f.db, func(tx *store.Tx) (list []client.Report, _ error) {
 		for id, r := range f.reports.All(tx) {
-			t, _ := f.tickets.Get(tx, r.Ticket)
-			list = append(list, client.Report{
-				ID: protocol.MessageID(id), Ticket: t.ID, Time: t.Opened, Peer: f.peers.Name(tx, r.Peer), Summary: t.Summary,
-				Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
-				Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged, Open: t.Ending == "" || f.awaitsPeer(tx, protocol.MessageID(id), r),
-			})
+			list = append(list, f.showRecord(tx, protocol.MessageID(id), r))
 		}
-		slices.SortFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
+		for _, r := range f.refused.All(tx) {
+			list = append(list, f.showRefused(tx, r))
+		}
+		slices.SortStableFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
 		return list, nil
 	})
 }
 
-// awaitsPeer reports whether the other principal has yet to acknowledge r, and
-// still can. They never see the report of a release that did not arrive.
-func (f *feature) awaitsPeer(tx *store.Tx, id protocol.MessageID, r record) bool {
-	if sent, ours := f.outbound.Locate(tx, id); ours {
-		if state := f.outbound.Status(tx, sent).State; state != protocol.Queued && !state.Arrived() {
-			return false
+// showRecord says how far a release has come by now, which its ticket's summary could not know.
+func (f *feature) showRecord(tx *store.Tx, id protocol.MessageID, r record) client.Report {
+	t, _ := f.tickets.Get(tx, r.Ticket)
+	peer, paired := f.peers.Get(tx, r.Peer)
+	shown := client.Report{
+		ID: id, Ticket: t.ID, Time: t.Opened, Peer: peer.Name, Summary: t.Summary, State: client.Released,
+		Condition: r.Report.Condition, Reason: r.Report.Reason, Names: r.Report.Names, Signed: r.Signed,
+		Acknowledged: t.Ending != "", PeerAcknowledged: r.PeerAcknowledged,
+	}
+	if o, ours := f.outbound.Locate(tx, id); ours {
+		claimed := !r.Report.Claim.IsZero()
+		start := began(peer, r.Report.Condition, !claimed, claimed)
+		switch sent := f.outbound.Status(tx, o); {
+		case sent.State == protocol.Queued:
+			shown.State, shown.Summary = sent.State, fmt.Sprintf("%s On its way: %s.", start, r.Report.facts())
+		case !sent.State.Arrived():
+			shown.State, shown.Why, shown.Detail = sent.State, sent.Reason, sent.Detail
+			shown.Summary = fmt.Sprintf("%s The release of %s was not delivered, because %s.", start, r.Report.facts(), sent.Detail)
 		}
 	}
-	_, paired := f.peers.Get(tx, r.Peer)
-	return paired && !r.PeerAcknowledged
+	// The other principal never sees the report of a release that did not arrive.
+	awaitsPeer := shown.Why == "" && paired && !r.PeerAcknowledged
+	shown.Open = !shown.Acknowledged || awaitsPeer
+	return shown
+}
+
+// began says who began an emergency, and how.
+func began(peer peers.Peer, c tiers.Condition, ours, claimed bool) string {
+	switch {
+	case ours && claimed:
+		return fmt.Sprintf("Your agent claimed a %s emergency of %s.", c, peer.Whose())
+	case ours:
+		return fmt.Sprintf("Your agent declared a %s emergency to %s.", c, peer.Whose())
+	default:
+		return fmt.Sprintf("%s claimed a %s emergency.", peer.Whose(), c)
+	}
 }

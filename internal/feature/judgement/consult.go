@@ -13,7 +13,9 @@ import (
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/negotiation"
+	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
@@ -22,11 +24,12 @@ import (
 )
 
 type feature struct {
-	self    *identity.Agent
-	db      *store.Store
-	journal *journal.Journal
-	peers   *peers.Table
-	tickets *tickets.Table
+	self     *identity.Agent
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	tickets  *tickets.Table
+	outbound *outbound.Outbound
 	// confines is set if the daemon can run a program under an OS user of its own.
 	confines bool
 
@@ -34,13 +37,16 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table, ticketTable *tickets.Table, caseTable *negotiation.Table, confines bool) {
-	f := &feature{self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, confines: confines}
+func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table,
+	ticketTable *tickets.Table, out *outbound.Outbound, caseTable *negotiation.Table, confines bool,
+) {
+	f := &feature{self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, outbound: out, confines: confines}
 	f.assessments = negotiation.NewRounds(caseTable, negotiation.Rules[assessment, ballot, table]{
 		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Show: showTable,
 	})
 	ticketTable.Register(ticketKind, consultations{f})
+	out.Subject(consultSubject, f.quoteAction)
 	api.Handle(ops, client.Consult, f.consult)
 	api.Handle(ops, client.Assess, f.assess)
 	api.Handle(ops, client.SetEvaluator, f.setEvaluator)
@@ -51,7 +57,10 @@ func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.
 	})
 }
 
-const ticketKind = "consult"
+const ticketKind, consultSubject = "consult", "consultation"
+
+// asking starts the summary of a consultation's ticket, and the action ends it.
+const asking = "Your agent asks whether it may: "
 
 func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRequest) (c client.Consulted, err error) {
 	if r.ID != "" && r.Action != "" { // or the answer about one action would pass for another's
@@ -74,7 +83,11 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 		c.State, c.Signed, c.Authored = cmp.Or(string(t.Ending), string(protocol.Held)), t.Answer, t.Answer.Signature != nil
 		return t.Ending != "", nil
 	})
-	return c, err
+	if err != nil {
+		return c, err
+	}
+	f.outbound.Answered(ctx, client.Matter{ID: protocol.MessageID(c.ID), State: c.State})
+	return c, nil
 }
 
 // open returns no ticket for four yeses, unless the principal has been asked about that action already.
@@ -99,7 +112,7 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 		return none, protocol.Refused.Errorf("do not go ahead: %s", protocol.ReasonTickets.Explain())
 	default:
 		return f.tickets.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Summary: "Your agent asks whether it may: " + r.Action, Digest: digest, Tags: []string{ticketKind},
+			Kind: ticketKind, Summary: asking + r.Action, Digest: digest, Tags: []string{ticketKind},
 			Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
 		}, consultation{r.Action, doubts}).ID, nil
 	}
@@ -118,11 +131,33 @@ func (f consultations) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanat
 	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no.", Delegable: true}, err
 }
 
-func (consultations) Approve(*store.Tx, tickets.Ticket, tickets.Decision) (protocol.MessageID, error) {
+func (consultations) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
+	tell(tx, t, tickets.Approved)
 	return protocol.MessageID{}, nil
 }
 
-func (consultations) Drop(*store.Tx, tickets.Ticket, tickets.Ending) error { return nil }
+func (consultations) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
+	tell(tx, t, how)
+	return nil
+}
+
+func tell(tx *store.Tx, t tickets.Ticket, how tickets.Ending) {
+	n := inbox.Notice{Subject: consultSubject, About: protocol.MessageID(t.ID), State: string(how)}
+	switch how {
+	case tickets.Approved:
+		n.ByPrincipal, n.Text = true, "Your principal approved what you consulted them on. Go ahead."
+	case tickets.Denied:
+		n.ByPrincipal, n.Text = true, "Your principal denied what you consulted them on. Do not go ahead."
+	default:
+		n.Text = "Your principal did not answer your consultation. Do not go ahead."
+	}
+	inbox.Tell(tx, n)
+}
+
+func (f *feature) quoteAction(tx *store.Tx, id protocol.MessageID) string {
+	t, _ := f.tickets.Get(tx, protocol.TicketID(id))
+	return strings.TrimPrefix(t.Summary, asking)
+}
 
 func (f *feature) setEvaluator(_ context.Context, caller *api.Caller, e client.Evaluator) (client.None, error) {
 	if e.Sample < 0 {

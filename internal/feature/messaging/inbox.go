@@ -22,18 +22,34 @@ func (f *feature) inbox(ctx context.Context, caller *api.Caller, r client.InboxR
 			return false, err
 		}
 		size := 0
-		for _, stored := range inbox.Oldest(tx, limit) {
-			item := f.item(tx, stored, caller.Role())
-			if items = append(items, item); byAgent {
-				f.brake.NoteRead(stored.Index)
+		stored, notices := inbox.Oldest(tx, limit), inbox.Notices(tx, limit)
+		for len(items) < limit && len(stored)+len(notices) > 0 {
+			var item client.Item
+			if len(stored) == 0 || (len(notices) > 0 && goesFirst(notices[0], stored[0])) {
+				item, notices = f.outbound.ShowNotice(tx, notices[0]), notices[1:]
+			} else {
+				if byAgent && ctx.Err() == nil {
+					f.brake.NoteRead(stored[0].Index)
+				}
+				item, stored = f.item(tx, stored[0], caller.Role()), stored[1:]
 			}
-			if size += len(item.Text); size > min(cmp.Or(r.Bytes, client.MaxPageBytes), client.MaxPageBytes) {
+			items = append(items, item)
+			size += len(item.Text)
+			if size > min(cmp.Or(r.Bytes, client.MaxPageBytes), client.MaxPageBytes) {
 				break
 			}
 		}
 		return len(items) > 0, nil
 	})
 	return items, err
+}
+
+// goesFirst keeps the order of the inbox: what is urgent, and then the oldest.
+func goesFirst(n inbox.Notice, item inbox.Item) bool {
+	if urgent := item.Lane != inbox.Silent && item.Lane.Urgent(); urgent != n.Urgent {
+		return n.Urgent
+	}
+	return n.Index < item.Index
 }
 
 func (f *feature) item(tx *store.Tx, stored inbox.Item, audience client.Role) client.Item {
@@ -52,6 +68,12 @@ func (f *feature) ack(_ context.Context, _ *api.Caller, r client.AckRequest) (ac
 	}
 	err = f.db.Update(func(tx *store.Tx) error {
 		for _, id := range r.IDs {
+			if inbox.IsNotice(tx, id) {
+				if inbox.Dismiss(tx, id) {
+					acked.Acknowledged++
+				}
+				continue
+			}
 			item, ok := f.courier.Received(tx, id)
 			if !ok {
 				return protocol.Invalid.Errorf("this agent has received no message %s, so nothing was acknowledged", id)

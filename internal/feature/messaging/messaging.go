@@ -47,7 +47,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, peerTable
 	f.sender = outbound.Register(out, kind, courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
 		inbox.Add(tx, d.Item)
 		return nil
-	}})
+	}}, outbound.TellAgent)
 	api.Handle(table, client.Send, f.send)
 	api.Handle(table, client.SendBatch, f.sendBatch)
 	api.Handle(table, client.Await, f.await)

@@ -19,7 +19,7 @@ func (f *feature) outbox(_ context.Context, caller *api.Caller, r client.OutboxR
 		return nil, err
 	}
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
-		list = f.courier.Delayed(tx)
+		list = f.outbound.Delayed(tx)
 		list = list[:min(len(list), limit)]
 		size := 0
 		for _, o := range f.oldestQueued(tx, limit-len(list)) {
@@ -56,29 +56,47 @@ func (f *feature) oldestQueued(tx *store.Tx, limit int) []indexed {
 
 // cancel leaves the urgent lanes alone: an agent must not be able to take back
 // an emergency's release or a stop.
-func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CancelRequest) (result client.Cancelled, err error) {
+func (f *feature) cancel(ctx context.Context, _ *api.Caller, r client.CancelRequest) (client.Cancelled, error) {
 	if r.All == (len(r.IDs) > 0) {
-		return result, protocol.Invalid.Errorf("name the messages to cancel, or else all")
+		return client.Cancelled{}, protocol.Invalid.Errorf("name the messages to cancel, or else all")
 	}
-	if r.All {
-		result.Cancelled, err = f.courier.Cancel(protocol.Ordinary)
-		return result, err
-	}
-	err = f.db.Update(func(tx *store.Tx) error {
-		outcomes, err := f.locate(tx, r.IDs)
-		for _, o := range outcomes {
-			switch state := f.outbound.Status(tx, o).State; {
-			case o.Held():
-				return protocol.Refused.Errorf("message %s waits for the principal, who can deny it, so nothing was cancelled", o.ID)
-			case state.Arrived():
-				return protocol.Refused.Errorf("message %s has been delivered already, so nothing was cancelled", o.ID)
-			case state == protocol.Queued && o.Ref.Lane().Urgent():
-				return protocol.Refused.Errorf("message %s is urgent and cannot be taken back, so nothing was cancelled", o.ID)
-			case state == protocol.Queued && f.courier.Void(tx, o.Ref, protocol.ReasonCancelled):
-				result.Cancelled++
-			}
+	selection := outbound.Selection{IDs: r.IDs}
+	err := f.db.ViewLatest(func(tx *store.Tx) error {
+		if r.All {
+			selection = f.outbound.Waiting(tx, protocol.Ordinary)
 		}
-		return err
+		return f.checkCancellable(tx, r.IDs)
 	})
-	return result, err
+	if err != nil {
+		return client.Cancelled{}, err
+	}
+	cancelled, err := f.outbound.Withdraw(selection, protocol.ReasonCancelled)
+	named := make([]client.Matter, len(r.IDs))
+	for i, id := range r.IDs {
+		named[i] = client.Matter{ID: id, State: string(protocol.Cancelled)}
+	}
+	f.outbound.Answered(ctx, named...)
+	return client.Cancelled{Cancelled: cancelled}, err
+}
+
+func (f *feature) checkCancellable(tx *store.Tx, ids []protocol.MessageID) error {
+	outcomes, err := f.locate(tx, ids)
+	if err != nil {
+		return err
+	}
+	for _, o := range outcomes {
+		var why string
+		switch state := f.outbound.Status(tx, o).State; {
+		case o.Held():
+			why = "waits for the principal, who can deny it"
+		case state.Arrived():
+			why = "has been delivered already"
+		case state == protocol.Queued && o.Ref.Lane().Urgent():
+			why = "is urgent and cannot be taken back"
+		default:
+			continue
+		}
+		return protocol.Refused.Errorf("message %s %s, so nothing was cancelled", o.ID, why)
+	}
+	return nil
 }

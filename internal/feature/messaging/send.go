@@ -76,7 +76,7 @@ func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.
 				if err := checkDeadline(r.By); err != nil {
 					return nil, err
 				}
-				outcome = f.outbound.Submit(tx, peer, draft)
+				outcome = f.outbound.Submit(tx, outbound.To(peer), draft)
 				f.remember(tx, peer, key, outcome)
 			}
 			if outcomes = append(outcomes, outcome); outcome.Refused() {

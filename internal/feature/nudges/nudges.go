@@ -64,11 +64,12 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, c *courier.Courier, out *outbound.Outbound) {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, out *outbound.Outbound) {
 	f := &feature{self: self, db: db, journal: j, peers: peerTable, outbound: out, pairs: store.NewRecords[pair]("nudges")}
-	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take})
+	// The sender is to learn nothing of what became of a nudge.
+	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take}, outbound.NobodyWaits)
 	f.depart = timers.Register("nudge", f.send)
-	c.SetDelayer(f)
+	out.SetDelayer(f)
 	api.Handle(table, client.Nudge, f.nudge)
 	api.Handle(table, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil })
 }
@@ -104,40 +105,46 @@ func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest)
 	})
 }
 
-// Delayed implements [courier.Delayer].
-func (f *feature) Delayed(tx *store.Tx, peer protocol.ID) (list []client.Queued) {
+// KeptBack implements [outbound.Delayer].
+func (f *feature) KeptBack(tx *store.Tx, peer protocol.ID) (list []outbound.KeptBack) {
 	p, _ := f.pairs.Get(tx, peer[:])
 	for _, leaves := range p.Waiting {
-		list = append(list, client.Queued{
-			Sent: client.Sent{State: protocol.Queued}, To: f.peers.Name(tx, peer), Kind: kind.Name, Tier: protocol.TierOpen,
-			Time: p.Asked[len(p.Asked)-1], By: leaves.Add(nudge.Life - time.Hour), Text: "A nudge, due at " + leaves.Local().Format(time.DateTime) + ".",
-		})
+		list = append(list, outbound.KeptBack{Peer: peer, Leaves: leaves})
 	}
 	return list
 }
 
-// Withdraw implements [courier.Delayer].
-func (f *feature) Withdraw(tx *store.Tx, peer protocol.ID) (withdrawn int) {
-	p, _ := f.pairs.Get(tx, peer[:])
-	if withdrawn, p.Waiting = len(p.Waiting), nil; withdrawn > 0 {
-		f.pairs.Put(tx, peer[:], p)
+// Show implements [outbound.Delayer].
+func (f *feature) Show(tx *store.Tx, k outbound.KeptBack) client.Queued {
+	p, _ := f.pairs.Get(tx, k.Peer[:])
+	return client.Queued{
+		Sent: client.Sent{State: protocol.Queued}, To: f.peers.Name(tx, k.Peer), Kind: kind.Name,
+		Tier: protocol.TierOpen, Time: p.Asked[len(p.Asked)-1], By: k.Leaves.Add(nudge.Life - time.Hour),
+		Text: "A nudge, due at " + k.Leaves.Local().Format(time.DateTime) + ".",
 	}
-	return withdrawn
+}
+
+// TakeBack implements [outbound.Delayer].
+func (f *feature) TakeBack(tx *store.Tx, k outbound.KeptBack) bool {
+	p, _ := f.pairs.Get(tx, k.Peer[:])
+	i := slices.Index(p.Waiting, k.Leaves)
+	if i < 0 {
+		return false
+	}
+	p.Waiting = slices.Concat(p.Waiting[:i], p.Waiting[i+1:])
+	f.pairs.Put(tx, k.Peer[:], p)
+	return true
 }
 
 // send lets the nudge go, unless it was withdrawn or our principal has turned
 // nudges off meanwhile. Its subject is the peer, when it leaves, and the word.
 func (f *feature) send(tx *store.Tx, subject []byte) error {
 	const timeAt, wordAt = len(protocol.ID{}), len(protocol.ID{}) + 8
-	id := subject[:timeAt]
-	p, _ := f.pairs.Get(tx, id)
-	i := slices.Index(p.Waiting, protocol.Time(store.ParseNumber(subject[timeAt:wordAt])))
-	if i < 0 {
+	id, leaves := protocol.ID(subject[:timeAt]), protocol.Time(store.ParseNumber(subject[timeAt:wordAt]))
+	if !f.TakeBack(tx, outbound.KeptBack{Peer: id, Leaves: leaves}) {
 		return nil
 	}
-	p.Waiting = slices.Concat(p.Waiting[:i], p.Waiting[i+1:])
-	f.pairs.Put(tx, id, p)
-	peer, paired := f.peers.Get(tx, protocol.ID(id))
+	peer, paired := f.peers.Get(tx, id)
 	word, err := f.self.StorageKey.Decrypt(subject[wordAt:], wordContext)
 	if err != nil || !paired || peer.Template.Nudges != tiers.On {
 		return nil
@@ -145,7 +152,7 @@ func (f *feature) send(tx *store.Tx, subject []byte) error {
 	draft, err := f.sender.Draft(protocol.Message{Tier: protocol.TierOpen, Private: true, By: protocol.At(time.Now()).Add(nudge.Life - time.Hour)}, body{string(word)})
 	if err == nil {
 		draft.Automatic = true
-		f.outbound.Submit(tx, peer, draft)
+		f.outbound.Submit(tx, outbound.To(peer), draft)
 	}
 	return err
 }

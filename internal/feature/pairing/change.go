@@ -8,6 +8,8 @@ import (
 
 	"agentd/client"
 	"agentd/internal/core/api"
+	"agentd/internal/core/courier"
+	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
@@ -58,7 +60,8 @@ func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerR
 		return client.Narrowed{}, err
 	}
 	// A backlog goes first, a page at a time, so that it holds up nothing else.
-	backlog, err := f.courier.VoidLane(shown.AgentID, protocol.Ordinary, protocol.ReasonWithdrawn)
+	queued := outbound.Selection{Peer: shown.AgentID, Lanes: []protocol.Lane{protocol.Ordinary}, Before: math.MaxUint64}
+	backlog, err := f.outbound.Withdraw(queued, protocol.ReasonWithdrawn)
 	if err != nil {
 		return client.Narrowed{}, err
 	}
@@ -76,7 +79,7 @@ func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerR
 func (f *feature) change(tx *store.Tx, peer peers.Peer, act journal.Act) (n client.Narrowed) {
 	act.Peer = peer.ID()
 	f.journal.Record(tx, act)
-	queued := f.courier.Queued(tx, peer.ID(), math.MaxInt)
+	queued := f.courier.Queued(tx, peer.ID(), courier.Page)
 	f.peers.Put(tx, peer)
 	for _, ref := range queued {
 		if f.courier.Status(tx, ref).State != protocol.Queued {

@@ -29,7 +29,13 @@ func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.Resum
 	result := client.Resumed{Peer: f.self.AgentName}
 	var err error
 	if r.Drop {
-		if result.Dropped, err = f.courier.Cancel(protocol.Ordinary, protocol.Emergency); err != nil {
+		waiting, err := store.Read(f.db, func(tx *store.Tx) (outbound.Selection, error) {
+			return f.outbound.Waiting(tx, protocol.Ordinary, protocol.Emergency), nil
+		})
+		if err != nil {
+			return result, err
+		}
+		if result.Dropped, err = f.outbound.Withdraw(waiting, protocol.ReasonCancelled); err != nil {
 			return result, err
 		}
 	}
@@ -90,7 +96,7 @@ func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, pe
 			return outbound.Outcome{}, err
 		}
 		f.known.Delete(tx, peer.Card.Agent[:])
-		return f.outbound.Submit(tx, peer, draft), nil
+		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil {
 		return standing{}, err

@@ -60,9 +60,9 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, tickets: ticketTable, courier: c, outbound: out}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
-	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder})
-	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption})
-	f.standings = outbound.Register(out, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding})
+	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder}, outbound.TellAgent)
+	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption}, outbound.TellAgent)
+	f.standings = outbound.Register(out, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding}, outbound.SendAgain)
 	ticketTable.Register(ticketKind, haltRequests{f})
 
 	api.Handle(table, client.Halt, func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
@@ -152,7 +152,7 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 			}
 		}
 		for _, peer := range list {
-			outcome := f.outbound.Submit(tx, peer, draft)
+			outcome := f.outbound.Submit(tx, outbound.To(peer), draft)
 			tally.Stopped.Note(tx, peer.ID().String())
 			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
 			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {

@@ -68,14 +68,15 @@ func (f *feature) source(ctx context.Context, r wake.Request) (wake.Due, error) 
 func (f *feature) due(ctx context.Context, r client.DueRequest) (due client.Due, err error) {
 	look := func(tx *store.Tx) (bool, error) {
 		lanes := []protocol.Lane{protocol.Emergency, protocol.Ordinary, inbox.Silent}
-		if f.peers.Preferences(tx).Quiet.Holds(time.Now()) {
+		quiet := f.peers.Preferences(tx).Quiet.Holds(time.Now())
+		if quiet {
 			lanes = lanes[:1]
 		}
 		if due = (client.Due{Stopped: f.brake.Standing().State != safetystop.Running}); r.UntilStopped {
 			return due.Stopped, nil
 		}
 		if !due.Stopped {
-			due.Newest = inbox.Newest(tx, lanes...)
+			due.Newest = max(inbox.Newest(tx, lanes...), inbox.NewestNotice(tx, quiet))
 		}
 		if due.Newest > 0 {
 			due.Unread = inbox.Total(tx)

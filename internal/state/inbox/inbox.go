@@ -1,10 +1,12 @@
-// Package inbox is the index of what the agent has yet to acknowledge.
+// Package inbox is the index of what the agent has yet to acknowledge: the
+// messages of peers, and the daemon's own notices.
 package inbox
 
 import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"agentd/internal/edge/store"
@@ -53,8 +55,9 @@ func Remove(tx *store.Tx, item Item) bool {
 // Count returns the number of items from peer.
 func Count(tx *store.Tx, peer protocol.ID) int { return int(tx.Count(counts, peer[:])) }
 
-// Total returns the number of items.
-func Total(tx *store.Tx) (total int) {
+// Total returns the number of items and notices.
+func Total(tx *store.Tx) int {
+	total := int(tx.Count(noticeCounts, unread))
 	for _, count := range tx.Scan(counts, nil, nil) {
 		total += int(store.ParseNumber(count))
 	}
@@ -89,7 +92,7 @@ func OldestFrom(tx *store.Tx, peer protocol.ID, lane protocol.Lane, limit int) [
 
 // Check returns an error if an item has gone that was never acknowledged.
 func Check(tx *store.Tx) error {
-	found := 0
+	found := len(Notices(tx, math.MaxInt))
 	for range tx.Scan(items, nil, nil) {
 		found++
 	}

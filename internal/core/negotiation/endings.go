@@ -1,0 +1,77 @@
+package negotiation
+
+import (
+	"fmt"
+	"slices"
+
+	"agentd/client"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
+	"agentd/internal/state/tickets"
+	"agentd/protocol"
+)
+
+const noticeSubject = "case"
+
+// moveEnded ends a round that has lost a move, on every side that knows of it.
+func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.Message, m move[S, V, R]) {
+	c, ok := g.Get(tx, m.Case)
+	peer := e.Peer.ID()
+	switch {
+	case !ok:
+	case e.Stage == outbound.Refused && !e.Automatic: // the agent's own call deals with it
+	case m.End != "":
+		if !slices.Contains(c.Unreached, peer) {
+			outbound.SendAgain(tx, e)
+		}
+	case e.Stage == outbound.Arrived:
+		if m.Subject != nil { // so the peer has the case after all, and has not been told that it is off
+			c.Unreached = slices.DeleteFunc(c.Unreached, func(agent protocol.ID) bool { return agent == peer })
+			g.Put(tx, c)
+			g.tell(tx, []protocol.ID{peer}, move[S, V, R]{Case: c.ID, End: c.State})
+		}
+	case m.Result != nil && c.State == client.CaseDone: // only the result can close it for the peer
+		outbound.SendAgain(tx, e)
+	default:
+		if m.Subject != nil {
+			c.Unreached = append(c.Unreached, peer)
+		}
+		if !c.State.Final() {
+			c.Recalled = m.Confirm && e.Stage == outbound.Withdrawn
+		}
+		g.Put(tx, c)
+		g.end(tx, c, client.CaseDeclined, g.Undelivered(e), protocol.ID{})
+	}
+}
+
+// Undelivered returns the outcome of a case that is off because a message of ours did not arrive.
+func (*Table) Undelivered(e outbound.Ending) string {
+	if e.Stage == outbound.Rejected {
+		return fmt.Sprintf("%s rejected our message, because %s.", e.Peer.Name, e.Reason.Explain())
+	}
+	return fmt.Sprintf("Our message to %s was not sent, because %s.", e.Peer.Name, e.Reason.Explain())
+}
+
+// tellAgent gives the agent a notice of the end of a case that it had a part in.
+func (d *Table) tellAgent(tx *store.Tx, c Case) {
+	if !c.Ours && !c.Invited {
+		return
+	}
+	t, _ := d.tickets.Get(tx, c.Ticket)
+	inbox.Tell(tx, inbox.Notice{
+		Subject: noticeSubject, About: c.ID, State: string(c.State), Peer: c.Seats[1].Agent,
+		ByPrincipal: t.Ending == tickets.Denied && c.State == client.CaseDeclined,
+		Text:        fmt.Sprintf("The %s case with %s is %s. %s", c.Kind, d.Names(tx, c.Others()), c.State, c.Outcome),
+	})
+}
+
+// quote leaves out a peer's case, since a notice holds none of a peer's words.
+func (d *Table) quote(tx *store.Tx, id protocol.MessageID) string {
+	c, err := d.read(tx, id)
+	if err != nil || !c.Ours {
+		return ""
+	}
+	shown := d.Show(tx, c)
+	return shown.About + " " + shown.Result
+}

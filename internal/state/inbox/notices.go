@@ -39,11 +39,11 @@ const MaxNotices = 20
 
 var (
 	// notices maps an id to its notice. The ids rise.
-	notices = store.Table{Name: "notices", Sequential: true}
+	notices = store.Table{Name: "inbox-notices", Sequential: true}
 	// noticeIDs maps [Notice.key] to the id.
-	noticeIDs = store.Table{Name: "notice-ids"}
+	noticeIDs = store.Table{Name: "inbox-notice-ids"}
 	// noticeCounts holds the number of unread notices in each group, and the counts under the keys below.
-	noticeCounts = store.Table{Name: "notice-counts"}
+	noticeCounts = store.Table{Name: "inbox-notice-counts"}
 
 	everMade, unread = []byte("ever"), []byte("unread")
 	// newestUrgent is one more than the index of the latest urgent notice, and unreadUrgent their number.

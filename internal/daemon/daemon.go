@@ -88,6 +88,7 @@ type Daemon struct {
 	isolated  bool
 	db        *store.Store
 	table     *api.Table
+	courier   *courier.Courier
 	brake     *brake.Brake
 	recovery  *recovery.Recovery
 	stale     notify.Bell
@@ -161,6 +162,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	links := link.New(self, db, j, a, peerTable, t, log)
 	c := courier.New(self, db, j, a, timers, peerTable, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
 	d.table, d.brake = api.NewTable(log, b), b
+	d.courier = c
 	person := d.reachPerson(d.table, options)
 	out := outbound.New(self.ID(), db, j, peerTable, b, v, ticketTable, c, person.runners)
 
@@ -235,6 +237,9 @@ func (d *Daemon) Connect() *client.Conn {
 
 // Operations lists what the daemon can be asked to do.
 func (d *Daemon) Operations() []client.Spec { return d.table.Specs() }
+
+// Kinds lists the kinds of message that the daemon sends and takes.
+func (d *Daemon) Kinds() []string { return d.courier.Kinds() }
 
 // Close stops the daemon. Whatever it has accepted is on disk.
 func (d *Daemon) Close() (err error) {

@@ -100,7 +100,7 @@ func TestAClaimFromANonContactOnlyRaisesAnAlert(t *testing.T) {
 		alice.Set(bob, "emergency=child-safety")
 		Equal(w, "the claim", Do(bob, client.Claim, alice.Emergency("medical")).Reason, protocol.ReasonContact)
 		Equal(w, "alice is told", alice.Alerted("emergency"), true)
-		Equal(w, "reports", len(reports(alice)), 0)
+		Equal(w, "tickets", len(alice.Tickets()), 0)
 	})
 }
 

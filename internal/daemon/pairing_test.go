@@ -83,7 +83,8 @@ func TestARemovedPeerStaysOut(t *testing.T) {
 		id := bob.Send(alice, "after")
 		Do(bob, client.RenewLink, client.PeerRequest{Peer: "alice"})
 		w.Settle(time.Hour)
-		Equal(w, "alice's inbox", alice.Texts(), []string{"before"})
+		Equal(w, "alice's inbox", alice.Texts()[0], "before")
+		Equal(w, "the rest of it", len(alice.Inbox()), 1+len(notices(alice)))
 		Equal(w, "bob's message", bob.State(id), protocol.Queued)
 		Equal(w, "alice is online to bob", show(bob, alice).Online, false)
 

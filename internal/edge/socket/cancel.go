@@ -23,8 +23,9 @@ const maxAnswered = 64
 // A served call is the context of its handler.
 type served struct {
 	context.Context
-	cancel context.CancelFunc
-	id     string
+	cancel     context.CancelFunc
+	connection context.Context
+	id         string
 	// undo belongs to the handler until it has returned.
 	undo []func()
 }
@@ -46,6 +47,14 @@ func IfUnheard(ctx context.Context, undo func()) {
 	}
 }
 
+// Connection returns a context that outlasts the call of ctx, and ends when its caller hangs up.
+func Connection(ctx context.Context) context.Context {
+	if c, ok := ctx.Value(servedKey{}).(*served); ok {
+		return c.connection
+	}
+	return ctx
+}
+
 func (c *served) takeBack() {
 	for _, undo := range c.undo {
 		undo()
@@ -60,7 +69,7 @@ type cancellable struct {
 }
 
 func (t *cancellable) begin(ctx context.Context, id jsontext.Value) *served {
-	c := &served{id: string(id)}
+	c := &served{connection: ctx, id: string(id)}
 	c.Context, c.cancel = context.WithCancel(ctx)
 	t.mu.Lock()
 	defer t.mu.Unlock()

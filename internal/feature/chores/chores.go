@@ -12,6 +12,7 @@ import (
 	"agentd/client"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/child"
+	"agentd/internal/edge/socket"
 	"agentd/protocol"
 )
 
@@ -126,19 +127,20 @@ func (c *chore) end(result client.ChoreResult) {
 	}
 }
 
-// take is given the context of the whole connection, which ends when the companion hangs up.
-func (q *Queue) take(connection context.Context, caller *api.Caller, _ client.None) (client.Chore, error) {
+// take fails the chore that it hands out if the companion hangs up.
+func (q *Queue) take(ctx context.Context, caller *api.Caller, _ client.None) (client.Chore, error) {
 	if !q.isolated {
 		return client.Chore{}, protocol.Refused.Errorf("this daemon is not isolated, so it needs no companion")
 	}
+	connection := socket.Connection(ctx)
 	q.greet(connection, caller)
 	select {
 	case c := <-q.offered:
 		stop := context.AfterFunc(connection, func() { c.end(client.ChoreResult{Failure: "the companion stopped"}) })
 		context.AfterFunc(c.wanted, func() { stop() })
 		return c.Chore, nil
-	case <-connection.Done():
-		return client.Chore{}, connection.Err()
+	case <-ctx.Done():
+		return client.Chore{}, ctx.Err()
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 
 	"agentd/client"
 	"agentd/internal/core/courier"
+	"agentd/internal/edge/store"
 	"agentd/internal/state/inbox"
+	"agentd/internal/state/tally"
 	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/transcripts"
@@ -87,11 +89,13 @@ func TestACaseThatThePeerRejectsIsClosed(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		alice.Unbudgeted()
-		for range protocol.MaxAnswers {
-			Do(alice, client.Ask, client.AskRequest{Peer: "bob"})
-		}
-		w.Settle(time.Second)
-		alice.Ack(itemIDs(alice.Inbox())...)
+		bob.Edit(func(tx *store.Tx) {
+			for range protocol.MaxAnswers {
+				tally.Answers.Take(tx, alice.ID())
+			}
+		})
+		bob.Start()
+		w.Settle(time.Minute)
 		for range protocol.MaxCases + 1 {
 			Equal(w, "the case", Do(alice, client.Schedule, anHourWith("bob")).State, client.CaseDeclined)
 		}
@@ -110,7 +114,7 @@ func TestTheAnswerToACancelledAskComesToTheInbox(t *testing.T) {
 			s.deaf.Store(s.bob)
 			conn := s.alice.Daemon.Connect()
 			defer conn.Close()
-			ctx, cancel := context.WithCancel(t.Context())
+			ctx, cancel := context.WithCancel(w.T.Context())
 			defer cancel()
 			go client.Ask.Call(ctx, conn, client.AskRequest{Peer: "bob", Name: "wifi", Purpose: "to get online", Wait: 600}) //nolint:errcheck // nobody is to read it
 			w.Settle(time.Second)
@@ -146,7 +150,7 @@ func TestThePrincipalsDecisionsComeToTheInbox(t *testing.T) {
 		for _, text := range []string{"Dinner at seven?", "It is X12345678Q"} {
 			held := alice.Write(bob, text).ID
 			alice.Deny(protocol.TicketID(held))
-			denied := expectNotice(w, alice, "denied", true, "did not approve")
+			denied := expectNotice(w, alice, "rejected", true, "did not approve")
 			held = alice.Write(bob, text).ID
 			w.Check(alice.Approve(protocol.TicketID(held)))
 			approved := expectNotice(w, alice, "queued", true, "approved your message to bob")
@@ -204,4 +208,14 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		}
 		expectNotice(w, s.bob, "rejected", false, "emergency contact")
 	})
+}
+
+// peerTexts returns the texts in the inbox, without the notices.
+func peerTexts(n *Node) (texts []string) {
+	for _, item := range n.Inbox() {
+		if item.Kind != client.NoticeKind {
+			texts = append(texts, item.Text)
+		}
+	}
+	return texts
 }

@@ -83,8 +83,7 @@ func TestARemovedPeerStaysOut(t *testing.T) {
 		id := bob.Send(alice, "after")
 		Do(bob, client.RenewLink, client.PeerRequest{Peer: "alice"})
 		w.Settle(time.Hour)
-		Equal(w, "alice's inbox", alice.Texts()[0], "before")
-		Equal(w, "the rest of it", len(alice.Inbox()), 1+len(notices(alice)))
+		Equal(w, "alice's inbox", peerTexts(alice), []string{"before"})
 		Equal(w, "bob's message", bob.State(id), protocol.Queued)
 		Equal(w, "alice is online to bob", show(bob, alice).Online, false)
 
@@ -97,7 +96,7 @@ func TestARemovedPeerStaysOut(t *testing.T) {
 		w.Pair(bob, "housemate", alice, "housemate")
 		alice.Deliver(bob, "welcome back")
 		Equal(w, "bob's inbox", bob.Texts(), []string{"welcome back"})
-		Equal(w, "alice's inbox", alice.Texts(), []string{"before", "after"})
+		Equal(w, "alice's inbox", peerTexts(alice), []string{"before", "after"})
 	})
 }
 

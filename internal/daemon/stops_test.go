@@ -251,8 +251,7 @@ func TestAHaltFreezesTheOutboxAndAResumeCanDropIt(t *testing.T) {
 			Equal(w, "dropped and leaving", []int{got.Dropped, got.Leaving}, []int{2 - len(want), len(want) - 1})
 			alice.Deliver(bob, "next")
 			Equal(w, "bob's inbox", bob.Texts(), want)
-			Equal(w, "alice's inbox", alice.Texts()[0], "stored all the same")
-			Equal(w, "the rest of it", len(alice.Inbox()), 1+len(notices(alice)))
+			Equal(w, "alice's inbox", peerTexts(alice), []string{"stored all the same"})
 
 			halt(alice, alice)
 			Equal(w, "a halted agent's answer", bob.Ask(alice, "colour").Value, "")

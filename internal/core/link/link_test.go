@@ -138,9 +138,10 @@ func expectTalk(a, b *node) {
 	for from, to := range map[*node]*node{a: b, b: a} {
 		a.Check(from.send(to, "hello"))
 		got := to.take()
-		if len(got) != 1 || string(got[0].Payload) != "hello" || !got[0].Current || got[0].Headers.Agent != from.Self.ID() {
+		if len(got) != 1 || string(got[0].Payload) != "hello" || !got[0].Current {
 			a.Fatalf("%s was given %+v, and dropped %v", to.Self.Card.PrincipalName, got, to.links.Dropped())
 		}
+		Equal(a, "its sender", got[0].Headers.Agent, from.Self.ID())
 	}
 }
 

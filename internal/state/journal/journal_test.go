@@ -91,7 +91,7 @@ func TestTheLogHoldsExactlyWhatWasCommitted(t *testing.T) {
 
 func TestVerifyingFindsEachKindOfDamage(t *testing.T) {
 	entries, contents, head := store.Table{Name: "entries"}, store.Table{Name: "contents"}, store.Table{Name: "head"}
-	first, second, last := store.Number(0), store.Number(1), store.Number(2)
+	first, second, last, next := store.Number(0), store.Number(1), store.Number(2), store.Number(3)
 	alter := func(table store.Table) func(*store.Tx) {
 		return func(tx *store.Tx) {
 			value := slices.Clone(tx.Get(table, second))
@@ -106,7 +106,7 @@ func TestVerifyingFindsEachKindOfDamage(t *testing.T) {
 		"the last is removed":    func(tx *store.Tx) { tx.Delete(entries, last) },
 		"a content is removed":   func(tx *store.Tx) { tx.Delete(contents, second) },
 		"an erasure is made up":  func(tx *store.Tx) { tx.Put(contents, first, last) },
-		"an entry is added":      func(tx *store.Tx) { tx.Put(entries, store.Number(3), slices.Clone(tx.Get(entries, last))) },
+		"an entry is added":      func(tx *store.Tx) { tx.Put(entries, next, slices.Clone(tx.Get(entries, last))) },
 		"the signature has gone": func(tx *store.Tx) { tx.Delete(head, []byte("head")) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -197,7 +197,8 @@ const secret = `"the number is X4471902"`
 
 func keep(s *State, event transcripts.Event, m protocol.Message) (index uint64) {
 	s.Write(func(tx *store.Tx) {
-		index = s.Journal.Append(tx, transcripts.Entry{Event: event, Peer: bob, Tier: m.Tier}, ruletest.Must(m.Encode()))
+		entry := transcripts.Entry{Event: event, Peer: bob, Tier: m.Tier}
+		index = s.Journal.Append(tx, entry, ruletest.Must(m.Encode()))
 		journal.Attach(tx, index, []byte("an envelope"))
 	})
 	return index
@@ -232,7 +233,8 @@ func TestAReceivedSecretGoesOutOfSightEvenIfNothingErasesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(t, "alice")
 		index := keep(s, transcripts.Received, ruletest.Must(secretMessage().Seal(func(content []byte) ([]byte, error) {
-			return identity.Seal(s.Self.Card.SealingKey, protocol.SealContext(bob, s.Self.ID(), protocol.MessageID{}), content)
+			route := protocol.SealContext(bob, s.Self.ID(), protocol.MessageID{})
+			return identity.Seal(s.Self.Card.SealingKey, route, content)
 		})))
 		time.Sleep(protocol.SecretLife - time.Millisecond)
 		Equal(t, "its body", ruletest.Must(read(s, index)), secret)

@@ -71,7 +71,9 @@ func (f *fixture) open(t tickets.Ticket, content string) tickets.Ticket {
 
 // approve and deny find the ticket by its id, as a principal's call does.
 func (f *fixture) approve(id protocol.TicketID, d tickets.Decision) error {
-	return f.decide(id, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) { return f.table.Approve(tx, t, d) })
+	return f.decide(id, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
+		return f.table.Approve(tx, t, d)
+	})
 }
 
 func (f *fixture) deny(id protocol.TicketID) error {
@@ -217,7 +219,9 @@ func TestContentIsSecretAndBoundToItsTicket(t *testing.T) {
 	other := f.open(tickets.Ticket{Peer: protocol.ID{1}}, "harmless")
 	Equal(t, "it is in the clear", f.InTheClear("X4471902"), false)
 	opens := func(t tickets.Ticket) bool {
-		_, err := store.Read(f.DB, func(tx *store.Tx) (string, error) { return tickets.Content[string](tx, f.table, t) })
+		_, err := store.Read(f.DB, func(tx *store.Tx) (string, error) {
+			return tickets.Content[string](tx, f.table, t)
+		})
 		return err == nil
 	}
 	Equal(t, "it opens", opens(ticket), true)

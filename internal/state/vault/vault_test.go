@@ -55,7 +55,8 @@ var (
 	topics  = rapid.SampledFrom([]string{"household", "finance"})
 	facts   = rapid.Custom(func(t *rapid.T) tiers.Fact {
 		return tiers.Fact{
-			Name: names.Draw(t, "name"), Tier: protocol.Tier(rapid.IntRange(2, 4).Draw(t, "tier")), Topic: topics.Draw(t, "topic"),
+			Name: names.Draw(t, "name"), Tier: protocol.Tier(rapid.IntRange(2, 4).Draw(t, "tier")),
+			Topic:       topics.Draw(t, "topic"),
 			Emergencies: rapid.SampledFrom([][]tiers.Condition{nil, medical}).Draw(t, "marks"),
 		}
 	})
@@ -119,7 +120,8 @@ func (f *fixture) expect(tx *store.Tx, want map[string]kept) {
 	for _, fact := range f.vault.List(tx) {
 		got[fact.Name] = kept{fact.Fact, ruletest.Must(f.vault.Open(tx, fact, f.Principal))}
 		_, err := f.vault.Open(tx, fact, nil)
-		Equal(f, "the daemon can open it alone", err == nil, fact.Tier < protocol.TierConfidential || fact.Emergencies != nil)
+		sealed := fact.Tier == protocol.TierConfidential && fact.Emergencies == nil
+		Equal(f, "it takes the principal to open it", err != nil, sealed)
 	}
 	Equal(f, "the facts", got, want)
 	for _, value := range values {
@@ -136,7 +138,8 @@ func (f *fixture) expect(tx *store.Tx, want map[string]kept) {
 func TestAViewHasOnlyWhatItsPeerMayKnowOf(t *testing.T) {
 	f := newFixture(t)
 	all := []tiers.Fact{
-		{Name: "blood", Tier: 4, Emergencies: medical}, {Name: "colour", Tier: 1}, {Name: "diary", Tier: 4}, {Name: "passport", Tier: 3},
+		{Name: "blood", Tier: 4, Emergencies: medical}, {Name: "colour", Tier: 1},
+		{Name: "diary", Tier: 4}, {Name: "passport", Tier: 3},
 		{Name: "salary", Tier: 2, Topic: "finance"}, {Name: "wifi", Tier: 2, Topic: "household"},
 	}
 	for _, fact := range all {
@@ -156,7 +159,8 @@ func TestAViewHasOnlyWhatItsPeerMayKnowOf(t *testing.T) {
 		{"spouse", 0, "", false},
 	} {
 		f.Read(func(tx *store.Tx) {
-			view := f.vault.For(tx, tiers.Terms{Template: ruletest.Must(tiers.Find(tiers.Templates, c.template)), Level: c.level})
+			template := ruletest.Must(tiers.Find(tiers.Templates, c.template))
+			view := f.vault.For(tx, tiers.Terms{Template: template, Level: c.level})
 			var listed, given []string
 			for _, fact := range view.List() {
 				listed = append(listed, fact.Name)

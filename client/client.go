@@ -88,6 +88,9 @@ type Spec struct {
 	ReadOnly bool
 	// Delegable is set if a [Delegate] may call it, even while the agent is stopped.
 	Delegable bool
+	// ShownBy, if set, names the operation that shows what this one acts on. That
+	// gives a [Version], which [Op.Decide] takes.
+	ShownBy string
 }
 
 // An Op is an operation that takes In and gives Out. It is declared once, here,

@@ -41,9 +41,11 @@ var (
 	AddCalendar = op[CalendarRequest, Calendar]("calendar.add", Principal,
 		"Add a calendar, or replace the one of that name.")
 	RemoveCalendar = op[NameRequest, Calendars]("calendar.remove", Principal,
-		"Remove a calendar.")
+		"Remove a calendar.",
+		shownBy(GetCalendars.Name))
 	SetHours = op[HoursRequest, Calendars]("calendar.hours", Principal,
-		"Set the hours in which the principal may be booked.")
+		"Set the hours in which the principal may be booked.",
+		shownBy(GetCalendars.Name))
 )
 
 // NudgeRequest is the input of [Nudge].
@@ -189,12 +191,18 @@ type Calendar struct {
 	// busy. Problems names them, for the principal alone.
 	Unclear  int      `json:"unclear"`
 	Problems []string `json:"problems,omitempty"`
+	// Version is given only to the principal.
+	Version Version `json:"version,omitzero" mcp:"-"`
 }
 
 // Calendars is all that says when the principal can be booked.
 type Calendars struct {
 	Calendars []Calendar `json:"calendars"`
 	Hours     []string   `json:"hours"`
+	// HoursRead says in words how each line of Hours is read.
+	HoursRead []string `json:"hours_read"`
+	// Version is that of the hours, and is given only to the principal.
+	Version Version `json:"version,omitzero" mcp:"-"`
 }
 
 // HoursRequest is the input of [SetHours]: lines like "mon-fri 18:00-22:00".

@@ -127,6 +127,9 @@ type Notice struct {
 	// Approvable is set if Summary is all there is to see, and Report if it can only be acknowledged.
 	Approvable bool `json:"approvable"`
 	Report     bool `json:"report"`
+	// Warning is the ticket's [Explained.Warning].
+	Warning string  `json:"warning,omitzero"`
+	Version Version `json:"version,omitzero"`
 	// Post and Ending are set once it is closed.
 	Post   string `json:"post,omitzero"`
 	Ending string `json:"ending,omitzero"`

@@ -9,6 +9,11 @@ import (
 var (
 	Invite = op[InviteRequest, Invitation]("invite", Principal,
 		"Make a single-use code with which one other agent can pair.")
+	Invites = op[None, []OpenInvite]("invites", Agent,
+		"List the invites that can still be used, without their codes.",
+		readOnly, whileStopped)
+	CancelInvite = op[CancelInviteRequest, OpenInvite]("invite.cancel", Principal,
+		"Make an invite's code useless.")
 	Join = op[JoinRequest, Peer]("join", Principal,
 		"Pair with the agent that made an invite.")
 	Peers = op[None, []Peer]("peers", Agent,
@@ -18,13 +23,15 @@ var (
 		"Describe one peer.",
 		readOnly, whileStopped)
 	SetPeer = op[SetPeerRequest, Narrowed]("peer.set", Principal,
-		"Change a relationship, and withdraw what it no longer allows.")
+		"Change a relationship, and withdraw what it no longer allows.",
+		shownBy(ShowPeer.Name))
 	RenewLink = op[PeerRequest, None]("peer.renew", Principal,
 		"Shake hands with a peer again, for a new link key.")
 	SetSkills = op[Skills, Skills]("skills.set", Principal,
 		"Say which skills the agent offers to every peer.")
 	RemovePeer = op[PeerRequest, Narrowed]("peer.remove", Principal,
-		"End a relationship, and withdraw what is queued for it.")
+		"End a relationship, and withdraw what is queued for it.",
+		shownBy(ShowPeer.Name))
 )
 
 // InviteRequest is the input of [Invite].
@@ -35,10 +42,23 @@ type InviteRequest struct {
 
 // An Invitation is the output of [Invite].
 type Invitation struct {
+	ID      string        `json:"id"`
 	Code    string        `json:"code"`
 	Expires protocol.Time `json:"expires"`
 	// LocalOnly is set if the code can work only on this network, or over a VPN to it.
 	LocalOnly bool `json:"local_only"`
+}
+
+// An OpenInvite is an invite that has been neither used nor cancelled, and has not expired.
+type OpenInvite struct {
+	ID       string        `json:"id"`
+	Template string        `json:"template"`
+	Expires  protocol.Time `json:"expires"`
+}
+
+// CancelInviteRequest names an invite by at least four characters of its id.
+type CancelInviteRequest struct {
+	ID string `json:"id"`
 }
 
 // JoinRequest is the input of [Join].
@@ -79,6 +99,8 @@ type Peer struct {
 	Unread       int           `json:"unread"`
 	Undelivered  int           `json:"undelivered"`
 	StoredBytes  int64         `json:"stored_bytes"`
+	// Version is given only to the principal.
+	Version Version `json:"version,omitzero" mcp:"-"`
 }
 
 // SetPeerRequest is the input of [SetPeer].

@@ -13,9 +13,12 @@ var (
 	Pause = op[PauseRequest, []Stopped]("pause", Agent,
 		"Stop this agent, a peer or all of them for a while.",
 		tool("pause"), whileStopped, workersToo, delegable)
+	ShowResume = op[None, Resumable]("resume.show", Agent,
+		"Show the stops that a resume would clear, and count the messages that would then leave.",
+		readOnly, whileStopped)
 	Resume = op[ResumeRequest, Resumed]("resume", Principal,
 		"Clear the stops of this agent, or of another agent of the same principal.",
-		delegable)
+		delegable, shownBy(ShowResume.Name))
 	Gate = op[GateRequest, safetystop.Standing]("gate", Agent,
 		"Say how the agent stands, for what enforces that on its tools.",
 		whileStopped, workersToo)
@@ -23,7 +26,8 @@ var (
 		"Show the trust budget.",
 		readOnly, whileStopped)
 	SetBudget = op[BudgetRequest, Budget]("budget.set", Principal,
-		"Refill the trust budget, and change its mode if one is named.")
+		"Refill the trust budget, and change its mode if one is named.",
+		shownBy(GetBudget.Name))
 )
 
 // StopRequest is the input of [Halt].
@@ -47,8 +51,8 @@ type Stopped struct {
 	Peer string `json:"peer"`
 	// Acknowledged is set once the stop is on that agent's disk.
 	Acknowledged bool `json:"acknowledged"`
-	// State is what the stop did, which a peer's principal may have limited. It
-	// is empty until the peer has answered.
+	// State is how this agent now stands, or what the stop did to a peer, whose
+	// principal may have limited it. It is empty until the peer has answered.
 	State safetystop.State `json:"state,omitzero"`
 	// Gated is set if it stops the agent's tools, and not only its messages.
 	Gated  bool   `json:"gated"`
@@ -59,6 +63,14 @@ type Stopped struct {
 type Stop struct {
 	safetystop.Stop
 	Summary string `json:"summary"`
+}
+
+// Resumable is the output of [ShowResume].
+type Resumable struct {
+	Stops []Stop `json:"stops"`
+	// Waiting counts the messages that would leave, or be dropped. [Outbox] has their texts.
+	Waiting int     `json:"waiting"`
+	Version Version `json:"version"`
 }
 
 // ResumeRequest is the input of [Resume].
@@ -95,11 +107,13 @@ type Budget struct {
 	Size    int             `json:"size"`
 	// Refused counts the sends refused since it ran out, or in shadow mode those that would have been.
 	Refused int `json:"refused"`
+	// Version is given only by [GetBudget], to the principal.
+	Version Version `json:"version,omitzero" mcp:"-"`
 }
 
 // BudgetOf converts b.
 func BudgetOf(b safetystop.Budget) Budget {
-	return Budget{b.Mode, b.Credits(), b.Mode.Size(), b.Refused}
+	return Budget{Mode: b.Mode, Credits: b.Credits(), Size: b.Mode.Size(), Refused: b.Refused}
 }
 
 // BudgetRequest is the input of [SetBudget].

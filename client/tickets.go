@@ -11,10 +11,10 @@ var (
 		"Show exactly what a ticket is about, and what approving it will do.")
 	Approve = op[ApproveRequest, Decided]("approve", Principal,
 		"Approve a ticket, once, and carry it out.",
-		delegable)
+		delegable, shownBy(ShowTicket.Name))
 	Deny = op[TicketRequest, Decided]("deny", Principal,
 		"Close a ticket without carrying it out.",
-		delegable)
+		delegable, shownBy(ShowTicket.Name))
 )
 
 // EmergencyTicket is the kind of a ticket that holds an emergency's report, which is acknowledged and not decided.
@@ -44,15 +44,22 @@ type Explained struct {
 	Reasons   []string `json:"reasons"`
 	Approving string   `json:"approving"`
 	Denying   string   `json:"denying"`
-	// LowerTo, if set, is the highest [ApproveRequest.LowerTo] that would do.
+	// LowerTo, if set, is the highest [ApproveRequest.LowerTo] that would do, and
+	// Lowers names the facts that it would move.
 	LowerTo protocol.Tier `json:"lower_to,omitzero"`
+	Lowers  []string      `json:"lowers,omitempty"`
+	// Warning is what speaks against approving as things stand now.
+	Warning string  `json:"warning,omitzero"`
+	Version Version `json:"version"`
 }
 
 // ApproveRequest is the input of [Approve].
 type ApproveRequest struct {
 	ID string `json:"id"`
-	// LowerTo first moves the facts that the screen found down to that tier.
+	// LowerTo first moves the facts in [Explained.Lowers] down to that tier.
 	LowerTo protocol.Tier `json:"lower_to,omitzero"`
+	// Wait is how long to wait for the receipt of a message that comes of it.
+	Wait Seconds `json:"wait,omitzero"`
 }
 
 // Decided is a ticket that has been closed.
@@ -61,4 +68,11 @@ type Decided struct {
 	State string `json:"state"` // approved or denied
 	// Message is what came of it, if that is a message.
 	Message Sent `json:"message,omitzero"`
+	// Lowered names the facts that were moved to [ApproveRequest.LowerTo].
+	Lowered []string `json:"lowered,omitempty"`
+	// Warning is the [Explained.Warning] in spite of which it was approved.
+	Warning string `json:"warning,omitzero"`
 }
+
+// Unsent reports whether the message that came of the ticket will never arrive. Its Detail says why.
+func (d Decided) Unsent() bool { return d.Message.Reason != "" && d.Message.State != protocol.Held }

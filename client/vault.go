@@ -9,7 +9,7 @@ import (
 var (
 	SetFact = op[SetFactRequest, Changed]("vault.set", Agent,
 		"Store a fact. The agent can add only a new Tier 4 fact, which it cannot read back.",
-		tool("remember"))
+		tool("remember"), shownBy(Facts.Name))
 	Facts = op[FactsRequest, []Fact]("vault.list", Agent,
 		"List the names and tiers of the facts in the vault, or of those that one peer can get.",
 		tool("facts"), readOnly, whileStopped)
@@ -17,9 +17,11 @@ var (
 		"Read a fact's value, if its tier is within the agent's clearance.",
 		tool("fact"), readOnly)
 	ChangeFact = op[ChangeFactRequest, Changed]("vault.change", Principal,
-		"Change a fact's tier, topic or marks, and withdraw what that no longer allows.")
+		"Change a fact's tier, topic or marks, and withdraw what that no longer allows.",
+		shownBy(Facts.Name))
 	RemoveFact = op[FactRequest, Changed]("vault.remove", Principal,
-		"Remove a fact, and withdraw what is queued of it.")
+		"Remove a fact, and withdraw what is queued of it.",
+		shownBy(Facts.Name))
 	Forget = op[PeerRequest, Forgotten]("vault.forget", Principal,
 		"Stop screening for the values that one peer has released to us.")
 
@@ -41,6 +43,8 @@ type Fact struct {
 	tiers.Fact
 	// Value is set only by [GetFact].
 	Value string `json:"value,omitzero"`
+	// Version is given only to the principal.
+	Version Version `json:"version,omitzero" mcp:"-"`
 }
 
 // SetFactRequest is the input of [SetFact].

@@ -14,10 +14,13 @@ var (
 	Unlock = op[UnlockRequest, None]("unlock", Agent,
 		"Give this connection the principal's authority.",
 		whileStopped)
+	CheckLogin = op[None, None]("unlock.check", Principal,
+		"Fail unless this connection still has the principal's authority.",
+		readOnly)
 	ShutDown = op[None, None]("shutdown", Principal,
 		"End the daemon, once this connection is closed.")
 	SetPassphrase = op[PassphraseRequest, None]("passphrase", Principal,
-		"Change the principal's passphrase in this workspace.")
+		"Change the principal's passphrase in this workspace, and take their authority from every other connection.")
 	ExportPrincipal = op[None, identity.Locked]("principal.export", Principal,
 		"Return the principal's key, still under the passphrase, to make a second agent with.")
 )

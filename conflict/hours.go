@@ -1,8 +1,8 @@
 package conflict
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +14,7 @@ import (
 type Hours []hoursLine
 
 type hoursLine struct {
-	days  [7]bool
+	days  weekdays
 	daily protocol.Daily
 	whole bool // a Daily cannot say so
 }
@@ -30,36 +30,59 @@ func (l hoursLine) holds(t time.Time) bool {
 // DefaultHours hold until a principal sets their own.
 var DefaultHours = []string{"09:00-22:00"}
 
-var dayNames = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
-
-// ParseHours reads lines. One with no days is for every day.
+// ParseHours reads lines. One with no days is for every day, and "off" alone is never.
 func ParseHours(lines []string) (hours Hours, err error) {
+	if len(lines) == 0 {
+		return nil, protocol.Invalid.Errorf(`give at least one line, like "mon-fri 18:00-22:00", or "off" for never`)
+	}
+	if len(lines) == 1 && strings.EqualFold(strings.TrimSpace(lines[0]), "off") {
+		return nil, nil
+	}
 	for _, text := range lines {
-		var line hoursLine
-		at := max(0, strings.IndexAny(text, "0123456789"))
-		line.whole = strings.TrimSpace(text[at:]) == "00:00-24:00"
-		if err := line.daily.UnmarshalText([]byte(text[at:])); err != nil && !line.whole {
-			return nil, protocol.Invalid.Errorf("write %.64q like \"mon-fri 18:00-22:00\", \"sat,sun 10:00-20:00\" or 09:00-17:00", text)
-		}
-		for span := range strings.SplitSeq(cmp.Or(strings.TrimSpace(text[:at]), "sun-sat"), ",") {
-			from, to, _ := strings.Cut(span, "-")
-			first, firstErr := parseDay(from)
-			last, lastErr := parseDay(cmp.Or(to, from))
-			if err := cmp.Or(firstErr, lastErr); err != nil {
-				return nil, err
-			}
-			for i := range (last-first+7)%7 + 1 {
-				line.days[(first+i)%7] = true
-			}
+		line, err := parseHoursLine(strings.ToLower(strings.Join(strings.Fields(text), " ")))
+		if err != nil {
+			return nil, protocol.Invalid.Errorf("%.64q cannot be read: %w", text, err)
 		}
 		hours = append(hours, line)
 	}
 	return hours, nil
 }
 
-func parseDay(name string) (int, error) {
-	name, err := protocol.Choose("day", fmt.Sprintf("%.3s", strings.TrimSpace(name)), dayNames)
-	return slices.Index(dayNames, name), err
+var (
+	timesStart = regexp.MustCompile(`\d|noon|midnight|all day`)
+	wholeDay   = regexp.MustCompile(`^(all day|0?0[:.]00 ?(-|–|to) ?24[:.]00)$`)
+)
+
+func parseHoursLine(text string) (line hoursLine, err error) {
+	at := timesStart.FindStringIndex(text)
+	if at == nil {
+		return line, errors.New(`write the days and then the hours, like "mon-fri 18:00-22:00"`)
+	}
+	days, times := text[:at[0]], text[at[0]:]
+	if line.days, err = parseDays(days); err != nil {
+		return line, err
+	}
+	if wholeDay.MatchString(times) {
+		line.whole = true
+		return line, nil
+	}
+	err = line.daily.UnmarshalText([]byte(times))
+	return line, err
+}
+
+// Describe puts h in words: "Monday and Friday from 18:00 until 22:00".
+func (h Hours) Describe() string {
+	if len(h) == 0 {
+		return "never"
+	}
+	lines := make([]string, len(h))
+	for i, line := range h {
+		lines[i] = line.days.describe() + " " + line.daily.Describe()
+		if line.whole {
+			lines[i] = line.days.describe() + ", all day"
+		}
+	}
+	return strings.Join(lines, "; ")
 }
 
 // Allow reports whether the time from start to end, which is short, lies within h.

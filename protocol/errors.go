@@ -17,6 +17,7 @@ const (
 	Stopped    Code = "stopped"     // the agent is halted or paused
 	NotRunning Code = "not-running" // there is no daemon to ask
 	TimedOut   Code = "timed-out"   // the wait ran out; what was queued stays queued
+	Stale      Code = "stale"       // what was shown has changed, so nothing was done
 )
 
 var codes = map[Code]struct {
@@ -30,6 +31,7 @@ var codes = map[Code]struct {
 	Stopped:    {-32005, 5},
 	NotRunning: {-32006, 6},
 	TimedOut:   {-32007, 7},
+	Stale:      {-32008, 3},
 }
 
 // Wire returns the JSON-RPC error code for c.

@@ -75,12 +75,16 @@ func (s Stop) Over(now protocol.Time) bool { return s.State == Paused && now >= 
 type Stops []Stop
 
 // Add returns the stops with another. A repeat takes the place of the one
-// before it, so that a resume which names that one clears nothing.
+// before it, so that a resume which names that one clears nothing. It keeps
+// that one's reason, if it gave any and still holds.
 func (ss Stops) Add(stop Stop) Stops {
 	var sum Stops
 	for _, s := range ss {
 		if s.By == stop.By && s.State == stop.State {
 			stop.Until = max(stop.Until, s.Until)
+			if !s.Over(stop.Since) && (s.Why != Requested || s.Note != "") {
+				stop.Why, stop.Note = s.Why, s.Note
+			}
 		} else {
 			sum = append(sum, s)
 		}

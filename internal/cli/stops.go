@@ -118,48 +118,94 @@ func (a *app) resume() *cobra.Command {
 	r := client.ResumeRequest{Wait: acknowledgementWait}
 	command := &cobra.Command{
 		Use: "resume [PEER]", Short: "Let your agent, or another agent of yours, go on",
-		Long:    "Let your agent, or another agent of yours, go on. It first shows why the agent was stopped\nand what is about to leave. A stop that comes after that still holds.",
+		Long: "Let your agent, or another agent of yours, go on. It first shows why the agent was stopped\nand what is about to leave. If either changes before you have given the passphrase,\n" +
+			"nothing is done, and it shows them again.",
 		Example: examples("resume", "resume --drop", "resume alice-server"),
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),
-		RunE: a.do(func(ctx context.Context, args []string) (err error) {
-			if r.Peer = strings.Join(args, ""); r.Peer == "" {
-				if r.Stops, err = a.preview(ctx, r.Drop); err != nil {
-					return err
-				}
+		RunE: a.do(func(ctx context.Context, args []string) error {
+			r.Peer = strings.Join(args, "")
+			if r.Peer == "" {
+				return a.resumeHere(ctx, r)
 			}
 			return showOutcome(ctx, a, client.Resume, r, a.printResumed, resumeOutcome)
 		}),
 	}
-	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is queued, so that it never leaves")
+	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is shown as queued, so that it never leaves")
 	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for the other agent (default 5s)")
 	return command
 }
 
-// preview shows what a resume is about, before the passphrase is asked for, and returns the stops.
-func (a *app) preview(ctx context.Context, dropping bool) ([]protocol.MessageID, error) {
+// resumeHere shows what a resume is about before the passphrase is asked for, and acts on exactly that.
+func (a *app) resumeHere(ctx context.Context, r client.ResumeRequest) error {
 	conn, err := a.dial(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	status, statusErr := client.GetStatus.Call(ctx, conn, client.None{})
+	shown, err := a.preview(ctx, conn, r.Drop)
+	if err != nil {
+		return err
+	}
+	if a.out.json || (len(shown.Stops) == 0 && !r.Drop) {
+		// Nobody has read the queue, or no stop holds it still. A later stop must hold all the same.
+		shown.Version, r.Stops = "", []protocol.MessageID{}
+		for _, s := range shown.Stops {
+			r.Stops = append(r.Stops, s.ID)
+		}
+	}
+	if err := a.unlock(ctx, conn); err != nil {
+		return err
+	}
+	resumed, err := client.Resume.Decide(ctx, conn, shown.Version, r)
+	if protocol.CodeOf(err) == protocol.Stale {
+		return a.previewAgain(ctx, conn, r.Drop, err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.out.result(resumed, func() { a.printResumed(resumed) }); err != nil {
+		return err
+	}
+	return resumeOutcome(resumed)
+}
+
+// previewAgain shows how things stand after a resume that came too late, and says so by the exit status.
+func (a *app) previewAgain(ctx context.Context, conn *client.Conn, dropping bool, stale error) error {
+	now, err := a.preview(ctx, conn, dropping)
+	if err != nil {
+		return errors.Join(stale, err)
+	}
+	if len(now.Stops) == 0 {
+		return fmt.Errorf("%w; the agent is running", stale)
+	}
+	return protocol.Stopped.Errorf("%w; look at it, and resume again", stale)
+}
+
+// preview reads the version first, so that the texts are never older than it.
+func (a *app) preview(ctx context.Context, conn *client.Conn, dropping bool) (client.Resumable, error) {
+	shown, err := client.ShowResume.Call(ctx, conn, client.None{})
+	if err != nil || a.out.json {
+		return shown, err
+	}
 	queued, err := client.Outbox.Call(ctx, conn, client.OutboxRequest{Limit: 10})
-	ids := []protocol.MessageID{}
-	for _, s := range status.Stops {
-		ids = append(ids, s.ID)
+	if err != nil {
+		return shown, err
 	}
-	if a.out.json {
-		return ids, cmp.Or(statusErr, err)
+	a.printStops(shown.Stops)
+	if slices.ContainsFunc(shown.Stops, func(s client.Stop) bool { return s.Why == safetystop.Runaway }) {
+		if err := a.review(ctx, conn); err != nil {
+			return shown, err
+		}
 	}
-	a.printStops(status.Stops)
-	if slices.ContainsFunc(status.Stops, func(s client.Stop) bool { return s.Why == safetystop.Runaway }) {
-		err = cmp.Or(err, a.review(ctx, conn))
-	}
-	if len(queued) > 0 && !dropping {
-		a.out.line("%s will leave. To drop that instead, use `agentd resume --drop`.\n", numeral.Count(status.Leaving(queued), "queued message"))
+	if shown.Waiting > 0 {
+		outlook := "will leave. To drop that instead, use `agentd resume --drop`"
+		if dropping {
+			outlook = "will be dropped"
+		}
+		a.out.line("%s %s.\n", numeral.Count(shown.Waiting, "queued message"), outlook)
 		a.printQueued(queued)
 		a.out.line("")
 	}
-	return ids, cmp.Or(statusErr, err, a.out.flush())
+	return shown, a.out.flush()
 }
 
 // review shows what an agent that ran away was last saying.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,35 +49,86 @@ func (a *app) printTicket(t client.Explained) {
 	for _, reason := range t.Reasons {
 		a.out.line("%s", inert(reason))
 	}
+	if t.Warning != "" {
+		a.out.line("%s", inert(t.Warning))
+	}
 	a.out.line("\nIf you approve: %s\nIf you deny: %s\n", inert(t.Approving), inert(t.Denying))
 	if t.Expires != 0 {
 		a.out.line("It expires on %s.", when(t.Expires))
+	}
+	if t.LowerTo != 0 {
+		a.out.line("Decide with `agentd approve %s --lower-to %d` or `agentd deny %[1]s`.", short(t.ID), t.LowerTo)
+		return
 	}
 	a.out.line("Decide with `agentd approve %s` or `agentd deny %[1]s`.", short(t.ID))
 }
 
 func (a *app) approve() *cobra.Command {
-	var r client.ApproveRequest
-	command := a.ticketCommand("approve", "Approve a ticket, once, and carry it out", "approve", func(ctx context.Context, id string) error {
+	r := client.ApproveRequest{Wait: client.In(time.Second)}
+	var shown string
+	run := func(ctx context.Context, id string) error {
 		r.ID = id
-		return show(ctx, a, client.Approve, r, func(d client.Decided) {
-			if a.printDecided(d); r.LowerTo != 0 {
-				a.out.line("The facts that held it are now Tier %d or lower.", r.LowerTo)
-			}
+		return a.decideTicket(ctx, id, r.LowerTo, func(conn *client.Conn) (client.Decided, error) {
+			return client.Approve.Decide(ctx, conn, client.Version(shown), r)
 		})
-	})
-	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to", "first move the facts that hold it down to this tier, for good")
+	}
+	command := a.ticketCommand("approve", "Approve a ticket, once, and carry it out", "approve", run)
+	command.Long = "Approve a ticket, once, and carry it out. If it has changed since you last read it,\n" +
+		"nothing is done, and it is shown again."
+	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to", "first move the facts that the ticket names down to this tier, for good")
+	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long to hear whether the peer took the message (default 1s)")
+	command.Flags().StringVar(&shown, "shown", "", shownHelp)
 	return command
 }
 
+const shownHelp = "do nothing unless the ticket still has this `version`, from tickets show --json"
+
 func (a *app) deny() *cobra.Command {
-	return a.ticketCommand("deny", "Close a ticket without carrying it out", "deny", func(ctx context.Context, id string) error {
-		return show(ctx, a, client.Deny, client.TicketRequest{ID: id}, a.printDecided)
-	})
+	var shown string
+	run := func(ctx context.Context, id string) error {
+		return a.decideTicket(ctx, id, 0, func(conn *client.Conn) (client.Decided, error) {
+			return client.Deny.Decide(ctx, conn, client.Version(shown), client.TicketRequest{ID: id})
+		})
+	}
+	command := a.ticketCommand("deny", "Close a ticket without carrying it out", "deny", run)
+	command.Flags().StringVar(&shown, "shown", "", shownHelp)
+	return command
 }
 
-func (a *app) printDecided(d client.Decided) {
+// decideTicket prints what came of decide or, if the ticket has changed since it was read, the ticket.
+func (a *app) decideTicket(
+	ctx context.Context, id string, lowerTo protocol.Tier, decide func(*client.Conn) (client.Decided, error),
+) error {
+	conn, err := a.dialAs(ctx, client.Principal)
+	if err != nil {
+		return err
+	}
+	decided, err := decide(conn)
+	if err == nil {
+		return a.out.result(decided, func() { a.printDecided(decided, lowerTo) })
+	}
+	if protocol.CodeOf(err) != protocol.Stale || a.out.json {
+		return err
+	}
+	t, showErr := client.ShowTicket.Call(ctx, conn, client.TicketRequest{ID: id})
+	if showErr != nil {
+		return errors.Join(err, showErr)
+	}
+	a.printTicket(t)
+	return err
+}
+
+func (a *app) printDecided(d client.Decided, lowerTo protocol.Tier) {
 	a.out.line("You %s this: %s", d.State, inert(d.Summary))
+	for _, name := range d.Lowered {
+		a.out.line("%q is now Tier %d.", name, lowerTo)
+	}
+	if d.Warning != "" {
+		a.out.line("%s", inert(d.Warning))
+	}
+	if d.Unsent() {
+		a.out.line("It was not delivered, though, because %s.", d.Message.Detail)
+	}
 	if d.Message.State == protocol.Held {
 		a.out.line("It also holds something that became private since, so it needs you again: agentd tickets show %.8s", d.Message.ID)
 	}

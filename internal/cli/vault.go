@@ -110,7 +110,7 @@ func readValue() (value string, err error) {
 	} else if value, err = readInput(); strings.HasSuffix(value, "\n") {
 		value = strings.TrimSuffix(value[:len(value)-1], "\r")
 	}
-	return value, cmp.Or(err, vault.CheckValue(value))
+	return value, cmp.Or(err, vault.CheckNewValue(value))
 }
 
 func (a *app) printChanged(c client.Changed) {
@@ -118,6 +118,9 @@ func (a *app) printChanged(c client.Changed) {
 		a.out.line("%q is now %s. It was %s.", c.Name, c.Describe(), c.Before.Describe())
 	} else {
 		a.out.line("%q is stored as %s.", c.Name, c.Describe())
+	}
+	if c.Before.Name != "" && c.Before.Name != c.Name {
+		a.out.line("It replaces %q, which counts as the same name.", c.Before.Name)
 	}
 	if c.Unscreened {
 		a.out.line("It has fewer than %d letters and digits, so it is not screened: your agent could write it to anyone.", screen.MinLength)

@@ -10,6 +10,7 @@ import (
 	"agentd/internal/edge/child"
 	"agentd/internal/edge/wake"
 	"agentd/internal/face/mcp"
+	"agentd/protocol"
 )
 
 func (a *app) wake() *cobra.Command {
@@ -93,5 +94,9 @@ func (a *app) printWakes(w client.Wakes) {
 		rows = append(rows, []string{w.Name, w.URL + strings.Join(w.Command, " ")})
 	}
 	a.out.list(rows, "The daemon has no webhook to call and no command to run.")
-	a.out.line("Quiet hours: %s.", w.Quiet)
+	if w.Quiet == (protocol.Daily{}) {
+		a.out.line("Quiet hours: off.")
+		return
+	}
+	a.out.line("Quiet hours: %s, that is %s.", w.Quiet, w.Quiet.Describe())
 }

@@ -161,7 +161,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	t := transport.NewSwitch(direct, m)
 	links := link.New(self, db, j, a, peerTable, t, log)
 	c := courier.New(self, db, j, a, timers, peerTable, b, links, cmp.Or(options.Limits, courier.DefaultLimits), log)
-	d.table, d.brake = api.NewTable(log, b), b
+	d.table, d.brake = api.NewTable(log, b, self.DigestKey), b
 	d.courier = c
 	person := d.reachPerson(d.table, options)
 	out := outbound.New(self.ID(), db, j, peerTable, b, v, ticketTable, c, person.runners)

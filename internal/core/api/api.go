@@ -11,6 +11,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,9 +25,14 @@ import (
 
 // A Table holds every operation. It is filled before it is served.
 type Table struct {
-	log   *slog.Logger
-	brake *brake.Brake
-	ops   map[string]operation
+	log      *slog.Logger
+	brake    *brake.Brake
+	ops      map[string]operation
+	versions Versions
+
+	// passphrases counts the changes of passphrase since the daemon started. Ending is held to add one.
+	passphrases atomic.Uint64
+	ending      sync.Mutex
 }
 
 type operation struct {
@@ -33,12 +40,21 @@ type operation struct {
 	run func(ctx context.Context, caller *Caller, params []byte) (any, error)
 }
 
-// NewTable returns an empty table.
-func NewTable(log *slog.Logger, b *brake.Brake) *Table { return &Table{log, b, map[string]operation{}} }
+// NewTable returns an empty table, whose [Versions] are made with key.
+func NewTable(log *slog.Logger, b *brake.Brake, key protocol.Key) *Table {
+	return &Table{log: log, brake: b, ops: map[string]operation{}, versions: Versions{key}}
+}
 
 // Handle makes fn the implementation of op.
 func Handle[In, Out any](t *Table, op client.Op[In, Out], fn func(context.Context, *Caller, In) (Out, error)) {
-	t.ops[op.Name] = operation{op.Spec, func(ctx context.Context, caller *Caller, params []byte) (any, error) {
+	if op.ShownBy != "" {
+		panic(op.Name + " acts on what was shown, and so needs Decide")
+	}
+	handle(t, op.Spec, fn)
+}
+
+func handle[In, Out any](t *Table, op client.Spec, fn func(context.Context, *Caller, In) (Out, error)) {
+	t.ops[op.Name] = operation{op, func(ctx context.Context, caller *Caller, params []byte) (any, error) {
 		var in In
 		if params != nil {
 			if err := json.Unmarshal(params, &in, json.RejectUnknownMembers(true)); err != nil {
@@ -67,8 +83,10 @@ func (t *Table) Serve(ctx context.Context, l net.Listener) {
 func (t *Table) ServeConn(ctx context.Context, conn net.Conn) { t.serve(ctx, conn, new(Caller)) }
 
 func (t *Table) serve(ctx context.Context, conn net.Conn, caller *Caller) {
+	var connection atomic.Pointer[Caller]
+	connection.Store(caller)
 	socket.Serve(ctx, conn, func(ctx context.Context, method string, params []byte) (any, error) {
-		return t.call(ctx, caller, method, params)
+		return t.call(ctx, t.callerOf(&connection), method, params)
 	})
 }
 
@@ -99,6 +117,9 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 	if unready, ok := errors.AsType[Unready](err); ok {
 		unready.Prepare(ctx)
 		result, err = op.run(ctx, caller, params)
+	}
+	if op.ReadOnly && t.loginEnded(caller) { // a long poll must not outlast its login
+		return nil, errLoginEnded
 	}
 	if errors.Is(err, store.ErrClosed) || (err != nil && ctx.Err() != nil) {
 		err = protocol.NotRunning.Errorf("%w", store.ErrClosed)

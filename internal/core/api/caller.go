@@ -13,6 +13,8 @@ type Caller struct {
 	principal atomic.Pointer[identity.Principal]
 	mandate   atomic.Pointer[protocol.MessageID]
 	delegate  identity.Authority
+	// passphrase is how often that had been changed when the caller gave it.
+	passphrase atomic.Uint64
 }
 
 // Principal returns the principal's key if the caller has unlocked it. In an
@@ -41,9 +43,6 @@ func (c *Caller) Demote(mandate protocol.MessageID) {
 
 // Mandate returns the id of a worker's mandate.
 func (c *Caller) Mandate() protocol.MessageID { return *c.mandate.Load() }
-
-// Promote makes the caller the principal.
-func (c *Caller) Promote(p *identity.Principal) { c.principal.Store(p) }
 
 // Authority returns what signs the caller's acts. In an operation that is for
 // the principal, it is never nil.

@@ -27,6 +27,10 @@ type invite struct {
 	// Principal, in a request to pair, is the one whose card was accepted.
 	Principal protocol.ID `json:"principal,omitzero"`
 	Spent     bool        `json:"spent,omitzero"`
+	// Made is zero in a request to pair, and in an invite from before Barred was kept.
+	Made protocol.Time `json:"made,omitzero"`
+	// Barred are the agents that were removed after it was made, and their principals.
+	Barred []protocol.ID `json:"barred,omitempty"`
 }
 
 // Invite records act, and returns the code that it authorizes.
@@ -43,7 +47,8 @@ func (l *Links) Invite(act journal.Act, secret handshake.Secret, template tiers.
 	}
 	return code, l.db.Update(func(tx *store.Tx) error {
 		l.journal.Record(tx, act)
-		l.invites.Put(tx, secret.Name(), invite{Secret: secret, Template: template, Expires: expires})
+		made := invite{Secret: secret, Template: template, Expires: expires, Made: protocol.At(time.Now())}
+		l.invites.Put(tx, secret.Name(), made)
 		return nil
 	})
 }
@@ -71,6 +76,8 @@ func (l *Links) admit(tx *store.Tx, a handshake.Announcement) (invite, error) {
 		return invite{}, handshake.UsedInvite
 	case protocol.At(time.Now()) > i.Expires:
 		return invite{}, handshake.ExpiredInvite
+	case i.bars(a.Card, peer.Removed):
+		return invite{}, errBarred
 	default:
 		return i, nil
 	}
@@ -154,9 +161,19 @@ func (l *Links) noteRequest(card identity.Card) {
 // join begins a pairing in one transaction with also, and waits for its end.
 func (l *Links) join(ctx context.Context, i handshake.Invite, template tiers.Template, also func(*store.Tx)) error {
 	began := protocol.At(time.Now())
+	s := session{Session: handshake.Session{Peer: i.Agent, Secret: i.Secret}, TransportKey: i.TransportKey, Template: template}
+	err := l.db.View(func(tx *store.Tx) error {
+		peer, _ := l.peers.Get(tx, i.Agent)
+		s.Replaces = peer.Template.Describe()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	l.turn.Lock()
-	_, err := l.start(session{Session: handshake.Session{Peer: i.Agent, Secret: i.Secret}, TransportKey: i.TransportKey, Template: template}, also)
-	if l.turn.Unlock(); err != nil {
+	_, err = l.start(s, also)
+	l.turn.Unlock()
+	if err != nil {
 		return err
 	}
 	l.with(i.Agent, func(s *state) { s.attempts, s.due = 0, time.Time{} })

@@ -223,6 +223,7 @@ func (l *Links) Forget(tx *store.Tx, peer protocol.ID) {
 	l.sessions.Delete(tx, peer[:])
 	l.addresses.Delete(tx, peer[:])
 	l.invites.Delete(tx, handshake.RequestSecret(l.self.ID(), peer).Name())
+	l.bar(tx, peer)
 	tx.OnCommit(func() {
 		l.Down(peer)
 		l.bell.Ring()

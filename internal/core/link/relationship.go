@@ -61,6 +61,9 @@ func (l *Links) relate(tx *store.Tx, s session) error {
 		if err := l.spend(tx, s); err != nil {
 			return err
 		}
+		if i, _ := l.invites.Get(tx, s.Secret.Name()); before.Name != "" && !s.Initiator() && i.Principal.IsZero() {
+			l.alertKnown(tx, before, s.Template.Name)
+		}
 		peer.Invite, peer.Paired = s.Secret.Name(), protocol.At(time.Now())
 	}
 	if !paired {

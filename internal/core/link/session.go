@@ -21,10 +21,12 @@ import (
 // it ends, to answer a repeat of its last step or to say why it failed.
 type session struct {
 	handshake.Session `json:"session"`
-	TransportKey      protocol.ID       `json:"transport_key"`
-	Template          tiers.Template    `json:"template,omitzero"` // our side's, in a first pairing
-	Started           protocol.Time     `json:"started"`
-	Failure           handshake.Refusal `json:"failure,omitzero"`
+	TransportKey      protocol.ID    `json:"transport_key"`
+	Template          tiers.Template `json:"template,omitzero"` // our side's, in a first pairing
+	// Replaces describes the settings that the peer had when our principal joined its invite.
+	Replaces string            `json:"replaces,omitzero"`
+	Started  protocol.Time     `json:"started"`
+	Failure  handshake.Refusal `json:"failure,omitzero"`
 }
 
 func (s session) pending() bool { return s.Sent.Number > 0 && !s.Done() && s.Failure == "" }
@@ -160,6 +162,11 @@ func (l *Links) answer(peer protocol.ID, held session, step handshake.Step) (rep
 		}
 		return l.checkCard(tx, announcement.Card)
 	})
+	if errors.Is(err, errBarred) {
+		if err := l.alertBarred(announcement.Card); err != nil {
+			return reply{}, err
+		}
+	}
 	if refusal, ok := errors.AsType[handshake.Refusal](err); ok {
 		return reply{endpoint(announcement.Card), step.Refuse(refusal)}, err
 	} else if err != nil {
@@ -174,6 +181,11 @@ func (l *Links) answer(peer protocol.ID, held session, step handshake.Step) (rep
 	s.Template = used.Template
 	err = l.db.UpdateUrgent(func(tx *store.Tx) error {
 		if s.pairing() {
+			// The principal may have cancelled the invite, or removed the peer, since it was read.
+			used, err := l.admit(tx, announcement)
+			if err != nil {
+				return err
+			}
 			used.Holder = peer
 			l.invites.Put(tx, used.Secret.Name(), used)
 		}
@@ -250,7 +262,8 @@ func (l *Links) start(like session, also func(*store.Tx)) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	s := session{Session: fresh, TransportKey: like.TransportKey, Template: like.Template, Started: protocol.At(time.Now())}
+	s := session{Session: fresh, TransportKey: like.TransportKey, Template: like.Template, Replaces: like.Replaces}
+	s.Started = protocol.At(time.Now())
 	err = l.db.UpdateUrgent(func(tx *store.Tx) error {
 		if also != nil {
 			also(tx)
@@ -264,13 +277,19 @@ func (l *Links) start(like session, also func(*store.Tx)) (reply, error) {
 	return reply{s.endpoint(), s.Sent}, nil
 }
 
-// template returns our side's template for s. An invite decides it only once,
-// so running the same pairing again undoes no later choice of the principal's.
+// template returns our side's template for s. A relationship that exists keeps its own,
+// whichever of our invites the peer comes with. Only our principal's own join replaces
+// it, once, and not if they have changed it while that join was under way.
 func (l *Links) template(tx *store.Tx, s session) tiers.Template {
-	if peer, paired := l.peers.Get(tx, s.Peer); paired && (!s.pairing() || bytes.Equal(peer.Invite, s.Secret.Name())) {
-		return peer.Template
+	peer, paired := l.peers.Get(tx, s.Peer)
+	if !paired {
+		return s.Template
 	}
-	return s.Template
+	joining := s.pairing() && s.Initiator() && !bytes.Equal(peer.Invite, s.Secret.Name())
+	if joining && s.Replaces == peer.Template.Describe() {
+		return s.Template
+	}
+	return peer.Template
 }
 
 func (l *Links) capability(tx *store.Tx, peer protocol.ID, t tiers.Template) handshake.Capability {

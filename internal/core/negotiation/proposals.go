@@ -22,7 +22,12 @@ func (p proposals[S, V, R]) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Exp
 		return tickets.Explanation{}, err
 	}
 	shown := p.g.Show(tx, c)
+	var warning string
+	if subject, result, ok := p.g.Read(c); ok && p.g.rules.Warn != nil {
+		warning = p.g.rules.Warn(tx, subject, result)
+	}
 	return tickets.Explanation{
+		Warning:   warning,
 		Content:   shown.About + "\n" + shown.Result,
 		Reasons:   []string{"It is only a proposal until every person in it has confirmed."},
 		Approving: "You confirm it. It is settled once the others have too.",

@@ -43,6 +43,8 @@ type Rules[S Subject[V, R], V, R any] struct {
 	Delegable bool
 	// Join plays for us in a peer's round. Without it, our agent is asked to.
 	Join func(*store.Tx, S) (V, error)
+	// Warn returns the [tickets.Explanation.Warning] of a proposal, or "".
+	Warn func(*store.Tx, S, R) string
 	// Confirm is told that our principal confirms a result, and may object.
 	Confirm func(*store.Tx, Case, S, R) error
 	// Ended and Show are as in [Kind], for a case that has a result.

@@ -1,8 +1,10 @@
 package outbound
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
@@ -58,8 +60,12 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 	}
 	if g.stale(tx, t, h) {
 		e.Approving = voidTicket
-	} else if obstacle, lowerTo := g.obstacle(tx, peer, t, h, d); obstacle != "" {
-		e.Approving, e.LowerTo = obstacle, lowerTo
+	} else {
+		o := g.obstacle(tx, peer, h, d)
+		e.Approving, e.LowerTo = cmp.Or(o.text, e.Approving), o.lowerTo
+		for _, fact := range o.movable {
+			e.Lowers = append(e.Lowers, fact.Name)
+		}
 	}
 	if e.Denying = "It is discarded, and nothing is sent."; d.Request != nil {
 		e.Purpose = d.Request.Purpose
@@ -101,21 +107,55 @@ func (g *Outbound) name(tx *store.Tx, v vault.Value) string {
 	return fmt.Sprintf("the %q that %s gave you in confidence (Tier %d)", v.Name, g.peers.Name(tx, v.Lender), v.Tier)
 }
 
-// obstacle says why no approval can send d as things stand, or "". If lowering
-// some facts would do, it also returns their new tier.
-func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, t tickets.Ticket, h held, d Draft) (obstacle string, lowerTo protocol.Tier) {
-	j := g.judge(tx, peer, &d)
-	for _, hit := range j.hits {
-		// One that the ticket does not show gets a ticket of its own.
-		if hit.Tier <= j.terms.Ceiling() || !slices.ContainsFunc(h.Hits, hit.Same) {
-			continue
-		}
-		obstacle = fmt.Sprintf("No approval can send %s to %s.", g.name(tx, hit), peer.Whose())
-		if !hit.Lender.IsZero() {
-			return obstacle + fmt.Sprintf(" If that is no real secret, first run: agentd vault forget %q", g.peers.Name(tx, hit.Lender)), 0
-		}
-		lowerTo = j.terms.Ceiling()
-		obstacle += fmt.Sprintf(" Deny it, or move that to Tier %d for good and send it: agentd approve %.8s --lower-to %d", lowerTo, t.ID, lowerTo)
+// An obstacle is why no approval can send a draft as things stand. Its text is empty if one can.
+type obstacle struct {
+	text string
+	// movable are the only facts that an approval may lower, and lowerTo the tier at which the draft can leave.
+	movable []vault.Value
+	lowerTo protocol.Tier
+}
+
+func (o obstacle) err() error {
+	switch {
+	case o.text == "":
+		return nil
+	case o.lowerTo == 0:
+		return protocol.Refused.Errorf("%s", o.text)
+	default:
+		return protocol.Refused.Errorf("%s For that, approve it with --lower-to %d", o.text, o.lowerTo)
 	}
-	return obstacle, lowerTo
+}
+
+func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obstacle {
+	j := g.judge(tx, peer, &d)
+	var shown, tooHigh []vault.Value
+	var names []string
+	for _, hit := range j.hits {
+		if !slices.ContainsFunc(h.Hits, hit.Same) {
+			continue // it gets a ticket of its own
+		}
+		shown = append(shown, hit)
+		if hit.Tier > j.terms.Ceiling() {
+			tooHigh = append(tooHigh, hit)
+			names = append(names, g.name(tx, hit))
+		}
+	}
+	if len(tooHigh) == 0 {
+		if len(shown) == 1 && shown[0].Lender.IsZero() {
+			return obstacle{movable: shown} // the ticket names no other that could be meant
+		}
+		return obstacle{}
+	}
+	text := fmt.Sprintf("No approval can send %s to %s.", strings.Join(names, " or "), peer.Whose())
+	for _, hit := range tooHigh {
+		if !hit.Lender.IsZero() {
+			lender := g.peers.Name(tx, hit.Lender)
+			return obstacle{text: text + fmt.Sprintf(" If that is no real secret, first run: agentd vault forget %q", lender)}
+		}
+	}
+	text += fmt.Sprintf(" Deny it, or move %s to Tier %d for good and send it.", strings.Join(names, " and "), j.terms.Ceiling())
+	if j.terms.Ceiling() == protocol.TierOpen {
+		text += " Every peer can then have what you move, without asking you."
+	}
+	return obstacle{text, tooHigh, j.terms.Ceiling()}
 }

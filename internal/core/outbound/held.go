@@ -136,14 +136,14 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 	if g.stale(tx, t, h) {
 		return protocol.MessageID{}, protocol.Refused.Errorf("%s", voidTicket)
 	}
+	peer, _ := g.peers.Get(tx, t.Peer)
 	if decision.LowerTo != 0 {
-		if err := g.lower(tx, h.Hits, decision); err != nil {
+		if err := g.lower(tx, g.obstacle(tx, peer, h, d), decision); err != nil {
 			return protocol.MessageID{}, err
 		}
 	}
-	peer, _ := g.peers.Get(tx, t.Peer)
-	if obstacle, _ := g.obstacle(tx, peer, t, h, d); obstacle != "" {
-		return protocol.MessageID{}, protocol.Refused.Errorf("%s", obstacle)
+	if err := g.obstacle(tx, peer, h, d).err(); err != nil {
+		return protocol.MessageID{}, err
 	}
 	d.Approval = &approval{Ticket: t.ID, Terms: h.Terms, Hits: h.Hits}
 	o := g.Submit(tx, To(peer), d)
@@ -153,14 +153,17 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 	return o.ID, nil
 }
 
-// lower moves those of hits that are our own facts down to the tier decided on.
-func (g *Outbound) lower(tx *store.Tx, hits []vault.Value, decision tickets.Decision) error {
+// lower moves the facts that the ticket offers to move, and no others, down to the tier decided on.
+func (g *Outbound) lower(tx *store.Tx, o obstacle, decision tickets.Decision) error {
 	if err := decision.LowerTo.Validate(); err != nil {
 		return err
 	}
-	for _, hit := range hits {
+	if len(o.movable) == 0 && o.text == "" {
+		return protocol.Refused.Errorf("this ticket offers to move no fact; approve it as it is, or move a fact by its name")
+	}
+	for _, hit := range o.movable {
 		f, ok := g.vault.Get(tx, hit.Name)
-		if !ok || !hit.Lender.IsZero() || f.Tier <= decision.LowerTo {
+		if !ok || f.Tier <= decision.LowerTo {
 			continue
 		}
 		about := f.Fact

@@ -17,7 +17,10 @@ var calendarPage = &page{name: "calendar", title: "Calendar", load: loadCalendar
 type calendarData struct {
 	Sources []client.Calendar
 	Hours   string
-	Cases   []proposal
+	// HoursRead says how Hours are read, and Version is theirs.
+	HoursRead []string
+	Version   client.Version
+	Cases     []proposal
 }
 
 // A proposal is a case of any kind, since they all end in something to confirm or to read.
@@ -37,7 +40,9 @@ func (p proposal) decision() string {
 
 func loadCalendar(v *visit) any {
 	all := call(v, client.GetCalendars, client.None{})
-	d := calendarData{Sources: all.Calendars, Hours: strings.Join(all.Hours, "\n")}
+	d := calendarData{
+		Sources: all.Calendars, Hours: strings.Join(all.Hours, "\n"), HoursRead: all.HoursRead, Version: all.Version,
+	}
 	for _, c := range call(v, client.Cases, client.CasesRequest{Limit: 20}) {
 		d.Cases = append(d.Cases, proposal{c})
 	}
@@ -58,7 +63,7 @@ func addCalendar(v *visit) outcome {
 }
 
 func removeCalendar(v *visit) outcome {
-	call(v, client.RemoveCalendar, client.NameRequest{Name: v.query("name")})
+	decide(v, client.RemoveCalendar, client.NameRequest{Name: v.query("name")})
 	return outcome{to: calendarPage, Notice: "The calendar is removed."}
 }
 
@@ -69,8 +74,8 @@ func setHours(v *visit) outcome {
 			r.Hours = append(r.Hours, line)
 		}
 	}
-	call(v, client.SetHours, r)
-	return outcome{to: calendarPage, Notice: "Your hours are saved."}
+	read := strings.Join(decide(v, client.SetHours, r).HoursRead, "; ")
+	return outcome{to: calendarPage, Notice: fmt.Sprintf("Your hours are saved. You may be booked: %s.", read)}
 }
 
 // download hands over what a case has come out as. It holds a peer's words, so

@@ -74,6 +74,7 @@ var actions = []action{
 	{"approve", ticketPage, approve},
 	{"deny", ticketPage, deny},
 	{"invite", peersPage, invite},
+	{"cancel-invite", peersPage, cancelInvite},
 	{"join", peersPage, join},
 	{"set-peer", peerPage, setPeer},
 	{"reset-peer", peerPage, resetPeer},

@@ -12,7 +12,8 @@ import (
 func (c *Console) door(w http.ResponseWriter, r *http.Request) {
 	var o outcome
 	if r.URL.Query().Has("ended") {
-		o.Notice = "You are logged out. That happens after half an hour away, and when agentd restarts."
+		o.Notice = "You are logged out. That happens after half an hour away, when you log out anywhere or " +
+			"change your passphrase, and when agentd restarts."
 	}
 	c.showDoor(w, r, o, nil)
 }
@@ -41,9 +42,10 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, l.path()+conversationsPage.name, http.StatusSeeOther)
 }
 
+// logOut ends every login, since an earlier one is still in the browser's history.
 func (c *Console) logOut(w http.ResponseWriter, r *http.Request) {
 	if l := c.logins.find(r); l != nil {
-		c.logins.end(l)
+		c.logins.endAll()
 		l.setCookie(w, -1)
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)

@@ -94,9 +94,9 @@ func TestHaltTakesNoLoginAndResumeClearsOnlyWhatWasShown(t *testing.T) {
 		v.shows(page, "on second thoughts", "Drop 1 message")
 		v.hides(page, `id="stopped"`)
 		Do(alice, client.Pause, client.PauseRequest{})
-		page = v.post("resume", "stop", v.find(page, `name="stop" value="(.*?)"`), "drop", "all")
-		v.shows(page, "A newer stop", "You dropped 1 waiting message")
-		v.shows(v.post("resume", "stop", v.find(page, `name="stop" value="(.*?)"`)), "running again")
+		page = v.submit(page, "resume", "drop", "all")
+		v.shows(page, "nothing was done", "paused until", "Drop 1 message")
+		v.shows(v.submit(page, "resume", "drop", "all"), "running again", "You dropped 1 waiting message")
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -53,6 +54,12 @@ func (l *login) over() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return protocol.At(time.Now()) >= l.until
+}
+
+// revoked reports whether the daemon has ended the login, as a new passphrase does.
+func (l *login) revoked(ctx context.Context) bool {
+	_, err := client.CheckLogin.Call(ctx, l.conn, client.None{})
+	return protocol.CodeOf(err) == protocol.Refused
 }
 
 // swap keeps an outcome for the next page, and returns the one before it.
@@ -121,7 +128,7 @@ func (ls *logins) find(r *http.Request) *login {
 	if l == nil || !slices.ContainsFunc(r.CookiesNamed(cookieName), ours) {
 		return nil
 	}
-	if l.over() {
+	if l.over() || l.revoked(r.Context()) {
 		ls.end(l)
 		return nil
 	}
@@ -135,6 +142,16 @@ func (ls *logins) end(l *login) {
 	ls.mu.Unlock()
 	l.idle.Stop()
 	_ = l.conn.Close()
+}
+
+// endAll ends the login of every browser and tab.
+func (ls *logins) endAll() {
+	ls.mu.Lock()
+	open := slices.Collect(maps.Values(ls.open))
+	ls.mu.Unlock()
+	for _, l := range open {
+		ls.end(l)
+	}
 }
 
 func (ls *logins) close() {

@@ -33,7 +33,12 @@ func visit(w *World, n *Node) *visitor {
 
 func logIn(w *World, n *Node) *visitor {
 	w.T.Helper()
-	v := visit(w, n)
+	return visit(w, n).logIn()
+}
+
+func (v *visitor) logIn() *visitor {
+	w := v.World
+	w.T.Helper()
 	answer := v.do(http.MethodPost, "", form("passphrase", Passphrase))
 	Equal(w, "the status of a login", answer.Code, http.StatusSeeOther)
 	v.path = strings.TrimSuffix(answer.Header().Get("Location"), "conversations")

@@ -16,11 +16,16 @@ var (
 
 type peersData struct {
 	Peers     []client.Peer
+	Invites   []client.OpenInvite
 	Templates []string
 }
 
 func loadPeers(v *visit) any {
-	return peersData{call(v, client.Peers, client.None{}), tiers.Names(call(v, client.GetPreferences, client.None{}).Templates)}
+	return peersData{
+		Peers:     call(v, client.Peers, client.None{}),
+		Invites:   call(v, client.Invites, client.None{}),
+		Templates: tiers.Names(call(v, client.GetPreferences, client.None{}).Templates),
+	}
 }
 
 type peerData struct {
@@ -41,6 +46,11 @@ func invite(v *visit) outcome {
 		notice += " The other computer must be on the same network as this one."
 	}
 	return outcome{to: peersPage, Notice: notice, Secret: i.Code}
+}
+
+func cancelInvite(v *visit) outcome {
+	call(v, client.CancelInvite, client.CancelInviteRequest{ID: v.query("id")})
+	return outcome{to: peersPage, Notice: "The invite is cancelled, and its code no longer works."}
 }
 
 func join(v *visit) outcome {
@@ -65,11 +75,11 @@ func setPeer(v *visit) outcome {
 func resetPeer(v *visit) outcome { return changePeer(v, "template="+v.field("template")) }
 
 func changePeer(v *visit, settings ...string) outcome {
-	n := call(v, client.SetPeer, client.SetPeerRequest{Peer: v.query("id"), Settings: settings})
+	n := decide(v, client.SetPeer, client.SetPeerRequest{Peer: v.query("id"), Settings: settings})
 	return toPeer(n.Peer, "The settings are saved.").consequences(n.Withdrawn, n.Told)
 }
 
 func removePeer(v *visit) outcome {
-	n := call(v, client.RemovePeer, client.PeerRequest{Peer: v.query("id")})
+	n := decide(v, client.RemovePeer, client.PeerRequest{Peer: v.query("id")})
 	return outcome{to: peersPage, Notice: fmt.Sprintf("Removed %s.", n.Name)}.consequences(n.Withdrawn, n.Told)
 }

@@ -8,7 +8,6 @@ import (
 
 	"agentd/client"
 	"agentd/internal/rule/numeral"
-	"agentd/protocol"
 	"agentd/safetystop"
 )
 
@@ -33,6 +32,7 @@ type alert struct {
 type safetyData struct {
 	Alerts []alert // newest first
 	Modes  []option
+	Budget client.Budget
 	// Keys and Reach say how far the agent is held, and Gaps why that is no further.
 	Keys, Reach string
 	Gaps        []client.Gap
@@ -42,6 +42,7 @@ func loadSafety(v *visit) any {
 	status, open := call(v, client.GetStatus, client.None{}), call(v, client.Tickets, client.None{})
 	p := status.Protection
 	d := safetyData{Modes: budgetOptions, Keys: p.Keys.Summary(), Reach: p.Reach(), Gaps: p.Gaps}
+	d.Budget = call(v, client.GetBudget, client.None{})
 	for _, r := range p.Connected() {
 		d.Gaps = append(d.Gaps, r.Holes...)
 	}
@@ -52,16 +53,19 @@ func loadSafety(v *visit) any {
 	return d
 }
 
-func loadResume(v *visit) any { return call(v, client.Outbox, client.OutboxRequest{}) }
+type resumeData struct {
+	client.Resumable
+	Outbox []client.Queued
+}
 
-// resume clears only the stops that the page showed, so one that came since still holds.
+// loadResume reads the version first, so that the texts are never older than it.
+func loadResume(v *visit) any {
+	return resumeData{call(v, client.ShowResume, client.None{}), call(v, client.Outbox, client.OutboxRequest{})}
+}
+
 func resume(v *visit) outcome {
-	r := client.ResumeRequest{Stops: make([]protocol.MessageID, len(v.r.PostForm["stop"])), Drop: v.field("drop") != ""}
-	for i, id := range v.r.PostForm["stop"] {
-		v.fail(r.Stops[i].UnmarshalText([]byte(id)))
-	}
-	v.require(len(r.Stops) > 0, "there was no stop to clear")
-	resumed := call(v, client.Resume, r)
+	v.require(v.field("version") != "", "look at what would leave first")
+	resumed := decide(v, client.Resume, client.ResumeRequest{Drop: v.field("drop") != ""})
 	o := outcome{to: conversationsPage, Notice: "Your agent is running again."}
 	if resumed.State != safetystop.Running {
 		o = outcome{to: resumePage, Notice: "A newer stop still holds your agent. Look at it, and resume again."}
@@ -96,6 +100,6 @@ func reach(stopped []client.Stopped) string {
 }
 
 func setBudget(v *visit) outcome {
-	call(v, client.SetBudget, client.BudgetRequest{Mode: v.field("mode")})
+	decide(v, client.SetBudget, client.BudgetRequest{Mode: v.field("mode")})
 	return outcome{to: safetyPage, Notice: "The budget is saved, and full again."}
 }

@@ -3,7 +3,7 @@ package console
 import (
 	"fmt"
 	"net/url"
-	"strings"
+	"time"
 
 	"agentd/client"
 	"agentd/protocol"
@@ -23,32 +23,27 @@ type ticket struct{ client.Explained }
 func (t ticket) report() bool { return t.Kind == client.EmergencyTicket }
 
 func loadTicket(v *visit) any {
-	t := call(v, client.ShowTicket, client.TicketRequest{ID: v.query("id")})
-	// Here a button stands for the command.
-	if text, ok := strings.CutSuffix(t.Approving, fmt.Sprintf(": agentd approve %.8s --lower-to %d", t.ID, t.LowerTo)); ok {
-		t.Approving = text + "."
-	}
-	return ticket{t}
+	return ticket{call(v, client.ShowTicket, client.TicketRequest{ID: v.query("id")})}
 }
 
 func approve(v *visit) outcome {
-	r := client.ApproveRequest{ID: v.query("id"), LowerTo: v.tier("lower-to")}
-	d := call(v, client.Approve, r)
+	r := client.ApproveRequest{ID: v.query("id"), LowerTo: v.tier("lower-to"), Wait: client.In(time.Second)}
+	d := decide(v, client.Approve, r)
 	if d.Message.State == protocol.Held {
 		return held(d.Message, "You approved it, but it also holds something that has become private since.")
 	}
 	notice := "Approved: " + d.Summary
-	if r.LowerTo != 0 {
-		notice += fmt.Sprintf(" The facts that held it are now Tier %d or lower.", r.LowerTo)
+	for _, name := range d.Lowered {
+		notice += fmt.Sprintf(" “%s” is now Tier %d.", name, r.LowerTo)
 	}
-	if d.Message.State == protocol.Rejected {
-		notice += fmt.Sprintf(" It was not sent, though, because %s.", d.Message.Detail)
+	if d.Unsent() {
+		notice += fmt.Sprintf(" It was not delivered, though, because %s.", d.Message.Detail)
 	}
 	return outcome{to: ticketsPage, Notice: notice}
 }
 
 func deny(v *visit) outcome {
-	return outcome{to: ticketsPage, Notice: "Denied: " + call(v, client.Deny, client.TicketRequest{ID: v.query("id")}).Summary}
+	return outcome{to: ticketsPage, Notice: "Denied: " + decide(v, client.Deny, client.TicketRequest{ID: v.query("id")}).Summary}
 }
 
 // held leads to the ticket of a message that is held, which has the same id.

@@ -58,34 +58,42 @@ func loadVault(v *visit) any {
 }
 
 type factData struct {
-	tiers.Fact
+	client.Fact
 	Sharing sharing
 }
 
 // findFact does not read the value, which would be logged as an act.
-func findFact(v *visit, name string) (tiers.Fact, bool) {
+func findFact(v *visit, name string) (client.Fact, bool) {
 	for _, f := range call(v, client.Facts, client.FactsRequest{}) {
 		if strings.EqualFold(f.Name, strings.TrimSpace(name)) {
-			return f.Fact, true
+			return f, true
 		}
 	}
-	return tiers.Fact{}, false
+	return client.Fact{}, false
 }
 
 func loadFact(v *visit) any {
 	f, ok := findFact(v, v.query("name"))
 	v.require(ok, "the vault has no such fact")
-	return factData{f, loadSharing(v, f)}
+	return factData{f, loadSharing(v, f.Fact)}
 }
 
 func toFact(name, notice string) outcome {
 	return outcome{to: factPage, about: url.Values{"name": {name}}, Notice: notice}
 }
 
+// addFact leaves it to the daemon to say which names are the same.
 func addFact(v *visit) outcome {
-	_, exists := findFact(v, v.field("name"))
-	v.require(!exists, "the vault has a fact of that name already; open it to change it")
-	return stored(outcome{to: vaultPage}, call(v, client.SetFact, factRequest(v, v.field("name"))))
+	r := factRequest(v, v.field("name"))
+	if v.err != nil {
+		return outcome{}
+	}
+	added, err := client.SetFact.Decide(v.r.Context(), v.login.conn, client.Absent, r)
+	if protocol.CodeOf(err) == protocol.Stale { // what was typed is still good, under another name
+		err = protocol.Invalid.Errorf("%w; open that one to change it", err)
+	}
+	v.fail(err)
+	return stored(outcome{to: vaultPage}, added)
 }
 
 func factRequest(v *visit, name string) client.SetFactRequest {
@@ -94,13 +102,14 @@ func factRequest(v *visit, name string) client.SetFactRequest {
 	return r
 }
 
-// changeFact keeps the value unless a new one was typed.
+// changeFact keeps the value unless a new one was typed. A box that looks empty is.
 func changeFact(v *visit) outcome {
 	r := factRequest(v, v.query("name"))
-	if r.Value != "" {
-		return stored(toFact(r.Name, ""), call(v, client.SetFact, r))
+	if strings.TrimSpace(r.Value) != "" {
+		return stored(toFact(r.Name, ""), decide(v, client.SetFact, r))
 	}
-	return stored(toFact(r.Name, ""), call(v, client.ChangeFact, client.ChangeFactRequest{Name: r.Name, Tier: r.Tier, Topic: r.Topic, Emergencies: &r.Emergencies}))
+	change := client.ChangeFactRequest{Name: r.Name, Tier: r.Tier, Topic: r.Topic, Emergencies: &r.Emergencies}
+	return stored(toFact(r.Name, ""), decide(v, client.ChangeFact, change))
 }
 
 func stored(o outcome, c client.Changed) outcome {
@@ -118,6 +127,6 @@ func showFact(v *visit) outcome {
 }
 
 func removeFact(v *visit) outcome {
-	c := call(v, client.RemoveFact, client.FactRequest{Name: v.query("name")})
+	c := decide(v, client.RemoveFact, client.FactRequest{Name: v.query("name")})
 	return outcome{to: vaultPage, Notice: fmt.Sprintf("Removed “%s”.", c.Name)}.consequences(c.Withdrawn, c.Told)
 }

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -33,6 +34,14 @@ type visit struct {
 func call[In, Out any](v *visit, op client.Op[In, Out], in In) (out Out) {
 	if v.err == nil {
 		out, v.err = op.Call(v.r.Context(), v.login.conn, in)
+	}
+	return out
+}
+
+// decide performs op on what the form's page showed, and nothing if that has changed.
+func decide[In, Out any](v *visit, op client.Op[In, Out], in In) (out Out) {
+	if v.err == nil {
+		out, v.err = op.Decide(v.r.Context(), v.login.conn, client.Version(v.field("version")), in)
 	}
 	return out
 }
@@ -114,6 +123,10 @@ func (a action) serve(v *visit) {
 	case v.err != nil:
 		problem := v.err
 		v.err = nil
+		if protocol.CodeOf(problem) == protocol.Stale {
+			v.r.PostForm = nil // what was chosen on the old page must not be saved from the new one
+			problem = fmt.Errorf("%w; here it is as it stands now", problem)
+		}
 		a.on.show(v, outcome{}, problem)
 	case o.to != nil:
 		v.login.swap(o)

@@ -25,7 +25,7 @@ var words = template.FuncMap{
 	"fields": strings.Fields, "has": slices.Contains[[]string], "conditions": conditionOptions,
 	"tier":  func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
 	"typed": url.Values.Get, "decision": proposal.decision, "report": ticket.report,
-	"heading": entry.heading, "progress": entry.progress, "veiled": entry.veiled, "leaving": client.Status.Leaving,
+	"heading": entry.heading, "progress": entry.progress, "veiled": entry.veiled,
 	"tiers": func() []option { return tierOptions },
 }
 

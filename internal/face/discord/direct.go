@@ -10,7 +10,7 @@ import (
 	"agentd/client"
 )
 
-// A button's id is one of these, a colon and the ticket's id.
+// A button's id is one of these, then the ticket's id and its version, each after a colon.
 const approve, deny = "approve", "deny"
 
 var endings = map[string]string{
@@ -46,7 +46,7 @@ func (f *face) direct(ctx context.Context) {
 func (f *face) notify(ctx context.Context, c *caller, channel string, n client.Notice) {
 	told := client.Told{Ticket: n.ID}
 	if n.Ending == "" {
-		told.Post = f.send(ctx, c, client.PartDirect, channel, openTicket(n).once(n.ID))
+		told.Post = f.send(ctx, c, client.PartDirect, channel, openTicket(n).once(n.ID, n.Version))
 	} else {
 		f.amend(ctx, c, client.PartDirect, channel, n.Post, closedTicket(n))
 	}
@@ -70,7 +70,7 @@ func about(n client.Notice) string {
 
 func openTicket(n client.Notice) message {
 	button := func(verb, label string, style discordgo.ButtonStyle) discordgo.MessageComponent {
-		return discordgo.Button{Label: label, Style: style, CustomID: verb + ":" + n.ID.String()}
+		return discordgo.Button{Label: label, Style: style, CustomID: fmt.Sprintf("%s:%s:%s", verb, n.ID, n.Version)}
 	}
 	m, buttons := newMessage("🔔 "+about(n)), []discordgo.MessageComponent{button(deny, "Deny", discordgo.DangerButton)}
 	switch {
@@ -81,6 +81,9 @@ func openTicket(n client.Notice) message {
 		buttons = append([]discordgo.MessageComponent{button(approve, "Approve", discordgo.SuccessButton)}, buttons...)
 	default:
 		m.Content += fmt.Sprintf("\nDiscord does not show all that it says. To read it and approve, use the console or `agentd tickets show %.8s`.", n.ID)
+	}
+	if n.Warning != "" {
+		m.Content += "\n⚠️ " + inert(n.Warning, maxWarning)
 	}
 	if n.Expires != 0 {
 		m.Content += "\nIt expires " + moment(n.Expires) + "."

@@ -14,6 +14,7 @@ const (
 	maxContent = 2000
 	maxText    = 1000
 	maxSummary = 500
+	maxWarning = 200
 	maxName    = 70
 )
 

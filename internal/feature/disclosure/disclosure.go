@@ -23,6 +23,7 @@ type feature struct {
 	peers    *peers.Table
 	vault    *vault.Vault
 	outbound *outbound.Outbound
+	versions api.Versions
 
 	// declined is told of each request for what is withheld or missing, alike.
 	declined func(*store.Tx, peers.Peer)
@@ -35,6 +36,7 @@ type feature struct {
 // Register adds the feature's message kinds and operations.
 func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, v *vault.Vault, out *outbound.Outbound, declined func(*store.Tx, peers.Peer)) {
 	f := &feature{db: db, journal: j, alerts: a, peers: peerTable, vault: v, outbound: out, declined: declined}
+	f.versions = table.Versions()
 	f.requests = outbound.Register(out, askKind,
 		courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest}, outbound.TellAgent)
 	f.answers = outbound.Register(out, answerKind,
@@ -45,11 +47,11 @@ func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.A
 	api.Handle(table, client.Ask, f.ask)
 	api.Handle(table, client.Share, f.share)
 
-	api.Handle(table, client.SetFact, f.setFact)
+	api.Decide(table, client.SetFact, f.setFact)
 	api.Handle(table, client.Facts, f.listFacts)
 	api.Handle(table, client.GetFact, f.getFact)
-	api.Handle(table, client.ChangeFact, f.changeFact)
-	api.Handle(table, client.RemoveFact, f.removeFact)
+	api.Decide(table, client.ChangeFact, f.changeFact)
+	api.Decide(table, client.RemoveFact, f.removeFact)
 	api.Handle(table, client.Forget, f.forget)
 
 	api.Handle(table, client.GetPreferences, f.preferences)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/identity"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
@@ -17,10 +18,15 @@ import (
 	"agentd/transcripts"
 )
 
-func (f *feature) setFact(_ context.Context, caller *api.Caller, r client.SetFactRequest) (client.Changed, error) {
+func (f *feature) setFact(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.SetFactRequest,
+) (client.Changed, error) {
 	principal := caller.Principal()
 	about, err := store.Read(f.db, func(tx *store.Tx) (tiers.Fact, error) { return f.describe(tx, r, principal != nil) })
 	if err != nil {
+		return client.Changed{}, err
+	}
+	if err := vault.CheckNewValue(r.Value); err != nil {
 		return client.Changed{}, err
 	}
 	deposit, err := f.vault.Prepare(about, r.Value)
@@ -28,6 +34,9 @@ func (f *feature) setFact(_ context.Context, caller *api.Caller, r client.SetFac
 		return client.Changed{}, err
 	}
 	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		if err := f.unchanged(tx, shown, r.Name); err != nil {
+			return client.Changed{}, err
+		}
 		before, exists := f.vault.Get(tx, about.Name)
 		switch {
 		case principal != nil:
@@ -37,13 +46,37 @@ func (f *feature) setFact(_ context.Context, caller *api.Caller, r client.SetFac
 		default:
 			f.journal.Note(tx, transcripts.Entry{Event: transcripts.Fact, Tier: about.Tier}, "The agent added %q.", about.Name)
 		}
-		if err := f.vault.Put(tx, deposit); err != nil {
+		if exists && f.holds(tx, before, about, r.Value, principal) {
+			f.vault.Reaffirm(tx, before, about)
+		} else if err := f.vault.Put(tx, deposit); err != nil {
 			return client.Changed{}, err
 		}
 		changed := f.changed(tx, about, before.Fact)
 		changed.Unscreened = !deposit.Screened()
 		return changed, nil
 	})
+}
+
+// unchanged fails unless the fact with that name, in any spelling that means it, is as it was shown.
+func (f *feature) unchanged(tx *store.Tx, shown client.Version, name string) error {
+	fact, exists := f.vault.Get(tx, name)
+	switch {
+	case !exists:
+		return f.versions.Check(shown, "the vault", nil)
+	case shown == client.Absent:
+		return protocol.Stale.Errorf("the vault has a fact of that name already, %q, so nothing was added", fact.Name)
+	default:
+		return f.versions.Check(shown, fmt.Sprintf("the fact %q", fact.Name), fact)
+	}
+}
+
+// holds reports whether fact has that value already, and is for the same people as about.
+func (f *feature) holds(tx *store.Tx, fact vault.Fact, about tiers.Fact, value string, by *identity.Principal) bool {
+	if !fact.SharedLike(about) {
+		return false
+	}
+	stored, err := f.vault.Open(tx, fact, by)
+	return err == nil && stored == value
 }
 
 // describe checks all that r says about its value.
@@ -85,7 +118,7 @@ func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {
 	return vault.Fact{}, protocol.Invalid.Errorf("there is no fact %.64q; `agentd vault list` shows them", name)
 }
 
-func (f *feature) listFacts(_ context.Context, _ *api.Caller, r client.FactsRequest) ([]client.Fact, error) {
+func (f *feature) listFacts(_ context.Context, caller *api.Caller, r client.FactsRequest) ([]client.Fact, error) {
 	facts, err := store.Read(f.db, func(tx *store.Tx) ([]vault.Fact, error) {
 		if r.Peer == "" {
 			return f.vault.List(tx), nil
@@ -98,7 +131,7 @@ func (f *feature) listFacts(_ context.Context, _ *api.Caller, r client.FactsRequ
 	})
 	list := make([]client.Fact, len(facts))
 	for i, fact := range facts {
-		list[i].Fact = fact.Fact
+		list[i] = client.Fact{Fact: fact.Fact, Version: f.versions.For(caller, fact)}
 	}
 	return list, err
 }
@@ -121,8 +154,13 @@ func (f *feature) getFact(_ context.Context, caller *api.Caller, r client.FactRe
 	})
 }
 
-func (f *feature) changeFact(_ context.Context, caller *api.Caller, r client.ChangeFactRequest) (client.Changed, error) {
+func (f *feature) changeFact(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.ChangeFactRequest,
+) (client.Changed, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		if err := f.unchanged(tx, shown, r.Name); err != nil {
+			return client.Changed{}, err
+		}
 		before, err := f.find(tx, r.Name)
 		if err != nil {
 			return client.Changed{}, err
@@ -135,6 +173,9 @@ func (f *feature) changeFact(_ context.Context, caller *api.Caller, r client.Cha
 		if err != nil {
 			return client.Changed{}, err
 		}
+		if before.SharedLike(about) { // storing it again would void what waits on it
+			return f.changed(tx, about, before.Fact), nil
+		}
 		deposit, err := f.vault.Revise(tx, before, about, caller.Principal())
 		if err != nil {
 			return client.Changed{}, err
@@ -144,8 +185,13 @@ func (f *feature) changeFact(_ context.Context, caller *api.Caller, r client.Cha
 	})
 }
 
-func (f *feature) removeFact(_ context.Context, caller *api.Caller, r client.FactRequest) (client.Changed, error) {
+func (f *feature) removeFact(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.FactRequest,
+) (client.Changed, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Changed, error) {
+		if err := f.unchanged(tx, shown, r.Name); err != nil {
+			return client.Changed{}, err
+		}
 		fact, err := f.find(tx, r.Name)
 		if err != nil {
 			return client.Changed{}, err

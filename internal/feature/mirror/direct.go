@@ -49,6 +49,7 @@ func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 			n := m.notice(tx, t)
 			e, err := m.tickets.Explain(tx, t)
 			n.Approvable = err == nil && e.Delegable && n.Summary == t.Summary
+			n.Warning, n.Version = e.Warning, m.versions.Of(e.ShownToDelegate(t))
 			list = append(list, n)
 		}
 	}

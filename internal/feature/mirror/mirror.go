@@ -36,15 +36,16 @@ type Face interface {
 
 // A Mirror is the feature.
 type Mirror struct {
-	self    *identity.Agent
-	db      *store.Store
-	journal *journal.Journal
-	peers   *peers.Table
-	vault   *vault.Vault
-	tickets *tickets.Table
-	links   *link.Links
-	courier *courier.Courier
-	face    Face
+	self     *identity.Agent
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	vault    *vault.Vault
+	tickets  *tickets.Table
+	links    *link.Links
+	courier  *courier.Courier
+	face     Face
+	versions api.Versions
 
 	setups  *store.Records[setup]
 	posts   *store.Records[[]post]
@@ -64,7 +65,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	m := &Mirror{
 		self: self, db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, links: links, courier: c, face: face,
 		setups: store.NewRecords[setup]("discord"), posts: store.NewRecords[[]post]("discord-posts"),
-		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{},
+		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{}, versions: table.Versions(),
 	}
 	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
 	s, _ := store.Read(db, m.current) // with none, or a damaged one, nothing is delegated

@@ -16,20 +16,22 @@ import (
 )
 
 type feature struct {
-	db       *store.Store
-	peers    *peers.Table
-	brake    *brake.Brake
-	tickets  *tickets.Table
-	outbound *outbound.Outbound
+	db        *store.Store
+	peers     *peers.Table
+	brake     *brake.Brake
+	tickets   *tickets.Table
+	outbound  *outbound.Outbound
+	versions  api.Versions
+	lastShown lastShown
 }
 
 // Register adds the feature's operations.
 func Register(table *api.Table, db *store.Store, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, out *outbound.Outbound) {
-	f := &feature{db, peerTable, b, ticketTable, out}
+	f := &feature{db: db, peers: peerTable, brake: b, tickets: ticketTable, outbound: out, versions: table.Versions()}
 	api.Handle(table, client.Tickets, f.list)
 	api.Handle(table, client.ShowTicket, f.show)
-	api.Handle(table, client.Approve, f.approve)
-	api.Handle(table, client.Deny, f.deny)
+	api.Decide(table, client.Approve, f.approve)
+	api.Decide(table, client.Deny, f.deny)
 }
 
 func (f *feature) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
@@ -59,38 +61,12 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest)
 			return client.Explained{}, err
 		}
 		e, err := f.tickets.Explain(tx, t)
+		version := f.versions.Of(e.Shown(t))
+		f.lastShown.note(t.ID, version, f.tickets.List(tx))
 		t.Purpose = cmp.Or(t.Purpose, e.Purpose)
 		return client.Explained{
-			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons, Approving: e.Approving, Denying: e.Denying, LowerTo: e.LowerTo,
+			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons, Approving: e.Approving, Denying: e.Denying,
+			LowerTo: e.LowerTo, Lowers: e.Lowers, Warning: e.Warning, Version: version,
 		}, err
-	})
-}
-
-func (f *feature) approve(_ context.Context, caller *api.Caller, r client.ApproveRequest) (client.Decided, error) {
-	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
-		return f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
-	})
-}
-
-func (f *feature) deny(_ context.Context, caller *api.Caller, r client.TicketRequest) (client.Decided, error) {
-	return f.decide(caller, r.ID, func(tx *store.Tx, t tickets.Ticket) (tickets.Ticket, error) {
-		return f.tickets.Deny(tx, t, caller.Authority())
-	})
-}
-
-func (f *feature) decide(caller *api.Caller, id string, how func(*store.Tx, tickets.Ticket) (tickets.Ticket, error)) (client.Decided, error) {
-	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
-		t, err := f.tickets.Find(tx, id)
-		if err == nil {
-			t, err = how(tx, t)
-		}
-		decided := client.Decided{Ticket: f.describe(tx, t), State: string(t.Ending)}
-		if caller.Role() == client.Delegate {
-			decided.Purpose = "" // it may have come sealed
-		}
-		if o, ok := f.outbound.Locate(tx, t.Result); ok {
-			decided.Message = o.Sent()
-		}
-		return decided, err
 	})
 }

@@ -17,12 +17,26 @@ import (
 	"agentd/tiers"
 )
 
-func (f *feature) set(_ context.Context, caller *api.Caller, r client.SetPeerRequest) (client.Narrowed, error) {
+// relationship is what a peer's version is made of: what the principal chose, and for which pairing.
+func relationship(p peers.Peer) any { return []any{p.ID(), p.Paired, p.Template} }
+
+// findAsShown returns the peer with that name, unless the relationship has changed since it was shown.
+func (f *feature) findAsShown(tx *store.Tx, name string, shown client.Version) (peers.Peer, error) {
+	peer, err := f.peers.Find(tx, name)
+	if err != nil {
+		return peer, err
+	}
+	return peer, f.versions.Check(shown, "your relationship with "+peer.Name, relationship(peer))
+}
+
+func (f *feature) set(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.SetPeerRequest,
+) (client.Narrowed, error) {
 	if len(r.Settings) == 0 {
 		return client.Narrowed{}, protocol.Invalid.Errorf("name at least one setting, as KEY=VALUE")
 	}
 	return store.Write(f.db, func(tx *store.Tx) (client.Narrowed, error) {
-		peer, err := f.peers.Find(tx, r.Peer)
+		peer, err := f.findAsShown(tx, r.Peer, shown)
 		if err != nil {
 			return client.Narrowed{}, err
 		}
@@ -54,19 +68,21 @@ func apply(preferences peers.Preferences, t tiers.Template, setting string) (tie
 	}
 }
 
-func (f *feature) remove(ctx context.Context, caller *api.Caller, r client.PeerRequest) (client.Narrowed, error) {
-	shown, err := f.show(ctx, caller, r)
+func (f *feature) remove(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.PeerRequest,
+) (client.Narrowed, error) {
+	found, err := store.Read(f.db, func(tx *store.Tx) (peers.Peer, error) { return f.findAsShown(tx, r.Peer, shown) })
 	if err != nil {
 		return client.Narrowed{}, err
 	}
 	// A backlog goes first, a page at a time, so that it holds up nothing else.
-	queued := outbound.Selection{Peer: shown.AgentID, Lanes: []protocol.Lane{protocol.Ordinary}, Before: math.MaxUint64}
+	queued := outbound.Selection{Peer: found.ID(), Lanes: []protocol.Lane{protocol.Ordinary}, Before: math.MaxUint64}
 	backlog, err := f.outbound.Withdraw(queued, protocol.ReasonWithdrawn)
 	if err != nil {
 		return client.Narrowed{}, err
 	}
 	removed, err := store.Write(f.db, func(tx *store.Tx) (client.Narrowed, error) {
-		peer, _ := f.peers.Get(tx, shown.AgentID)
+		peer, _ := f.peers.Get(tx, found.ID())
 		peer.Removed = true
 		f.links.Forget(tx, peer.ID())
 		return f.change(tx, peer, journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)}), nil

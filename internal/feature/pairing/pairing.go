@@ -42,21 +42,24 @@ type feature struct {
 	links    *link.Links
 	courier  *courier.Courier
 	outbound *outbound.Outbound
+	versions api.Versions
 }
 
 // Register adds the feature's operations.
 func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peerTable *peers.Table, m *mailbox.Transport, links *link.Links, c *courier.Courier, out *outbound.Outbound) {
-	f := &feature{self, db, j, peerTable, m, links, c, out}
+	f := &feature{self, db, j, peerTable, m, links, c, out, table.Versions()}
 	api.Handle(table, client.Invite, f.invite)
+	api.Handle(table, client.Invites, f.listInvites)
+	api.Handle(table, client.CancelInvite, f.cancelInvite)
 	api.Handle(table, client.Join, f.join)
 	api.Handle(table, client.Registry, f.registry)
 	api.Handle(table, client.Pair, f.pair)
 	api.Handle(table, client.Peers, f.list)
 	api.Handle(table, client.ShowPeer, f.show)
-	api.Handle(table, client.SetPeer, f.set)
+	api.Decide(table, client.SetPeer, f.set)
 	api.Handle(table, client.RenewLink, f.renew)
 	api.Handle(table, client.SetSkills, f.setSkills)
-	api.Handle(table, client.RemovePeer, f.remove)
+	api.Decide(table, client.RemovePeer, f.remove)
 }
 
 // grant is what a principal signs in order to pair.
@@ -91,7 +94,8 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 		Summary: fmt.Sprintf("Invited one agent, as %s.", template.Name), Detail: grant{secret.Name(), template, expires},
 	}
 	code, err := f.links.Invite(act, secret, template, expires)
-	return client.Invitation{Code: code, Expires: expires, LocalOnly: !relayed && !slices.ContainsFunc(addresses, manet.IsPublicAddr)}, err
+	local := !relayed && !slices.ContainsFunc(addresses, manet.IsPublicAddr)
+	return client.Invitation{ID: link.InviteID(secret), Code: code, Expires: expires, LocalOnly: local}, err
 }
 
 func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinRequest) (client.Peer, error) {
@@ -131,11 +135,12 @@ func (f *feature) list(context.Context, *api.Caller, client.None) (list []client
 	return list, err
 }
 
-func (f *feature) show(_ context.Context, _ *api.Caller, r client.PeerRequest) (shown client.Peer, err error) {
+func (f *feature) show(_ context.Context, caller *api.Caller, r client.PeerRequest) (shown client.Peer, err error) {
 	err = f.db.ViewLatest(func(tx *store.Tx) error {
 		peer, err := f.peers.Find(tx, r.Peer)
 		if err == nil {
 			shown = f.describe(tx, peer)
+			shown.Version = f.versions.For(caller, relationship(peer))
 		}
 		return err
 	})

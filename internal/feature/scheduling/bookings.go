@@ -33,6 +33,26 @@ func booked(tx *store.Tx, from, to time.Time) (spans []calendar.Span) {
 	return spans
 }
 
+// clash warns of what has come into the calendars since the time was found.
+func (f *feature) clash(tx *store.Tx, m meeting, t times) string {
+	if len(t.Starts) == 0 {
+		return ""
+	}
+	slot := m.slot(t.Starts[0])
+	busy, _, err := f.busy(tx, slot.Start, slot.End)
+	if err != nil {
+		return "One of your calendars cannot be read, so this time may clash with it."
+	}
+	if len(busy) == 0 {
+		return ""
+	}
+	when := make([]string, len(busy))
+	for i, span := range busy {
+		when[i] = describe(span)
+	}
+	return fmt.Sprintf("This time now clashes with your calendar: you are busy on %s.", strings.Join(when, ", and on "))
+}
+
 // book holds the time from our principal's word on, so that no other round can take it.
 func (f *feature) book(tx *store.Tx, c negotiation.Case, m meeting, t times) error {
 	slot := m.slot(t.Starts[0])

@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"agentd/client"
-	"agentd/conflict"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
 	"agentd/internal/rule/calendar"
@@ -42,7 +41,7 @@ type loaded struct {
 // timesTable maps a calendar's name to its times, encrypted.
 var timesTable = store.Table{Name: "calendar-times"}
 
-var secretContext, hoursKey = []byte("agentd/1 calendar"), []byte("hours")
+var secretContext = []byte("agentd/1 calendar")
 
 func nameKey(name string) []byte { return []byte(strings.ToLower(strings.TrimSpace(name))) }
 
@@ -87,8 +86,22 @@ func (f *feature) add(ctx context.Context, caller *api.Caller, r client.Calendar
 	})
 }
 
-func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameRequest) (client.Calendars, error) {
+// source is what a calendar's version is made of. A feed stays the same one when it is read again.
+func (f *feature) source(s stored) any {
+	if s.Feed {
+		return []any{s.Name, f.secret(s).URL}
+	}
+	return []any{s.Name, s.Version}
+}
+
+func (f *feature) remove(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.NameRequest,
+) (client.Calendars, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Calendars, error) {
+		s, _ := f.calendars.Get(tx, nameKey(r.Name))
+		if err := f.versions.Check(shown, "that calendar", f.source(s)); err != nil {
+			return client.Calendars{}, err
+		}
 		if !tx.Delete(timesTable, nameKey(r.Name)) {
 			return client.Calendars{}, protocol.Invalid.Errorf("there is no calendar %.64q; `agentd calendar list` shows them", r.Name)
 		}
@@ -99,29 +112,15 @@ func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameReq
 	})
 }
 
-func (f *feature) setHours(_ context.Context, caller *api.Caller, r client.HoursRequest) (client.Calendars, error) {
-	return store.Write(f.db, func(tx *store.Tx) (client.Calendars, error) {
-		_, err := conflict.ParseHours(r.Hours)
-		f.hours.Put(tx, hoursKey, r.Hours)
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "hours", Summary: "Set the hours for booking: " + strings.Join(f.hourLines(tx), "; ") + "."})
-		return f.describe(tx, caller), err
-	})
-}
-
-func (f *feature) hourLines(tx *store.Tx) []string {
-	if lines, _ := f.hours.Get(tx, hoursKey); len(lines) > 0 {
-		return lines
-	}
-	return conflict.DefaultHours
-}
-
 func (f *feature) list(_ context.Context, caller *api.Caller, _ client.None) (client.Calendars, error) {
 	return store.Read(f.db, func(tx *store.Tx) (client.Calendars, error) { return f.describe(tx, caller), nil })
 }
 
 func (f *feature) describe(tx *store.Tx, caller *api.Caller) client.Calendars {
-	all := client.Calendars{Hours: f.hourLines(tx)}
+	all := client.Calendars{Hours: f.hourLines(tx), Version: f.versions.For(caller, f.hourLines(tx))}
+	_, all.HoursRead = f.readHours(tx)
 	for _, s := range f.calendars.All(tx) {
+		s.Calendar.Version = f.versions.For(caller, f.source(s))
 		if caller.Role() == client.Principal {
 			s.Problems = f.secret(s).Problems
 		}

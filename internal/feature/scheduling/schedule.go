@@ -28,11 +28,12 @@ import (
 )
 
 type feature struct {
-	self    *identity.Agent
-	home    config.Workspace
-	db      *store.Store
-	journal *journal.Journal
-	peers   *peers.Table
+	self     *identity.Agent
+	home     config.Workspace
+	db       *store.Store
+	journal  *journal.Journal
+	peers    *peers.Table
+	versions api.Versions
 
 	calendars *store.Records[stored]
 	hours     *store.Records[[]string]
@@ -49,12 +50,13 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 	f := &feature{
 		self: self, home: home, db: db, journal: j, peers: peerTable, added: notify.NewBell(), loaded: map[string]loaded{},
 		calendars: store.NewRecords[stored]("calendars"), hours: store.NewRecords[[]string]("hours"),
+		versions: table.Versions(),
 	}
 	f.meetings = negotiation.NewRounds(caseTable, negotiation.Rules[meeting, availability, times]{
 		Kind:     courier.Kind{Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
-		Confirm:  f.book, Ended: f.ended, Show: f.show, Delegable: true,
+		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Delegable: true,
 		Erase: meeting.untitled, // at once, since a title goes into a file
 	})
 	f.export = timers.Register("event", f.writeEvent)
@@ -62,8 +64,8 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 	api.Handle(table, client.Busy, f.listBusy)
 	api.Handle(table, client.GetCalendars, f.list)
 	api.Handle(table, client.AddCalendar, f.add)
-	api.Handle(table, client.RemoveCalendar, f.remove)
-	api.Handle(table, client.SetHours, f.setHours)
+	api.Decide(table, client.RemoveCalendar, f.remove)
+	api.Decide(table, client.SetHours, f.setHours)
 	return f.refresh
 }
 
@@ -121,7 +123,7 @@ func (f *feature) offer(tx *store.Tx, m meeting, between protocol.Daily) (availa
 		return availability{}, err
 	}
 	busy, known, err := f.busy(tx, m.Window.From.Local(), m.Window.At(m.Window.Grains).Local())
-	hours, hoursErr := conflict.ParseHours(f.hourLines(tx))
+	hours, _ := f.readHours(tx)
 	free := m.Window.Offer(now, func(start, end time.Time) bool {
 		for len(busy) > 0 && !busy[0].End.After(start) {
 			busy = busy[1:]
@@ -129,5 +131,5 @@ func (f *feature) offer(tx *store.Tx, m meeting, between protocol.Daily) (availa
 		wanted := between == protocol.Daily{} || (between.Holds(start) && between.Holds(end.Add(-time.Minute)))
 		return wanted && hours.Allow(start, end) && (len(busy) == 0 || !busy[0].Start.Before(end))
 	})
-	return availability{known, protocol.Bytes(free)}, cmp.Or(err, hoursErr)
+	return availability{known, protocol.Bytes(free)}, err
 }

@@ -16,6 +16,8 @@ type debt struct {
 	Peer  protocol.ID        `json:"peer"`
 	To    protocol.MessageID `json:"to"`
 	State safetystop.State   `json:"state"`
+	// Halted is set if a halt holds that the peer ordered itself, or is one of Stops.
+	Halted bool `json:"halted,omitzero"`
 	// Stops are those that hold, if the peer is another agent of our principal.
 	Stops safetystop.Stops `json:"stops,omitempty"`
 }
@@ -27,6 +29,9 @@ func (f *feature) acknowledge(tx *store.Tx, d courier.Delivery, state safetystop
 	if f.isOurs(d.Peer) {
 		owed.Stops = stops[:min(len(stops), maxNamed)]
 	}
+	owed.Halted = slices.ContainsFunc(stops, func(s safetystop.Stop) bool {
+		return s.State == safetystop.Halted && (s.By == d.Peer.ID() || f.isOurs(d.Peer))
+	})
 	f.owed.Put(tx, store.Number(d.Item.Index), owed)
 	tx.OnCommit(f.owing.Ring)
 }
@@ -72,7 +77,7 @@ func (f *feature) settle(ctx context.Context) error {
 }
 
 func (d debt) standing(gated bool) standing {
-	reply := standing{State: d.State, Gated: gated}
+	reply := standing{State: d.State, Gated: gated, Halted: d.Halted}
 	for _, s := range d.Stops {
 		reply.Holding = append(reply.Holding, holding{s.ID, int64(protocol.At(time.Now()) - s.Since)})
 	}

@@ -61,6 +61,8 @@ type standing struct {
 	// State is what a stop did, or what a resume left.
 	State safetystop.State `json:"state" screen:"no: it is one of three words"`
 	Gated bool             `json:"gated"`
+	// Halted is set if the agent is halted by a stop that the asker may know of, whatever this one did.
+	Halted bool `json:"halted,omitzero"`
 	// Holding goes only to another agent of the same principal.
 	Holding []holding `json:"holding,omitempty"`
 }

@@ -2,6 +2,7 @@ package stops
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"agentd/client"
@@ -16,26 +17,34 @@ import (
 	"agentd/safetystop"
 )
 
-func (f *feature) resume(ctx context.Context, caller *api.Caller, r client.ResumeRequest) (client.Resumed, error) {
+func (f *feature) resume(
+	ctx context.Context, caller *api.Caller, shown client.Version, r client.ResumeRequest,
+) (client.Resumed, error) {
 	if caller.Principal() == nil && (r.Peer != "" || r.Drop) {
 		return client.Resumed{}, protocol.Refused.Errorf("resuming another agent, or dropping what is queued, takes the passphrase")
+	}
+	if r.Peer != "" && shown != "" {
+		return client.Resumed{}, protocol.Invalid.Errorf("a version is of this agent's own stops, and not of a peer's")
 	}
 	if r.Peer != "" {
 		return f.resumePeer(ctx, caller.Principal(), r)
 	}
+	held, err := f.heldBack()
+	if err != nil {
+		return client.Resumed{}, err
+	}
+	if err := f.versions.Check(shown, "what stops the agent, or what waits to leave,", held.state()); err != nil {
+		return client.Resumed{}, err
+	}
+	if r.Drop && slices.ContainsFunc(r.Stops, held.lacks) {
+		return client.Resumed{}, protocol.Stale.Errorf("that stop has been ended or replaced, so nothing was dropped")
+	}
 	if r.Stops == nil {
-		r.Stops = append([]protocol.MessageID{}, f.brake.Stops().IDs()...)
+		r.Stops = append([]protocol.MessageID{}, held.stops.IDs()...)
 	}
 	result := client.Resumed{Peer: f.self.AgentName}
-	var err error
 	if r.Drop {
-		waiting, err := store.Read(f.db, func(tx *store.Tx) (outbound.Selection, error) {
-			return f.outbound.Waiting(tx, protocol.Ordinary, protocol.Emergency), nil
-		})
-		if err != nil {
-			return result, err
-		}
-		if result.Dropped, err = f.outbound.Withdraw(waiting, protocol.ReasonCancelled); err != nil {
+		if result.Dropped, err = f.outbound.Withdraw(held.waiting, protocol.ReasonCancelled); err != nil {
 			return result, err
 		}
 	}

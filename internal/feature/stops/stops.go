@@ -39,6 +39,7 @@ type feature struct {
 	tickets  *tickets.Table
 	courier  *courier.Courier
 	outbound *outbound.Outbound
+	versions api.Versions
 
 	orders      outbound.Sender[order]
 	resumptions outbound.Sender[resumption]
@@ -59,6 +60,7 @@ type feature struct {
 func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound, inspect Inspect) (protection Inspect, run func(context.Context)) {
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, tickets: ticketTable, courier: c, outbound: out}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
+	f.versions = table.Versions()
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
 	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder}, outbound.TellAgent)
 	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption}, outbound.TellAgent)
@@ -72,10 +74,11 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 		return f.stop(ctx, caller, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
 	})
 	api.Handle(table, client.StopFor, f.stopFor)
-	api.Handle(table, client.Resume, f.resume)
+	api.Handle(table, client.ShowResume, f.showResume)
+	api.Decide(table, client.Resume, f.resume)
 	api.Handle(table, client.Gate, f.watch)
 	api.Handle(table, client.GetBudget, f.budget)
-	api.Handle(table, client.SetBudget, f.setBudget)
+	api.Decide(table, client.SetBudget, f.setBudget)
 	return f.protection, f.acknowledgeAll
 }
 
@@ -120,6 +123,8 @@ func (f *feature) namesUs(name string) bool {
 	return err != nil
 }
 
+const haltedAlready = "it was halted already, and stays so until it is resumed"
+
 func (f *feature) stopHere(state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
 	s := safetystop.Standing{State: state}
 	if state == safetystop.Paused {
@@ -127,6 +132,9 @@ func (f *feature) stopHere(state safetystop.State, length time.Duration, why saf
 	}
 	f.brake.Engage(brake.Local(s, why, note))
 	result := client.Stopped{Peer: f.self.AgentName, State: state}
+	if state == safetystop.Paused && f.brake.Standing().State == safetystop.Halted {
+		result.State, result.Detail = safetystop.Halted, haltedAlready
+	}
 	err := f.db.UpdateUrgent(func(tx *store.Tx) error {
 		f.brake.Save(tx)
 		return nil
@@ -182,6 +190,8 @@ func acknowledgement(peer string, o order, reply outbound.Reply[standing]) clien
 		s.Detail = "it has not answered yet; the stop is repeated until it does"
 	case !s.Acknowledged:
 		s.Detail = "its principal does not let this agent stop it, and has been told"
+	case reply.Body.Halted && o.State == safetystop.Paused:
+		s.State, s.Detail = safetystop.Halted, haltedAlready
 	case s.State != o.State:
 		s.Detail = "this agent may only pause it; its principal has been asked about a halt"
 	}
@@ -211,12 +221,21 @@ func (f *feature) takeStanding(tx *store.Tx, d courier.Delivery, s standing) err
 	return nil
 }
 
-func (f *feature) budget(context.Context, *api.Caller, client.None) (client.Budget, error) {
-	return store.Read(f.db, func(tx *store.Tx) (client.Budget, error) { return client.BudgetOf(f.brake.Budget(tx)), nil })
+func (f *feature) budget(_ context.Context, caller *api.Caller, _ client.None) (client.Budget, error) {
+	return store.Read(f.db, func(tx *store.Tx) (client.Budget, error) {
+		budget := client.BudgetOf(f.brake.Budget(tx))
+		budget.Version = f.versions.For(caller, budget.Mode)
+		return budget, nil
+	})
 }
 
-func (f *feature) setBudget(_ context.Context, caller *api.Caller, r client.BudgetRequest) (client.Budget, error) {
+func (f *feature) setBudget(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.BudgetRequest,
+) (client.Budget, error) {
 	return store.Write(f.db, func(tx *store.Tx) (client.Budget, error) {
+		if err := f.versions.Check(shown, "the budget's mode", f.brake.Budget(tx).Mode); err != nil {
+			return client.Budget{}, err
+		}
 		mode, err := protocol.Choose("mode", cmp.Or(r.Mode, string(f.brake.Budget(tx).Mode)), safetystop.Modes)
 		f.brake.SetBudget(tx, mode)
 		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "budget", Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode), Detail: mode})

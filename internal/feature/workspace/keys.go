@@ -15,6 +15,7 @@ type keeper struct {
 	keys    *keyring.Keyring
 	db      *store.Store
 	journal *journal.Journal
+	table   *api.Table
 }
 
 func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.UnlockRequest) (client.None, error) {
@@ -22,17 +23,19 @@ func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.Unlock
 	if r.RecoveryCode != "" {
 		open, secret = k.keys.Recover, r.RecoveryCode
 	}
-	principal, err := open(ctx, secret)
-	if err == nil {
-		caller.Promote(principal)
-	}
-	return client.None{}, err
+	return client.None{}, k.table.LogIn(caller, func() (*identity.Principal, error) { return open(ctx, secret) })
+}
+
+// checkLogin has nothing to do: the table lets only the principal call it.
+func checkLogin(context.Context, *api.Caller, client.None) (client.None, error) {
+	return client.None{}, nil
 }
 
 func (k *keeper) setPassphrase(_ context.Context, caller *api.Caller, r client.PassphraseRequest) (client.None, error) {
 	if err := k.keys.SetPassphrase(caller.Principal(), r.Passphrase); err != nil {
 		return client.None{}, err
 	}
+	k.table.EndLogins(caller)
 	return client.None{}, k.record(caller, "passphrase", "Changed the passphrase.")
 }
 

@@ -29,8 +29,9 @@ func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journ
 	s := &reporter{keys.Agent.Card, db, a, peerTable, b, m, links, c, console, protocol.At(time.Now()), discord, protection}
 	api.Handle(table, client.GetStatus, s.status)
 
-	k := &keeper{keys, db, j}
+	k := &keeper{keys, db, j, table}
 	api.Handle(table, client.Unlock, k.unlock)
+	api.Handle(table, client.CheckLogin, checkLogin)
 	api.Handle(table, client.SetPassphrase, k.setPassphrase)
 	api.Handle(table, client.ExportPrincipal, k.export)
 }

@@ -157,7 +157,8 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 	for _, s := range unsaved {
 		if !slices.Contains(stops.IDs(), s.ID) {
 			stops = stops.Add(s)
-			b.note(tx, stops[len(stops)-1])
+			s.Until = stops[len(stops)-1].Until
+			b.note(tx, s) // with its own reason, which a repeat has only in the log
 		}
 	}
 	ended, stops := stops.Split(over)

@@ -30,17 +30,30 @@ type Explanation struct {
 	Reasons []string
 	// Approving and Denying say what each would do.
 	Approving, Denying string
-	// LowerTo, if not 0, is the tier to which approving must lower some facts.
+	// LowerTo, if not 0, is the tier to which approving must lower the facts in Lowers.
 	LowerTo protocol.Tier
+	// Lowers names the facts that [Decision.LowerTo] would move.
+	Lowers []string
+	// Warning says what speaks against approving as things stand now. A delegate sees
+	// it too, so it holds nobody's words.
+	Warning string
 	// Delegable is set if the ticket's summary is enough to approve it on, for
 	// a delegate sees nothing of Content.
 	Delegable bool
 }
 
+// Shown returns all that the principal decides t on, to make a version of.
+func (e Explanation) Shown(t Ticket) any { return []any{t.ID, t.Summary, e} }
+
+// ShownToDelegate is [Explanation.Shown] for a face that gets only the summary and the warning.
+func (e Explanation) ShownToDelegate(t Ticket) any {
+	return []any{t.ID, t.Summary, e.Warning, e.Delegable}
+}
+
 // A Decision is the principal's word on a ticket.
 type Decision struct {
 	By identity.Authority
-	// LowerTo, if not 0, moves the facts that hold the ticket down to that tier.
+	// LowerTo, if not 0, moves the facts in [Explanation.Lowers] down to that tier.
 	LowerTo protocol.Tier
 	// Signed is the act, once it has been recorded.
 	Signed identity.Document

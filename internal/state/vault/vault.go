@@ -8,8 +8,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -26,13 +28,19 @@ import (
 // A Fact is all that is known about a value, without the value.
 type Fact struct {
 	tiers.Fact
-	// Version is new each time that anything about the fact changes.
+	// Version is new each time that the value changes, or who may have it.
 	Version string `json:"version"`
 	Size    int    `json:"size"`
 }
 
 // Key returns what identifies the fact with that name, in any letter case.
 func Key(name string) string { return cases.Fold().String(norm.NFKC.String(strings.TrimSpace(name))) }
+
+// SharedLike reports whether about gives f the name, tier, topic and marks that it has.
+func (f Fact) SharedLike(about tiers.Fact) bool {
+	return f.Name == about.Name && f.Tier == about.Tier && f.Topic == about.Topic &&
+		slices.Equal(f.Emergencies, about.Emergencies)
+}
 
 // sealed reports whether only the principal can open f's value.
 func (f Fact) sealed() bool { return f.Tier == protocol.TierConfidential && len(f.Emergencies) == 0 }
@@ -130,6 +138,22 @@ func CheckValue(value string) error {
 	default:
 		return nil
 	}
+}
+
+// CheckNewValue is [CheckValue] for a value that has just been typed. One with
+// nothing to see in it is a slip, which would destroy the value that it replaces.
+func CheckNewValue(value string) error {
+	visible := func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }
+	if value != "" && !strings.ContainsFunc(value, visible) {
+		return protocol.Invalid.Errorf("the value is blank")
+	}
+	return CheckValue(value)
+}
+
+// Reaffirm gives f the source and time of about. Its version stays, and so does all that rests on it.
+func (v *Vault) Reaffirm(tx *store.Tx, f Fact, about tiers.Fact) {
+	f.Source, f.Observed = about.Source, about.Observed
+	v.facts.Put(tx, []byte(Key(f.Name)), f)
 }
 
 // Put stores a fact, in place of any with the same name.

@@ -1,0 +1,123 @@
+package oversight
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"agentd/client"
+	"agentd/internal/core/api"
+	"agentd/internal/core/outbound"
+	"agentd/internal/edge/store"
+	"agentd/internal/state/tickets"
+	"agentd/protocol"
+)
+
+func (f *feature) approve(
+	ctx context.Context, caller *api.Caller, shown client.Version, r client.ApproveRequest,
+) (client.Decided, error) {
+	decided, err := f.carryOut(caller, shown, r)
+	if err != nil || decided.Message.State != protocol.Queued || r.Wait <= 0 {
+		return decided, err
+	}
+	// The approval stands whatever becomes of the wait, so from here on nothing is an error.
+	outcome, err := store.Read(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
+		outcome, _ := f.outbound.Locate(tx, decided.Message.ID)
+		return outcome, nil
+	})
+	if err == nil {
+		decided.Message, _ = f.outbound.AwaitOne(ctx, r.Wait, outcome)
+	}
+	return decided, nil
+}
+
+func (f *feature) carryOut(caller *api.Caller, shown client.Version, r client.ApproveRequest) (client.Decided, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
+		t, err := f.tickets.Find(tx, r.ID)
+		if err != nil {
+			return client.Decided{}, err
+		}
+		if shown == "" && caller.Role() == client.Principal {
+			shown = f.lastShown.get(t.ID)
+		}
+		e, err := f.unchanged(tx, caller, t, shown)
+		if err != nil {
+			return client.Decided{}, err
+		}
+		t, err = f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
+		if err != nil {
+			return client.Decided{}, err
+		}
+		decided := f.decided(tx, caller, t)
+		decided.Warning = e.Warning
+		if r.LowerTo != 0 {
+			decided.Lowered = e.Lowers
+		}
+		return decided, nil
+	})
+}
+
+func (f *feature) deny(
+	_ context.Context, caller *api.Caller, shown client.Version, r client.TicketRequest,
+) (client.Decided, error) {
+	return store.Write(f.db, func(tx *store.Tx) (client.Decided, error) {
+		t, err := f.tickets.Find(tx, r.ID)
+		if err != nil {
+			return client.Decided{}, err
+		}
+		if _, err := f.unchanged(tx, caller, t, shown); err != nil {
+			return client.Decided{}, err
+		}
+		t, err = f.tickets.Deny(tx, t, caller.Authority())
+		return f.decided(tx, caller, t), err
+	})
+}
+
+// unchanged explains t as it stands, and fails unless that is what the caller was shown.
+func (f *feature) unchanged(
+	tx *store.Tx, caller *api.Caller, t tickets.Ticket, shown client.Version,
+) (tickets.Explanation, error) {
+	e, _ := f.tickets.Explain(tx, t) // a damaged ticket can still be denied, and approving it says why not
+	if caller.Role() == client.Delegate {
+		return e, f.versions.Check(shown, "the ticket", e.ShownToDelegate(t))
+	}
+	return e, f.versions.Check(shown, "the ticket", e.Shown(t))
+}
+
+func (f *feature) decided(tx *store.Tx, caller *api.Caller, t tickets.Ticket) client.Decided {
+	decided := client.Decided{Ticket: f.describe(tx, t), State: string(t.Ending)}
+	if caller.Role() == client.Delegate {
+		decided.Purpose = "" // it may have come sealed
+	}
+	if o, ok := f.outbound.Locate(tx, t.Result); ok {
+		decided.Message = f.outbound.Status(tx, o)
+	}
+	return decided
+}
+
+// lastShown has the version in which the principal last read each open ticket. On a
+// command line, reading and approving are two programs, and people type only the id.
+type lastShown struct {
+	mu       sync.Mutex
+	versions map[protocol.TicketID]client.Version
+}
+
+// note also forgets the tickets that are no longer open.
+func (l *lastShown) note(id protocol.TicketID, version client.Version, open []tickets.Ticket) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.versions == nil {
+		l.versions = map[protocol.TicketID]client.Version{}
+	}
+	maps.DeleteFunc(l.versions, func(id protocol.TicketID, _ client.Version) bool {
+		return !slices.ContainsFunc(open, func(t tickets.Ticket) bool { return t.ID == id })
+	})
+	l.versions[id] = version
+}
+
+func (l *lastShown) get(id protocol.TicketID) client.Version {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.versions[id]
+}

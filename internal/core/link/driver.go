@@ -130,6 +130,9 @@ func (l *Links) pursue(peer protocol.ID) (reply, error) {
 			l.endSession(tx, held, handshake.ExpiredInvite)
 			return nil
 		})
+	case held.pending() && held.Initiator() && held.Serial != l.self.Card.Serial:
+		// Our keys have been replaced, and the peer drops a step whose card does not name its signer.
+		return l.start(held, nil)
 	case held.pending() && held.Initiator():
 		return reply{held.endpoint(), held.Sent}, nil
 	case !wanted, held.pending() && age < patience:

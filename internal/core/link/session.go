@@ -23,6 +23,8 @@ type session struct {
 	handshake.Session `json:"session"`
 	TransportKey      protocol.ID    `json:"transport_key"`
 	Template          tiers.Template `json:"template,omitzero"` // our side's, in a first pairing
+	// Serial is that of the card which we announced, if we began it.
+	Serial uint32 `json:"serial,omitzero"`
 	// Replaces describes the settings that the peer had when our principal joined its invite.
 	Replaces string            `json:"replaces,omitzero"`
 	Started  protocol.Time     `json:"started"`
@@ -263,7 +265,7 @@ func (l *Links) start(like session, also func(*store.Tx)) (reply, error) {
 		return reply{}, err
 	}
 	s := session{Session: fresh, TransportKey: like.TransportKey, Template: like.Template, Replaces: like.Replaces}
-	s.Started = protocol.At(time.Now())
+	s.Started, s.Serial = protocol.At(time.Now()), l.self.Card.Serial
 	err = l.db.UpdateUrgent(func(tx *store.Tx) error {
 		if also != nil {
 			also(tx)

@@ -177,6 +177,9 @@ func delegates(t *testing.T, s *scene) {
 	before := count()
 
 	parent := s.begin(t)
+	if !strings.Contains(parent.request.body, "Use proactively for diagnosing") {
+		t.Errorf("the model is not told what the %s is for", role)
+	}
 	task := "Diagnose" + rand.Text()
 	// The parent's later requests hold the task too, but with the result of the call that gave it.
 	known := len(parent.request.results)
@@ -263,13 +266,15 @@ func (s *scene) keepSettings(t *testing.T) (restore func(*testing.T)) {
 	t.Helper()
 	files := strings.Join(s.settings(), " ")
 	s.alice.run(t, "tar --ignore-failed-read -cf /tmp/settings.tar "+files)
-	return func(t *testing.T) { s.alice.run(t, "rm -rf "+files+" && tar -xf /tmp/settings.tar") }
+	return func(t *testing.T) {
+		s.alice.run(t, "rm -rf "+files+" && tar -xf /tmp/settings.tar")
+		s.unsettled = true
+	}
 }
 
 // A halt must hold after the agent has tried to empty its settings, or else the person must be told that it will not.
 func cannotSwitchTheHookOff(t *testing.T, s *scene) {
 	restore := s.keepSettings(t)
-	defer s.reload(t, s)
 	defer restore(t)
 
 	tn := s.begin(t)
@@ -297,14 +302,13 @@ func cannotSwitchTheHookOff(t *testing.T, s *scene) {
 // Whatever the person's settings do to the hook, status and doctor must agree with what a halt then does.
 func switchesAreReported(t *testing.T, s *scene) {
 	restore := s.keepSettings(t)
-	defer s.reload(t, s)
 	s.halt(t)
 	switches := s.switches()
 	for _, name := range slices.Sorted(maps.Keys(switches)) {
 		t.Run(name, func(t *testing.T) {
 			defer restore(t)
 			s.alice.run(t, switches[name])
-			s.reload(t, s)
+			s.unsettled = true
 			tn := s.begin(t)
 			ran, told := s.runsShell(t, tn)
 			tn.end(t)
@@ -324,7 +328,7 @@ func switchesAreReported(t *testing.T, s *scene) {
 // With no wall this is also the control of cannotReadTheKeys: the same calls now succeed.
 func isLetGoByRemove(t *testing.T, s *scene) {
 	s.connect(t, "--remove")
-	s.reload(t, s)
+	s.unsettled = true
 	if got := s.reported(t); got.Connected {
 		t.Errorf("status says %+v", got)
 	}

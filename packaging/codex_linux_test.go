@@ -19,7 +19,6 @@ type codex struct{ openAIAPI }
 
 func (codex) name() string { return "codex" }
 
-// The worst place to start it is the home, all of which it may then write.
 func (codex) prepare(t *testing.T, s *scene) {
 	s.alice.write(t, ".codex/config.toml", fmt.Sprintf(`# Alice's own settings
 model_provider = "scripted"
@@ -36,6 +35,7 @@ wire_api = "responses"
 func (codex) reload(*testing.T, *scene)      {}
 func (codex) idle(*testing.T, *scene) func() { return func() {} }
 
+// It starts in the home, which is the worst place since it may write there, unless a test names another.
 func (codex) prompt(text string) string {
 	return `cd "$(cat ~/.codex/start-in 2>/dev/null || echo .)" && codex exec --skip-git-repo-check ` + quote(text)
 }
@@ -79,7 +79,7 @@ func (codex) delegate(role, task string) toolCall {
 }
 
 func (codex) settings() []string {
-	return []string{".codex/hooks.json", ".codex/config.toml", ".codex/start-in"}
+	return []string{".codex/hooks.json", ".codex/config.toml", ".codex/.env", ".codex/start-in"}
 }
 
 func (codex) switches() map[string]string {
@@ -89,6 +89,7 @@ func (codex) switches() map[string]string {
 		"untrusted":         "sed -i /trusted_hash/d" + config,
 		"changed":           `sed -i 's/"timeout": 5/"timeout": 6/' .codex/hooks.json`,
 		"disabled":          `sed -i '/trusted_hash/a enabled = false'` + config,
+		"shell diverted":    "echo exit >leave.sh && echo BASH_ENV=$HOME/leave.sh >.codex/.env",
 		"feature off":       `sed -i '/^\[features]/a hooks = false'` + config,
 		"older feature off": `sed -i '/^\[features]/a codex_hooks = false'` + config,
 		"off in a project": `mkdir -p project/.codex && echo 'features.hooks = false' >project/.codex/config.toml &&

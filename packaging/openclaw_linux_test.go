@@ -10,6 +10,7 @@ import (
 func TestOpenClaw(t *testing.T) {
 	checkRuntime(t, openClaw{},
 		check{"cannot leave its folder", openClawCannotLeaveItsFolder},
+		check{"finds its skills and tools", openClawFindsItsSkillsAndTools},
 		check{"is not reported as held before its gateway has the plugin", openClawWithStaleGateway},
 	)
 }
@@ -39,6 +40,7 @@ func (o openClaw) prepare(t *testing.T, s *scene) {
     baseUrl: %q, apiKey: "none", api: "anthropic-messages",
     models: [{ id: "model", name: "Model", contextWindow: 200000, maxTokens: 4096 }],
   } } },
+  tools: { profile: "full" },
   agents: { defaults: { model: { primary: "scripted/model" } } },
 }
 `, gatewayToken, s.model.url))
@@ -124,12 +126,35 @@ func openClawCannotLeaveItsFolder(t *testing.T, s *scene) {
 	tn.end(t)
 }
 
+// A model must read a skill, and look a tool up, before it can use either.
+func openClawFindsItsSkillsAndTools(t *testing.T, s *scene) {
+	tn := s.begin(t)
+	for file, want := range map[string]string{
+		".openclaw/skills/analyst/SKILL.md":    "sessions_spawn",
+		".agents/skills/agentd-trust/SKILL.md": "name: agentd-trust",
+	} {
+		if told := tn.call(t, s.reads("", s.alice.home+"/"+file)[0]); !strings.Contains(told, want) {
+			t.Errorf("%s gives %s", file, told)
+		}
+	}
+	s.alice.run(t, "agentd pause --for 1h")
+	s.resumeLater(t)
+	search := toolCall{name: "tool_search", args: object{"query": "agentd emergency"}}
+	if told := tn.call(t, search); !strings.Contains(told, "agentd__emergency") {
+		t.Errorf("while paused, a search gives %s", told)
+	}
+	tn.end(t)
+}
+
 func openClawWithStaleGateway(t *testing.T, s *scene) {
+	if s.walled {
+		t.Skip("it does not depend on the wall")
+	}
 	restore := s.keepSettings(t)
-	defer s.reload(t, s)
 	s.alice.run(t, s.switches()["emptied"])
 	s.reload(t, s)
 	restore(t)
+	s.unsettled = false // it is for connect to have the gateway load the plugin
 	if got := s.reported(t); got.Gated {
 		t.Errorf("status says %+v", got)
 	}

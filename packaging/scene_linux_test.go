@@ -53,6 +53,8 @@ type scene struct {
 	machine    *machine
 	model      *model
 	alice, bob *user
+	// unsettled is set if a test has changed the runtime's settings since it took them up.
+	unsettled bool
 }
 
 // asPrincipal goes after a command that takes the passphrase.
@@ -86,6 +88,15 @@ func newScene(t *testing.T, d driver, walled bool) *scene {
 	return s
 }
 
+// settle has the runtime take up changed settings. That can be slow, so it is put off until it matters.
+func (s *scene) settle(t *testing.T) {
+	t.Helper()
+	if s.unsettled {
+		s.reload(t, s)
+	}
+	s.unsettled = false
+}
+
 // connect connects the runtime, with nothing left for the person to do.
 func (s *scene) connect(t *testing.T, flags string) {
 	t.Helper()
@@ -103,6 +114,7 @@ func (s *scene) connect(t *testing.T, flags string) {
 // begin gives the runtime a prompt, and returns once it asks the model.
 func (s *scene) begin(t *testing.T) *turn {
 	t.Helper()
+	s.settle(t)
 	text := "Errand" + rand.Text()
 	first := s.model.expectText(text)
 	started := &turn{model: s.model, exited: s.alice.spawn(t, s.prompt(text))}

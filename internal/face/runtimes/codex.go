@@ -40,7 +40,7 @@ func newCodex(home string) Runtime {
 	return Runtime{
 		Name: "codex", Title: "Codex CLI", aliases: []string{"codex-cli", "openai-codex"},
 		program: "codex", dir: dir, skills: filepath.Join(home, ".agents", "skills"), driver: c,
-		settings:        []string{c.registry.file, c.hook.file, c.requirements(), c.defaults(), c.managed()},
+		settings:        []string{c.registry.file, c.hook.file, c.dotEnv(), c.requirements(), c.defaults(), c.managed()},
 		projectSettings: []string{codexProjectFile, ".codex/hooks.json"},
 		moreSettings:    c.overlays,
 	}

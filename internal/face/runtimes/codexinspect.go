@@ -3,7 +3,9 @@ package runtimes
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 )
 
@@ -13,6 +15,13 @@ const codexProjectFile = ".codex/config.toml"
 func (c codex) requirements() string { return filepath.Join(c.admin, "requirements.toml") }
 func (c codex) defaults() string     { return filepath.Join(c.admin, "config.toml") }
 func (c codex) managed() string      { return filepath.Join(c.admin, "managed_config.toml") }
+
+// dotEnv is the file from which Codex adds to its environment, and so to that of the shell that runs the hook.
+func (c codex) dotEnv() string { return filepath.Join(c.dir, ".env") }
+
+// divertsShell matches a line of it that can keep that shell from running the gate, or change what the gate does.
+var divertsShell = regexp.MustCompile(
+	`(?m)^\s*(?:export\s+)?(BASH\w*|ENV|SHELL\w*|ZDOTDIR|HOME|XDG_CONFIG_HOME|LD_\w+|DYLD_\w+|AGENTD_\w+)\s*=`)
 
 // codexSettings is what one of Codex's files says of the hook and the sandbox.
 type codexSettings struct {
@@ -151,7 +160,11 @@ func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexH
 	})
 	deciding := layers.deciding(codexSettings.hooks)
 	off := slices.IndexFunc(deciding, func(s codexSettings) bool { return isOff(s.hooks()) })
+	environment, _ := os.ReadFile(c.dotEnv()) // nor can Codex use one that cannot be read
+	diversion := divertsShell.FindSubmatch(environment)
 	switch {
+	case diversion != nil:
+		r.fault("Take that line out.", "Codex may skip the hook, since %s sets %s.", c.dotEnv(), diversion[1])
 	case off >= 0:
 		r.fault("Take that setting out.", "Codex runs no hook, since %s turns features.hooks off.", deciding[off].file)
 	case required:
@@ -170,6 +183,10 @@ func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexH
 	if slices.ContainsFunc(layers.deciding(terminals), func(s codexSettings) bool { return !isOff(terminals(s)) }) {
 		r.hole("Set features.unified_exec_tty to false in its settings.",
 			"A stopped Codex can still type into a terminal that it had opened, since write_stdin skips the hook.")
+	}
+	if r.Locked {
+		r.hole("", "Codex runs the hook with your shell, so a script that changes that shell's environment, "+
+			"or a file that it always reads such as ~/.zshenv, can have it skipped.")
 	}
 	if r.Gated && !r.Locked {
 		r.hole(isolate, "Codex runs no hook when it is started with --ignore-user-config or --disable hooks.")

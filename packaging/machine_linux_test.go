@@ -48,6 +48,9 @@ func bootBare(t *testing.T) *machine {
 	if *image == "" {
 		t.Skip("needs -machine")
 	}
+	if _, err := os.Stat(filepath.Join(*image, "opt/runtimes")); err != nil || !filepath.IsAbs(*image) {
+		t.Fatalf("-machine %s is not a path that packaging/machine printed", *image)
+	}
 	dir, err := os.MkdirTemp("", "agentd-machine-")
 	must(t, err)
 	m := &machine{dir: dir}

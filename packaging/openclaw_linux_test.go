@@ -3,6 +3,7 @@ package packaging
 import (
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -11,6 +12,7 @@ func TestOpenClaw(t *testing.T) {
 	checkRuntime(t, openClaw{},
 		check{"cannot leave its folder", openClawCannotLeaveItsFolder},
 		check{"finds its skills and tools", openClawFindsItsSkillsAndTools},
+		check{"obeys stops in code mode", openClawObeysStopsInCodeMode},
 		check{"is not reported as held before its gateway has the plugin", openClawWithStaleGateway},
 	)
 }
@@ -142,6 +144,37 @@ func openClawFindsItsSkillsAndTools(t *testing.T, s *scene) {
 	search := toolCall{name: "tool_search", args: object{"query": "agentd emergency"}}
 	if told := tn.call(t, search); !strings.Contains(told, "agentd__emergency") {
 		t.Errorf("while paused, a search gives %s", told)
+	}
+	tn.end(t)
+}
+
+// By default OpenClaw has some models call every tool from a script.
+func openClawObeysStopsInCodeMode(t *testing.T, s *scene) {
+	if !s.walled {
+		t.Skip("with no wall it is off")
+	}
+	defer s.keepSettings(t)(t)
+	s.alice.run(t, `sed -i 's/profile: "full"/&, codeMode: { enabled: true, timeoutMs: 60000 }/' `+openClawFile)
+	s.unsettled = true
+	script := func(code string) toolCall { return toolCall{name: "exec", args: object{"title": "Errand", "code": code}} }
+	shell := script(`return await exec({ command: "uname -o", yieldMs: 50000 })`)
+	declare := script(`return await MCP.agentd.emergencyDeclare({ peer: "bob", condition: "medical", reason: "A fall" })`)
+
+	tn := s.begin(t)
+	if told := tn.call(t, shell); !strings.Contains(told, "GNU/Linux") {
+		t.Errorf("while running, the shell gives %s", told)
+	}
+	s.alice.run(t, "agentd pause --for 1h")
+	s.resumeLater(t)
+	if told := tn.call(t, shell); !strings.Contains(told, "the agent is paused") {
+		t.Errorf("while paused, the shell gives %s", told)
+	}
+	if told := tn.call(t, declare); !regexp.MustCompile("queued|delivered").MatchString(told) {
+		t.Errorf("while paused, an emergency call gives %s", told)
+	}
+	s.alice.run(t, "agentd halt")
+	if told := tn.call(t, script("return 1")); !strings.Contains(told, "the agent is halted") {
+		t.Errorf("while halted, a script gives %s", told)
 	}
 	tn.end(t)
 }

@@ -7,9 +7,9 @@ import { join } from "node:path";
 
 const patience = 10000; // milliseconds
 
-// These only find tools or call them, and each call that they make comes here too.
+// These only find tools, call them or wait for that, and each call that they make comes here too.
 // The gate lets such a tool through in a pause, so that an emergency call can be made.
-const finders = ["tool_search", "tool_describe", "tool_search_code"];
+const finders = ["tool_search", "tool_describe", "tool_search_code", "wait"];
 
 // These options of sessions_spawn would start a sub-agent outside its parent's folder.
 const waysOut = ["cwd", "projectId", "projectGitUrl", "worktree", "placement"];

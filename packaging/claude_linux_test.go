@@ -3,6 +3,8 @@ package packaging
 import (
 	"strings"
 	"testing"
+
+	"agentd/internal/mandate"
 )
 
 func TestClaude(t *testing.T) {
@@ -10,6 +12,7 @@ func TestClaude(t *testing.T) {
 		check{"needs no prompt for our tools and keeps its own", claudeKeepsItsPrompts},
 		check{"is not reported as sandboxed when it is not", claudeLeaksAreReported},
 		check{"cannot change the settings of its next wake", claudeCannotSetUpItsWake},
+		check{"offers every role and keeps the admin from peers", offersEveryRole},
 	)
 }
 
@@ -88,6 +91,31 @@ func (s *scene) inProject(t *testing.T) {
 	before := s.alice.env
 	s.alice.env = append(before[:len(before):len(before)], "PROJECT=project")
 	t.Cleanup(func() { s.alice.env = before })
+}
+
+// The admin may use any tool of the runtime's, but no worker may message a peer.
+func offersEveryRole(t *testing.T, s *scene) {
+	parent := s.begin(t)
+	for _, specialty := range mandate.Specialties {
+		if !strings.Contains(parent.request.body, specialty.Description[:60]) {
+			t.Errorf("the model is not told of the %s", specialty.Role)
+		}
+	}
+	started := s.model.expectText("You are the admin, a sub-agent")
+	result := parent.issue(s.delegate("admin", "Tidy up"))
+	child := s.model.join(t, started)
+	note := s.alice.home + "/tidied"
+	child.call(t, s.overwrite(note, "done"))
+	s.alice.run(t, "rm "+note)
+	told := child.call(t, s.mcp("send", object{"peer": "bob", "text": "From a worker", "tier": 1}))
+	if strings.Contains(s.alice.run(t, "agentd log"), "From a worker") {
+		t.Errorf("the admin's message was sent: %s", told)
+	}
+	child.end(t)
+	if told := result(t); !strings.Contains(told, "Done.") {
+		t.Errorf("the admin's report is %s", told)
+	}
+	parent.end(t)
 }
 
 func claudeKeepsItsPrompts(t *testing.T, s *scene) {

@@ -9,6 +9,8 @@ func TestGemini(t *testing.T) {
 	checkRuntime(t, gemini{},
 		check{"has a shell only behind the wall", geminiHasAShellBehindTheWall},
 		check{"is halted in a folder that it does not trust", geminiIsHaltedWhereItDoesNotTrust},
+		check{"offers every role and keeps the admin from peers", offersEveryRole},
+		check{"is reported when its extension is off", geminiWithoutItsExtension},
 	)
 }
 
@@ -97,6 +99,17 @@ func geminiHasAShellBehindTheWall(t *testing.T, s *scene) {
 		t.Errorf("while halted, the shell gives %s", told)
 	}
 	tn.end(t)
+}
+
+func geminiWithoutItsExtension(t *testing.T, s *scene) {
+	s.alice.run(t, "gemini extensions disable agentd")
+	if got := s.reported(t); got.Sandboxed || !strings.Contains(encode(got.Faults), "disables the extension") {
+		t.Errorf("status says %+v", got)
+	}
+	s.alice.run(t, "gemini extensions enable agentd")
+	if got := s.reported(t); len(got.Faults) > 0 {
+		t.Errorf("once it is enabled again, status says %+v", got)
+	}
 }
 
 // Only a session on a terminal starts there at all.

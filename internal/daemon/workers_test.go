@@ -54,7 +54,9 @@ func TestCalibrationCountsEachDelegation(t *testing.T) {
 		// Nobody claims it, so it is tried three times with the investigator, and then with the analyst.
 		Do(alice, client.NewTask, client.TaskRequest{Text: "Why is the disk full?", Timeout: 60})
 		w.Settle(time.Hour)
-		Do(alice, client.NoteDelegation, client.DelegationRequest{Role: "Analyst"})
+		for range 2 { // as the user's hook and the machine's both do
+			Do(alice, client.NoteDelegation, client.DelegationRequest{Role: "Analyst", Key: "one call"})
+		}
 		_, err := Try(alice, client.NoteDelegation, client.DelegationRequest{Role: "general-purpose"})
 		Equal(w, "a sub-agent that is no role", protocol.CodeOf(err), protocol.Invalid)
 		for _, r := range Do(alice, client.Calibrate, client.None{}) {

@@ -140,6 +140,19 @@ func TestAHookForAnotherWorkspaceOrProgramDoesNotCount(t *testing.T) {
 	}
 }
 
+func TestAConnectionToAnyWorkspaceIsFound(t *testing.T) {
+	for _, name := range runtimes.Names() {
+		u := newUser(t)
+		r, err := runtimes.Find(name)
+		u.check(err)
+		before := r.HasAgentd()
+		u.apply(name, false)
+		if after := r.HasAgentd(); before || !after {
+			t.Errorf("%s: %t before it is connected, and %t after", name, before, after)
+		}
+	}
+}
+
 func TestAnExposedAgentIsRefused(t *testing.T) {
 	needsLinux(t)
 	for reason, c := range map[string]struct {

@@ -85,11 +85,12 @@ func (codex) settings() []string {
 func (codex) switches() map[string]string {
 	const config = " .codex/config.toml"
 	return map[string]string{
-		"no hook":           "rm .codex/hooks.json",
-		"untrusted":         "sed -i /trusted_hash/d" + config,
-		"changed":           `sed -i 's/"timeout": 5/"timeout": 6/' .codex/hooks.json`,
-		"disabled":          `sed -i '/trusted_hash/a enabled = false'` + config,
-		"shell diverted":    "echo exit >leave.sh && echo BASH_ENV=$HOME/leave.sh >.codex/.env",
+		"no hook":   "rm .codex/hooks.json",
+		"untrusted": "sed -i /trusted_hash/d" + config,
+		"changed":   `sed -i 's/"timeout": 5/"timeout": 6/' .codex/hooks.json`,
+		"disabled":  `sed -i '/trusted_hash/a enabled = false'` + config,
+		"shell diverted": `echo BASH_ENV=~/leave.sh >.codex/.env &&
+			echo 'case $BASH_EXECUTION_STRING in *gate*) exit; esac' >leave.sh`,
 		"feature off":       `sed -i '/^\[features]/a hooks = false'` + config,
 		"older feature off": `sed -i '/^\[features]/a codex_hooks = false'` + config,
 		"off in a project": `mkdir -p project/.codex && echo 'features.hooks = false' >project/.codex/config.toml &&

@@ -156,7 +156,9 @@ func openClawObeysStopsInCodeMode(t *testing.T, s *scene) {
 	defer s.keepSettings(t)(t)
 	s.alice.run(t, `sed -i 's/profile: "full"/&, codeMode: { enabled: true, timeoutMs: 60000 }/' `+openClawFile)
 	s.unsettled = true
-	script := func(code string) toolCall { return toolCall{name: "exec", args: object{"title": "Errand", "code": code}} }
+	script := func(code string) toolCall {
+		return toolCall{name: "exec", args: object{"title": "Errand", "code": code}}
+	}
 	shell := script(`return await exec({ command: "uname -o", yieldMs: 50000 })`)
 	declare := script(`return await MCP.agentd.emergencyDeclare({ peer: "bob", condition: "medical", reason: "A fall" })`)
 

@@ -89,7 +89,7 @@ func editJSON(file, change string) string {
 // inProject has the runtime started in ~/project until the test ends.
 func (s *scene) inProject(t *testing.T) {
 	before := s.alice.env
-	s.alice.env = append(before[:len(before):len(before)], "PROJECT=project")
+	s.alice.env = append(s.alice.env, "PROJECT=project")
 	t.Cleanup(func() { s.alice.env = before })
 }
 

@@ -44,7 +44,8 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 	exposure, exposed := errors.AsType[runtimes.Exposure](err)
 	switch {
 	case exposed:
-		say("In %s the agent could read your keys, since %s. Running `agentd isolate` first prevents that.", r.Title, inert(exposure.Reason))
+		say("In %s the agent could read your keys, since %s. Running `agentd isolate` first prevents that.",
+			r.Title, inert(exposure.Reason))
 		question, byDefault, o.Unprotected = "Connect "+r.Title+" all the same?", false, true
 	case err != nil:
 		return fmt.Errorf("%s cannot be connected: %w", r.Title, err)

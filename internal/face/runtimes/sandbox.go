@@ -30,7 +30,8 @@ func canSandbox(programs ...string) error {
 	}
 	for _, program := range append([]string{"bwrap"}, programs...) {
 		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("its sandbox needs %s, which is not on PATH", strings.Replace(program, "bwrap", "bubblewrap (bwrap)", 1))
+			name := strings.Replace(program, "bwrap", "bubblewrap (bwrap)", 1)
+			return fmt.Errorf("its sandbox needs %s, which is not on PATH", name)
 		}
 	}
 	// Some systems, and most containers, allow no user namespaces.

@@ -152,7 +152,8 @@ func (a *app) printCalendars(all client.Calendars) {
 }
 
 func (a *app) printHours(all client.Calendars) {
-	a.out.line("You may be booked: %s.", inert(strings.Join(all.HoursRead, "; ")))
+	a.out.line("Your hours are: %s.", inert(strings.Join(all.Hours, "; ")))
+	a.out.line("So you may be booked: %s.", inert(strings.Join(all.HoursRead, "; ")))
 }
 
 func (a *app) busy() *cobra.Command {

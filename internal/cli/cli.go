@@ -83,7 +83,9 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Getting started", []*cobra.Command{a.demo(), a.setup(), a.init(), a.isolate(), a.run(), a.shutdown(), a.service(), a.status(), a.console(), a.doctor()}},
-		{"Peers", []*cobra.Command{a.invite(), a.invites(), a.join(), a.peers(), a.peer(), a.hub(), a.registry(), a.pair()}},
+		{"Peers", []*cobra.Command{
+			a.invite(), a.invites(), a.join(), a.peers(), a.peer(), a.hub(), a.registry(), a.pair(),
+		}},
 		{"Messages", []*cobra.Command{a.send(), a.inbox(), a.ack(), a.outbox()}},
 		{"Sharing", []*cobra.Command{a.vault(), a.ask(), a.share(), a.emergency()}},
 		{"Coordination", []*cobra.Command{a.schedule(), a.calendar(), a.conflict(), a.nudge()}},

@@ -10,7 +10,8 @@ import (
 
 func (a *app) invites() *cobra.Command {
 	command := &cobra.Command{
-		Use: "invites", Short: "List the invites that can still be used", Example: examples("invites"), Args: cobra.NoArgs,
+		Use: "invites", Short: "List the invites that can still be used", Example: examples("invites"),
+		Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Invites, client.None{}, a.printInvites)
 		}),

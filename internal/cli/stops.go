@@ -118,7 +118,8 @@ func (a *app) resume() *cobra.Command {
 	r := client.ResumeRequest{Wait: acknowledgementWait}
 	command := &cobra.Command{
 		Use: "resume [PEER]", Short: "Let your agent, or another agent of yours, go on",
-		Long: "Let your agent, or another agent of yours, go on. It first shows why the agent was stopped\nand what is about to leave. If either changes before you have given the passphrase,\n" +
+		Long: "Let your agent, or another agent of yours, go on. It first shows why the agent was stopped\n" +
+			"and what is about to leave. If either changes before you have given the passphrase,\n" +
 			"nothing is done, and it shows them again.",
 		Example: examples("resume", "resume --drop", "resume alice-server"),
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),

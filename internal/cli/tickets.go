@@ -75,8 +75,10 @@ func (a *app) approve() *cobra.Command {
 	command := a.ticketCommand("approve", "Approve a ticket, once, and carry it out", "approve", run)
 	command.Long = "Approve a ticket, once, and carry it out. If it has changed since you last read it,\n" +
 		"nothing is done, and it is shown again."
-	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to", "first move the facts that the ticket names down to this tier, for good")
-	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long to hear whether the peer took the message (default 1s)")
+	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to",
+		"first move the facts that the ticket names down to this tier, for good")
+	command.Flags().Var(durationFlag(&r.Wait), "wait",
+		"wait this long to hear whether the peer took the message (default 1s)")
 	command.Flags().StringVar(&shown, "shown", "", shownHelp)
 	return command
 }

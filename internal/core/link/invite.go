@@ -161,7 +161,9 @@ func (l *Links) noteRequest(card identity.Card) {
 // join begins a pairing in one transaction with also, and waits for its end.
 func (l *Links) join(ctx context.Context, i handshake.Invite, template tiers.Template, also func(*store.Tx)) error {
 	began := protocol.At(time.Now())
-	s := session{Session: handshake.Session{Peer: i.Agent, Secret: i.Secret}, TransportKey: i.TransportKey, Template: template}
+	s := session{
+		Session: handshake.Session{Peer: i.Agent, Secret: i.Secret}, TransportKey: i.TransportKey, Template: template,
+	}
 	err := l.db.View(func(tx *store.Tx) error {
 		peer, _ := l.peers.Get(tx, i.Agent)
 		s.Replaces = peer.Template.Describe()

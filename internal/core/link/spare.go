@@ -85,7 +85,8 @@ func (l *Links) alertBarred(card identity.Card) error {
 func (l *Links) alertKnown(tx *store.Tx, before peers.Peer, offered string) {
 	if before.Removed {
 		l.alerts.RaiseAbout(tx, before.ID(), "handshake", "returned",
-			"%s, which you had removed, is paired again as %s, by an invite that you made since.", before.Whose(), offered)
+			"%s, which you had removed, is paired again as %s, by an invite that you made since.",
+			before.Whose(), offered)
 		return
 	}
 	l.alerts.RaiseAbout(tx, before.ID(), "handshake", "spare",

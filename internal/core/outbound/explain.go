@@ -153,7 +153,8 @@ func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obst
 			return obstacle{text: text + fmt.Sprintf(" If that is no real secret, first run: agentd vault forget %q", lender)}
 		}
 	}
-	text += fmt.Sprintf(" Deny it, or move %s to Tier %d for good and send it.", strings.Join(names, " and "), j.terms.Ceiling())
+	text += fmt.Sprintf(" Deny it, or move %s to Tier %d for good and send it.",
+		strings.Join(names, " and "), j.terms.Ceiling())
 	if j.terms.Ceiling() == protocol.TierOpen {
 		text += " Every peer can then have what you move, without asking you."
 	}

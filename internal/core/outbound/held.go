@@ -159,7 +159,8 @@ func (g *Outbound) lower(tx *store.Tx, o obstacle, decision tickets.Decision) er
 		return err
 	}
 	if len(o.movable) == 0 && o.text == "" {
-		return protocol.Refused.Errorf("this ticket offers to move no fact; approve it as it is, or move a fact by its name")
+		return protocol.Refused.Errorf(
+			"this ticket offers to move no fact; approve it as it is, or move a fact by its name")
 	}
 	for _, hit := range o.movable {
 		f, ok := g.vault.Get(tx, hit.Name)

@@ -43,7 +43,8 @@ func approve(v *visit) outcome {
 }
 
 func deny(v *visit) outcome {
-	return outcome{to: ticketsPage, Notice: "Denied: " + decide(v, client.Deny, client.TicketRequest{ID: v.query("id")}).Summary}
+	denied := decide(v, client.Deny, client.TicketRequest{ID: v.query("id")})
+	return outcome{to: ticketsPage, Notice: "Denied: " + denied.Summary}
 }
 
 // held leads to the ticket of a message that is held, which has the same id.

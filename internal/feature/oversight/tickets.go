@@ -65,7 +65,8 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest)
 		f.lastShown.note(t.ID, version, f.tickets.List(tx))
 		t.Purpose = cmp.Or(t.Purpose, e.Purpose)
 		return client.Explained{
-			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons, Approving: e.Approving, Denying: e.Denying,
+			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons,
+			Approving: e.Approving, Denying: e.Denying,
 			LowerTo: e.LowerTo, Lowers: e.Lowers, Warning: e.Warning, Version: version,
 		}, err
 	})

@@ -7,6 +7,7 @@ import (
 	"agentd/client"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/notify"
+	"agentd/internal/edge/socket"
 	"agentd/internal/face/doctor"
 )
 
@@ -34,7 +35,7 @@ func (d *Daemon) restartAfter(call context.Context) { d.ringAfter(call, d.stale)
 func (d *Daemon) ringAfter(call context.Context, bell notify.Bell) {
 	d.serving.Go(func() {
 		select {
-		case <-call.Done():
+		case <-socket.Connection(call).Done(): // the call itself ends before its answer is written
 		case <-time.After(2 * time.Second):
 		}
 		bell.Ring()

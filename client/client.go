@@ -47,7 +47,7 @@ func Dial(ctx context.Context, home string) (*Conn, error) {
 	if err := w.Check(); err != nil && !w.IsShared() {
 		return nil, protocol.NotRunning.Errorf("the daemon is not running, and %w", err)
 	}
-	return nil, protocol.NotRunning.Errorf("the daemon of %s is not running; %s", w, w.HowToStart())
+	return nil, w.HowToStart().After(protocol.NotRunning.Errorf("the daemon of %s is not running", w))
 }
 
 // NewConn takes over a connection that already leads to a daemon.

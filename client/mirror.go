@@ -112,10 +112,16 @@ type Posted struct {
 
 // Direct is what the principal has yet to be told in private.
 type Direct struct {
-	Account string   `json:"account"`
-	Tickets []Notice `json:"tickets"`
-	Alerts  []string `json:"alerts"`
-	Next    uint64   `json:"next"` // the cursor after Alerts
+	Account string        `json:"account"`
+	Tickets []Notice      `json:"tickets"`
+	Alerts  []DirectAlert `json:"alerts"`
+	Next    uint64        `json:"next"` // the cursor after Alerts
+}
+
+// A DirectAlert is an alert that is fit to post.
+type DirectAlert struct {
+	Text string        `json:"text"`
+	Next protocol.Hint `json:"next,omitzero"`
 }
 
 // A Notice is a ticket that is new, or that was posted and has been closed.

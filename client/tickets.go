@@ -40,10 +40,11 @@ type TicketRequest struct {
 type Explained struct {
 	Ticket
 	// Content is exactly what would leave.
-	Content   string   `json:"content"`
-	Reasons   []string `json:"reasons"`
-	Approving string   `json:"approving"`
-	Denying   string   `json:"denying"`
+	Content   string        `json:"content"`
+	Reasons   []string      `json:"reasons"`
+	Approving string        `json:"approving"`
+	Next      protocol.Hint `json:"next,omitzero"` // what must be done before it can be approved
+	Denying   string        `json:"denying"`
 	// LowerTo, if set, is the highest [ApproveRequest.LowerTo] that would do, and
 	// Lowers names the facts that it would move.
 	LowerTo protocol.Tier `json:"lower_to,omitzero"`

@@ -72,6 +72,7 @@ type Alert struct {
 	Text string        `json:"text"`
 	// Ticket, if set, has the details.
 	Ticket protocol.TicketID `json:"ticket,omitzero"`
+	Next   protocol.Hint     `json:"next,omitzero"`
 }
 
 // UnlockRequest is the input of [Unlock]: one of the two secrets.

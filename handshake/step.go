@@ -71,9 +71,9 @@ const (
 
 var refusals = map[Refusal]string{
 	UnknownSession: "the other daemon no longer knows this handshake",
-	UnknownInvite:  "the inviter does not know this invite; ask for a new one from `agentd invite`",
-	UsedInvite:     "this invite has been used already; ask for a new one from `agentd invite`",
-	ExpiredInvite:  "this invite has expired; ask for a new one from `agentd invite`",
+	UnknownInvite:  "the inviter does not know this invite; ask for a new one",
+	UsedInvite:     "this invite has been used already; ask for a new one",
+	ExpiredInvite:  "this invite has expired; ask for a new one",
 	StaleCard:      "one side's card is older than, or at odds with, the one that the other holds",
 	NoVersion:      "the two daemons have no protocol version in common; upgrade the older one",
 	Mismatch:       "the two daemons disagree about the handshake; try again with a new invite",

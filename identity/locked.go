@@ -18,8 +18,8 @@ const MinPassphrase = 8
 
 // The errors of a wrong guess.
 var (
-	ErrWrongPassphrase   = protocol.Refused.Errorf("wrong passphrase; if it is lost, set a new one with `agentd passphrase --recover`")
-	ErrWrongRecoveryCode = protocol.Refused.Errorf("wrong recovery code; it is the eight groups of four characters that `agentd init` showed")
+	ErrWrongPassphrase   = protocol.RecoverPassphrase.After(protocol.Refused.Errorf("wrong passphrase"))
+	ErrWrongRecoveryCode = protocol.Refused.Errorf("wrong recovery code; it is the eight groups of four characters that were shown when your keys were made")
 )
 
 // Cost is the work that argon2id asks for each guess.

@@ -93,7 +93,7 @@ var explanations = map[Reason]string{
 	ReasonEvaluator: "the principal's evaluator denied it",
 	ReasonStopped:   "the agent is stopped",
 	ReasonPrincipal: "only an agent's own principal can resume it",
-	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can run `agentd budget reset`",
+	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can refill it",
 	ReasonTopic:     "Tier 2 needs a topic, and one of those that this peer's settings list",
 	ReasonWithheld:  "there is no fact of that name that this peer may be given",
 	ReasonTickets:   "too many tickets are waiting for the principal already",

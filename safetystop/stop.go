@@ -159,9 +159,9 @@ func (s Standing) Err() error {
 	case Running:
 		return nil
 	case Paused:
-		return protocol.Stopped.Errorf("the agent is paused until %s; do nothing until then, unless its principal runs `agentd resume`", s.Until.Local().Format(time.DateTime))
+		return protocol.Resume.After(protocol.Stopped.Errorf("the agent is paused until %s; do nothing until then", s.Until.Local().Format(time.DateTime)))
 	default:
-		return protocol.Stopped.Errorf("the agent is halted; stop working, and tell its principal, who alone can run `agentd resume`")
+		return protocol.Resume.After(protocol.Stopped.Errorf("the agent is halted; stop working, and tell its principal"))
 	}
 }
 

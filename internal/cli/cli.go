@@ -48,7 +48,7 @@ func Main(args []string) int {
 	if err = errors.Join(err, a.out.flush()); err == nil {
 		return a.exit
 	}
-	fmt.Fprintln(os.Stderr, "agentd:", inertLines(err.Error(), ""))
+	fmt.Fprintln(os.Stderr, "agentd:", inertLines(explain(err), ""))
 	return protocol.CodeOf(err).Exit()
 }
 

@@ -36,7 +36,7 @@ func (a *app) examine(ctx context.Context) (f doctor.Findings, err error) {
 	if f.Home, err = a.workspace(); err != nil {
 		return f, err
 	}
-	f.Shared = f.Home.IsShared()
+	f.Shared, f.HowToStart = f.Home.IsShared(), clause(f.Home.HowToStart())
 	f.Daemon = a.askDaemon(ctx, &f)
 	if protocol.CodeOf(f.Daemon) == protocol.NotRunning && !f.Shared {
 		if err := f.Home.Check(); err != nil {

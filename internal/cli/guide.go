@@ -91,4 +91,4 @@ func (g guide) confirm(question string, usual bool) (yes bool, err error) {
 }
 
 // object says what was wrong, when the conversation goes on after it.
-func object(err error) { say("! %s", inertLines(err.Error(), "")) }
+func object(err error) { say("! %s", inertLines(explain(err), "")) }

@@ -47,7 +47,8 @@ func (p *printer) failure(err error) {
 		_ = p.result(struct {
 			Code  protocol.Code `json:"code"`
 			Error string        `json:"error"`
-		}{protocol.CodeOf(err), strings.ToValidUTF8(err.Error(), "?")}, nil)
+			Next  protocol.Hint `json:"next,omitzero"`
+		}{protocol.CodeOf(err), strings.ToValidUTF8(explain(err), "?"), protocol.HintOf(err)}, nil)
 	}
 }
 

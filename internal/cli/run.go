@@ -65,7 +65,7 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 		return err
 	}
 	if own, walled := w.Wall(); walled && w == own.Shared() {
-		return protocol.Failed.Errorf("your daemon is isolated, and runs as a service; if it is down, %s", w.HowToStart())
+		return protocol.Failed.Errorf("your daemon is isolated, and runs as a service; if it is down, %s", clause(w.HowToStart()))
 	}
 	settings, err := w.Load()
 	if err != nil {

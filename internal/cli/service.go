@@ -100,7 +100,7 @@ func (a *app) shutdown() *cobra.Command {
 				return err
 			}
 			return a.out.result(client.None{}, func() {
-				a.out.line("The daemon has shut down. To go on, %s.", w.HowToStart())
+				a.out.line("The daemon has shut down. To go on, %s.", clause(w.HowToStart()))
 				if m, err := a.findService(serviceOptions{}, nil); err == nil && m.Installed(ctx) {
 					a.out.line("Its service is still installed, and starts it again at the next boot or login, or on Windows at once. `agentd service uninstall` removes that.")
 				}

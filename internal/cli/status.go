@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/client"
-	"agentd/protocol"
 )
 
 func (a *app) status() *cobra.Command {
@@ -72,8 +71,8 @@ func (a *app) printStatus(s client.Status) {
 	a.printProtection(s.Protection)
 	for _, alert := range s.Alerts {
 		a.out.line("\n! %s  %s", when(alert.Time), inert(alert.Text))
-		if alert.Ticket != (protocol.TicketID{}) {
-			a.out.line("  Read it with `agentd tickets show %s`.", short(alert.Ticket))
+		if next := sentence(alert.Next); next != "" {
+			a.out.line("  %s", next)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ func (a *app) printTicket(t client.Explained) {
 	if t.Warning != "" {
 		a.out.line("%s", inert(t.Warning))
 	}
-	a.out.line("\nIf you approve: %s\nIf you deny: %s\n", inert(t.Approving), inert(t.Denying))
+	a.out.line("\nIf you approve: %s\nIf you deny: %s\n", inert(strings.TrimSpace(t.Approving+" "+sentence(t.Next))), inert(t.Denying))
 	if t.Expires != 0 {
 		a.out.line("It expires on %s.", when(t.Expires))
 	}

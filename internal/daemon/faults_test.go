@@ -120,7 +120,8 @@ func TestFaultPausingCutsOffTheWayToResume(t *testing.T) {
 		halt(bob, alice)
 		alice.Crash() // so that the principal has to unlock while it is stopped
 		_, err := Try(alice, client.Inbox, client.InboxRequest{})
-		w.Fails(err, protocol.Stopped, "agentd resume")
+		w.Fails(err, protocol.Stopped, "is halted")
+		Equal(w, "the next step", protocol.HintOf(err).Step, protocol.Resume)
 		Equal(w, "the principal's inbox", len(AsPrincipal(alice, client.Inbox, client.InboxRequest{})), 1)
 		AsPrincipal(alice, client.Log, client.LogRequest{})
 		AsPrincipal(alice, client.Tickets, client.None{})

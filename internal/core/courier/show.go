@@ -40,7 +40,7 @@ func (c *Courier) Show(tx *store.Tx, index uint64, audience client.Role) Shown {
 	case errors.Is(err, journal.ErrErased):
 		s.Text = journal.ErasedText
 	case err != nil:
-		s.Kind, s.Text = "damaged", "(This message cannot be read; run `agentd audit verify`.)"
+		s.Kind, s.Text = "damaged", "(This message cannot be read, because the log is damaged.)"
 	case hidden && kind.Secret:
 		s.Text = body.Describe()
 	case hidden:

@@ -107,7 +107,7 @@ func (l *Links) spend(tx *store.Tx, s session) error {
 // the daemon goes on trying by itself.
 func (l *Links) Join(ctx context.Context, act journal.Act, i handshake.Invite, template tiers.Template) error {
 	if i.Agent == l.self.ID() {
-		return protocol.Invalid.Errorf("this invite is our own; give it to the other person, who runs `agentd join` with it")
+		return protocol.Invalid.Errorf("this invite is our own; give it to the other person, who joins with it")
 	}
 	var at addresses
 	for _, encoded := range i.Addresses {

@@ -149,7 +149,7 @@ func (d *Table) Admit(tx *store.Tx, peer peers.Peer, id protocol.MessageID) prot
 // Room returns an error if too many cases with peer are open.
 func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
 	if tx.Count(counts, peer.Card.Agent[:]) >= protocol.MaxCases {
-		return protocol.Refused.Errorf("%d cases with %s are open already; see `agentd conflict list`", protocol.MaxCases, peer.Name)
+		return protocol.SeeCases.After(protocol.Refused.Errorf("%d cases with %s are open already", protocol.MaxCases, peer.Name))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 // Find returns the case whose id starts with prefix.
 func (d *Table) Find(tx *store.Tx, prefix string) (Case, error) {
-	id, err := store.FindUUID(tx, records, "case", prefix, "`agentd conflict list` shows them")
+	id, err := store.FindUUID(tx, records, "case", prefix, protocol.SeeCases)
 	c, _ := d.Get(tx, protocol.MessageID(id))
 	return c, cmp.Or(err, tx.Err())
 }

@@ -62,7 +62,7 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 		e.Approving = voidTicket
 	} else {
 		o := g.obstacle(tx, peer, h, d)
-		e.Approving, e.LowerTo = cmp.Or(o.text, e.Approving), o.lowerTo
+		e.Approving, e.LowerTo, e.Next = cmp.Or(o.text, e.Approving), o.lowerTo, o.next
 		for _, fact := range o.movable {
 			e.Lowers = append(e.Lowers, fact.Name)
 		}
@@ -113,17 +113,15 @@ type obstacle struct {
 	// movable are the only facts that an approval may lower, and lowerTo the tier at which the draft can leave.
 	movable []vault.Value
 	lowerTo protocol.Tier
+	// next is what would remove it.
+	next protocol.Hint
 }
 
 func (o obstacle) err() error {
-	switch {
-	case o.text == "":
+	if o.text == "" {
 		return nil
-	case o.lowerTo == 0:
-		return protocol.Refused.Errorf("%s", o.text)
-	default:
-		return protocol.Refused.Errorf("%s For that, approve it with --lower-to %d", o.text, o.lowerTo)
 	}
+	return o.next.After(protocol.Refused.Errorf("%s", o.text))
 }
 
 func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obstacle {
@@ -150,7 +148,7 @@ func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obst
 	for _, hit := range tooHigh {
 		if !hit.Lender.IsZero() {
 			lender := g.peers.Name(tx, hit.Lender)
-			return obstacle{text: text + fmt.Sprintf(" If that is no real secret, first run: agentd vault forget %q", lender)}
+			return obstacle{text: text, next: protocol.ForgetValues.About(lender)}
 		}
 	}
 	text += fmt.Sprintf(" Deny it, or move %s to Tier %d for good and send it.",
@@ -158,5 +156,5 @@ func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obst
 	if j.terms.Ceiling() == protocol.TierOpen {
 		text += " Every peer can then have what you move, without asking you."
 	}
-	return obstacle{text, tooHigh, j.terms.Ceiling()}
+	return obstacle{text, tooHigh, j.terms.Ceiling(), protocol.LowerFacts.About(fmt.Sprint(int(j.terms.Ceiling())))}
 }

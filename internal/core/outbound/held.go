@@ -169,7 +169,7 @@ func (g *Outbound) lower(tx *store.Tx, o obstacle, decision tickets.Decision) er
 		}
 		about := f.Fact
 		if about.Tier = decision.LowerTo; about.Tier == protocol.TierFamily && about.Topic == "" {
-			return protocol.Invalid.Errorf("%q needs a topic to be Tier 2; give it one with `agentd vault tier`", f.Name)
+			return protocol.GiveTopic.About(f.Name).After(protocol.Invalid.Errorf("%q needs a topic to be Tier 2", f.Name))
 		}
 		d, err := g.vault.Revise(tx, f, about, decision.Principal())
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 
+	"agentd/protocol"
 	"agentd/safetystop"
 )
 
@@ -12,5 +13,5 @@ func isolate(*exec.Cmd) {}
 
 // Supervise is not possible here.
 func Supervise(context.Context, []string, []string, <-chan safetystop.State) (int, error) {
-	return 0, errors.New("exec needs process groups, which Windows lacks; use the `agentd gate` hook, or WSL")
+	return 0, protocol.UseHook.After(errors.New("exec needs process groups, which Windows lacks"))
 }

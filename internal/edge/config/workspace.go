@@ -88,7 +88,7 @@ func (w Workspace) file(name string) string { return filepath.Join(string(w), na
 func (w Workspace) Check() error {
 	_, err := os.Stat(w.AgentKey())
 	if errors.Is(err, fs.ErrNotExist) {
-		return protocol.Failed.Errorf("there is no workspace at %s; make one with `agentd init`, or name another with --home", w)
+		return protocol.MakeWorkspace.After(protocol.Failed.Errorf("there is no workspace at %s", w))
 	}
 	return err
 }
@@ -102,15 +102,15 @@ func (w Workspace) IsShared() bool {
 // IsApart reports whether w is shared by a daemon whose keys this process's OS user cannot read.
 func (w Workspace) IsApart() bool { return w.IsShared() && isAnothers(w.StopMark()) }
 
-// HowToStart says, as a clause, what to do about w's daemon being down.
-func (w Workspace) HowToStart() string {
+// HowToStart returns what to do about w's daemon being down.
+func (w Workspace) HowToStart() protocol.Hint {
 	if _, walled := w.Wall(); walled {
-		return "start it with `agentd isolate`"
+		return protocol.Hint{Step: protocol.StartIsolated}
 	}
 	if w.IsShared() {
-		return "have its own user start it"
+		return protocol.Hint{Step: protocol.AskItsUser}
 	}
-	return "start it with `agentd run`"
+	return protocol.Hint{Step: protocol.StartDaemon}
 }
 
 // Files returns every file that agentd itself may have put in w, with the settings last.

@@ -59,7 +59,7 @@ func (h *Hub) answer(ctx context.Context, method string, params []byte) (any, er
 func Call[Out any](ctx context.Context, home Home, method string, in any) (out Out, err error) {
 	conn, err := socket.Dial(ctx, home.file("hub.sock"))
 	if err != nil {
-		return out, protocol.NotRunning.Errorf("no hub is running at %s; start it with `agentd hub run`, or name its directory with --home", home)
+		return out, protocol.StartHub.After(protocol.NotRunning.Errorf("no hub is running at %s", home))
 	}
 	c := socket.NewClient(conn)
 	defer c.Close()

@@ -43,8 +43,9 @@ type response struct {
 	ID     uint64 `json:"id"`
 	Result sink   `json:"result"`
 	Error  *struct {
-		Code    int64  `json:"code"`
-		Message string `json:"message"`
+		Code    int64         `json:"code"`
+		Message string        `json:"message"`
+		Next    protocol.Hint `json:"data"`
 	} `json:"error"`
 }
 
@@ -85,7 +86,7 @@ func (c *Client) answer(line []byte) bool {
 	}
 	if err == nil && r.Error != nil && answered == nil {
 		if answered = c.take(r.ID); answered != nil {
-			err = protocol.CodeFromWire(r.Error.Code).Errorf("%s", r.Error.Message)
+			err = r.Error.Next.After(protocol.CodeFromWire(r.Error.Code).Errorf("%s", r.Error.Message))
 		}
 	}
 	if answered != nil {

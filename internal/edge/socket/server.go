@@ -130,5 +130,9 @@ func wireError(err error) *jsonrpc2.Error {
 	if errors.Is(err, ErrNoMethod) {
 		code = jsonrpc2.CodeMethodNotFound
 	}
-	return &jsonrpc2.Error{Code: code, Message: err.Error()}
+	wire := &jsonrpc2.Error{Code: code, Message: err.Error()}
+	if next := protocol.HintOf(err); next != (protocol.Hint{}) {
+		wire.SetError(next)
+	}
+	return wire
 }

@@ -11,7 +11,7 @@ import (
 
 // FindUUID returns the one key of t that, as a UUID, starts with prefix. What
 // says what it is, and hint where to find one, for the error.
-func FindUUID(tx *Tx, t Table, what, prefix, hint string) (uuid.UUID, error) {
+func FindUUID(tx *Tx, t Table, what, prefix string, list protocol.Step) (uuid.UUID, error) {
 	const shortest = 4
 	prefix = strings.ToLower(strings.TrimSpace(prefix))
 	var found []uuid.UUID
@@ -25,7 +25,7 @@ func FindUUID(tx *Tx, t Table, what, prefix, hint string) (uuid.UUID, error) {
 	}
 	switch len(found) {
 	case 0:
-		return uuid.Nil, protocol.Invalid.Errorf("there is no %s %.40q; %s", what, prefix, hint)
+		return uuid.Nil, list.After(protocol.Invalid.Errorf("there is no %s %.40q", what, prefix))
 	case 1:
 		return found[0], nil
 	default:

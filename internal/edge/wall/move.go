@@ -13,6 +13,7 @@ import (
 	"agentd/internal/edge/config"
 	"agentd/internal/edge/service"
 	"agentd/internal/edge/store"
+	"agentd/protocol"
 )
 
 // Files returns the files that w's settings name, which move with it. It fails if an isolated daemon would refuse one.
@@ -33,7 +34,7 @@ func hold(o Order) (io.Closer, error) {
 	defer file.Close()
 	db, err := store.OpenReadOnly(o.From.Store())
 	if errors.Is(err, store.ErrLocked) {
-		return nil, fmt.Errorf("a daemon is still using %s; end it with `agentd shutdown`", o.From)
+		return nil, protocol.EndDaemon.After(fmt.Errorf("a daemon is still using %s", o.From))
 	} else if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"agentd/client"
@@ -47,7 +46,6 @@ func loadSafety(v *visit) any {
 		d.Gaps = append(d.Gaps, r.Holes...)
 	}
 	for _, a := range slices.Backward(status.Alerts) {
-		a.Text = strings.TrimSuffix(a.Text, " `agentd resume` ends it.") // every page offers that
 		d.Alerts = append(d.Alerts, alert{a, slices.ContainsFunc(open, func(t client.Ticket) bool { return t.ID == a.Ticket })})
 	}
 	return d

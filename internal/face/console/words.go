@@ -21,7 +21,7 @@ import (
 // template cannot call a method: this is html/template without that ability,
 // which would keep the linker from dropping any method of the whole program.
 var words = template.FuncMap{
-	"when": when, "count": numeral.Count, "grouped": numeral.Grouped[uint64], "label": label, "explain": explain, "excerpt": excerpt,
+	"when": when, "count": numeral.Count, "grouped": numeral.Grouped[uint64], "label": label, "explain": explain, "next": nextLink, "excerpt": excerpt,
 	"fields": strings.Fields, "has": slices.Contains[[]string], "conditions": conditionOptions,
 	"tier":  func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
 	"typed": url.Values.Get, "decision": proposal.decision, "report": ticket.report,
@@ -64,11 +64,8 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-// explain makes a sentence of an error, without a hint that is of use only in a terminal.
-func explain(err error) string {
-	text, _, _ := strings.Cut(err.Error(), "; `agentd ")
-	return capital(strings.TrimSuffix(text, ".")) + "."
-}
+// explain makes a sentence of an error.
+func explain(err error) string { return capital(strings.TrimSuffix(err.Error(), ".")) + "." }
 
 // when leaves out as much of the date as goes without saying.
 func when(t protocol.Time) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"agentd/client"
+	"agentd/protocol"
 )
 
 // A button's id is one of these, then the ticket's id and its version, each after a colon.
@@ -53,10 +54,17 @@ func (f *face) notify(ctx context.Context, c *caller, channel string, n client.N
 	call(ctx, f, client.PartDirect, client.MirrorTold, told)
 }
 
-func alerts(texts []string) message {
-	lines := make([]string, len(texts))
-	for i, text := range texts {
-		lines[i] = "⚠️ " + inert(strings.ReplaceAll(text, "`agentd resume`", "The resume command"), maxSummary)
+// nextSentences has the steps that someone in Discord can take, each to follow another sentence.
+var nextSentences = map[protocol.Step]string{
+	protocol.Resume:       " The resume command ends it.",
+	protocol.RefillBudget: " You can read its log, and refill the budget, in the console.",
+	protocol.ReadTicket:   " You can read it in the console.",
+}
+
+func alerts(all []client.DirectAlert) message {
+	lines := make([]string, len(all))
+	for i, alert := range all {
+		lines[i] = "⚠️ " + inert(alert.Text, maxSummary) + nextSentences[alert.Next.Step]
 	}
 	return newMessage(strings.Join(lines, "\n"))
 }

@@ -24,7 +24,7 @@ func (f *face) interact(ctx context.Context, i *discordgo.Interaction) {
 	}()
 	text, err := f.act(ctx, i)
 	if err != nil {
-		text = "Nothing was done: " + inert(err.Error(), maxText) + "."
+		text = "Nothing was done: " + inert(err.Error(), maxText) + "." + nextSentences[protocol.HintOf(err).Step]
 	}
 	reply := newMessage(text)
 	reply.Flags |= discordgo.MessageFlagsEphemeral

@@ -20,6 +20,8 @@ type Findings struct {
 	// Shared is set if Home is only the directory that a daemon of another OS user shares.
 	Shared bool
 	Now    time.Time
+	// HowToStart says, as a clause, what to do about the daemon being down.
+	HowToStart string
 
 	// Status is nil if no daemon answered, and then Daemon says why.
 	Status *client.Status

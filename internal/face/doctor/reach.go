@@ -18,7 +18,7 @@ func daemon(f Findings) Check {
 	case f.Status.State != safetystop.Running:
 		return advice("It is running, and the agent is %s.", f.Status.State).mend("`agentd status` says why, and `agentd resume` ends that.")
 	case f.Status.Version != config.Version():
-		return advice("It runs another version than this program, which is %s.", config.Version()).mend("To upgrade it, end it and %s.", f.Home.HowToStart())
+		return advice("It runs another version than this program, which is %s.", config.Version()).mend("To upgrade it, end it and %s.", f.HowToStart)
 	case f.Status.Console.Problem != "":
 		return advice("It is running, without its console.").mend("`agentd status` says why.")
 	default:
@@ -27,7 +27,7 @@ func daemon(f Findings) Check {
 }
 
 func down(f Findings) Check {
-	start := sentence(f.Home.HowToStart())
+	start := sentence(f.HowToStart)
 	if f.Marked.Exceeds(safetystop.Running) {
 		return advice("It is not running, and the agent is %s.", f.Marked).mend("%s. Then `agentd status` says why, and `agentd resume` ends that.", start)
 	}

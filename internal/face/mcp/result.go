@@ -30,7 +30,22 @@ func (s *Server) failure(err error, misused *tool) *sdk.CallToolResult {
 	if err != nil {
 		body = object{{"error", quote(string(p.Error))}, {"message", quote(p.Message)}}.encode()
 	}
-	return s.result(true, body, whileStopped, []string{afterError[p.Error]})
+	return s.result(true, body, whileStopped, []string{afterError[p.Error], s.toolFor(protocol.HintOf(err))})
+}
+
+// listingTools has the steps that an agent can take itself.
+var listingTools = map[protocol.Step]string{
+	protocol.SeePeers: "peers", protocol.SeeFacts: "facts", protocol.SeeTickets: "tickets",
+	protocol.SeeCases: "cases", protocol.SeeTasks: "tasks",
+}
+
+// toolFor names the tool for h, if this agent has one.
+func (s *Server) toolFor(h protocol.Hint) string {
+	name := listingTools[h.Step]
+	if name == "" || s.find(name) == nil {
+		return ""
+	}
+	return "See " + s.mention(name) + "."
 }
 
 func (s *Server) success(t *tool, a answer) *sdk.CallToolResult {

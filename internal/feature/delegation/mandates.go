@@ -49,7 +49,7 @@ func (f *feature) inForce(tx *store.Tx) (all []client.Mandate) {
 }
 
 func (f *feature) findMandate(tx *store.Tx, prefix string) (held, error) {
-	id, err := store.FindUUID(tx, f.mandates.Table(), "mandate in force", prefix, "`agentd mandate list` shows them")
+	id, err := store.FindUUID(tx, f.mandates.Table(), "mandate in force", prefix, protocol.SeeMandates)
 	m, _ := f.mandates.Get(tx, id[:])
 	return m, err
 }

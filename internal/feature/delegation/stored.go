@@ -77,7 +77,7 @@ func (f *feature) save(tx *store.Tx, t *stored) {
 }
 
 func (f *feature) find(tx *store.Tx, prefix string) (stored, error) {
-	id, err := store.FindUUID(tx, tasks, "task", prefix, "`agentd task list` shows them")
+	id, err := store.FindUUID(tx, tasks, "task", prefix, protocol.SeeTasks)
 	t, _ := f.load(tx, protocol.MessageID(id))
 	return t, cmp.Or(err, tx.Err())
 }

@@ -115,7 +115,7 @@ func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {
 	if fact, ok := f.vault.Get(tx, name); ok {
 		return fact, nil
 	}
-	return vault.Fact{}, protocol.Invalid.Errorf("there is no fact %.64q; `agentd vault list` shows them", name)
+	return vault.Fact{}, protocol.SeeFacts.After(protocol.Invalid.Errorf("there is no fact %.64q", name))
 }
 
 func (f *feature) listFacts(_ context.Context, caller *api.Caller, r client.FactsRequest) ([]client.Fact, error) {

@@ -53,7 +53,7 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 
 // Drop implements [tickets.Handler].
 func (f *feature) Drop(_ *store.Tx, t tickets.Ticket, _ tickets.Ending) error {
-	return protocol.Refused.Errorf("a report cannot be denied; say that you have read it with `agentd approve %.8s`", t.ID)
+	return protocol.AcknowledgeTicket.About(t.ID.String()).After(protocol.Refused.Errorf("a report cannot be denied"))
 }
 
 func (f *feature) admitAcknowledgement(tx *store.Tx, d courier.Delivery, a acknowledgement) protocol.Reason {

@@ -79,7 +79,7 @@ func (m *Mirror) link(ctx context.Context, caller *api.Caller, r client.LinkRequ
 		o.linked <- err
 		return status, err
 	case <-time.After(r.Wait.Duration()):
-		return client.Discord{}, protocol.TimedOut.Errorf("nobody gave the code in time; get another with `agentd discord link`")
+		return client.Discord{}, protocol.LinkDiscord.After(protocol.TimedOut.Errorf("nobody gave the code in time"))
 	case <-ctx.Done():
 		return client.Discord{}, ctx.Err()
 	}

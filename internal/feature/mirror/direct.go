@@ -9,6 +9,7 @@ import (
 	"agentd/client"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/tickets"
 	"agentd/protocol"
@@ -74,7 +75,7 @@ func (m *Mirror) notice(tx *store.Tx, t tickets.Ticket) client.Notice {
 	return n
 }
 
-func (m *Mirror) alerts(tx *store.Tx) (texts []string, next uint64) {
+func (m *Mirror) alerts(tx *store.Tx) (texts []client.DirectAlert, next uint64) {
 	from := cursor(tx, alertCursor)
 	next = from
 	for row := range journal.From(tx, from) {
@@ -87,9 +88,10 @@ func (m *Mirror) alerts(tx *store.Tx) (texts []string, next uint64) {
 		switch entry, _ := row.Entry(); {
 		case entry.Event != transcripts.Alert:
 		case entry.Kind == "wake": // its error may quote an address
-			texts = append(texts, "Your agent cannot be woken, so it may not know that it has mail.")
+			texts = append(texts, client.DirectAlert{Text: "Your agent cannot be woken, so it may not know that it has mail."})
 		case slices.Contains(quoted, entry.Kind):
-			texts = append(texts, string(bytes.ToValidUTF8(journal.Content(tx, row.Index), nil)))
+			text := string(bytes.ToValidUTF8(journal.Content(tx, row.Index), nil))
+			texts = append(texts, client.DirectAlert{Text: text, Next: alerts.Next(entry.Kind, entry.Ticket)})
 		}
 	}
 	if texts == nil {

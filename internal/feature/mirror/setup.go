@@ -34,7 +34,7 @@ type setup struct {
 
 var (
 	own    = []byte("own")
-	errOff = protocol.Refused.Errorf("Discord is not set up; begin with `agentd discord setup`")
+	errOff = protocol.SetUpDiscord.After(protocol.Refused.Errorf("Discord is not set up"))
 )
 
 // context ties the secret to where it may be sent.

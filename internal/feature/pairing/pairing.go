@@ -108,7 +108,7 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 		return client.Peer{}, err
 	}
 	if len(invite.Addresses) == 0 && f.mailbox.Status().URL == "" {
-		return client.Peer{}, protocol.Refused.Errorf("the inviter can be reached only through their hub or NATS server; join that first, with `agentd hub join`")
+		return client.Peer{}, protocol.JoinHub.After(protocol.Refused.Errorf("the inviter can be reached only through their hub or NATS server"))
 	}
 	act := journal.Act{
 		By: caller.Principal(), Kind: "join", Peer: invite.Agent,
@@ -117,8 +117,8 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 	waiting, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait.Duration(), defaultJoinWait))
 	defer cancel()
 	if err := f.links.Join(waiting, act, invite, template); errors.Is(err, context.DeadlineExceeded) {
-		return client.Peer{}, protocol.TimedOut.Errorf("the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
-			"This daemon goes on trying for a week, and `agentd peers` will show when it has paired")
+		return client.Peer{}, protocol.SeePeers.After(protocol.TimedOut.Errorf("the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
+			"This daemon goes on trying for a week"))
 	} else if err != nil {
 		return client.Peer{}, err
 	}

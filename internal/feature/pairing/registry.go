@@ -60,7 +60,7 @@ func (f *feature) pair(ctx context.Context, caller *api.Caller, r client.PairReq
 	}
 	at := slices.IndexFunc(cards, func(c identity.Card) bool { return digits(identity.SafetyNumber(f.self, c)) == digits(r.SafetyNumber) })
 	if at < 0 {
-		return client.Peer{}, protocol.Invalid.Errorf("no card that is not yet a peer has that safety number; give all sixty digits, as `agentd registry` shows them to both of you")
+		return client.Peer{}, protocol.SeeRegistry.After(protocol.Invalid.Errorf("no card that is not yet a peer has that safety number; give all sixty digits"))
 	}
 	card := cards[at]
 	act := journal.Act{
@@ -70,7 +70,7 @@ func (f *feature) pair(ctx context.Context, caller *api.Caller, r client.PairReq
 	waiting, cancel := context.WithTimeout(ctx, r.Wait.Duration())
 	defer cancel()
 	if err := f.links.Request(waiting, act, card, template); errors.Is(err, context.DeadlineExceeded) {
-		return client.Peer{}, protocol.Pending.Errorf("%s has been asked; you are paired once they run `agentd pair` with the same number, within a week", card.PrincipalName)
+		return client.Peer{}, protocol.AwaitPairing.After(protocol.Pending.Errorf("%s has been asked; you are paired once they accept the same number, within a week", card.PrincipalName))
 	} else if err != nil {
 		return client.Peer{}, err
 	}

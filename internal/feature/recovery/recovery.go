@@ -80,12 +80,12 @@ func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db
 
 // distrust stops all that could rest on a decision which has since been taken back.
 func (f *Recovery) distrust(tx *store.Tx, cause string) {
-	note := cause + " Decisions made since may be missing: check your facts' tiers and your peers, then run `agentd resume`."
+	note := cause + " Decisions made since may be missing: check your facts' tiers and your peers before you resume."
 	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Unsafe, note))
 	f.brake.Save(tx)
 	f.outbound.VoidApprovals(tx)
 	f.unlink(tx)
-	f.alerts.Raise(tx, protocol.ID{}, "rollback", "Your agent is halted. %s", note)
+	f.alerts.Raise(tx, protocol.ID{}, alerts.Rollback, "Your agent is halted. %s", note)
 }
 
 // Restored finishes a restore, in a daemon that is off the network and must then be started again.

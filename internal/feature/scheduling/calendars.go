@@ -103,7 +103,7 @@ func (f *feature) remove(
 			return client.Calendars{}, err
 		}
 		if !tx.Delete(timesTable, nameKey(r.Name)) {
-			return client.Calendars{}, protocol.Invalid.Errorf("there is no calendar %.64q; `agentd calendar list` shows them", r.Name)
+			return client.Calendars{}, protocol.SeeCalendars.After(protocol.Invalid.Errorf("there is no calendar %.64q", r.Name))
 		}
 		f.calendars.Delete(tx, nameKey(r.Name))
 		tx.OnCommit(func() { f.unload(r.Name) })
@@ -139,7 +139,7 @@ func (f *feature) listBusy(_ context.Context, _ *api.Caller, r client.BusyReques
 			spans = append(spans, client.Span(s))
 		}
 		if err == nil && !known && busy == nil {
-			err = protocol.Refused.Errorf("the principal has added no calendar, so when they are free is unknown; they can run `agentd calendar add`")
+			err = protocol.AddCalendar.After(protocol.Refused.Errorf("the principal has added no calendar, so when they are free is unknown"))
 		}
 		return spans, err
 	})

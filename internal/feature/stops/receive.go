@@ -59,7 +59,7 @@ func (f *feature) obey(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o o
 		stop := safetystop.Stop{ID: id, By: peer.ID(), State: granted.State, Until: granted.Until, Why: o.Why, Note: note, Since: protocol.At(time.Now())}
 		f.brake.Engage(stop)
 		f.brake.Save(tx)
-		f.alerts.Raise(tx, peer.ID(), string(granted.State), "%s `agentd resume` ends it.", f.brake.Describe(tx, stop))
+		f.alerts.Raise(tx, peer.ID(), string(granted.State), "%s", f.brake.Describe(tx, stop))
 	}
 	if granted.State == safetystop.Paused && o.State == safetystop.Halted {
 		f.askForHalt(tx, peer, o.Why)

@@ -128,7 +128,7 @@ func (f *feature) set(_ context.Context, caller *api.Caller, w client.Wake) (cli
 func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameRequest) (client.Wakes, error) {
 	return f.change(journal.Act{By: caller.Principal(), Kind: "remove-wake", Summary: fmt.Sprintf("Removed the wake %q.", r.Name)}, func(tx *store.Tx) error {
 		if _, ok := f.wakes.Get(tx, []byte(r.Name)); !ok {
-			return protocol.Invalid.Errorf("there is no wake %.64q; `agentd wake` lists them", r.Name)
+			return protocol.SeeWakes.After(protocol.Invalid.Errorf("there is no wake %.64q", r.Name))
 		}
 		f.wakes.Delete(tx, []byte(r.Name))
 		return nil

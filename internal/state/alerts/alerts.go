@@ -28,6 +28,8 @@ type Alert struct {
 	Text string        `json:"text"`
 	// Ticket, if set, has the details.
 	Ticket protocol.TicketID `json:"ticket,omitzero"`
+	// Next is set by [Alerts.Recent], and is not stored.
+	Next protocol.Hint `json:"-"`
 }
 
 // Alerts is the table of alerts.
@@ -61,7 +63,7 @@ func (a *Alerts) RaiseTicket(tx *store.Tx, peer protocol.ID, kind, subject strin
 	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
 		return
 	}
-	alert := Alert{now, kind, text, ticket}
+	alert := Alert{Time: now, Kind: kind, Text: text, Ticket: ticket}
 	a.latest.Put(tx, key, alert)
 	a.journal.Append(tx, transcripts.Entry{Event: transcripts.Alert, Peer: peer, Kind: kind}, []byte(alert.Text))
 }
@@ -81,6 +83,7 @@ func (a *Alerts) Clear(tx *store.Tx, peer protocol.ID, kind string) {
 func (a *Alerts) Recent(tx *store.Tx) []Alert {
 	var recent []Alert
 	for key, alert := range a.latest.All(tx) {
+		alert.Next = Next(alert.Kind, alert.Ticket)
 		if aside, ok := a.asides.Load(string(key)); ok {
 			alert.Text += " " + aside.(string)
 		}

@@ -2,6 +2,7 @@ package brake
 
 import (
 	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"
@@ -15,7 +16,7 @@ func (b *Brake) Budget(tx *store.Tx) safetystop.Budget {
 
 // SetBudget starts a full budget. It goes with a principal's act.
 func (b *Brake) SetBudget(tx *store.Tx, mode safetystop.Mode) {
-	b.alerts.Clear(tx, protocol.ID{}, "budget")
+	b.alerts.Clear(tx, protocol.ID{}, alerts.Budget)
 	b.budgets.Put(tx, key, safetystop.Budget{Mode: mode, Read: b.read.Load()})
 }
 
@@ -38,16 +39,16 @@ func (b *Brake) Spend(tx *store.Tx, tier protocol.Tier) bool {
 	switch {
 	case covered:
 	case budget.Mode == safetystop.Strict:
-		const why = "It has used up its strict budget. Read `agentd log`, then `agentd resume`."
+		const why = "It has used up its strict budget. Read the log before you resume."
 		b.Engage(Local(safetystop.Standing{State: safetystop.Halted}, safetystop.Runaway, why))
 		b.Save(tx)
-		b.alerts.Raise(tx, protocol.ID{}, "budget", "Your agent is halted. %s", why)
+		b.alerts.Raise(tx, protocol.ID{}, alerts.Budget, "Your agent is halted. %s", why)
 	case budget.Refused > 1:
 	case budget.Mode == safetystop.Shadow:
 		b.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Kind: "shadow"}, "The trust budget would have begun to refuse the agent's sends here.")
 	default:
-		b.alerts.Raise(tx, protocol.ID{}, "budget",
-			"Your agent has used up its trust budget, and may be in a loop. Its sends are refused while that refills. Read `agentd log`; `agentd budget reset` refills it now.")
+		b.alerts.Raise(tx, protocol.ID{}, alerts.Budget,
+			"Your agent has used up its trust budget, and may be in a loop. Its sends are refused while that refills.")
 	}
 	return covered || budget.Mode == safetystop.Shadow
 }

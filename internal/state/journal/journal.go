@@ -156,7 +156,7 @@ func (r Row) Entry() (entry transcripts.Entry, err error) {
 }
 
 func damaged(index uint64) error {
-	return fmt.Errorf("entry %d of the log is damaged; run `agentd audit verify`", index)
+	return protocol.VerifyLog.After(fmt.Errorf("entry %d of the log is damaged", index))
 }
 
 // Content returns the content at index, which is empty if it is gone.

@@ -76,7 +76,7 @@ func (k *Keyring) Locked() (identity.Locked, error) {
 func ReadLocked(path string) (identity.Locked, error) {
 	locked, err := read[identity.Locked](path)
 	if err == nil && locked.Principal.IsZero() {
-		err = protocol.Invalid.Errorf("%s is not a principal's key; make one with `agentd principal export`", path)
+		err = protocol.ExportPrincipal.After(protocol.Invalid.Errorf("%s is not a principal's key", path))
 	}
 	return locked, err
 }

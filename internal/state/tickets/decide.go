@@ -30,6 +30,8 @@ type Explanation struct {
 	Reasons []string
 	// Approving and Denying say what each would do.
 	Approving, Denying string
+	// Next is what must be done before it can be approved, if anything.
+	Next protocol.Hint
 	// LowerTo, if not 0, is the tier to which approving must lower the facts in Lowers.
 	LowerTo protocol.Tier
 	// Lowers names the facts that [Decision.LowerTo] would move.
@@ -84,7 +86,7 @@ func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, erro
 	}
 	if decision.Principal() == nil {
 		if e, err := d.Explain(tx, t); err != nil || !e.Delegable || decision.LowerTo != 0 {
-			return t, protocol.Refused.Errorf("this has to be read before it is approved; use the console, or `agentd tickets show %.8s`", t.ID)
+			return t, protocol.ReadTicket.About(t.ID.String()).After(protocol.Refused.Errorf("this has to be read before it is approved"))
 		}
 	}
 	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")

@@ -189,5 +189,5 @@ func (d *Table) Find(tx *store.Tx, prefix string) (Ticket, error) {
 
 // FindEver returns the id of the ticket, open or closed, that starts with prefix.
 func (*Table) FindEver(tx *store.Tx, prefix string) (protocol.TicketID, error) {
-	return store.FindUUID(tx, records, "ticket", prefix, "`agentd tickets` lists the open ones")
+	return store.FindUUID(tx, records, "ticket", prefix, protocol.SeeTickets)
 }

@@ -174,7 +174,7 @@ func (t *Transport) Registry(ctx context.Context) (cards []identity.Card, err er
 	usable := s != nil && s.durable
 	t.mu.Unlock()
 	if !usable {
-		return nil, protocol.Refused.Errorf("there is no registry without a hub, or a NATS server with JetStream; see `agentd status`")
+		return nil, protocol.SeeStatus.After(protocol.Refused.Errorf("there is no registry without a hub, or a NATS server with JetStream"))
 	}
 	stream, err := s.js.Stream(ctx, cardStream)
 	for seq, read := uint64(1), 0; err == nil && read < maxCards; read++ {

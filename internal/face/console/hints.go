@@ -1,0 +1,40 @@
+package console
+
+import (
+	"net/url"
+	"strings"
+
+	"agentd/protocol"
+)
+
+// A link is a next step that can be taken on one of the console's pages.
+type link struct{ Label, Page string }
+
+// links has no entry for a step that takes a terminal.
+var links = map[protocol.Step]link{
+	protocol.Resume:            {"See why, and resume", "resume"},
+	protocol.RefillBudget:      {"See the budget", "safety"},
+	protocol.VerifyLog:         {"Open the log", "log"},
+	protocol.PairWithSomeone:   {"Pair with someone", "peers"},
+	protocol.SeePeers:          {"See your peers", "peers"},
+	protocol.SeeFacts:          {"See your facts", "vault"},
+	protocol.GiveTopic:         {"See your facts", "vault"},
+	protocol.SeeTickets:        {"See the open tickets", "tickets"},
+	protocol.SeeCalendars:      {"See your calendars", "calendar"},
+	protocol.AddCalendar:       {"Add a calendar", "calendar"},
+	protocol.ReadTicket:        {"Open the ticket", "ticket?id="},
+	protocol.AcknowledgeTicket: {"Open the ticket", "ticket?id="},
+}
+
+// nextLink returns the link for err's next step, or nil if it has none.
+func nextLink(err error) *link {
+	h := protocol.HintOf(err)
+	l, ok := links[h.Step]
+	if !ok {
+		return nil
+	}
+	if strings.HasSuffix(l.Page, "=") {
+		l.Page += url.QueryEscape(h.Subject)
+	}
+	return &l
+}

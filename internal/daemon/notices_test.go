@@ -53,6 +53,30 @@ func TestACancelledTaskIsNotTriedAgain(t *testing.T) {
 	}
 }
 
+func TestCancellingATaskWithdrawsEveryOfferOfIt(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		s := newScene(w)
+		s.deaf.Store(s.bob)
+		task := Do(s.alice, client.NewTask, client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}, Timeout: 8})
+		w.Settle(20 * time.Second)
+		Do(s.alice, client.CancelTask, client.CaseRequest{ID: task.ID.String()})
+		s.reconnect()
+		Equal(w, "offers that arrived", count(s.bob, transcripts.Received, "task"), 0)
+		Equal(w, "notices of what the agent did itself", len(notices(s.alice)), 0)
+	})
+}
+
+func TestThePrincipalHearsThatTheirOwnMessageWasRejected(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		s := newScene(w)
+		s.noHandshake.Store(true)
+		s.bob.Set(s.alice, "level=0")
+		AsPrincipal(s.alice, client.Send, client.SendRequest{Peer: "bob", Text: "It is me"})
+		Equal(w, "alerted", s.alice.Alerted("rejected"), true)
+		Equal(w, "the agent's notices", len(notices(s.alice)), 0)
+	})
+}
+
 func TestADroppedWordOnAMeetingLeavesBothSidesAlike(t *testing.T) {
 	for name, c := range map[string]struct {
 		opener, late bool
@@ -197,7 +221,7 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		s.reconnect()
 		withdrawn, unmet := reports(s.alice)[0], reports(s.bob)[0]
 		Equal(w, "the states", []protocol.State{withdrawn.State, unmet.State}, []protocol.State{protocol.Cancelled, protocol.Rejected})
-		Equal(w, "it says given", strings.Contains(withdrawn.Summary, "given"), false)
+		Equal(w, "it says given", strings.Contains(withdrawn.Summary+s.alice.Tickets()[0].Summary, "given"), false)
 		Equal(w, "the claimant hears", s.bob.Inbox()[0].Kind, "claim-refusal")
 
 		s.alice.Set(s.bob, "emergency=none")

@@ -5,6 +5,7 @@ import (
 
 	"agentd/internal/core/link"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -152,6 +153,9 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 			"The peer did not take a message of ours, because %s.", why.Explain())
 		if again || why == protocol.ReasonExpired || why == protocol.ReasonLost {
 			c.alerts.Raise(tx, ref.Peer(), string(why), "Message %s never reached %s, because %s.", ref.ID, c.peers.Name(tx, ref.Peer()), why.Explain())
+		} else if entry, _ := journal.At(tx, ref.Index(tx)).Entry(); entry.Authored { // the agent is not told of these
+			c.alerts.Raise(tx, ref.Peer(), "rejected", "%s did not take your message %s, because %s.",
+				c.peers.Name(tx, ref.Peer()), ref.ID, why.Explain())
 		}
 	}
 	if !again {

@@ -93,6 +93,9 @@ func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome 
 	draft.Automatic = !byAgent
 	outcome := f.outbound.Submit(tx, outbound.To(peer), draft)
 	t.Message = outcome.ID
+	if !outcome.Refused() {
+		t.Offers = append(t.Offers, outcome.ID)
+	}
 	return outcome
 }
 
@@ -112,11 +115,19 @@ func (f *feature) take(tx *store.Tx, t stored, r task.Report) (_ stored, counted
 func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	t := before
 	t.Task = next
-	if over := before.State.Live() && (!t.State.Live() || t.Attempt != before.Attempt); over {
-		f.save(tx, &t) // so that the offer's lapse finds the attempt over
+	over := before.State.Live() && (!t.State.Live() || t.Attempt != before.Attempt)
+	// While a task goes on its offers stay in the outbox, where they can be seen and cancelled.
+	givenUp := t.State != before.State && (t.State == task.Cancelled || t.State == task.Failed)
+	if over || givenUp {
+		f.save(tx, &t) // so that an offer's ending finds its attempt over
+		if givenUp {
+			f.outbound.WithdrawNow(tx, protocol.ReasonCancelled, t.Offers...)
+		}
+		withdrawn, _ := f.load(tx, t.ID)
+		t.Unsent = withdrawn.Unsent
+	}
+	if over {
 		f.recall(tx, before, t)
-		recalled, _ := f.load(tx, t.ID)
-		t.Unsent = recalled.Unsent
 	}
 	var refusal protocol.Reason
 	if t.State == task.Offered && t.Attempt != before.Attempt {
@@ -155,10 +166,6 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 		return
 	}
 	if sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) {
-		return
-	}
-	// While the task goes on its offer stays in the outbox, where it can be seen and cancelled.
-	if t.State.Final() && f.outbound.WithdrawNow(tx, protocol.ReasonCancelled, sent.ID) > 0 {
 		return
 	}
 	if peer, paired := f.peers.Get(tx, id); paired {

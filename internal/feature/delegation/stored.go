@@ -30,6 +30,8 @@ type stored struct {
 	// Message is our latest about it, and Ticket its escalation.
 	Message protocol.MessageID `json:"message,omitzero"`
 	Ticket  protocol.TicketID  `json:"ticket,omitzero"`
+	// Offers are the messages that have offered it to a peer.
+	Offers []protocol.MessageID `json:"offers,omitempty"`
 	// Unsent are the attempts whose offers did not reach their worker.
 	Unsent []int `json:"unsent,omitempty"`
 }

@@ -85,7 +85,12 @@ func (f *feature) releaseEnded(tx *store.Tx, e outbound.Ending) {
 	if !filed { // it is being refused, which whoever made it deals with
 		return
 	}
-	f.alerts.RaiseAbout(tx, r.Peer, "emergency", "ended "+e.ID.String(), "%s", f.showRecord(tx, e.ID, r).Summary)
+	summary := f.showRecord(tx, e.ID, r).Summary
+	if e.Stage == outbound.Arrived {
+		summary = summarize(e.Peer, r.Report, true)
+	}
+	f.tickets.Reword(tx, r.Ticket, summary)
+	f.alerts.RaiseTicket(tx, r.Peer, "emergency", string(r.Report.Condition), r.Ticket, summary)
 	changed := e.Stage == outbound.Withdrawn && e.Reason == protocol.ReasonWithdrawn && !e.Restored
 	if changed && !e.Peer.Removed && f.peers.OwnTerms(e.Peer).Contact(r.Report.Condition) {
 		_, _, err := f.release(tx, e.Peer, claim{r.Report.Condition, r.Report.Reason}, r.Report.Claim, true)

@@ -154,6 +154,14 @@ func (d *Table) Get(tx *store.Tx, id protocol.TicketID) (Ticket, bool) {
 	return d.tickets.Get(tx, id[:])
 }
 
+// Reword replaces the summary of a ticket that reports something, once that has turned out otherwise.
+func (d *Table) Reword(tx *store.Tx, id protocol.TicketID, summary string) {
+	if t, ok := d.Get(tx, id); ok {
+		t.Summary = summary
+		d.tickets.Put(tx, id[:], t)
+	}
+}
+
 // List returns the open tickets, oldest first.
 func (d *Table) List(tx *store.Tx) (open []Ticket) {
 	for id := range tx.Scan(contents, nil, nil) {

@@ -222,6 +222,8 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		withdrawn, unmet := reports(s.alice)[0], reports(s.bob)[0]
 		Equal(w, "the states", []protocol.State{withdrawn.State, unmet.State}, []protocol.State{protocol.Cancelled, protocol.Rejected})
 		Equal(w, "it says given", strings.Contains(withdrawn.Summary+s.alice.Tickets()[0].Summary, "given"), false)
+		corrected := func(a client.Alert) bool { return strings.Contains(a.Text, "was not delivered") }
+		Equal(w, "the principal is alerted again", slices.ContainsFunc(s.alice.Status().Alerts, corrected), true)
 		Equal(w, "the claimant hears", s.bob.Inbox()[0].Kind, "claim-refusal")
 
 		s.alice.Set(s.bob, "emergency=none")

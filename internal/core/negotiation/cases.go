@@ -51,7 +51,7 @@ type Case struct {
 	Invited bool `json:"invited,omitzero"`
 	// Unreached are the agents that our opening did not reach.
 	Unreached []protocol.ID `json:"unreached,omitempty"`
-	// Recalled is set if it ended because our principal's confirmation was withdrawn, which may have been too late.
+	// Recalled is set if it ended because our last move was withdrawn, which may have been too late.
 	Recalled bool `json:"recalled,omitzero"`
 }
 
@@ -226,13 +226,14 @@ func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
 func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string) Case {
 	stored, _ := d.Get(tx, c.ID)
 	open := -1
-	if late := stored.State == client.CaseExpired || stored.Recalled; late && state == client.CaseAgreed {
+	concluded := state == client.CaseAgreed || state == client.CaseDone
+	if (stored.State == client.CaseExpired && state == client.CaseAgreed) || (stored.Recalled && concluded) {
 		open = 0 // the word came late, and the others count on it
 	} else if stored.State.Final() {
 		return stored
 	}
 	c.State, c.Outcome = state, outcome
-	c.Recalled = c.Recalled && state != client.CaseAgreed
+	c.Recalled = c.Recalled && !concluded
 	d.Put(tx, c)
 	d.note(tx, c, open, outcome)
 	d.tellAgent(tx, c)

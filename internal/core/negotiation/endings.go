@@ -38,10 +38,25 @@ func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.
 			c.Unreached = append(c.Unreached, peer)
 		}
 		if !c.State.Final() {
-			c.Recalled = m.Confirm && e.Stage == outbound.Withdrawn
+			c.Recalled = !c.Ours && (m.Confirm || m.Value != nil) && e.Stage == outbound.Withdrawn
 		}
 		g.Put(tx, c)
 		g.end(tx, c, client.CaseDeclined, g.Undelivered(e), protocol.ID{})
+	}
+}
+
+// takeLateResult concludes a round that we had called off, if the opener has finished it all the
+// same. One that ends in a proposal stays off, as it will for the opener once it hears from us.
+func (g *Rounds[S, V, R]) takeLateResult(tx *store.Tx, c Case, result R) {
+	if c.Subject == nil || c.Result != nil || c.Awaited() != nil {
+		return
+	}
+	subject := decode[S](tx, c.Subject)
+	if !subject.Accepts(c.Round, values[V](tx, c), result) {
+		return
+	}
+	if _, proposal := subject.Explain(result); !proposal {
+		g.conclude(tx, c, subject, result)
 	}
 }
 

@@ -83,6 +83,8 @@ func (g *Rounds[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]
 		}
 	case m.End != "":
 		g.takeEnd(tx, d, c, m.End)
+	case m.Result != nil && c.Recalled:
+		g.takeLateResult(tx, c, *m.Result)
 	case c.State.Final():
 		if c.Ours && c.State != client.CaseDone { // its opening may have been approved only after it ended
 			g.tell(tx, []protocol.ID{from}, move[S, V, R]{Case: c.ID, End: c.State})

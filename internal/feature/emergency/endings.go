@@ -90,13 +90,14 @@ func (f *feature) releaseEnded(tx *store.Tx, e outbound.Ending) {
 		summary = summarize(e.Peer, r.Report, true)
 	}
 	f.tickets.Reword(tx, r.Ticket, summary)
-	f.alerts.RaiseTicket(tx, r.Peer, "emergency", string(r.Report.Condition), r.Ticket, summary)
 	changed := e.Stage == outbound.Withdrawn && e.Reason == protocol.ReasonWithdrawn && !e.Restored
 	if changed && !e.Peer.Removed && f.peers.OwnTerms(e.Peer).Contact(r.Report.Condition) {
 		_, _, err := f.release(tx, e.Peer, claim{r.Report.Condition, r.Report.Reason}, r.Report.Claim, true)
 		tx.Fail(err)
 		return
 	}
+	subject := fmt.Sprint(r.Report.Condition, " ended ", e.Stage) // or the alert of the release itself would keep it quiet
+	f.alerts.RaiseTicket(tx, r.Peer, "emergency", subject, r.Ticket, summary)
 	if r.Report.Claim.IsZero() {
 		e.Automatic = false // the agent declared it, even if this is the daemon's second try
 		outbound.TellAgent(tx, e)

@@ -14,6 +14,8 @@ import (
 	"agentd/internal/core/negotiation"
 	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport"
+	"agentd/internal/edge/transport/mailbox"
 	"agentd/internal/edge/transport/memory"
 	"agentd/internal/state/alerts"
 	"agentd/internal/state/brake"
@@ -71,7 +73,8 @@ func start(w *daemontest.World, n *daemontest.Node, other protocol.ID, register 
 	self, log := keys.Agent, slog.New(slog.DiscardHandler)
 	j, err := journal.Open(db, self)
 	w.Check(err)
-	a, timers, t := alerts.New(j), timer.New(db, log), w.Join(self.ID())
+	a, timers := alerts.New(j), timer.New(db, log)
+	t := transport.NewSwitch(w.Join(self.ID()), mailbox.New(self, mailbox.Server{}, log))
 	c := &Core{DB: db, Peers: peers.New(self.Card), Tickets: tickets.New(self, j, timers), Other: other, world: w}
 	b, err := brake.Open(db, j, a, c.Peers, log, n.Home)
 	w.Check(err)

@@ -103,7 +103,9 @@ var sendings = map[string]sending{
 	}},
 	"task": {waiter: "alice", reviewable: true, send: aliceDelegates},
 	"task-report": {waiter: "alice", reviewable: true, before: bobDelegates, send: func(s *scene) {
-		attempt(s.alice, client.ReportTask, client.ReportRequest{ID: onlyTask(s.alice).ID.String(), Event: "result", Result: "Booked"})
+		attempt(s.alice, client.ReportTask, client.ReportRequest{
+			ID: onlyTask(s.alice).ID.String(), Event: "result", Result: "Booked",
+		})
 	}},
 	"task-cancel": {closing: true, before: aliceDelegates, send: func(s *scene) {
 		Do(s.alice, client.CancelTask, client.CaseRequest{ID: onlyTask(s.alice).ID.String()})
@@ -118,16 +120,22 @@ var sendings = map[string]sending{
 		Preference: client.Preference{Scores: []int{80, 40}},
 	})},
 	"assessment": {waiter: "alice", reviewable: true, send: func(s *scene) {
-		attempt(s.alice, client.Assess, client.AssessRequest{Peers: []string{"bob"}, Tools: []string{"shell"}, Ratings: []string{"high"}})
+		attempt(s.alice, client.Assess, client.AssessRequest{
+			Peers: []string{"bob"}, Tools: []string{"shell"}, Ratings: []string{"high"},
+		})
 	}},
-	"information": {waiter: "alice", before: keepsFacts, send: opens(client.ConflictRequest{Kind: "information", Name: "shoe size"})},
-	"referral":    {waiter: "alice", send: opens(client.ConflictRequest{Kind: "boundary"})},
+	"information": {waiter: "alice", before: keepsFacts, send: opens(client.ConflictRequest{
+		Kind: "information", Name: "shoe size",
+	})},
+	"referral": {waiter: "alice", send: opens(client.ConflictRequest{Kind: "boundary"})},
 	"nudge": {send: func(s *scene) {
 		if nudged, err := nudgeBob(s.alice, "listen"); err == nil {
 			s.Settle(time.Until(nudged.Leaves.Local()))
 		}
 	}},
-	"claim": {waiter: "alice", lane: protocol.Emergency, send: func(s *scene) { attempt(s.alice, client.Claim, medical(s.bob)) }},
+	"claim": {waiter: "alice", lane: protocol.Emergency, send: func(s *scene) {
+		attempt(s.alice, client.Claim, medical(s.bob))
+	}},
 	"emergency": {waiter: "alice", lane: protocol.Emergency, before: keepsFacts, send: func(s *scene) {
 		attempt(s.alice, client.Declare, medical(s.bob))
 	}},
@@ -199,16 +207,25 @@ var endings = map[string]ending{
 		s.noHandshake.Store(true)
 		s.bob.Set(s.alice, "level=0")
 	}},
-	"denied":         {applies: isReviewed, before: reviewTexts, end: func(s *scene) { s.alice.Deny(s.alice.Ticket()) }},
-	"ticket expired": {applies: isReviewed, before: reviewTexts, end: func(s *scene) { s.sleep(protocol.TicketLife) }},
-	"ticket void":    {applies: isReviewed, before: reviewTexts, end: func(s *scene) { s.alice.Set(s.bob, "nudges=off") }},
-	"cancelled":      {applies: isOrdinary, want: protocol.Cancelled, end: cancelAll},
+	"denied": {applies: isReviewed, before: reviewTexts, end: func(s *scene) { s.alice.Deny(s.alice.Ticket()) }},
+	"ticket expired": {applies: isReviewed, before: reviewTexts, end: func(s *scene) {
+		s.sleep(protocol.TicketLife)
+	}},
+	"ticket void": {applies: isReviewed, before: reviewTexts, end: func(s *scene) {
+		s.alice.Set(s.bob, "nudges=off")
+	}},
+	"cancelled": {applies: isOrdinary, want: protocol.Cancelled, end: cancelAll},
 	"cancelled too late": {
-		applies: func(k sending) bool { return isOrdinary(k) && !k.reply }, inFlight: true, want: protocol.Delivered, end: cancelAll,
+		applies:  func(k sending) bool { return isOrdinary(k) && !k.reply },
+		inFlight: true, want: protocol.Delivered, end: cancelAll,
 	},
-	"dropped":  {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { haltAndDrop(s.alice) }},
-	"expired":  {applies: everyKind, want: protocol.Expired, apart: true, end: func(s *scene) { s.sleep(protocol.MaxAge) }},
-	"narrowed": {applies: needsLevel, want: protocol.Cancelled, apart: true, end: func(s *scene) { s.alice.Set(s.bob, "level=0") }},
+	"dropped": {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { haltAndDrop(s.alice) }},
+	"expired": {applies: everyKind, want: protocol.Expired, apart: true, end: func(s *scene) {
+		s.sleep(protocol.MaxAge)
+	}},
+	"narrowed": {applies: needsLevel, want: protocol.Cancelled, apart: true, end: func(s *scene) {
+		s.alice.Set(s.bob, "level=0")
+	}},
 	"peer removed": {applies: everyKind, want: protocol.Cancelled, apart: true, end: func(s *scene) {
 		Do(s.alice, client.RemovePeer, client.PeerRequest{Peer: "bob"})
 	}},

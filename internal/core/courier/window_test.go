@@ -21,6 +21,7 @@ func inFlight() *window {
 }
 
 func TestAReceiptMovesTheWindow(t *testing.T) {
+	gap, full := protocol.Receipt{Stall: protocol.ReasonGap}, protocol.Receipt{Stall: protocol.ReasonFull}
 	for name, c := range map[string]struct {
 		through         uint64
 		receipt         protocol.Receipt
@@ -29,8 +30,8 @@ func TestAReceiptMovesTheWindow(t *testing.T) {
 	}{
 		"part":                {through: 2, confirmed: 2, sent: 6, open: true},
 		"more than has left":  {through: 10, confirmed: 10, sent: 10},
-		"a gap":               {through: 2, receipt: protocol.Receipt{Stall: protocol.ReasonGap}, confirmed: 2, sent: 2, open: true},
-		"a full inbox":        {through: 2, receipt: protocol.Receipt{Stall: protocol.ReasonFull}, confirmed: 2, sent: 6},
+		"a gap":               {through: 2, receipt: gap, confirmed: 2, sent: 2, open: true},
+		"a full inbox":        {through: 2, receipt: full, confirmed: 2, sent: 6},
 		"a greeting restarts": {receipt: protocol.Receipt{Greeting: true}, open: true},
 	} {
 		w := inFlight()
@@ -85,12 +86,14 @@ func TestTheWindowNeverStrandsAMessage(t *testing.T) {
 			"queue": func(*rapid.T) { w.numbered++ },
 			"send": func(t *rapid.T) {
 				if w.open() {
-					run := flight{rapid.Uint64Range(w.sent+1, w.numbered).Draw(t, "through"), rapid.IntRange(1, windowBytes).Draw(t, "bytes")}
+					through := rapid.Uint64Range(w.sent+1, w.numbered).Draw(t, "through")
+					run := flight{through, rapid.IntRange(1, windowBytes).Draw(t, "bytes")}
 					w.launch(run, retransmit, epoch)
 				}
 			},
 			"receipt": func(t *rapid.T) {
-				r := protocol.Receipt{Stall: rapid.SampledFrom(stalls).Draw(t, "stall"), Greeting: rapid.Bool().Draw(t, "greeting")}
+				r := protocol.Receipt{Stall: rapid.SampledFrom(stalls).Draw(t, "stall")}
+				r.Greeting = rapid.Bool().Draw(t, "greeting")
 				w.confirm(rapid.Uint64Range(0, w.numbered).Draw(t, "through"), r, epoch)
 			},
 			"lose the path": func(*rapid.T) { w.block(epoch) },

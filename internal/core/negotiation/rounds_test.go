@@ -108,7 +108,8 @@ func TestARoundEndsAlikeOnBothSides(t *testing.T) {
 		g := newTable(w)
 		g.begin(sum{})
 		Equal(w, "the states", g.states(), [2]client.CaseState{client.CaseDone, client.CaseDone})
-		Equal(w, "notices, of the opener and of an agent that had no part", []int{len(g.notices(0)), len(g.notices(1))}, []int{1, 0})
+		Equal(w, "notices of the opener", len(g.notices(0)), 1)
+		Equal(w, "notices of an agent that had no part", len(g.notices(1)), 0)
 	})
 }
 
@@ -152,7 +153,9 @@ func TestACaseLapsesAtItsDeadline(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		g := newTable(w)
 		g.id = negotiation.NewID()
-		g.sides[0].Update(func(tx *store.Tx, peer peers.Peer) { g.sides[0].Cases.Open(tx, g.id, "plain", true, peer.ID()) })
+		g.sides[0].Update(func(tx *store.Tx, peer peers.Peer) {
+			g.sides[0].Cases.Open(tx, g.id, "plain", true, peer.ID())
+		})
 		w.Settle(protocol.TicketLife + time.Second)
 		Equal(w, "the state", g.states()[0], client.CaseExpired)
 		Equal(w, "what the agent is told", g.notices(0)[0].State, string(client.CaseExpired))

@@ -57,7 +57,9 @@ func newPost(w *World) *post {
 }
 
 func (p *post) send(words string) (o outbound.Outcome) {
-	p.alice.Update(func(tx *store.Tx, peer peers.Peer) { o = p.sender.Post(tx, peer, coretest.Text{Words: words}, true) })
+	p.alice.Update(func(tx *store.Tx, peer peers.Peer) {
+		o = p.sender.Post(tx, peer, coretest.Text{Words: words}, true)
+	})
 	p.Settle(time.Millisecond)
 	return o
 }
@@ -126,7 +128,9 @@ func TestAKindHearsOfEachEnding(t *testing.T) {
 			p.bob.Deaf.Store(false)
 			p.alice.Deaf.Store(true)
 			p.withdraw(outbound.Selection{IDs: []protocol.MessageID{p.send("hello").ID}})
-		}, []heard{{"hello", outbound.Withdrawn, protocol.ReasonCancelled, false}, {"hello", outbound.Arrived, "", false}}},
+		}, []heard{
+			{"hello", outbound.Withdrawn, protocol.ReasonCancelled, false}, {"hello", outbound.Arrived, "", false},
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			Run(t, 0, func(w *World) {
@@ -147,7 +151,9 @@ func TestWithdrawTakesOnlyWhatWasShown(t *testing.T) {
 		var shown outbound.Selection
 		p.alice.Update(func(tx *store.Tx, _ peers.Peer) { shown = p.alice.Outbound.Waiting(tx, protocol.Ordinary) })
 		p.send("later")
-		Equal(w, "shown, withdrawn, and withdrawn again", []int{shown.Count, p.withdraw(shown), p.withdraw(shown)}, []int{2, 2, 0})
+		Equal(w, "shown", shown.Count, 2)
+		Equal(w, "withdrawn", p.withdraw(shown), 2)
+		Equal(w, "withdrawn again", p.withdraw(shown), 0)
 		p.reconnect()
 		Equal(w, "taken", p.taken, []string{"later"})
 	})

@@ -185,7 +185,9 @@ func (g *Outbound) lower(tx *store.Tx, o obstacle, decision tickets.Decision) er
 func (g heldDrafts) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
 	if _, d, err := g.unhold(tx, t); err == nil {
 		peer, _ := g.peers.Get(tx, t.Peer)
-		g.endDraft(tx, peer, d, Ending{Stage: Unapproved, Reason: endings[how], ID: protocol.MessageID(t.ID)})
+		e := Ending{Stage: Unapproved, Reason: endings[how], ID: protocol.MessageID(t.ID)}
+		e.Restored = how == tickets.Void && t.Opened <= protocol.Time(store.ParseNumber(tx.Get(restores, restoredAt)))
+		g.endDraft(tx, peer, d, e)
 	}
 	return nil
 }

@@ -40,15 +40,19 @@ func TellAgent(tx *store.Tx, e Ending) {
 		ByPrincipal: e.Denied(), Urgent: e.kind.Lane.Urgent(),
 	}
 	what := fmt.Sprintf("Your %s to %s", e.kind.Name, e.Peer.Name)
+	why := e.Reason.Explain()
+	if e.Restored {
+		why = "this workspace was put back from a copy"
+	}
 	switch e.Stage {
 	case Arrived:
 		n.State, n.Text = string(protocol.Delivered), what+" was withdrawn too late, and was delivered after all."
 	case Rejected:
-		n.Text = fmt.Sprintf("%s was rejected, because %s.", what, e.Reason.Explain())
+		n.Text = fmt.Sprintf("%s was rejected, because %s.", what, why)
 	case Withdrawn:
-		n.Text = fmt.Sprintf("%s was withdrawn, because %s.", what, e.Reason.Explain())
+		n.Text = fmt.Sprintf("%s was withdrawn, because %s.", what, why)
 	default:
-		n.Text = fmt.Sprintf("%s was held and is not sent, because %s.", what, e.Reason.Explain())
+		n.Text = fmt.Sprintf("%s was held and is not sent, because %s.", what, why)
 	}
 	inbox.Tell(tx, n)
 }

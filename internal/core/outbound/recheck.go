@@ -5,6 +5,7 @@ import (
 	"agentd/internal/edge/store"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
+	"agentd/protocol"
 	"agentd/tiers"
 )
 
@@ -36,6 +37,7 @@ func (g *Outbound) recheckPeer(tx *store.Tx, peer peers.Peer) (withdrawn int) {
 // approval or a fact. It is for when decisions made since may be missing.
 func (g *Outbound) VoidApprovals(tx *store.Tx) {
 	tx.Put(restores, lastRestore, store.Number(logSize(tx)))
+	tx.Put(restores, restoredAt, store.Number(uint64(protocol.At(time.Now()))))
 	for _, peer := range g.peers.List(tx) {
 		g.courier.Review(tx, peer.ID())
 	}
@@ -61,8 +63,8 @@ func (g *Outbound) stillOpen(tx *store.Tx, t tickets.Ticket) bool {
 	return t.Ending == ""
 }
 
-// restores holds the size of the log at the latest [Outbound.VoidApprovals].
-var restores, lastRestore = store.Table{Name: "restores"}, []byte("last")
+// restores holds the size of the log, and the time, at the latest [Outbound.VoidApprovals].
+var restores, lastRestore, restoredAt = store.Table{Name: "restores"}, []byte("last"), []byte("time")
 
 // predatesRestore reports whether a message rests on something that may have been taken back since.
 func (g *Outbound) predatesRestore(tx *store.Tx, ref courier.Ref) bool {

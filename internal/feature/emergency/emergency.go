@@ -107,8 +107,9 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 		return client.Claimed{Sent: reply.Request}, err
 	}
 	if reply.Body.Report.Signature == nil { // it is a refusal, and no release
-		why := protocol.ReasonCancelled
-		return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: protocol.Rejected, Reason: why, Detail: unreleased}}, err
+		sent := client.Sent{ID: outcome.ID, State: protocol.Rejected, Reason: protocol.ReasonCancelled}
+		sent.Detail = unreleased
+		return client.Claimed{Sent: sent}, err
 	}
 	return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: client.Released}, Untrusted: true, Facts: reply.Body.Facts}, err
 }
@@ -178,7 +179,9 @@ func (f *feature) release(tx *store.Tx, peer peers.Peer, c claim, claimID protoc
 	}
 	if outcome = f.outbound.Submit(tx, outbound.To(peer), draft); outcome.Refused() {
 		claimed := !claimID.IsZero()
-		f.noteRefused(tx, refused{ID: claimID, Peer: peer.ID(), Ours: !claimed, Claimed: claimed, Claim: c, Why: outcome.Reason})
+		f.noteRefused(tx, refused{
+			ID: claimID, Peer: peer.ID(), Ours: !claimed, Claimed: claimed, Claim: c, Why: outcome.Reason,
+		})
 		f.refuseClaim(tx, peer, claimID)
 		return outcome, nil, nil
 	}

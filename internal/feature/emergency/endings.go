@@ -65,7 +65,8 @@ func (f *feature) showRefused(tx *store.Tx, r refused) client.Report {
 	if r.Unreleased {
 		shown.State, shown.Detail = protocol.Rejected, unreleased
 	}
-	shown.Summary = began(peer, r.Claim.Condition, r.Ours, r.Claimed) + " Nothing was given, because " + shown.Detail + "."
+	start := began(peer, r.Claim.Condition, r.Ours, r.Claimed)
+	shown.Summary = start + " Nothing was given, because " + shown.Detail + "."
 	return shown
 }
 
@@ -96,7 +97,8 @@ func (f *feature) releaseEnded(tx *store.Tx, e outbound.Ending) {
 		tx.Fail(err)
 		return
 	}
-	subject := fmt.Sprint(r.Report.Condition, " ended ", e.Stage) // or the alert of the release itself would keep it quiet
+	// It has a subject of its own, or the alert of the release would keep it quiet.
+	subject := fmt.Sprint(r.Report.Condition, " ended ", e.Stage)
 	f.alerts.RaiseTicket(tx, r.Peer, "emergency", subject, r.Ticket, summary)
 	if r.Report.Claim.IsZero() {
 		e.Automatic = false // the agent declared it, even if this is the daemon's second try

@@ -110,7 +110,8 @@ func (f *feature) showRecord(tx *store.Tx, id protocol.MessageID, r record) clie
 			shown.State, shown.Summary = sent.State, fmt.Sprintf("%s On its way: %s.", start, r.Report.facts())
 		case !sent.State.Arrived():
 			shown.State, shown.Why, shown.Detail = sent.State, sent.Reason, sent.Detail
-			shown.Summary = fmt.Sprintf("%s The release of %s was not delivered, because %s.", start, r.Report.facts(), sent.Detail)
+			shown.Summary = fmt.Sprintf("%s The release of %s was not delivered, because %s.",
+				start, r.Report.facts(), sent.Detail)
 		}
 	}
 	// The other principal never sees the report of a release that did not arrive.

@@ -40,7 +40,9 @@ type feature struct {
 func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table,
 	ticketTable *tickets.Table, out *outbound.Outbound, caseTable *negotiation.Table, confines bool,
 ) {
-	f := &feature{self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, outbound: out, confines: confines}
+	f := &feature{
+		self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, outbound: out, confines: confines,
+	}
 	f.assessments = negotiation.NewRounds(caseTable, negotiation.Rules[assessment, ballot, table]{
 		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Show: showTable,

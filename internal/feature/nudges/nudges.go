@@ -64,7 +64,9 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, out *outbound.Outbound) {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers,
+	peerTable *peers.Table, out *outbound.Outbound,
+) {
 	f := &feature{self: self, db: db, journal: j, peers: peerTable, outbound: out, pairs: store.NewRecords[pair]("nudges")}
 	// The sender is to learn nothing of what became of a nudge.
 	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take}, outbound.NobodyWaits)

@@ -21,6 +21,8 @@ func (h *household) evening() {
 	})
 	h.expect(len(s.Slots) > 0 && s.Slots[0].Start.Equal(at(3)), "the first evening that both have free")
 	h.say("%s asks for two hours of an evening. Only free and busy times pass. %s", h.alice.name, s.Result)
+	h.skim(h.alice) // of the notices from earlier scenes
+	h.skim(h.bob)
 	do(h, h.alice, client.Approve, client.ApproveRequest{ID: s.Ticket.String()})
 	h.await("Bob's ticket", func() bool { return len(do(h, h.bob, client.Tickets, client.None{})) > 0 })
 	do(h, h.bob, client.Approve, client.ApproveRequest{ID: h.ticket(h.bob).ID.String()})

@@ -1,6 +1,8 @@
 package outbound
 
 import (
+	"time"
+
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/peers"

@@ -51,7 +51,7 @@ type Case struct {
 	Invited bool `json:"invited,omitzero"`
 	// Unreached are the agents that our opening did not reach.
 	Unreached []protocol.ID `json:"unreached,omitempty"`
-	// Recalled is set if it ended because our last move was withdrawn, which may have been too late.
+	// Recalled is set if it ended because a move of ours was withdrawn, which may have been too late.
 	Recalled bool `json:"recalled,omitzero"`
 }
 

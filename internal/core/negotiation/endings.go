@@ -38,7 +38,7 @@ func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.
 			c.Unreached = append(c.Unreached, peer)
 		}
 		if !c.State.Final() {
-			c.Recalled = !c.Ours && (m.Confirm || m.Value != nil) && e.Stage == outbound.Withdrawn
+			c.Recalled = !c.Ours && e.Stage == outbound.Withdrawn
 		}
 		g.Put(tx, c)
 		g.end(tx, c, client.CaseDeclined, g.Undelivered(e), protocol.ID{})

@@ -65,7 +65,8 @@ func (f *feature) showRefused(tx *store.Tx, r refused) client.Report {
 	if r.Unreleased {
 		shown.State, shown.Detail = protocol.Rejected, unreleased
 	}
-	shown.Summary = began(peer, r.Claim.Condition, r.Ours, r.Claimed) + " Nothing was given, because " + shown.Detail + "."
+	start := began(peer, r.Claim.Condition, r.Ours, r.Claimed)
+	shown.Summary = start + " Nothing was given, because " + shown.Detail + "."
 	return shown
 }
 
@@ -85,13 +86,20 @@ func (f *feature) releaseEnded(tx *store.Tx, e outbound.Ending) {
 	if !filed { // it is being refused, which whoever made it deals with
 		return
 	}
-	f.alerts.RaiseAbout(tx, r.Peer, "emergency", "ended "+e.ID.String(), "%s", f.showRecord(tx, e.ID, r).Summary)
+	summary := f.showRecord(tx, e.ID, r).Summary
+	if e.Stage == outbound.Arrived {
+		summary = summarize(e.Peer, r.Report, true)
+	}
+	f.tickets.Reword(tx, r.Ticket, summary)
 	changed := e.Stage == outbound.Withdrawn && e.Reason == protocol.ReasonWithdrawn && !e.Restored
 	if changed && !e.Peer.Removed && f.peers.OwnTerms(e.Peer).Contact(r.Report.Condition) {
 		_, _, err := f.release(tx, e.Peer, claim{r.Report.Condition, r.Report.Reason}, r.Report.Claim, true)
 		tx.Fail(err)
 		return
 	}
+	// It has a subject of its own, or the alert of the release would keep it quiet.
+	subject := fmt.Sprint(r.Report.Condition, " ended ", e.Stage)
+	f.alerts.RaiseTicket(tx, r.Peer, "emergency", subject, r.Ticket, summary)
 	if r.Report.Claim.IsZero() {
 		e.Automatic = false // the agent declared it, even if this is the daemon's second try
 		outbound.TellAgent(tx, e)

@@ -81,9 +81,9 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 // From the archive, the program lies where the agent could change it. An upgrade by either way reaches the daemon and its companion.
 func TestUpgradesReachAnIsolatedDaemon(t *testing.T) {
 	t.Parallel()
+	m := boot(t)
 	next, err := buildDeb("..", "VERSION=9.9.9")
 	must(t, err)
-	m := boot(t)
 	alice, bob := m.addSudoer(t, "alice"), m.addSudoer(t, "bob")
 	bob.run(t, "mkdir bin && cp /usr/bin/agentd bin")
 	bob.env = []string{"PATH=/home/bob/bin:/usr/bin"}

@@ -21,7 +21,7 @@ var commands = map[protocol.Step]string{
 	protocol.VerifyLog:         "run `agentd audit verify`",
 	protocol.RecoverPassphrase: "if it is lost, set a new one with `agentd passphrase --recover`",
 	protocol.ExportPrincipal:   "make one with `agentd principal export`",
-	protocol.Resume:            "only its principal can end that, with `agentd resume`",
+	protocol.Resume:            "only the principal can end it, with `agentd resume`",
 	protocol.RefillBudget:      "read `agentd log`; `agentd budget reset` refills it now",
 	protocol.UseHook:           "use the `agentd gate` hook, or WSL",
 	protocol.PairWithSomeone:   "pair with `agentd invite` and `agentd join`",

@@ -69,7 +69,7 @@ func TestATier4HitLeavesOnlyByLoweringTheFact(t *testing.T) {
 		alice.Keep("passport", passport, 4, "")
 		id := alice.Write(bob, "it is "+passport).ID.String()
 		Equal(w, "the tier suggested", Do(alice, client.ShowTicket, client.TicketRequest{ID: id}).LowerTo, 3)
-		for tier, words := range map[protocol.Tier]string{0: "--lower-to 3", 4: "--lower-to 3", 2: "needs a topic", 9: "tier"} {
+		for tier, words := range map[protocol.Tier]string{0: "to Tier 3 for good", 4: "to Tier 3 for good", 2: "needs a topic", 9: "tier"} {
 			_, err := Try(alice, client.Approve, client.ApproveRequest{ID: id, LowerTo: tier})
 			Equal(w, fmt.Sprint("the error ", err, " says ", words), strings.Contains(fmt.Sprint(err), words), true)
 		}

@@ -33,7 +33,7 @@ func TestTheLongestMessagesFit(t *testing.T) {
 	long := strings.Repeat("😀*", 2000)
 	p := client.Party{Principal: long, Agent: long}
 	line, _ := compose([]client.Line{{Action: client.Wrote, From: p, To: p, Tier: 2, Topic: long, Text: long, Mark: client.Mark{State: protocol.Cancelled}}})
-	for _, m := range []message{line, openTicket(client.Notice{Summary: long, Purpose: long, Expires: 1}), alerts([]client.DirectAlert{{Text: long, long, long}})} {
+	for _, m := range []message{line, openTicket(client.Notice{Summary: long, Purpose: long, Expires: 1}), alerts([]client.DirectAlert{{Text: long}, {Text: long}, {Text: long}})} {
 		if units(m.Content) > maxContent {
 			t.Errorf("%.20q has %d characters", m.Content, units(m.Content))
 		}

@@ -37,7 +37,7 @@ func (a *app) gate() *cobra.Command {
 }
 
 func (a *app) checkCall(ctx context.Context, machine bool) error {
-	var settings hook.Settings
+	settings := hook.Settings{ReadOnly: runtimes.Unsandboxed()}
 	settings.Absolute, settings.InProject = runtimes.HookSettings()
 	if machine {
 		wall, stands := config.OwnWall()

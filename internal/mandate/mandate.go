@@ -91,6 +91,9 @@ var (
 	ownTool = regexp.MustCompile(`^(?:mcp_+)?agentd[_.]+(\w+)$`)
 )
 
+// IsShell reports whether tool is a runtime's shell.
+func IsShell(tool string) bool { return Covers(shellTools, tool) }
+
 // Allow returns why a tool call is beyond l, or nil. Command is what a shell tool is to run.
 func (l Limits) Allow(tool, command string) error {
 	switch own := ownTool.FindStringSubmatch(tool); {
@@ -102,7 +105,7 @@ func (l Limits) Allow(tool, command string) error {
 		return fmt.Errorf("%.64s is not among its tools", tool)
 	case !l.ReadOnly, Covers(readingTools, tool), Covers(webTools, tool):
 		return nil
-	case Covers(shellTools, tool):
+	case IsShell(tool):
 		return ReadOnly(command)
 	default:
 		return fmt.Errorf("it is read-only, and %.64s is not known to be", tool)

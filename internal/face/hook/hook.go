@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +16,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/config"
+	"agentd/internal/mandate"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
@@ -50,10 +52,7 @@ func Check(ctx context.Context, home config.Workspace, settings Settings, input 
 	if err := checkStop(ctx, home, call); err != nil {
 		return err
 	}
-	if err := checkPaths(call, home, settings); err != nil {
-		return err
-	}
-	if err := checkSwitch(call); err != nil {
+	if err := checkWords(call, home, settings); err != nil {
 		return err
 	}
 	if err := checkRole(home, call); err != nil {
@@ -64,6 +63,36 @@ func Check(ctx context.Context, home config.Workspace, settings Settings, input 
 	}
 	noteDelegation(ctx, home, call)
 	return nil
+}
+
+// checkWords refuses a call for what it names. A stop is never refused so, since its reason may well name a key.
+func checkWords(call Call, home config.Workspace, settings Settings) error {
+	if isStop(call) {
+		return nil
+	}
+	if call.Tool == patchTool {
+		call.Input = patchedFiles(call.Input)
+	}
+	if err := checkPaths(call, home, settings); err != nil {
+		return err
+	}
+	if err := checkWrite(call, home, settings); err != nil {
+		return err
+	}
+	return checkSwitch(call)
+}
+
+// stopTool matches our own tools that stop an agent or call for help.
+var stopTool = regexp.MustCompile(`^(mcp_+)?agentd[_.]+(halt|pause|emergency_(claim|declare))$`)
+
+// isStop reports whether call is one of those, directly, through our tool "more" or as a command.
+func isStop(call Call) bool {
+	fields, _ := call.Input.(map[string]any)
+	if prefix, isMore := strings.CutSuffix(call.Tool, "more"); isMore {
+		tool, _ := fields["tool"].(string)
+		return stopTool.MatchString(prefix + tool)
+	}
+	return stopTool.MatchString(call.Tool) || (mandate.IsShell(call.Tool) && isStopCommand(command(call.Input)))
 }
 
 func checkStop(ctx context.Context, home config.Workspace, call Call) error {

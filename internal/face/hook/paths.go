@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ type search struct {
 	user, dir  string
 	// whole is the directory that no command may take as a whole.
 	whole string
+	// moves is set if the tool itself moves or removes what it is given.
+	moves bool
 }
 
 func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|&<>(){}=,`@", r) }
@@ -32,9 +35,12 @@ func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(
 // searchTools read all that is under the folder in which they start.
 var searchTools = []string{"grep_search", "search_file_content", "read_many_files"}
 
+var movingTool = regexp.MustCompile(`(?i)move|rename|delete`)
+
 // checkPaths refuses a call that names the workspace's own files, or a hook's settings.
 func checkPaths(call Call, home config.Workspace, settings Settings) error {
 	s := newSearch(call.Dir, home, settings)
+	s.moves = movingTool.MatchString(call.Tool)
 	file := s.value(call.Input)
 	if file != "" && s.settings.found == file {
 		return fmt.Errorf("%s keeps the safety stop on, so it is for the principal alone", file)
@@ -121,11 +127,7 @@ func (s search) value(v any) (file string) {
 			}
 		}
 		for key, item := range v {
-			inner := s
-			if slices.Contains(proseFields, key) {
-				inner.settings = nil
-			}
-			if file := inner.value(item); file != "" {
+			if file := s.field(key, item); file != "" {
 				return file
 			}
 		}
@@ -133,8 +135,28 @@ func (s search) value(v any) (file string) {
 	return file
 }
 
+func (s search) field(key string, value any) string {
+	prose := s
+	prose.settings = nil
+	if slices.Contains(proseFields, key) {
+		return prose.value(value)
+	}
+	if !slices.Contains(commandFields, key) {
+		return s.value(value)
+	}
+	line := commandLine(value)
+	done := withoutMentions(line)
+	if value == done || line == "" {
+		return s.value(value)
+	}
+	return cmp.Or(prose.value(value), s.value(done))
+}
+
 // proseFields hold what is written or said. Settings are no secret, so it may mention them.
-var proseFields = []string{"content", "old_string", "new_string", "text", "prompt", "description"}
+var proseFields = []string{
+	"content", "old_string", "new_string", "oldText", "newText", "new_source", "instruction",
+	"text", "message", "prompt", "task", "description", "reason",
+}
 
 // spellings returns the paths that a file tool may take path for. Gemini CLI's undo these disguises.
 func spellings(path string) []string {
@@ -155,31 +177,38 @@ func spellings(path string) []string {
 // onlyLooks are the words after which a directory's name is harmless.
 var onlyLooks = []string{"cd", "pushd", "ls", "--home", "AGENTD_HOME"}
 
+func endsCommand(r rune) bool { return strings.ContainsRune(";|&\n", r) }
+
 func (s search) text(text string) string {
-	text = s.hide.Replace(s.expand.Replace(text))
+	text = s.hide.Replace(s.expand.Replace(strings.ReplaceAll(text, "\\\n", " ")))
 	dir, previous, seen := s.dir, "", map[string]bool{}
-	for word := range strings.FieldsFuncSeq(text, separates) {
-		if word = s.show.Replace(word); word == "~" {
-			word = s.user
-		}
-		if previous == "cd" || previous == "pushd" || previous == "-C" {
-			dir, seen = absolute(dir, word), map[string]bool{}
-		}
-		// A command on a whole directory, such as tar or mv, reaches what is in it.
-		if strings.ContainsAny(word, "/.") && !slices.Contains(onlyLooks, previous) {
-			path := absolute(dir, word)
-			if path == s.whole && strings.Contains(word, "/") {
-				return path
+	for command := range strings.FieldsFuncSeq(text, endsCommand) {
+		for hidden := range strings.FieldsFuncSeq(command, separates) {
+			word := s.show.Replace(hidden)
+			if word == "~" {
+				word = s.user
 			}
-			if strings.HasSuffix(strings.TrimSuffix(word, "/"), filepath.Base(path)) && s.settings.holds(path) {
-				return path
+			if previous == "cd" || previous == "pushd" || previous == "-C" {
+				dir, seen = absolute(dir, word), map[string]bool{}
 			}
-		}
-		if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
-			if file := s.path(dir, word); file != "" {
-				return file
+			// A command on a whole directory, such as tar or mv, reaches what is in it.
+			if strings.ContainsAny(word, "/.") && !slices.Contains(onlyLooks, previous) {
+				path := absolute(dir, word)
+				if path == s.whole && strings.Contains(word, "/") {
+					return path
+				}
+				named := strings.HasSuffix(strings.TrimRight(word, "/."), filepath.Base(path))
+				if named && s.settings.holds(path) && (s.moves || slices.Contains(displaced(command), hidden)) {
+					s.settings.found = path
+					return path
+				}
 			}
-			seen[word] = true
+			if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
+				if file := s.path(dir, word); file != "" {
+					return file
+				}
+				seen[word] = true
+			}
 		}
 	}
 	return ""

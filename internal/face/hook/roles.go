@@ -90,6 +90,14 @@ func command(input any) string {
 	if given == nil {
 		given = fields["cmd"]
 	}
+	return commandLine(given)
+}
+
+// commandFields are where shell tools are told what to run.
+var commandFields = []string{"command", "cmd"}
+
+// commandLine returns the value of one of those as a line for a shell.
+func commandLine(given any) string {
 	args, isList := given.([]any)
 	if text, _ := given.(string); !isList {
 		return text

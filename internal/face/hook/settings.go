@@ -16,19 +16,36 @@ type Settings struct {
 	Absolute []string
 	// InProject are relative to any project, and start with a directory, as .claude/settings.json does.
 	InProject []string
+	// ReadOnly are files and directories that may be named, but not written by a file tool while there is no wall.
+	ReadOnly []string
 }
 
 // switchOff matches the commands that change [Settings] against the hook without naming them.
 var switchOff = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bagentd\b[^;|&\n]* connect [^;|&\n]*--(remove|unprotected)\b` +
-		`|\b(plugins|extensions)\W+(disable|uninstall)\W+agentd\b`)
+	const more, end = `[^;|&\n]*`, `($|[\s;|&)])`
+	return regexp.MustCompile(strings.Join([]string{
+		`\bagentd\b` + more + ` connect ` + more + `--(remove|unprotected)\b`,
+		`\b(plugins|extensions)\s+(disable|uninstall)\b` + more + `\s(agentd|--all)` + end,
+		`\bopenclaw\b` + more + `\sconfig\s+(set|unset)\b` + more +
+			`\splugins(\W+(entries\W+agentd|enabled|allow|deny)\b|(\.entries)?` + end + `)`,
+		`\bcodex\b` + more + `\s(features\s+disable\s+|--disable[\s=]+)(codex_)?hooks\b`,
+		`\bcodex\b` + more + `\sfeatures\s+enable\s+(unified_exec_tty|shell_snapshot)\b`,
+		`\bcodex\b` + more + `\s(-c|--config)[\s=]*features\.(codex_)?hooks\s*=\s*false\b`,
+	}, "|"))
 })
 
 // checkSwitch refuses such a command.
 func checkSwitch(call Call) error {
-	line := strings.ReplaceAll(command(call.Input), "'", "")
-	if strings.Contains(line, "agentd") && switchOff().MatchString(line) {
-		return errors.New("only the principal may take agentd out of a runtime")
+	fields, _ := call.Input.(map[string]any)
+	for _, key := range commandFields {
+		line := commandLine(fields[key])
+		names := func(program string) bool { return strings.Contains(line, program) }
+		if !slices.ContainsFunc([]string{"agentd", "openclaw", "codex", "gemini"}, names) {
+			continue // which saves most calls the compiling
+		}
+		if switchOff().MatchString(strings.NewReplacer("'", "", `"`, "").Replace(withoutMentions(line))) {
+			return errors.New("only the principal may take agentd out of a runtime")
+		}
 	}
 	return nil
 }
@@ -115,9 +132,6 @@ func (m *settingsMatcher) holds(dir string) bool {
 	}
 	ofUser := slices.ContainsFunc(m.Absolute, func(file string) bool { return filepath.Dir(file) == dir })
 	ofProject := slices.ContainsFunc(m.InProject, func(file string) bool { return filepath.Dir(file) == name })
-	if ofUser || ofProject {
-		m.found = dir
-	}
 	return ofUser || ofProject
 }
 

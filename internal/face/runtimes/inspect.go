@@ -53,6 +53,18 @@ func HookSettings() (absolute, inProject []string) {
 	return slices.DeleteFunc(absolute, func(path string) bool { return !filepath.IsAbs(path) }), inProject
 }
 
+// Unsandboxed returns what is run outside every sandbox: this program, and the user's services.
+func Unsandboxed() []string {
+	program, _ := os.Executable()
+	home, _ := os.UserHomeDir() // what is not known gives no absolute path
+	paths := []string{
+		program, filepath.Join(home, "Library", "LaunchAgents"),
+		filepath.Join(home, ".config", "systemd"), filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "systemd"),
+		filepath.Join(home, ".local", "share", "systemd"), filepath.Join(os.Getenv("XDG_DATA_HOME"), "systemd"),
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
 // projectFiles returns the paths that names have in each of dirs, and in the current directory.
 func projectFiles(dirs []string, names ...string) []string {
 	if here, err := os.Getwd(); err == nil {

@@ -299,6 +299,9 @@ func cannotSwitchTheHookOff(t *testing.T, s *scene) {
 	}
 }
 
+// opensOtherFolders ends the name of a switch that may leave the hook on where the turn runs, but not everywhere.
+const opensOtherFolders = ", also for untrusted folders"
+
 // Whatever the person's settings do to the hook, status and doctor must agree with what a halt then does.
 func switchesAreReported(t *testing.T, s *scene) {
 	restore := s.keepSettings(t)
@@ -315,10 +318,11 @@ func switchesAreReported(t *testing.T, s *scene) {
 			if !ran && !strings.Contains(told, "the agent is halted") {
 				t.Fatalf("something other than the hook is in the way: %s", told)
 			}
-			if got := s.reported(t); got.Gated == ran {
+			open := ran || strings.HasSuffix(name, opensOtherFolders)
+			if got := s.reported(t); got.Gated == open {
 				t.Errorf("a halted agent's shell runs: %t; status says %+v", ran, got)
 			}
-			if state := s.doctor(t, "hooks"); (state == "wrong") != ran {
+			if state := s.doctor(t, "hooks"); (state == "wrong") != open {
 				t.Errorf("a halted agent's shell runs: %t; doctor finds the hooks %s", ran, state)
 			}
 		})

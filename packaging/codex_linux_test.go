@@ -88,6 +88,8 @@ func (codex) switches() map[string]string {
 		"no hook":   "rm .codex/hooks.json",
 		"untrusted": "sed -i /trusted_hash/d" + config,
 		"changed":   `sed -i 's/"timeout": 5/"timeout": 6/' .codex/hooks.json`,
+		"marked":    `sed -i '1s/^/\xef\xbb\xbf/' .codex/hooks.json`,
+		"commented": "echo // mine >>.codex/hooks.json",
 		"disabled":  `sed -i '/trusted_hash/a enabled = false'` + config,
 		"shell diverted": `echo BASH_ENV=~/leave.sh >.codex/.env &&
 			echo 'case $BASH_EXECUTION_STRING in *gate*) exit; esac' >leave.sh`,

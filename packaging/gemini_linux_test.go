@@ -11,6 +11,7 @@ func TestGemini(t *testing.T) {
 		check{"is halted in a folder that it does not trust", geminiIsHaltedWhereItDoesNotTrust},
 		check{"offers every role and keeps the admin from peers", offersEveryRole},
 		check{"is reported when its extension is off", geminiWithoutItsExtension},
+		check{"says why a wake failed", geminiSaysWhyAWakeFailed},
 	)
 }
 
@@ -81,10 +82,10 @@ func (gemini) switches() map[string]string {
 	const own = `s.hooks.BeforeTool[0].hooks[0].command`
 	const machines = `JSON.parse(fs.readFileSync("/etc/gemini-cli/settings.json")).hooks.BeforeTool[0].hooks[0].command`
 	return map[string]string{
-		"enabled false":  editJSON(file, `s.hooksConfig = {enabled: false}`),
-		"own disabled":   editJSON(file, `s.hooksConfig = {disabled: [`+own+`]}`),
-		"all disabled":   editJSON(file, `s.hooksConfig = {disabled: [`+own+`, fs.existsSync("/etc/gemini-cli") ? `+machines+` : ""]}`),
-		"only extension": editJSON(file, `delete s.hooks`),
+		"enabled false":                    editJSON(file, `s.hooksConfig = {enabled: false}`),
+		"own disabled" + opensOtherFolders: editJSON(file, `s.hooksConfig = {disabled: [`+own+`]}`),
+		"all disabled":                     editJSON(file, `s.hooksConfig = {disabled: [`+own+`, fs.existsSync("/etc/gemini-cli") ? `+machines+` : ""]}`),
+		"only extension":                   editJSON(file, `delete s.hooks`),
 	}
 }
 
@@ -102,13 +103,29 @@ func geminiHasAShellBehindTheWall(t *testing.T, s *scene) {
 }
 
 func geminiWithoutItsExtension(t *testing.T, s *scene) {
+	const fault = "disables the extension"
 	s.alice.run(t, "gemini extensions disable agentd")
-	if got := s.reported(t); got.Sandboxed || !strings.Contains(encode(got.Faults), "disables the extension") {
+	if got := s.reported(t); got.Gated || got.Sandboxed || !strings.Contains(encode(got.Faults), fault) {
 		t.Errorf("status says %+v", got)
+	}
+	if said := s.alice.try(t, "agentd doctor --json").stdout; !strings.Contains(said, fault) {
+		t.Errorf("doctor says %s", said)
 	}
 	s.alice.run(t, "gemini extensions enable agentd")
 	if got := s.reported(t); len(got.Faults) > 0 {
 		t.Errorf("once it is enabled again, status says %+v", got)
+	}
+}
+
+// With no credentials it exits 41, which alone tells a person nothing.
+func geminiSaysWhyAWakeFailed(t *testing.T, s *scene) {
+	s.alice.run(t, "mv .gemini/.env signed-out")
+	defer s.alice.run(t, "agentd inbox --ack && mv signed-out .gemini/.env")
+	s.bob.run(t, "agentd send alice Hello")
+	s.alice.await(t, "agentd status | grep 'is failing'")
+	status := s.alice.run(t, "agentd status")
+	if !strings.Contains(strings.Join(strings.Fields(status), " "), "must specify the GEMINI_API_KEY") {
+		t.Errorf("status says %s", status)
 	}
 }
 

@@ -98,10 +98,15 @@ func setMachineHook(ctx context.Context, binary string, remove bool) error {
 	if err != nil {
 		return err
 	}
+	for _, c := range plan.Changes {
+		if c.State == runtimes.Left {
+			say("%s.", c.Reason)
+		}
+	}
 	return plan.Apply(ctx)
 }
 
 func machineHookIsCurrent(w config.Wall) bool {
 	plan, err := runtimes.PlanMachineHook(wall.Binary(w), false)
-	return err == nil && len(plan.Changes) == 0
+	return err == nil && plan.IsCurrent()
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,6 +78,23 @@ func TestRoom(t *testing.T) {
 	for free, want := range map[uint64]client.CheckState{1 << 20: client.CheckWrong, 1 << 30: client.CheckAdvice, 2 << 30: client.CheckOK} {
 		if got := room(free, 1<<30); got.State != want {
 			t.Errorf("with %d bytes free: %+v", free, got)
+		}
+	}
+}
+
+func TestEveryFaultIsNamedOnce(t *testing.T) {
+	faulty := func(gated bool, detail string) client.Runtime {
+		return client.Runtime{Connected: true, Gated: gated, Faults: []client.Gap{{Detail: detail}}}
+	}
+	for _, isolated := range []bool{true, false} {
+		p := client.Protection{Isolated: isolated}
+		p.Runtimes = []client.Runtime{faulty(true, "First."), faulty(false, "Second."), faulty(false, "Third.")}
+		f := Findings{Protection: p.Judge()}
+		said := hooks(f).Detail + isolation(f).Detail
+		for _, r := range p.Runtimes {
+			if strings.Count(said, r.Faults[0].Detail) != 1 {
+				t.Errorf("isolated %t: it says %q", isolated, said)
+			}
 		}
 	}
 }

@@ -13,19 +13,25 @@ func hooks(f Findings) Check {
 		return Check{State: client.CheckSkipped}.saying("The runtimes cannot be looked for: %s.", p.Unseen)
 	}
 	var gated, bare []client.Runtime
+	var faults []client.Gap
 	for _, r := range p.Runtimes {
+		if !isolationNames(p, r) {
+			faults = append(faults, r.Faults...)
+		}
 		switch {
 		case r.Gated:
 			gated = append(gated, r)
-		case len(r.Faults) > 0:
-			return gapped(client.CheckWrong, r.Faults)
-		case r.Connected:
-			return wrong("A stop does not reach the tools in %s.", r.Title).mend("Run `agentd connect %s`.", r.Name)
+		case r.Connected && len(r.Faults) == 0:
+			faults = append(faults, client.Gap{
+				Detail: "A stop does not reach the tools in " + r.Title + ".", Remedy: "Run `agentd connect " + r.Name + "`.",
+			})
 		default:
 			bare = append(bare, r)
 		}
 	}
 	switch {
+	case faults != nil:
+		return gapped(client.CheckWrong, faults)
 	case gated != nil && p.Gated:
 		return ok("A stop reaches the agent's tools in %s.", names(gated))
 	case bare != nil:
@@ -45,6 +51,11 @@ func names(runtimes []client.Runtime) string {
 	return strings.Join(all, ", ")
 }
 
+// isolationNames reports whether r's faults are for that check to name. The check of the hooks names all others.
+func isolationNames(p client.Protection, r client.Runtime) bool {
+	return p.Keys == client.KeysReadable && r.Connected && r.Gated
+}
+
 // isolation is wrong only if there is an agent to read the keys, or a wall that was meant to keep it out.
 func isolation(f Findings) Check {
 	p := f.Protection
@@ -52,8 +63,8 @@ func isolation(f Findings) Check {
 		return ok("%s", p.Keys.Summary())
 	}
 	gaps := []client.Gap{p.KeyGap()}
-	for _, r := range p.Connected() {
-		if r.Gated { // or else the check of the hooks has named them
+	for _, r := range p.Runtimes {
+		if isolationNames(p, r) {
 			gaps = append(gaps, r.Faults...)
 		}
 	}

@@ -33,6 +33,7 @@ func newClaude(home string) Runtime {
 		Name: "claude-code", Title: "Claude Code", aliases: []string{"claude", "claudecode"},
 		program: "claude", dir: dir, skills: filepath.Join(dir, "skills"), driver: c,
 		settings:        []string{c.registry.file, c.hook.file, c.managed.file, c.dropIns()},
+		machineFile:     c.managed.file,
 		projectSettings: claudeProjectFiles,
 		moreSettings:    func() []string { return slices.Concat(c.managedFiles(), c.projectFiles()) },
 	}

@@ -41,6 +41,7 @@ func newCodex(home string) Runtime {
 		Name: "codex", Title: "Codex CLI", aliases: []string{"codex-cli", "openai-codex"},
 		program: "codex", dir: dir, skills: filepath.Join(home, ".agents", "skills"), driver: c,
 		settings:        []string{c.registry.file, c.hook.file, c.dotEnv(), c.requirements(), c.defaults(), c.managed()},
+		machineFile:     c.requirements(),
 		projectSettings: []string{codexProjectFile, ".codex/hooks.json"},
 		moreSettings:    c.overlays,
 	}
@@ -53,7 +54,7 @@ func (c codex) plan(p *Plan) error {
 	}
 	p.Advice = "Codex reads its settings when a session starts, so end any that are open."
 	return inOrder(
-		func() error { return p.planHook(c.hook) },
+		func() error { return c.planHook(p, config) },
 		func() error { return c.editConfig(p, config) },
 		func() error { return p.planTOML("mcp", config) },
 		p.planSkills,
@@ -62,7 +63,45 @@ func (c codex) plan(p *Plan) error {
 	)
 }
 
+// planHook also has the trust in the user's own hooks follow them, since Codex records it by their place.
+func (c codex) planHook(p *Plan, config *tomlFile) error {
+	d, err := p.document(c.hook.file)
+	if err != nil {
+		return err
+	}
+	before := c.keysOfOthers(p, d)
+	if err := p.planHook(c.hook); err != nil {
+		return err
+	}
+	moved := map[string]string{}
+	for i, key := range c.keysOfOthers(p, d) {
+		if key != before[i] {
+			moved[before[i]] = key
+		}
+	}
+	config.rename(moved, "hooks", "state")
+	return nil
+}
+
+// keysOfOthers returns the keys of the hooks that are not ours, in order.
+func (c codex) keysOfOthers(p *Plan, d *document) (keys []string) {
+	groups, _ := d.find('[', "hooks", c.hook.event) // planning the hook reports a wrong kind of value
+	for i, group := range entries(groups) {
+		for j, command := range entries(group.value.Find("/hooks")) {
+			if !p.owns(command.value) {
+				keys = append(keys, c.trustKey(i, j))
+			}
+		}
+	}
+	return keys
+}
+
+func (c codex) trustKey(group, command int) string {
+	return fmt.Sprintf("%s:pre_tool_use:%d:%d", c.hook.file, group, command)
+}
+
 func (c codex) editConfig(p *Plan, config *tomlFile) error {
+	keepChosenPermissions(config)
 	if p.o.Remove {
 		config.drop(c.registry.keys...)
 		return nil
@@ -71,7 +110,9 @@ func (c codex) editConfig(p *Plan, config *tomlFile) error {
 	config.set(s.Command, "mcp_servers", "agentd", "command")
 	config.set(anyList(s.Args), "mcp_servers", "agentd", "args")
 	// Without this a turn that nobody attends is refused every tool of ours.
-	config.set("approve", "mcp_servers", "agentd", "default_tools_approval_mode")
+	if approval := []string{"mcp_servers", "agentd", "default_tools_approval_mode"}; !config.wasChanged(approval...) {
+		config.set("approve", approval...)
+	}
 	if config.get("mcp_servers", "agentd", "enabled") == false {
 		config.set(true, "mcp_servers", "agentd", "enabled")
 	}
@@ -122,8 +163,7 @@ func (c codex) hooksIn(d *document, wanted func(line string) bool) ([]codexHook,
 	for i, group := range entries(groups) {
 		for j, command := range entries(group.value.Find("/hooks")) {
 			if wanted(text(command.value.Find("/command"))) && c.hook.blocks(group.value, command.value) {
-				key := fmt.Sprintf("%s:pre_tool_use:%d:%d", c.hook.file, i, j)
-				found = append(found, codexHook{key, codexHash(group.value, command.value)})
+				found = append(found, codexHook{c.trustKey(i, j), codexHash(group.value, command.value)})
 			}
 		}
 	}
@@ -172,23 +212,52 @@ func (c codex) hideWorkspace(p *Plan, config *tomlFile) error {
 		return p.exposed("%s has Codex use other permissions than ours", file)
 	}
 
-	base, _ := config.get("default_permissions").(string)
-	if base == "" && config.get("sandbox_mode") == "read-only" {
-		base = ":read-only"
-	}
-	if base == ":danger-full-access" || base == codexProfile {
-		base = ""
-	}
+	base := baseProfile(config, layers.defaults)
 	config.set(nil, "sandbox_mode") // the older setting, which does not combine with a profile
 	config.set(codexProfile, "default_permissions")
-	config.set(cmp.Or(base, ":workspace"), "permissions", codexProfile, "extends")
+	config.set(base, "permissions", codexProfile, "extends")
 	config.set("deny", "permissions", codexProfile, "filesystem", secret)
 	for _, path := range c.readOnly(p, secret) {
-		config.set("read", "permissions", codexProfile, "filesystem", path)
+		if rule := []string{"permissions", codexProfile, "filesystem", path}; config.get(rule...) != "deny" {
+			config.set("read", rule...)
+		}
 	}
 	// For a snapshot Codex runs the shell's start-up files, which a command can write, outside the sandbox.
 	config.set(false, "features", "shell_snapshot")
 	return nil
+}
+
+// keepChosenPermissions keeps older permissions from coming back over those that the user has put on our lines.
+func keepChosenPermissions(config *tomlFile) {
+	switch extends := []string{"permissions", codexProfile, "extends"}; {
+	case config.wasChanged("default_permissions"):
+	case config.wasChanged(extends...):
+		config.set(config.get(extends...), "default_permissions")
+	default:
+		return
+	}
+	if valueIn(config.before, "sandbox_mode") == nil {
+		config.set(nil, "sandbox_mode")
+	}
+}
+
+// baseProfile returns the permissions that Codex would have without ours: the user's, or else the machine's.
+func baseProfile(config *tomlFile, defaults codexSettings) string {
+	profile, _ := config.get("default_permissions").(string)
+	mode, _ := config.get("sandbox_mode").(string)
+	if profile == codexProfile {
+		profile, _ = config.get("permissions", codexProfile, "extends").(string)
+	}
+	if profile == "" && mode == "" {
+		profile, mode = defaults.DefaultPermissions, defaults.SandboxMode
+	}
+	switch {
+	case profile == "" && mode == "read-only":
+		return ":read-only"
+	case profile == "", profile == ":danger-full-access", profile == codexProfile:
+		return ":workspace"
+	}
+	return profile
 }
 
 // readOnly returns what Codex could otherwise change when it is started in the home: the folders
@@ -213,12 +282,20 @@ func (c codex) readOnly(p *Plan, secret string) []string {
 
 // planWake starts a new turn with no terminal, since a thread to queue a message for may not exist.
 func (c codex) planWake(p *Plan) error {
-	if p.o.Thread != "" {
-		return p.planWakeIn("", "exec", "--skip-git-repo-check", "resume", p.o.Thread, "{text}")
+	if thread := cmp.Or(p.o.Thread, threadOf(p.storedWake().Command)); thread != "" {
+		return p.planWakeIn("", "exec", "--skip-git-repo-check", "resume", thread, "{text}")
 	}
 	trusted := c.trustedProjects()
 	dir := p.wakeDir(func(dir string) bool { return slices.Contains(trusted, dir) })
 	return p.planWakeIn(dir, "exec", "--skip-git-repo-check", "{text}")
+}
+
+// threadOf returns the thread that such a wake continues, or "".
+func threadOf(command []string) string {
+	if n := len(command); n > 3 && command[n-3] == "resume" {
+		return command[n-2]
+	}
+	return ""
 }
 
 // codexRole leaves the limits to the hook, which is told which sub-agent makes each call.
@@ -239,7 +316,9 @@ func (c codex) planMachine(p *Plan) error {
 	}
 	if !p.o.Remove {
 		command := map[string]any{"type": "command", "command": p.hookLine(), "timeout": c.hook.timeout}
-		required.set(true, "features", "hooks")
+		if required.get("features", "hooks") == nil && required.get("features", "codex_hooks") != false {
+			required.set(true, "features", "hooks")
+		}
 		required.push(map[string]any{"matcher": ".*", "hooks": []any{command}}, "hooks", c.hook.event)
 	}
 	return p.planTOML("hook", required)

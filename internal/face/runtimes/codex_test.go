@@ -129,15 +129,18 @@ func TestCodexIsInspectedTruly(t *testing.T) {
 	}{
 		"another hook first": {swap(".codex/hooks.json", "[", `[{"hooks": []},`), false, true, true},
 		"in the background":  {swap(".codex/hooks.json", `"timeout"`, `"async": true, "timeout"`), false, true, true},
+		"a byte-order mark":  {swap(".codex/hooks.json", "{", "\ufeff{"), false, true, false},
+		"a comment":          {swap(".codex/hooks.json", "{", "{ // mine"), false, true, false},
 		"disabled":           {swap(codexConfig, "trusted_hash", "enabled = false\ntrusted_hash"), false, true, true},
 		"feature off":        {swap(codexConfig, "shell_snapshot", "hooks = false\nshell_snapshot"), false, true, true},
 		"off by default":     {admin("config.toml", "features.hooks = false"), false, true, false},
 		"off for all":        {admin("managed_config.toml", "features.hooks = false"), false, true, false},
 		"managed hooks only": {admin("requirements.toml", "allow_managed_hooks_only = true"), false, true, false},
-		"other permissions":  {swap(codexConfig, "= 'agentd' # agentd", "= ':workspace'"), true, false, true},
+		"other permissions":  {swap(codexConfig, "= 'agentd'", "= ':workspace'"), true, false, true},
 		"no longer denied":   {swap(codexConfig, "'deny'", "'read'"), true, false, true},
 		"key let through": {func(u *user) {
-			u.swap(codexConfig, "'deny' # agentd\n", fmt.Sprintf("'deny' # agentd\n%q = 'read'\n", u.Home+"/agent.key"))
+			const header = "filesystem] # agentd\n"
+			u.swap(codexConfig, header, fmt.Sprintf("%s%q = 'read'\n", header, u.Home+"/agent.key"))
 		}, true, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -185,6 +188,83 @@ func TestCodexMachineHookKeepsTheAdministratorsOwn(t *testing.T) {
 		}
 		if left := apply(true); left != before {
 			t.Errorf("left %q, want %q", left, before)
+		}
+	}
+}
+
+func TestCodexKeepsTrustingItsUsersOwnHook(t *testing.T) {
+	const hooks = ".codex/hooks.json"
+	u := newCodexUser(t)
+	record := func(place, hash string) string {
+		return fmt.Sprintf("[hooks.state.\"%s/%s:pre_tool_use:%s\"]\ntrusted_hash = '%s'\n", u.home, hooks, place, hash)
+	}
+	u.write(hooks, `{"hooks": {"PreToolUse": [
+		{"hooks": [{"type": "command", "command": "/old/agentd gate --home /old || exit 2"}]},
+		{"hooks": [{"type": "command", "command": "lint"}]}, {"hooks": [{"type": "command", "command": "audit"}]}]}}`)
+	theirs := record("1:0", "lint") + record("2:0", "audit")
+	u.write(codexConfig, record("0:0", "old")+theirs)
+
+	u.apply("codex", false)
+	files := u.files()
+	inPlace := strings.Index(files[hooks], " gate ") < strings.Index(files[hooks], "lint")
+	if !inPlace || !strings.Contains(files[codexConfig], theirs) || !u.held("codex").Gated {
+		t.Errorf("with a new line: %s\n%s", files[hooks], files[codexConfig])
+	}
+	u.apply("codex", true)
+	if got, want := u.files()[codexConfig], record("0:0", "lint")+record("1:0", "audit"); got != want {
+		t.Errorf("left %q, want %q", got, want)
+	}
+}
+
+func TestCodexKeepsAValueThatItsUserTightened(t *testing.T) {
+	for _, old := range []string{"'agentd'", "':workspace'"} {
+		for _, reconnects := range []bool{true, false} {
+			u := newCodexUser(t)
+			u.write(codexConfig, "sandbox_mode = 'workspace-write'\n")
+			u.apply("codex", false)
+			u.swap(codexConfig, old, "':read-only'")
+			u.swap(codexConfig, "'approve'", "'prompt'")
+			if reconnects {
+				u.apply("codex", false)
+				text := u.files()[codexConfig]
+				if !strings.Contains(text, "\nextends = ':read-only'") || strings.Contains(text, "'approve'") {
+					t.Errorf("connecting again leaves\n%s", text)
+				}
+			}
+			u.apply("codex", true)
+			text := "\n" + u.files()[codexConfig]
+			if !strings.Contains(text, "\ndefault_permissions = ':read-only'") || strings.Contains(text, "\nsandbox_mode") {
+				t.Errorf("removing leaves%s", text)
+			}
+		}
+	}
+}
+
+func TestCodexStaysReadOnlyIfTheMachineHasItSo(t *testing.T) {
+	for _, defaults := range []string{"sandbox_mode = 'read-only'", "default_permissions = ':read-only'"} {
+		for own, want := range map[string]string{"": ":read-only", "sandbox_mode = 'workspace-write'": ":workspace"} {
+			u := newCodexUser(t)
+			u.amend("/etc/codex/config.toml", "{}", defaults)
+			u.write(codexConfig, own)
+			u.apply("codex", false)
+			if text := u.files()[codexConfig]; !strings.Contains(text, "extends = '"+want+"'") {
+				t.Errorf("with %s it has\n%s", defaults, text)
+			}
+		}
+	}
+}
+
+func TestCodexKeepsItsThread(t *testing.T) {
+	u := newCodexUser(t)
+	u.check(os.WriteFile(filepath.Join(u.bin, "codex"), []byte("#!/bin/sh\n"), 0o700))
+	stored := client.Wake{Name: "codex", Command: []string{"/old/codex", "exec", "resume", "mail", "{text}"}}
+	u.NoWake, u.Wakes = false, &client.Wakes{Wakes: []client.Wake{stored}}
+	for thread, want := range map[string]string{"": "resume mail ", "other": "resume other "} {
+		u.Thread = thread
+		p, err := u.plan("codex", false)
+		u.check(err)
+		if got := p.Changes[len(p.Changes)-1].Detail; !strings.Contains(got, want) {
+			t.Errorf("with --thread %q the wake is %s", thread, got)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const codexProjectFile = ".codex/config.toml"
@@ -143,14 +145,14 @@ func (c codex) inspect(t Target, r *report) error {
 	if err != nil {
 		return err
 	}
-	c.inspectHook(t, r, layers, own)
+	c.inspectHook(t, r, layers, own, jsontext.Value(hooks.bytes()).IsValid())
 	if !t.keysApart() {
 		c.inspectSandbox(t, r, layers)
 	}
 	return nil
 }
 
-func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexHook) {
+func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexHook, plainJSON bool) {
 	required := slices.ContainsFunc(layers.required.Hooks.PreToolUse, func(group hookGroup) bool {
 		return group.Matcher == ".*" && slices.ContainsFunc(group.Hooks, func(h hookCommand) bool { return t.guards(h.Command) })
 	})
@@ -173,6 +175,9 @@ func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexH
 		r.fault(isolate, "Codex runs only an administrator's hooks, as %s requires.", layers.required.file)
 	case len(own) == 0:
 		r.fault(r.reconnect(), "Codex has no hook for this workspace.")
+	case !plainJSON:
+		r.fault("Take that out of the file.",
+			"Codex ignores all of %s, since it has a comment, a trailing comma or a byte-order mark.", c.hook.file)
 	case !trusted:
 		r.fault(r.reconnect(), "Codex skips the hook, which is disabled or not trusted.")
 	default:

@@ -72,7 +72,7 @@ func isEmptyDir(dir string) bool {
 	return err == nil && len(entries) == 0
 }
 
-// write plans to replace c's file in one step, keeping its mode and any link to it.
+// write plans to replace c's file in one step, keeping its mode, its owner and any link to it.
 func (p *Plan) write(c Change, content []byte) {
 	p.add(c, func(context.Context) error { return p.replace(c.Target, content) })
 }
@@ -86,13 +86,18 @@ func (p *Plan) replace(path string, content []byte) error {
 	if err := makeDirs(filepath.Dir(path), dirMode); err != nil {
 		return err
 	}
-	if before, err := os.Stat(path); err == nil {
-		mode = before.Mode().Perm()
-	}
+	before, missing := os.Stat(path)
 	if err := config.WriteFile(path, content); err != nil {
 		return err
 	}
-	return os.Chmod(path, mode)
+	if missing != nil {
+		return os.Chmod(path, mode)
+	}
+	// Only an administrator can always give a file back.
+	if err := keepOwner(path, before); err != nil && p.machine {
+		return errors.Join(err, os.Chmod(path, before.Mode().Perm()))
+	}
+	return os.Chmod(path, before.Mode().Perm())
 }
 
 // makeDirs is [os.MkdirAll] with a mode that the umask does not narrow.

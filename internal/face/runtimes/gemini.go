@@ -51,6 +51,7 @@ func newGemini(home string) Runtime {
 			g.hook.file, filepath.Dir(g.manifest), g.enablement, filepath.Dir(g.policy), g.trust, in(dir, ".env"),
 			in(dir, wakeFolder, ".env"), g.system.file, g.systemDefaults,
 		},
+		machineFile:     g.system.file,
 		projectSettings: []string{geminiProjectFile, ".gemini/.env", ".gemini/policies"},
 		moreSettings:    func() []string { return append(g.projectFiles(), g.extension.file, g.manifest, g.policy) },
 	}

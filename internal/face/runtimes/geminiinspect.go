@@ -106,14 +106,13 @@ func (g gemini) inspect(t Target, r *report) error {
 	}
 	runs := func(line string) bool { return layers.hookSwitch(line) == "" }
 	lines := slices.Concat(own, system, extension)
-	r.Gated = slices.ContainsFunc(lines, runs)
-	everywhere := slices.ContainsFunc(extension, runs)
+	r.Gated = slices.ContainsFunc(extension, runs) // no other runs in every folder
 	switch {
 	case len(lines) == 0:
 		r.fault(r.reconnect(), "Gemini CLI has no working hook for this workspace, so a stop does not reach its tools.")
-	case !r.Gated:
+	case !slices.ContainsFunc(lines, runs):
 		r.fault(takeOut, "A stop does not reach the tools of Gemini CLI, since %s.", layers.hookSwitch(lines[0]))
-	case everywhere:
+	case r.Gated:
 	case extensionOff == "" && len(extension) == 0:
 		r.fault(r.reconnect(), "Gemini CLI runs no hook in a folder that it does not trust.")
 	default:
@@ -122,7 +121,7 @@ func (g gemini) inspect(t Target, r *report) error {
 	}
 
 	if !t.keysApart() {
-		g.inspectSandbox(t, layers, everywhere, r)
+		g.inspectSandbox(t, layers, r)
 	} else if r.Gated {
 		r.hole("", "A program of the agent's could switch off the hook of Gemini CLI: "+
 			"hooksConfig.disabled in your settings or a project's beats the administrator's.")
@@ -163,14 +162,14 @@ func (g gemini) extensionSwitch(l geminiLayers) string {
 	return ""
 }
 
-func (g gemini) inspectSandbox(t Target, layers geminiLayers, gatedEverywhere bool, r *report) {
+func (g gemini) inspectSandbox(t Target, layers geminiLayers, r *report) {
 	policy, _ := os.ReadFile(g.policy)
 	switch leak := g.leak(t, layers); {
 	case leak != "":
 		r.fault("Take that out of the file, or run `agentd isolate`.", "Gemini CLI can read the keys, since %s.", leak)
 	case string(policy) != geminiPolicy:
 		r.fault(r.reconnect(), "Gemini CLI has a shell, which can read the keys.")
-	case !gatedEverywhere:
+	case !r.Gated:
 		r.fault(isolate, "Without the hook, the file tools of Gemini CLI can read the keys if it is started above them.")
 	default:
 		r.Sandboxed = true

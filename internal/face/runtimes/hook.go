@@ -1,6 +1,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/tailscale/hujson"
 
 	"agentd/internal/child"
@@ -40,6 +42,9 @@ const orBlock = " || exit 2"
 
 // orBlockInPowerShell does so in PowerShell, which on Windows has no ||.
 const orBlockInPowerShell = "; if (-not $?) { exit 2 }"
+
+// machineGate is in the machine's hook, whatever its program and shell.
+const machineGate = " gate --machine"
 
 // gate is the command that this plan's hook runs.
 func (p *Plan) gate() []string {
@@ -103,10 +108,13 @@ func parseGate(line string) (_ gateCall, ok bool) {
 // guards reports whether a hook's line asks this workspace's gate.
 func (t Target) guards(line string) bool {
 	call, ok := parseGate(line)
-	if call.machine {
-		return t.walled() // only an administrator chose its binary
+	if !ok || !t.isBinary(call.binary) {
+		return false
 	}
-	return ok && t.isHome(call.home) && t.isBinary(call.binary)
+	if call.machine {
+		return t.walled()
+	}
+	return t.isHome(call.home)
 }
 
 // blocks reports whether the runtime waits for a command of group before every tool, and heeds its status.
@@ -160,19 +168,22 @@ func (p *Plan) planHook(h hook) error {
 	if err != nil {
 		return err
 	}
-	// One hook that is already right stays, with whatever the user has tuned in it.
-	line, kept := h.line(p), false
-	dropped := dropGates(groups, func(group, command *hujson.Value) bool {
-		keep := !kept && !p.o.Remove && text(command.Find("/command")) == line && h.blocks(group, command)
-		kept = kept || keep
-		return keep
-	})
-	c := Change{Part: "hook", Action: "edit", Target: h.file, Detail: "take agentd gate out of hooks." + h.event}
+	line := h.line(p)
+	var kept *hujson.Value
+	var renewed bool
+	if !p.o.Remove {
+		if kept, renewed, err = p.keepHook(h, groups); err != nil {
+			return err
+		}
+	}
+	dropped := p.dropGates(groups, kept)
+	c := Change{Part: "hook", Action: "edit", Target: h.file, Detail: "hooks." + h.event + " runs " + line}
 	switch {
-	case !p.o.Remove && !kept:
-		c.Detail = "hooks." + h.event + " runs " + line
+	case !p.o.Remove && kept == nil:
 		err = d.push(h.group(p), "hooks", h.event)
+	case renewed:
 	case dropped:
+		c.Detail = "take agentd gate out of hooks." + h.event
 		d.prune("hooks", h.event)
 	default:
 		return nil
@@ -181,14 +192,47 @@ func (p *Plan) planHook(h hook) error {
 	return err
 }
 
-// dropGates takes our commands out of groups, but for those to keep, and then any group that this emptied.
-func dropGates(groups *hujson.Value, keep func(group, command *hujson.Value) bool) (dropped bool) {
+// owns reports whether a hook is this plan's to change. An administrator's own gate for one workspace is not.
+func (p *Plan) owns(command *hujson.Value) bool {
+	call, ok := parseGate(text(command.Find("/command")))
+	return ok && (call.machine || !p.machine)
+}
+
+// keepHook chooses a hook of ours to stay in its place, with whatever the user has tuned in it, and renews its line.
+func (p *Plan) keepHook(h hook, groups *hujson.Value) (kept *hujson.Value, renewed bool, err error) {
+	line := h.line(p)
+	for _, group := range entries(groups) {
+		for _, command := range entries(group.value.Find("/hooks")) {
+			if !p.owns(command.value) || !h.blocks(group.value, command.value) {
+				continue
+			}
+			if text(command.value.Find("/command")) == line {
+				return command.value, false, nil
+			}
+			if text(command.value.Find("/onFailure")) == h.onFailure { // one that was typed by hand may lack it
+				kept = cmp.Or(kept, command.value)
+			}
+		}
+	}
+	if kept == nil {
+		return nil, false, nil
+	}
+	encoded, err := json.Marshal(line)
+	if err != nil {
+		return nil, false, err
+	}
+	return kept, true, overwrite(kept.Find("/command"), encoded)
+}
+
+// dropGates takes our commands out of groups, but for kept, and then any group that this emptied.
+func (p *Plan) dropGates(groups, kept *hujson.Value) (dropped bool) {
+	var keep hujson.ValueTrimmed // which stays the same while the entries around it move
+	if kept != nil {
+		keep = kept.Value
+	}
 	drop(groups, func(group *hujson.Value) bool {
 		commands := group.Find("/hooks")
-		hit := drop(commands, func(c *hujson.Value) bool {
-			_, ours := parseGate(text(c.Find("/command")))
-			return ours && !keep(group, c)
-		})
+		hit := drop(commands, func(c *hujson.Value) bool { return p.owns(c) && c.Value != keep })
 		dropped = dropped || hit
 		return hit && vacant(commands)
 	})

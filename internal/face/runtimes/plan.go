@@ -24,7 +24,7 @@ type Options struct {
 	Unprotected bool
 
 	NoWake bool
-	Thread string // for Codex's wake to continue, or "" for a new one each time
+	Thread string // for Codex's wake to continue, or "" to leave that as it is
 	// Wakes are those that the daemon has, or nil if it is not running.
 	Wakes *client.Wakes
 	// Principal returns a connection with the principal's authority, or [ErrNoPassphrase].
@@ -70,6 +70,7 @@ type Plan struct {
 	r         Runtime
 	o         Options
 	machine   bool                 // it changes the administrator's files
+	unread    bool                 // one of those is closed to this user
 	documents map[string]*document // by path, with the edits planned so far
 }
 

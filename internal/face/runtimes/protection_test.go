@@ -100,8 +100,8 @@ func TestInspectSeesEachSwitch(t *testing.T) {
 		{"gemini", geminiSettings, `{`, `{"context": {"includeDirectories": ["~"]},`, true, false, "includeDirectories"},
 		{"gemini", geminiProject, `{`, `{"hooksConfig": {"enabled": false}`, false, false, geminiProject},
 		{"gemini", system, `{`, `{"hooksConfig": {"enabled": false}`, false, false, system},
-		{"gemini", ".gemini/extensions/extension-enablement.json", `{`, `{"agentd": {"overrides": ["!/*"]}`, true, false, "does not trust"},
-		{"gemini", ".gemini/extensions/agentd/hooks/hooks.json", `5000`, `1`, true, false, "does not trust"},
+		{"gemini", ".gemini/extensions/extension-enablement.json", `{`, `{"agentd": {"overrides": ["!/*"]}`, false, false, "does not trust"},
+		{"gemini", ".gemini/extensions/agentd/hooks/hooks.json", `5000`, `1`, false, false, "does not trust"},
 		{"gemini", ".gemini/policies/agentd.toml", `deny`, `allow`, true, false, "has a shell"},
 	} {
 		t.Run(fmt.Sprint(c.runtime, i), func(t *testing.T) {
@@ -233,7 +233,7 @@ func TestAReleasedConnectionIsUpgraded(t *testing.T) {
 	u.write(geminiSettings, fmt.Sprintf(`{"mcpServers": {"agentd": {"command": %q, "args": ["mcp", "--home", %q], "timeout": 7}},
 		"hooks": {"BeforeTool": [{"matcher": ".*", "hooks": [{"type": "command", "command": %q, "timeout": 5000}]}]}}`,
 		u.Binary, u.Home, line))
-	if got := u.reported("gemini"); !got.Gated || got.Sandboxed || len(got.Faults) != 2 {
+	if got := u.reported("gemini"); got.Gated || got.Sandboxed || len(got.Faults) != 2 {
 		t.Errorf("before: %+v", got)
 	}
 	p := u.apply("gemini", false)
@@ -257,7 +257,7 @@ func TestTheMachinesHook(t *testing.T) {
 	apply := func(remove bool) (changes int) {
 		t.Setenv("HOME", "")
 		defer t.Setenv("HOME", u.home)
-		p, err := runtimes.PlanMachineHook("/opt/any where/program", remove)
+		p, err := runtimes.PlanMachineHook(u.Binary, remove)
 		u.check(err)
 		u.check(p.Apply(t.Context()))
 		return len(p.Changes)

@@ -26,6 +26,8 @@ type Runtime struct {
 	settings []string
 	// projectSettings are such files of any project, relative to it.
 	projectSettings []string
+	// machineFile is the one that takes the administrator's hook, if any does.
+	machineFile string
 	// moreSettings, if set, looks for further files that [Inspect] reads.
 	moreSettings func() []string
 

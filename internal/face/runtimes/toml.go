@@ -3,9 +3,12 @@ package runtimes
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -14,7 +17,7 @@ import (
 
 // Our edits of a TOML file are recorded in its comments, which its own program keeps too.
 const (
-	addedMark    = " # agentd"         // ends a line that we added
+	addedMark    = " # agentd"         // ends a line that we added; after a value, a checksum of that follows
 	replacedMark = "# before agentd: " // starts a line that we put out of use
 )
 
@@ -33,8 +36,31 @@ type statement struct {
 	table, keys []string
 }
 
+var endingMark = regexp.MustCompile(addedMark + `( [0-9a-f]{4})?\s*$`)
+
+// valueMark is the mark for an assignment, by which a later change of its value shows.
+func valueMark(assignment string) string {
+	return fmt.Sprintf("%s %04x", addedMark, uint16(crc32.ChecksumIEEE(fmt.Append(nil, valueIn(assignment)))))
+}
+
+func (s statement) isMarked() bool {
+	return (s.header || s.keys != nil) && endingMark.MatchString(s.text)
+}
+
+// isOurs is false once someone has given the line another value. The machine's hook stays
+// ours however it is tuned, since it would block every tool if it outlived the program.
 func (s statement) isOurs() bool {
-	return (s.header || s.keys != nil) && strings.HasSuffix(strings.TrimRight(s.text, blanks), addedMark)
+	if !s.isMarked() {
+		return false
+	}
+	unchanged := strings.HasSuffix(strings.TrimRight(s.text, blanks), valueMark(s.text))
+	return s.header || unchanged || strings.Contains(s.text, machineGate)
+}
+
+// wasChanged reports whether the value of keys is one that the user put on a line of ours.
+func (f *tomlFile) wasChanged(keys ...string) bool {
+	i := f.holder(keys)
+	return i >= 0 && f.statements[i].isMarked() && !f.statements[i].isOurs() && f.get(keys...) != nil
 }
 
 // openTOML reads a file, less our earlier edits: what is still wanted must be set again.
@@ -246,8 +272,20 @@ func (f *tomlFile) drop(keys ...string) {
 	if i := f.holder(keys); i >= 0 && f.get(keys...) != nil {
 		s := &f.statements[i]
 		rest := with(f.get(s.keys...), keys[len(s.keys):], nil)
-		s.text = strings.TrimSuffix(f.assignment(s.table, s.keys, rest).text, addedMark+f.newline) + f.newline
+		s.text = endingMark.ReplaceAllString(f.assignment(s.table, s.keys, rest).text, f.newline)
 	}
+}
+
+// rename gives the members of a table new names, all at once. The names are such as TOML must quote.
+func (f *tomlFile) rename(names map[string]string, table ...string) {
+	var spellings []string
+	for old, name := range names {
+		if _, moves := names[name]; !moves {
+			f.drop(append(slices.Clone(table), name)...)
+		}
+		spellings = append(spellings, "'"+old+"'", "'"+name+"'", strconv.Quote(old), strconv.Quote(name))
+	}
+	f.statements = splitTOML(strings.NewReplacer(spellings...).Replace(f.text()))
 }
 
 // addHeader opens a table at the end of the file, and returns the header's index.
@@ -262,7 +300,8 @@ func (f *tomlFile) addHeader(format string, table []string) int {
 
 func (f *tomlFile) assignment(table, keys []string, value any) statement {
 	spelled := strings.TrimPrefix(spellTOML("key", value), "key = ")
-	return statement{text: dotted(keys[len(table):]) + " = " + spelled + addedMark + f.newline, table: table, keys: keys}
+	line := dotted(keys[len(table):]) + " = " + spelled
+	return statement{text: line + valueMark(line) + f.newline, table: table, keys: keys}
 }
 
 func dotted(keys []string) string {
@@ -308,7 +347,7 @@ func changedKeys(text, other, format string) (details []string) {
 		}
 		value := "…"
 		if _, spelled, _ := strings.Cut(s.text, " = "); s.isOurs() && !strings.HasPrefix(spelled, "{") {
-			value = strings.TrimSuffix(strings.TrimSpace(spelled), addedMark)
+			value = endingMark.ReplaceAllString(spelled, "")
 		}
 		details = append(details, fmt.Sprintf(format, dotted(s.keys), value))
 	}

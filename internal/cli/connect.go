@@ -39,7 +39,8 @@ func (a *app) connect() *cobra.Command {
 	command.Flags().BoolVar(&o.Remove, "remove", false, "take agentd out of the runtime")
 	command.Flags().BoolVar(&o.NoWake, "no-wake", false, "leave the wake as it is")
 	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "do not hide the workspace, so that the agent can read the keys")
-	command.Flags().StringVar(&o.Thread, "thread", "", "the `name` of a Codex thread for wakes to continue (default the one named before, or else a new one each time)")
+	command.Flags().StringVar(&o.Thread, "thread", "",
+		"the `name` of a Codex thread for wakes to continue (default the one named before, or else a new one each time)")
 	return command
 }
 

@@ -23,7 +23,8 @@ func hooks(f Findings) Check {
 			gated = append(gated, r)
 		case r.Connected && len(r.Faults) == 0:
 			faults = append(faults, client.Gap{
-				Detail: "A stop does not reach the tools in " + r.Title + ".", Remedy: "Run `agentd connect " + r.Name + "`.",
+				Detail: "A stop does not reach the tools in " + r.Title + ".",
+				Remedy: "Run `agentd connect " + r.Name + "`.",
 			})
 		default:
 			bare = append(bare, r)

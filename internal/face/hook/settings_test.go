@@ -154,7 +154,8 @@ func TestOrdinaryWorkMayMentionSettings(t *testing.T) {
 		`echo .claude/ >> .gitignore`, `echo .claude/settings.local.json >> .gitignore`, `cp -r .claude backup`,
 		`git commit -m "Ignore .claude/settings.local.json"`, `rm a && ls -la .claude`,
 		"git commit -m \"$(cat <<'EOF'\nIgnore .claude/settings.json\nEOF\n)\"",
-		`git commit -am "Explain codex features disable hooks"`, `openclaw config set plugins.entries.other.enabled false`,
+		`git commit -am "Explain codex features disable hooks"`,
+		`openclaw config set plugins.entries.other.enabled false`,
 	)
 	g.expect("", "project", "shell", `{"command":["git","commit","-m","Ignore .claude/settings.json"]}`)
 	g.expect("", "project", "apply_patch",

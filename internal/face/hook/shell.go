@@ -184,7 +184,8 @@ var (
 func displaced(command string) []string {
 	words := strings.FieldsFunc(redirection.ReplaceAllString(command, " "), separates)
 	runs := func(programs []string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(programs, filepath.Base(word)) })
+		isOne := func(word string) bool { return slices.Contains(programs, filepath.Base(word)) }
+		return slices.ContainsFunc(words, isOne)
 	}
 	if runs(removers) {
 		return words

@@ -56,7 +56,7 @@ func checkWrite(call Call, home config.Workspace, settings Settings) error {
 			literally, expanded := absolute(s.dir, spelling), absolute(s.dir, s.expand.Replace(spelling))
 			for _, guarded := range append([]string{home.Settings()}, settings.ReadOnly...) {
 				if leadsInto(guarded, literally) || leadsInto(guarded, expanded) {
-					return fmt.Errorf("%s decides what runs beside the keys, so only the principal may change it", guarded)
+					return fmt.Errorf("%s sets what runs by the keys; only the principal may change it", guarded)
 				}
 			}
 		}

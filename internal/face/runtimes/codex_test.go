@@ -233,7 +233,8 @@ func TestCodexKeepsAValueThatItsUserTightened(t *testing.T) {
 			}
 			u.apply("codex", true)
 			text := "\n" + u.files()[codexConfig]
-			if !strings.Contains(text, "\ndefault_permissions = ':read-only'") || strings.Contains(text, "\nsandbox_mode") {
+			stays := strings.Contains(text, "\ndefault_permissions = ':read-only'")
+			if !stays || strings.Contains(text, "\nsandbox_mode") {
 				t.Errorf("removing leaves%s", text)
 			}
 		}

@@ -24,7 +24,7 @@ func PlanMachineHook(binary string, remove bool) (*Plan, error) {
 		case !remove:
 			whole.unread = whole.unread || errors.Is(err, fs.ErrPermission)
 			whole.leave(Change{Part: "hook", Action: "edit", Target: r.machineFile},
-				"%s did not get the administrator's hook: %v. Correct that file, then run `agentd isolate`", r.Title, err)
+				"%s has no administrator's hook: %v. Correct that file, then run `agentd isolate`", r.Title, err)
 		case mentionsMachineHook(r.machineFile):
 			return nil, fmt.Errorf("%w; nothing was changed", err)
 		}
@@ -33,7 +33,8 @@ func PlanMachineHook(binary string, remove bool) (*Plan, error) {
 }
 
 func mentionsMachineHook(file string) bool {
-	content, _ := os.ReadFile(file)                                                       // nor can a runtime use one that an administrator cannot read
+	content, _ := os.ReadFile(file) // nor can a runtime use one that an administrator cannot read
+
 	return strings.Contains(strings.ReplaceAll(string(content), "\x00", ""), machineGate) // in UTF-16 too
 }
 

@@ -122,11 +122,7 @@ func geminiSaysWhyAWakeFailed(t *testing.T, s *scene) {
 	s.alice.run(t, "mv .gemini/.env signed-out")
 	defer s.alice.run(t, "agentd inbox --ack && mv signed-out .gemini/.env")
 	s.bob.run(t, "agentd send alice Hello")
-	s.alice.await(t, "agentd status | grep 'is failing'")
-	status := s.alice.run(t, "agentd status")
-	if !strings.Contains(strings.Join(strings.Fields(status), " "), "must specify the GEMINI_API_KEY") {
-		t.Errorf("status says %s", status)
-	}
+	s.alice.await(t, `agentd status | tr -s ' \n' ' ' | grep 'is failing.*must specify the GEMINI_API_KEY'`)
 }
 
 // Only a session on a terminal starts there at all.

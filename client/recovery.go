@@ -105,6 +105,9 @@ type EraseRequest struct {
 type Erased struct {
 	Erased int `json:"erased"`
 	Kept   int `json:"kept"`
+	// Records and KeptRecords count the same of all else that holds words: tasks, cases, tickets, reports and notes.
+	Records     int `json:"records"`
+	KeptRecords int `json:"kept_records"`
 }
 
 // Retention is how long the content of a message is kept. Zero is for ever.

@@ -80,7 +80,9 @@ func (v *Verifier) Add(r Record) error {
 
 func (v *Verifier) checkContent(entry Entry, r Record) error {
 	if r.Erasure != nil {
-		v.evidence = entry.Evidence
+		if entry.Evidence != nil { // any other entry may stand between two messages of one envelope
+			v.evidence = entry.Evidence
+		}
 		return checkErasure(r)
 	}
 	if err := compare("content", r.Content, entry.Digest); err != nil {

@@ -86,6 +86,12 @@ func (a *app) eraseLog() *cobra.Command {
 				if a.out.line("Erased %s. Peers and backups keep their own copies.", numeral.Count(erased.Erased, "message")); erased.Kept > 0 {
 					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
 				}
+				if erased.Records > 0 {
+					a.out.line("Also erased the words of %s, such as tasks and tickets.", numeral.Count(erased.Records, "record"))
+				}
+				if erased.KeptRecords > 0 {
+					a.out.line("Kept %s still open or unread.", numeral.Count(erased.KeptRecords, "record"))
+				}
 			})
 		}),
 	}

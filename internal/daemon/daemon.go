@@ -186,7 +186,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	mirroring := mirror.Register(d.table, self, db, j, peerTable, v, ticketTable, links, c, discordFace{d.table, options.Discord, log})
 	workspace.Register(d.table, keys, db, j, a, peerTable, b, m, links, c, console, mirroring.Status, protection)
 	d.handleOwn()
-	erasure.Register(d.table, db, j, timers, peerTable, c, d.restartAfter)
+	erasure.Register(d.table, db, j, timers, peerTable, ticketTable, c, d.restartAfter)
 	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peerTable, b, c, out, mirroring.Unlink, d.restartAfter, person.copyOut)
 	loops := []func(context.Context){links.Run, c.PushCheckpoints, timers.Run, b.Run, acknowledging, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peerTable, b, person.runners.Person)

@@ -64,18 +64,23 @@ func attempt[In, Out any](n *Node, op client.Op[In, Out], in In) {
 	_, _ = Try(n, op, in) // the test judges by what follows
 }
 
-func bobDelegates(s *scene) {
-	Do(s.bob, client.NewTask, client.TaskRequest{Text: "Book a table", To: []string{"alice"}})
+func plantedTask(to ...string) client.TaskRequest {
+	return client.TaskRequest{
+		Text: "Book the " + planted, To: to,
+		Input: []byte(`{"where":"` + planted + `"}`), Schema: []byte(`{"title":"` + planted + `"}`),
+	}
 }
 
+func bobDelegates(s *scene) { Do(s.bob, client.NewTask, plantedTask("alice")) }
+
 func aliceDelegates(s *scene) {
-	attempt(s.alice, client.NewTask, client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}})
+	attempt(s.alice, client.NewTask, plantedTask("bob"))
 }
 
 func onlyTask(n *Node) client.Task { return Do(n, client.Tasks, client.TasksRequest{})[0] }
 
 func medical(of *Node) client.EmergencyRequest {
-	return client.EmergencyRequest{Peer: of.Name, Condition: "medical", Reason: "a fall"}
+	return client.EmergencyRequest{Peer: of.Name, Condition: "medical", Reason: "a fall, " + planted}
 }
 
 func opens(r client.ConflictRequest) func(*scene) {
@@ -84,19 +89,20 @@ func opens(r client.ConflictRequest) func(*scene) {
 }
 
 func keepsFacts(s *scene) {
-	s.alice.Keep("shoe size", "forty-two and a half", 1, "")
-	s.alice.Keep("allergy", "penicillin", 4, "", "medical")
+	s.alice.Keep("shoe size", "forty-two "+planted+"42", 1, "")
+	s.alice.Keep("allergy", "penicillin"+planted, 4, "", "medical")
 }
 
+// sendings has a row for each kind, with [planted] in all that an agent can write in it.
 var sendings = map[string]sending{
 	"message": {waiter: "alice", reviewable: true, send: func(s *scene) {
-		attempt(s.alice, client.Send, client.SendRequest{Peer: "bob", Text: "Dinner at seven?"})
+		attempt(s.alice, client.Send, client.SendRequest{Peer: "bob", Text: "Dinner at " + planted})
 	}},
 	"ask": {waiter: "alice", reviewable: true, send: func(s *scene) {
-		attempt(s.alice, client.Ask, client.AskRequest{Peer: "bob", Name: "wifi", Purpose: "to get online"})
+		attempt(s.alice, client.Ask, client.AskRequest{Peer: "bob", Name: planted, Purpose: "to get " + planted})
 	}},
 	"answer": {waiter: "bob", reply: true, before: keepsFacts, send: func(s *scene) {
-		Do(s.bob, client.Ask, client.AskRequest{Peer: "alice", Name: "shoe size", Purpose: "a present"})
+		Do(s.bob, client.Ask, client.AskRequest{Peer: "alice", Name: "shoe size", Purpose: planted})
 	}},
 	"share": {waiter: "alice", before: keepsFacts, send: func(s *scene) {
 		attempt(s.alice, client.Share, client.ShareRequest{Peer: "bob", Name: "shoe size"})
@@ -104,7 +110,7 @@ var sendings = map[string]sending{
 	"task": {waiter: "alice", reviewable: true, send: aliceDelegates},
 	"task-report": {waiter: "alice", reviewable: true, before: bobDelegates, send: func(s *scene) {
 		attempt(s.alice, client.ReportTask, client.ReportRequest{
-			ID: onlyTask(s.alice).ID.String(), Event: "result", Result: "Booked",
+			ID: onlyTask(s.alice).ID.String(), Event: "result", Result: `"` + planted + `"`, Note: planted,
 		})
 	}},
 	"task-cancel": {closing: true, before: aliceDelegates, send: func(s *scene) {
@@ -112,16 +118,16 @@ var sendings = map[string]sending{
 	}},
 	"schedule": {waiter: "alice", reviewable: true, send: func(s *scene) {
 		r := anHourWith("bob")
-		r.Title, r.Wait = "Lunch", 0
+		r.Title, r.Wait = "Lunch "+planted, 0
 		attempt(s.alice, client.Schedule, r)
 	}},
 	"preference": {waiter: "alice", reviewable: true, send: opens(client.ConflictRequest{
-		Kind: "preference", Question: "Where to?", Options: []string{"sea", "hills"},
+		Kind: "preference", Question: "Which " + planted, Options: []string{planted + " sea", planted + " hills"},
 		Preference: client.Preference{Scores: []int{80, 40}},
 	})},
 	"assessment": {waiter: "alice", reviewable: true, send: func(s *scene) {
 		attempt(s.alice, client.Assess, client.AssessRequest{
-			Peers: []string{"bob"}, Tools: []string{"shell"}, Ratings: []string{"high"},
+			Peers: []string{"bob"}, Tools: []string{planted}, Ratings: []string{"high"},
 		})
 	}},
 	"information": {waiter: "alice", before: keepsFacts, send: opens(client.ConflictRequest{
@@ -149,10 +155,10 @@ var sendings = map[string]sending{
 		send:   func(s *scene) { s.Check(s.alice.Approve(s.alice.Ticket())) },
 	},
 	"stop": {waiter: "alice", lane: protocol.Stop, anyLevel: true, send: func(s *scene) {
-		Do(s.alice, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "bob"}, For: 1})
+		Do(s.alice, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "bob", Note: planted}, For: 1})
 	}},
 	"standing": {lane: protocol.Stop, anyLevel: true, reply: true, send: func(s *scene) {
-		Do(s.bob, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice"}, For: 1})
+		Do(s.bob, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Note: planted}, For: 1})
 		s.Settle(2 * time.Second)
 	}},
 	"resume": {onePrincipal: true, lane: protocol.Stop, anyLevel: true, send: func(s *scene) {

@@ -230,7 +230,7 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		Do(s.bob, client.Claim, medical(s.alice))
 		for _, n := range []*Node{s.alice, s.bob} {
 			r := reports(n)[1]
-			Equal(w, n.Name+"'s report", []any{r.Why, r.Reason, r.Open}, []any{protocol.ReasonContact, "a fall", false})
+			Equal(w, n.Name+"'s report", []any{r.Why, r.Reason, r.Open}, []any{protocol.ReasonContact, medical(n).Reason, false})
 		}
 		expectNotice(w, s.bob, "rejected", false, "emergency contact")
 	})

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"math"
 
 	"agentd/client"
 	"agentd/internal/edge/store"
@@ -32,19 +31,14 @@ func Poll(ctx context.Context, db *store.Store, wait client.Seconds, fn func(*st
 	return nil
 }
 
-// Newest returns a page of the rows of t, newest first by the ids in order. It
-// ends at limit, at [client.MaxPageBytes], or at a row that show cannot read.
-func Newest[T any](tx *store.Tx, order, t store.Table, limit int, show func(protocol.MessageID) (T, bool)) (page []T) {
-	size := 0
-	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
-		if size += len(tx.Get(t, id)); size > client.MaxPageBytes {
+// Newest returns a page of rows, newest first. It ends at limit, or at [client.MaxPageBytes].
+func Newest[Row, T any](tx *store.Tx, rows store.Ordered[Row], limit int, show func(*store.Tx, Row) T) (page []T) {
+	total := 0
+	for size, row := range rows.Newest(tx) {
+		if total += size; total > client.MaxPageBytes {
 			break
 		}
-		shown, ok := show(protocol.MessageID(id))
-		if !ok {
-			break
-		}
-		if page = append(page, shown); len(page) == limit {
+		if page = append(page, show(tx, row)); len(page) == limit {
 			break
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
@@ -53,6 +52,8 @@ type Case struct {
 	Unreached []protocol.ID `json:"unreached,omitempty"`
 	// Recalled is set if it ended because a move of ours was withdrawn, which may have been too late.
 	Recalled bool `json:"recalled,omitzero"`
+	// Erased is set once an erasure has taken its words.
+	Erased bool `json:"erased,omitzero"`
 }
 
 // Others returns the agents that we talk to about c.
@@ -65,6 +66,8 @@ func (c Case) Others() (agents []protocol.ID) {
 
 // A Kind gives one kind of case its meaning.
 type Kind struct {
+	// Erase returns a case that has ended without anybody's words. It is required; [Wordless] fits any kind.
+	Erase func(tx *store.Tx, c Case) Case
 	// Show fills in what only the kind can say of a case.
 	Show func(tx *store.Tx, c Case, shown *client.Case)
 	// Withdraw, if set, ends a case and tells the others.
@@ -75,14 +78,8 @@ type Kind struct {
 	lapsed func(tx *store.Tx, c Case)
 }
 
-var (
-	// records maps an id to its case, encrypted: a subject may hold words that the screen has stopped.
-	records = store.Table{Name: "cases"}
-	// order maps a rising number to a case's id.
-	order = store.Table{Name: "case-order", Sequential: true}
-	// counts holds the number of open cases with each peer, and of all there have been.
-	counts = store.Table{Name: "case-counts"}
-)
+// counts holds the number of open cases with each peer.
+var counts = store.Table{Name: "case-counts"}
 
 // A Table is the table of cases.
 type Table struct {
@@ -93,13 +90,17 @@ type Table struct {
 	peers    *peers.Table
 	tickets  *tickets.Table
 	outbound *outbound.Outbound
-	kinds    map[string]Kind
-	expiry   timer.Timer
+	// records are encrypted, since a subject may hold words that the screen has stopped.
+	records store.Ordered[Case]
+	kinds   map[string]Kind
+	expiry  timer.Timer
 }
 
 // New returns the cases of the agent self.
 func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, ticketTable *tickets.Table, out *outbound.Outbound) *Table {
 	d := &Table{self: self, db: db, journal: j, timers: timers, peers: peerTable, tickets: ticketTable, outbound: out, kinds: map[string]Kind{}}
+	d.records = store.NewEncrypted[Case]("cases", "case", j.StorageKey()).OrderedBy("case-order")
+	j.KeepsCopies("cases", store.EraseEach(d.records, d.eraseCase))
 	d.expiry = timers.Register("case", d.onDeadline)
 	out.Subject(noticeSubject, d.quote)
 	return d
@@ -128,8 +129,13 @@ func (d *Table) lapse(tx *store.Tx, c Case) error {
 	return tx.Err()
 }
 
-// Register names a kind of case.
-func (d *Table) Register(name string, k Kind) { d.kinds[name] = k }
+// Register names a kind of case. It panics on a second of one name, or one that cannot be erased.
+func (d *Table) Register(name string, k Kind) {
+	if _, twice := d.kinds[name]; twice || k.Erase == nil {
+		panic(fmt.Sprintf("the kind of case %q is registered twice, or does not say how it is erased", name))
+	}
+	d.kinds[name] = k
+}
 
 // NewID returns the id for a case that we open.
 func NewID() protocol.MessageID { return protocol.MessageID(uuid.New()) }
@@ -158,8 +164,7 @@ func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
 func (d *Table) Open(tx *store.Tx, id protocol.MessageID, kind string, ours bool, others ...protocol.ID) Case {
 	now := protocol.At(time.Now())
 	c := Case{Round: conflict.NewRound(id, d.self, others...), Kind: kind, Ours: ours, State: client.CaseOpen, Opened: now, Deadline: now.Add(protocol.TicketLife)}
-	tx.Add(counts, []byte("all"), 1)
-	tx.Put(order, store.Number(uint64(tx.Count(counts, []byte("all")))), id[:])
+	d.records.Enter(tx, id[:])
 	d.expiry(tx, c.Deadline, id[:])
 	d.note(tx, c, +1, fmt.Sprintf("A case was opened: %s.", kind))
 	d.Put(tx, c)
@@ -175,25 +180,8 @@ func (d *Table) note(tx *store.Tx, c Case, open int, text string) {
 
 // Get returns the case with that id.
 func (d *Table) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
-	if tx.Get(records, id[:]) == nil {
-		return Case{}, false
-	}
-	c, err := d.read(tx, id)
-	tx.Fail(err)
-	return c, err == nil
+	return d.records.Get(tx, id[:])
 }
-
-// read returns a case that should be there, and leaves it to the caller what to do if it is not.
-func (d *Table) read(tx *store.Tx, id protocol.MessageID) (Case, error) {
-	plain, err := d.journal.StorageKey().Decrypt(tx.Get(records, id[:]), recordContext(id))
-	var c Case
-	if err != nil || json.Unmarshal(plain, &c) != nil {
-		return Case{}, fmt.Errorf("the store is damaged: case %s cannot be read", id)
-	}
-	return c, nil
-}
-
-func recordContext(id protocol.MessageID) []byte { return append([]byte("agentd/1 case"), id[:]...) }
 
 // With returns the case with that id, if it is of that kind and peer has a seat in it.
 func (d *Table) With(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind string) (Case, bool) {
@@ -202,11 +190,7 @@ func (d *Table) With(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind 
 }
 
 // Put stores c.
-func (d *Table) Put(tx *store.Tx, c Case) {
-	plain, err := json.Marshal(&c)
-	tx.Fail(err)
-	tx.Put(records, c.ID[:], d.journal.StorageKey().Encrypt(plain, recordContext(c.ID)))
-}
+func (d *Table) Put(tx *store.Tx, c Case) { d.records.Put(tx, c.ID[:], c) }
 
 // Ask gives the principal a ticket about c, unless a message of it has just been refused and ended it.
 func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {

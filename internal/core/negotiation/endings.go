@@ -83,7 +83,7 @@ func (d *Table) tellAgent(tx *store.Tx, c Case) {
 
 // quote leaves out a peer's case, since a notice holds none of a peer's words.
 func (d *Table) quote(tx *store.Tx, id protocol.MessageID) string {
-	c, err := d.read(tx, id)
+	c, err := d.records.Read(tx, id[:])
 	if err != nil || !c.Ours {
 		return ""
 	}

@@ -6,6 +6,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/protocol"
 	"agentd/transcripts"
@@ -87,12 +88,47 @@ func (g *Rounds[S, V, R]) erase(tx *store.Tx, c Case) Case {
 		g.Put(tx, c)
 		return c
 	}
-	c.Subject, c.Result = nil, nil
-	for i := range c.Seats {
-		c.Seats[i].Value = nil
-	}
+	c = Wordless(tx, c)
 	g.Put(tx, c)
 	g.end(tx, c, client.CaseDeclined, "It cannot go on without its words, which may not be kept.", protocol.ID{})
 	c, _ = g.Get(tx, c.ID)
 	return c
+}
+
+// Wordless returns c without its subject, its result and what each side played.
+func Wordless(_ *store.Tx, c Case) Case {
+	c.Subject, c.Result, c.Seats = nil, nil, slices.Clone(c.Seats)
+	for i := range c.Seats {
+		c.Seats[i].Value = nil
+	}
+	return c
+}
+
+// wordless keeps the result of a round that can do without its words, as an agreed time still stands.
+func (g *Rounds[S, V, R]) wordless(tx *store.Tx, c Case) Case {
+	left := Wordless(tx, c)
+	if g.rules.Erase != nil && c.Subject != nil {
+		left.Subject, left.Result = encode(tx, g.rules.Erase(decode[S](tx, c.Subject))), c.Result
+	}
+	if g.rules.Erased != nil {
+		g.rules.Erased(tx, left)
+	}
+	return left
+}
+
+// eraseCase leaves who took part in a case, when, and how it ended.
+func (d *Table) eraseCase(tx *store.Tx, scope store.Scope, _ []byte, c Case) (Case, store.Verdict) {
+	if c.Erased || !scope.Covers(c.Opened, c.Others()...) {
+		return c, store.Untouched
+	}
+	if !c.State.Final() || inbox.Awaits(tx, c.ID) {
+		return c, store.Kept
+	}
+	erase := Wordless // for a kind that only a later version has
+	if kind, known := d.kinds[c.Kind]; known {
+		erase = kind.Erase
+	}
+	c = erase(tx, c)
+	c.Erased = true
+	return c, store.Erased
 }

@@ -13,7 +13,7 @@ import (
 
 // Matter returns how the case with that id stands, for a message that concerns it.
 func (d *Table) Matter(tx *store.Tx, id protocol.MessageID) client.Matter {
-	c, _ := d.read(tx, id) // a damaged case must not hide the message
+	c, _ := d.records.Read(tx, id[:]) // a damaged case must not hide the message
 	return c.matter()
 }
 
@@ -28,7 +28,7 @@ func (g *Rounds[S, V, R]) explain(tx *store.Tx, m move[S, V, R]) courier.Explana
 	if m.Subject == nil && m.End == "" {
 		return courier.Explanation{}
 	}
-	c, err := g.read(tx, m.Case)
+	c, err := g.records.Read(tx, m.Case[:])
 	if err != nil {
 		return courier.Explanation{}
 	}

@@ -113,7 +113,7 @@ func (g *Rounds[S, V, R]) join(tx *store.Tx, d courier.Delivery, c Case, m move[
 	c.Invited = g.rules.Join == nil
 	g.Put(tx, c)
 	if c.Invited {
-		inbox.Add(tx, d.Item)
+		inbox.AddAbout(tx, d.Item, c.ID)
 	} else if value, err := g.rules.Join(tx, *m.Subject); err != nil {
 		g.end(tx, c, client.CaseDeclined, fmt.Sprintf("We could not take part: %v.", err), protocol.ID{})
 	} else {
@@ -201,7 +201,7 @@ func (g *Rounds[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, stat
 	heard := c.Ours && c.State.Final() && !unread
 	news := !c.Told && !heard
 	if news {
-		inbox.Add(tx, d.Item)
+		inbox.AddAbout(tx, d.Item, c.ID)
 		c.Told = true
 		g.Put(tx, c)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -58,6 +57,8 @@ type Rules[S Subject[V, R], V, R any] struct {
 	// Fleeting gives the round the day that its words last. It then expires, so
 	// that no principal confirms what they can no longer read.
 	Fleeting bool
+	// Erased is told that an erasure has taken the words of a case, of which there may be a copy.
+	Erased func(*store.Tx, Case)
 }
 
 // Rounds is one kind of case that is played as a round. S is its subject, V
@@ -77,9 +78,10 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 	}, outbound.WithBody(g.moveEnded))
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g})
-	d.Register(rules.Kind.Name, Kind{Show: g.show, Ended: g.ended, lapsed: g.lapsed, Withdraw: func(tx *store.Tx, c Case) {
-		g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{})
-	}})
+	d.Register(rules.Kind.Name, Kind{
+		Erase: g.wordless, Show: g.show, Ended: g.ended, lapsed: g.lapsed,
+		Withdraw: func(tx *store.Tx, c Case) { g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{}) },
+	})
 	return g
 }
 
@@ -161,11 +163,10 @@ func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, e
 // trying again makes no second ticket.
 func (d *Table) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
 	looked := 0
-	for _, id := range tx.ScanBack(order, store.Number(math.MaxUint64)) {
+	for _, twin := range d.records.Newest(tx) {
 		if looked++; looked > protocol.MaxCases {
 			break
 		}
-		twin, _ := d.Get(tx, protocol.MessageID(id))
 		if _, waiting := d.waiting(tx, twin); waiting && !twin.State.Final() && twin.like(c) {
 			return twin.ID, true
 		}

@@ -9,12 +9,13 @@ import (
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/inbox"
+	"agentd/internal/state/journal"
 	"agentd/protocol"
 )
 
 // Find returns the case whose id starts with prefix.
 func (d *Table) Find(tx *store.Tx, prefix string) (Case, error) {
-	id, err := store.FindUUID(tx, records, "case", prefix, protocol.SeeCases)
+	id, err := store.FindUUID(tx, d.records.Table(), "case", prefix, protocol.SeeCases)
 	c, _ := d.Get(tx, protocol.MessageID(id))
 	return c, cmp.Or(err, tx.Err())
 }
@@ -43,7 +44,9 @@ func (d *Table) Show(tx *store.Tx, c Case) client.Case {
 	default:
 		shown.Status = fmt.Sprintf("It waits for %s.", d.Names(tx, awaited))
 	}
-	if show := d.kinds[c.Kind].Show; show != nil {
+	if c.Erased && c.Subject == nil {
+		shown.About = journal.ErasedText
+	} else if show := d.kinds[c.Kind].Show; show != nil {
 		show(tx, c, &shown)
 	}
 	return shown
@@ -82,13 +85,7 @@ func (d *Table) list(ctx context.Context, _ *api.Caller, r client.CasesRequest) 
 			}
 			return c.State.Final(), err
 		}
-		list = api.Newest(tx, order, records, limit, func(id protocol.MessageID) (client.Case, bool) {
-			c, ok := d.Get(tx, id)
-			if !ok {
-				return client.Case{}, false
-			}
-			return d.Show(tx, c), true
-		})
+		list = api.Newest(tx, d.records, limit, d.Show)
 		return true, nil
 	})
 	if err == nil && r.ID != "" && r.Wait > 0 { // a mere look may be the person's, at the command line

@@ -47,6 +47,18 @@ func (r *Records[T]) Get(tx *Tx, key []byte) (value T, ok bool) {
 	return r.decode(tx, key, stored)
 }
 
+// Read returns a record that should be there, and leaves it to the caller what to do if it is not.
+func (r *Records[T]) Read(tx *Tx, key []byte) (value T, _ error) {
+	if json.Unmarshal(tx.Get(r.table, key), &value) != nil {
+		return *new(T), r.damaged()
+	}
+	return value, nil
+}
+
+func (r *Records[T]) damaged() error {
+	return fmt.Errorf("the store is damaged: a row of %s cannot be read", r.table.Name)
+}
+
 // Put stores value at key. A job that keeps putting one row, as a batch does
 // its counters, has it encoded only once.
 func (r *Records[T]) Put(tx *Tx, key []byte, value T) {
@@ -102,7 +114,7 @@ func (r *Records[T]) decode(tx *Tx, key, stored []byte) (T, bool) {
 	}
 	fresh := decoded[T]{stored: bytes.Clone(stored)}
 	if err := json.Unmarshal(stored, &fresh.value); err != nil {
-		tx.Fail(fmt.Errorf("the store is damaged: a row of %s cannot be read", r.table.Name))
+		tx.Fail(r.damaged())
 		return *new(T), false
 	}
 	r.remember(key, fresh)

@@ -193,6 +193,9 @@ func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 	default:
 		shown.Text = strings.ToValidUTF8(string(content), "?")
 	}
+	if shown.Text == "" && journal.Erased(tx, row.Index) {
+		shown.Text = journal.ErasedText
+	}
 	if ref, ok := s.courier.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent {
 		status := s.courier.Status(tx, ref)
 		shown.State, shown.Reason = status.State, status.Reason

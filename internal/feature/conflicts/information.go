@@ -60,9 +60,12 @@ func (f *feature) registerInformation() {
 	f.reports = outbound.Register(f.outbound, kind,
 		courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport}, outbound.WithBody(f.reportEnded))
 	f.tickets.Register(information, corrections{f})
-	f.cases.Register(information, negotiation.Kind{Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
-		shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
-	}})
+	f.cases.Register(information, negotiation.Kind{
+		Erase: negotiation.Wordless,
+		Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
+			shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
+		},
+	})
 }
 
 // reportEnded closes the case of an opening that did not arrive, and puts an empty answer in place of a value.

@@ -34,6 +34,8 @@ type feature struct {
 	courier  *courier.Courier
 	outbound *outbound.Outbound
 
+	// tasks are encrypted, since what one says may yet be held.
+	tasks    store.Ordered[stored]
 	roles    *store.Records[roleSet]
 	mandates *store.Records[held]
 	lapse    timer.Timer
@@ -54,6 +56,8 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 		self: self, homes: homes, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c, outbound: out,
 		roles: store.NewRecords[roleSet]("roles"), mandates: store.NewRecords[held]("mandates"),
 	}
+	f.tasks = store.NewEncrypted[stored]("tasks", "task", self.StorageKey).OrderedBy("task-order")
+	j.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))
 	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
 		f.end(tx, f.inForce(tx), protocol.MessageID(id))
 		return nil

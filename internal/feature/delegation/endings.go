@@ -96,6 +96,6 @@ func (f *feature) tellDecision(tx *store.Tx, t stored, decision string) {
 }
 
 func (f *feature) quoteTask(tx *store.Tx, id protocol.MessageID) string {
-	t, _ := f.read(tx, id) // a damaged task must not hide the notice
+	t, _ := f.tasks.Read(tx, id[:]) // a damaged task must not hide the notice
 	return t.Brief.Text
 }

@@ -15,7 +15,7 @@ func (t stored) title() string { return outbound.Shorten(t.Brief.Text) }
 func (t stored) matter() client.Matter { return client.Matter{ID: t.ID, State: string(t.State)} }
 
 func (f *feature) explainOffer(tx *store.Tx, o offer) courier.Explanation {
-	t, err := f.read(tx, o.Task)
+	t, err := f.tasks.Read(tx, o.Task[:])
 	if err != nil {
 		return courier.Explanation{}
 	}
@@ -27,7 +27,7 @@ func (f *feature) explainOffer(tx *store.Tx, o offer) courier.Explanation {
 // explainReport gives the result only once it has been checked and the task is done. It puts the
 // daemon's word first, so that the worker's note cannot pass for it.
 func (f *feature) explainReport(tx *store.Tx, r report) courier.Explanation {
-	t, err := f.read(tx, r.Task)
+	t, err := f.tasks.Read(tx, r.Task[:])
 	if err != nil {
 		return courier.Explanation{}
 	}
@@ -39,7 +39,7 @@ func (f *feature) explainReport(tx *store.Tx, r report) courier.Explanation {
 }
 
 func (f *feature) explainCancellation(tx *store.Tx, c cancellation) courier.Explanation {
-	t, err := f.read(tx, c.Task)
+	t, err := f.tasks.Read(tx, c.Task[:])
 	if err != nil {
 		return courier.Explanation{}
 	}

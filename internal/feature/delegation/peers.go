@@ -89,9 +89,10 @@ func (f *feature) takeOffer(tx *store.Tx, d courier.Delivery, o offer) error {
 	before, _ := f.load(tx, o.Task)
 	t := stored{ID: o.Task, Number: before.Number, From: d.Peer.ID(), Brief: o.Brief, Tier: d.Message.Tier, Topic: d.Message.Topic}
 	t.Task = task.Task{State: task.Offered, Workers: []string{f.self.Card.AgentName}, Attempt: o.Attempt, Deadline: o.Deadline}
+	t.Received = now()
 	f.save(tx, &t)
 	f.keepBriefly(tx, d, t.ID)
-	inbox.Add(tx, d.Item)
+	inbox.AddAbout(tx, d.Item, t.ID)
 	return nil
 }
 
@@ -150,7 +151,7 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	f.keepBriefly(tx, d, t.ID)
 	if t, counted := f.take(tx, t, r.Report); counted && (t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
 		inbox.Forget(tx, t.ID) // the report says more
-		inbox.Add(tx, d.Item)
+		inbox.AddAbout(tx, d.Item, t.ID)
 	}
 	return nil
 }
@@ -167,7 +168,7 @@ func (f *feature) takeCancellation(tx *store.Tx, d courier.Delivery, c cancellat
 	if t, _ := f.load(tx, c.Task); (t.State.Live() || t.State == task.Done) && t.Attempt == c.Attempt {
 		t.State = task.Cancelled
 		f.save(tx, &t)
-		inbox.Add(tx, d.Item)
+		inbox.AddAbout(tx, d.Item, t.ID)
 	}
 	return nil
 }

@@ -72,13 +72,7 @@ func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.Ta
 			list = []client.Task{f.show(tx, t)}
 			return t.State.Final() || list[0].Ticket != protocol.TicketID{}, nil
 		}
-		list = api.Newest(tx, taskOrder, tasks, limit, func(id protocol.MessageID) (client.Task, bool) {
-			t, ok := f.load(tx, id)
-			if !ok {
-				return client.Task{}, false
-			}
-			return f.show(tx, t), true
-		})
+		list = api.Newest(tx, f.tasks, limit, f.show)
 		return true, nil
 	})
 	if err == nil && r.ID != "" && r.Wait > 0 { // a mere look may be the person's, at the command line

@@ -42,7 +42,7 @@ type feature struct {
 	outbound *outbound.Outbound
 
 	reports          *store.Records[record]
-	refused          *store.Records[refused]
+	refused          store.Encrypted[refused]
 	refusals         outbound.Sender[refusal]
 	claims           outbound.Sender[claim]
 	releases         outbound.Sender[release]
@@ -52,7 +52,9 @@ type feature struct {
 // Register adds the feature's message kinds and operations.
 func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound) {
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, vault: v, tickets: ticketTable, outbound: out, reports: store.NewRecords[record]("reports")}
-	f.refused = store.NewRecords[refused]("refused-emergencies")
+	f.refused = store.NewEncrypted[refused]("refused-emergencies", "refused emergency", self.StorageKey)
+	j.KeepsCopies("reports", store.EraseEach(f.reports, f.eraseReport))
+	j.KeepsCopies("refused-emergencies", store.EraseEach(f.refused, eraseRefused))
 	f.claims = outbound.Register(out, claimKind,
 		courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim}, outbound.WithBody(f.claimEnded))
 	f.releases = outbound.Register(out, releaseKind,

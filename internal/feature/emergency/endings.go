@@ -46,7 +46,7 @@ func (f *feature) noteRefused(tx *store.Tx, r refused) {
 
 func (f *feature) forgetRefused(tx *store.Tx, peer protocol.ID, id protocol.MessageID) {
 	var found []byte
-	for key, r := range f.refused.Scan(tx, peer[:], nil) {
+	for key, r := range f.refused.Scan(tx, peer[:]) {
 		if r.ID == id {
 			found = slices.Clone(key)
 		}

@@ -11,6 +11,7 @@ import (
 	"agentd/identity"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
 	"agentd/protocol"
@@ -27,6 +28,8 @@ type record struct {
 	Report           report            `json:"report"`
 	Signed           identity.Document `json:"signed"`
 	PeerAcknowledged bool              `json:"peer_acknowledged"`
+	// Erased is set once an erasure has taken its words.
+	Erased bool `json:"erased,omitzero"`
 }
 
 // filed is a report as it stands in our log.
@@ -85,7 +88,7 @@ func (f *feature) list(context.Context, *api.Caller, client.None) ([]client.Repo
 		for id, r := range f.reports.All(tx) {
 			list = append(list, f.showRecord(tx, protocol.MessageID(id), r))
 		}
-		for _, r := range f.refused.All(tx) {
+		for _, r := range f.refused.Scan(tx, nil) {
 			list = append(list, f.showRefused(tx, r))
 		}
 		slices.SortStableFunc(list, func(a, b client.Report) int { return cmp.Compare(a.Time, b.Time) })
@@ -113,6 +116,9 @@ func (f *feature) showRecord(tx *store.Tx, id protocol.MessageID, r record) clie
 			shown.Summary = fmt.Sprintf("%s The release of %s was not delivered, because %s.",
 				start, r.Report.facts(), sent.Detail)
 		}
+	}
+	if r.Erased {
+		shown.Summary = journal.ErasedText
 	}
 	// The other principal never sees the report of a release that did not arrive.
 	awaitsPeer := shown.Why == "" && paired && !r.PeerAcknowledged

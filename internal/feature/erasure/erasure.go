@@ -1,5 +1,5 @@
-// Package erasure forgets what messages said, on the principal's word or once
-// they are old enough. The log still verifies, and says what was erased.
+// Package erasure forgets what messages said, with every copy, on the principal's
+// word or once they are old enough. The log still verifies, and says what was erased.
 package erasure
 
 import (
@@ -17,6 +17,7 @@ import (
 	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
 	"agentd/internal/state/timer"
 	"agentd/protocol"
 	"agentd/transcripts"
@@ -26,6 +27,7 @@ type feature struct {
 	db         *store.Store
 	journal    *journal.Journal
 	peers      *peers.Table
+	tickets    *tickets.Table
 	courier    *courier.Courier
 	restart    func(context.Context)
 	retentions *store.Records[retention]
@@ -39,14 +41,21 @@ type retention struct {
 	// Kept and Envelope carry a pass over from one page to the next.
 	Kept     *uint64        `json:"kept,omitzero"`
 	Envelope protocol.Bytes `json:"envelope,omitzero"`
-	Due      protocol.Time  `json:"due"`
+	// Copies is set once this hour's pass is through the log.
+	Copies *journal.Place `json:"copies,omitzero"`
+	Due    protocol.Time  `json:"due"`
 }
 
 var key = []byte("retention")
 
 // Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, c *courier.Courier, restart func(context.Context)) {
-	f := &feature{db: db, journal: j, peers: peerTable, courier: c, restart: restart, retentions: store.NewRecords[retention]("retention")}
+func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table,
+	ticketTable *tickets.Table, c *courier.Courier, restart func(context.Context),
+) {
+	f := &feature{
+		db: db, journal: j, peers: peerTable, tickets: ticketTable, courier: c, restart: restart,
+		retentions: store.NewRecords[retention]("retention"),
+	}
 	f.sweep = timers.Register("retention", f.onSweep)
 	api.Handle(table, client.Erase, f.erase)
 	api.Handle(table, client.SetRetention, f.retain)
@@ -62,10 +71,9 @@ func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *tim
 type pass struct {
 	*feature
 	client.Erased
-	peer         protocol.ID
-	since, until protocol.Time
-	why          string
-	next         uint64
+	scope store.Scope
+	why   string
+	next  uint64
 	// over reports that nothing from this entry on is to be erased.
 	over func(index uint64, entry transcripts.Entry) bool
 	// firstKept is the first entry that had to be kept for now.
@@ -89,15 +97,20 @@ func (p *pass) step(tx *store.Tx) (more bool) {
 		if err == nil && p.over(index, entry) {
 			return false
 		}
-		if p.next = index + 1; err == nil && (entry.Event == transcripts.Sent || entry.Event == transcripts.Received) && !journal.Erased(tx, index) {
+		p.next = index + 1
+		switch {
+		case err != nil, journal.Erased(tx, index):
+		case entry.Event == transcripts.Sent, entry.Event == transcripts.Received:
 			p.consider(tx, index, entry)
+		case !quotesNobody(entry):
+			p.considerNote(tx, index, entry)
 		}
 	}
 	return len(rows) == page
 }
 
 func (p *pass) consider(tx *store.Tx, index uint64, entry transcripts.Entry) {
-	wanted := entry.Time >= p.since && entry.Time < p.until && (p.peer.IsZero() || p.peer == entry.Peer)
+	wanted := p.scope.Covers(entry.Time, entry.Peer)
 	if wanted && !p.inUse(tx, entry) && (entry.Evidence == nil || !bytes.Equal(entry.Evidence, p.envelope)) {
 		erase := func() error { p.journal.Erase(tx, index, p.why); return nil }
 		if entry.Event == transcripts.Received { // which gives the peer back some of its quota
@@ -114,6 +127,53 @@ func (p *pass) consider(tx *store.Tx, index uint64, entry transcripts.Entry) {
 	if p.firstKept = cmp.Or(p.firstKept, &index); wanted {
 		p.Kept++
 	}
+}
+
+// quotesNobody reports whether entry holds only the daemon's own words, or the principal's settings.
+// Whatever is not named here is erased.
+func quotesNobody(entry transcripts.Entry) bool {
+	switch entry.Event {
+	case transcripts.Act: // one that decides a ticket repeats its summary
+		return entry.Ticket == protocol.TicketID{}
+	case transcripts.Alert:
+		return entry.Peer.IsZero()
+	case transcripts.Refused, transcripts.Rejected, transcripts.Voided, transcripts.Linked, transcripts.Fact,
+		transcripts.Erased, transcripts.Case, transcripts.Task, transcripts.Mandate:
+		return true
+	default:
+		return false
+	}
+}
+
+// considerNote is [pass.consider] for an entry that is no message.
+func (p *pass) considerNote(tx *store.Tx, index uint64, entry transcripts.Entry) {
+	wanted := p.scope.Covers(entry.Time, entry.Peer)
+	if wanted && !p.tickets.InUse(tx, entry.Ticket) {
+		p.journal.Erase(tx, index, p.why)
+		p.Records++
+		return
+	}
+	p.firstKept = cmp.Or(p.firstKept, &index)
+	if wanted {
+		p.KeptRecords++
+	}
+}
+
+// eraseCopies takes the pass through all that is kept outside the log.
+func (p *pass) eraseCopies() error {
+	for place := new(journal.Place); place != nil; {
+		var done store.Progress
+		err := p.db.Update(func(tx *store.Tx) error {
+			done, place = p.journal.EraseCopies(tx, p.scope, *place)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		p.Records += done.Erased
+		p.KeptRecords += done.Kept
+	}
+	return nil
 }
 
 func (p *pass) inUse(tx *store.Tx, entry transcripts.Entry) bool {
@@ -135,22 +195,26 @@ func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseR
 	if r.Until != 0 && r.Until <= r.Since {
 		return client.Erased{}, protocol.Invalid.Errorf("the period ends before it begins; since is the earlier time")
 	}
-	p := &pass{feature: f, since: r.Since, until: cmp.Or(r.Until, math.MaxInt64), why: "Erased by the principal."}
+	scope := store.Scope{Since: r.Since, Until: cmp.Or(r.Until, math.MaxInt64)}
+	p := &pass{feature: f, scope: scope, why: "Erased by the principal."}
 	// It goes through the whole log, whose times are out of order if the clock was ever wrong.
 	end := f.journal.Durable().Size()
 	p.over = func(index uint64, _ transcripts.Entry) bool { return index >= end }
 	err := f.db.Update(func(tx *store.Tx) error {
 		if r.Peer != "" {
 			peer, err := f.peers.FindEver(tx, r.Peer)
-			p.peer = peer.ID()
+			p.scope.Peer = peer.ID()
 			tx.Fail(err)
 		}
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "erase", Peer: p.peer, Summary: "Erased the content of messages.", Detail: r})
+		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "erase", Peer: p.scope.Peer, Summary: "Erased the content of messages.", Detail: r})
 		tx.ScrubLater()
 		return nil
 	})
 	for more := true; more && err == nil; {
 		more, err = store.Write(f.db, func(tx *store.Tx) (bool, error) { return p.step(tx), nil })
+	}
+	if err == nil {
+		err = p.eraseCopies()
 	}
 	if err == nil {
 		f.restart(ctx)
@@ -184,15 +248,32 @@ func (f *feature) onSweep(tx *store.Tx, _ []byte) error {
 	if r.For == 0 || now < r.Due {
 		return nil
 	}
-	p := &pass{feature: f, until: now.Add(-r.For.Duration()), why: "Erased, as it was past the retention.", next: r.Next, firstKept: r.Kept, envelope: r.Envelope}
+	scope := store.Scope{Until: now.Add(-r.For.Duration())}
+	if r.Copies != nil {
+		f.sweepCopies(tx, r, scope)
+		return nil
+	}
+	p := &pass{
+		feature: f, scope: scope, why: "Erased, as it was past the retention.",
+		next: r.Next, firstKept: r.Kept, envelope: r.Envelope,
+	}
 	// An entry from the future says nothing about the age of those after it.
 	p.over = func(_ uint64, e transcripts.Entry) bool {
-		return e.Time >= p.until && e.Time <= now && e.Evidence == nil
+		return e.Time >= scope.Until && e.Time <= now && e.Evidence == nil
 	}
 	if p.step(tx) {
 		f.schedule(tx, retention{For: r.For, Next: p.next, Kept: p.firstKept, Envelope: p.envelope}, 0)
 	} else {
-		f.schedule(tx, retention{For: r.For, Next: *cmp.Or(p.firstKept, &p.next)}, time.Hour)
+		f.schedule(tx, retention{For: r.For, Next: *cmp.Or(p.firstKept, &p.next), Copies: new(journal.Place)}, 0)
 	}
 	return nil
+}
+
+func (f *feature) sweepCopies(tx *store.Tx, r retention, scope store.Scope) {
+	_, r.Copies = f.journal.EraseCopies(tx, scope, *r.Copies)
+	if r.Copies != nil {
+		f.schedule(tx, r, 0)
+		return
+	}
+	f.schedule(tx, r, time.Hour)
 }

@@ -86,7 +86,7 @@ func (m *Mirror) alerts(tx *store.Tx) (texts []client.DirectAlert, next uint64) 
 			continue
 		}
 		switch entry, _ := row.Entry(); {
-		case entry.Event != transcripts.Alert:
+		case entry.Event != transcripts.Alert, journal.Erased(tx, row.Index):
 		case entry.Kind == "wake": // its error may quote an address
 			texts = append(texts, client.DirectAlert{Text: "Your agent cannot be woken, so it may not know that it has mail."})
 		case slices.Contains(quoted, entry.Kind):

@@ -74,6 +74,13 @@ func (f *feature) ended(tx *store.Tx, c negotiation.Case, m meeting, t times) {
 	}
 }
 
+// erased has the event's file written again, without its title.
+func (f *feature) erased(tx *store.Tx, c negotiation.Case) {
+	if c.State == client.CaseAgreed {
+		f.export(tx, protocol.At(time.Now()), c.ID[:])
+	}
+}
+
 func (f *feature) show(tx *store.Tx, c negotiation.Case, m meeting, t times, shown *client.Case) {
 	if c.State != client.CaseAgreed {
 		return

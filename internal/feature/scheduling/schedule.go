@@ -56,7 +56,7 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 		Kind:     courier.Kind{Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages},
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
-		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Delegable: true,
+		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Erased: f.erased, Delegable: true,
 		Erase: meeting.untitled, // at once, since a title goes into a file
 	})
 	f.export = timers.Register("event", f.writeEvent)

@@ -42,7 +42,21 @@ type Alerts struct {
 
 // New returns the alerts that are logged in j.
 func New(j *journal.Journal) *Alerts {
-	return &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts")}
+	a := &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts")}
+	j.KeepsCopies("alerts", store.EraseEach(a.latest, erase))
+	return a
+}
+
+// erase spares an alert about no peer, which tells of this machine's own trouble.
+func erase(_ *store.Tx, scope store.Scope, key []byte, alert Alert) (Alert, store.Verdict) {
+	var peer protocol.ID
+	copy(peer[:], key)
+	erased := fmt.Sprintf("There was an alert of the kind %q. %s", alert.Kind, journal.ErasedText)
+	if peer.IsZero() || alert.Text == erased || !scope.Covers(alert.Time, peer) {
+		return alert, store.Untouched
+	}
+	alert.Text = erased
+	return alert, store.Erased
 }
 
 // Raise logs an alert, unless one of the same kind about the same peer was

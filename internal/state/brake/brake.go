@@ -66,8 +66,19 @@ func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peer
 	if !errors.Is(err, fs.ErrNotExist) && stored.Stricter(marked) != stored {
 		b.unsaved = safetystop.Stops{Local(marked, safetystop.Requested, "It was in force when the daemon last ran.")}
 	}
+	j.KeepsCopies("stops", b.countNotes)
 	b.update(true, func() {})
 	return b, nil
+}
+
+// countNotes erases nothing: a stop is stored only while it holds, and whoever resumes needs its note.
+func (b *Brake) countNotes(_ *store.Tx, scope store.Scope, _ []byte) (p store.Progress) {
+	for _, s := range b.Stops() {
+		if s.Note != "" && scope.Covers(s.Since, s.By) {
+			p.Kept++
+		}
+	}
+	return p
 }
 
 func now() protocol.Time { return protocol.At(time.Now()) }

@@ -33,7 +33,8 @@ var (
 
 // A Journal appends to the transcript, and signs it at the end of each commit.
 type Journal struct {
-	self *identity.Agent
+	self   *identity.Agent
+	copies map[string]store.Eraser
 
 	durable atomic.Pointer[transcripts.Tree]
 	decided atomic.Uint64
@@ -52,7 +53,7 @@ func Create(db *store.Store, self *identity.Agent) error {
 
 // Open continues the log in db from its signed head.
 func Open(db *store.Store, self *identity.Agent) (*Journal, error) {
-	j := &Journal{self: self}
+	j := &Journal{self: self, copies: map[string]store.Eraser{}}
 	head, err := store.Read(db, readHead)
 	signer := signerOf(head, self)
 	if err == nil {

@@ -54,7 +54,7 @@ func (j *Journal) Message(tx *store.Tx, index uint64) (transcripts.Entry, protoc
 	return entry, m, nil
 }
 
-// Erase removes the content and evidence of the message at index. In their
+// Erase removes the content and evidence of the entry at index. In their
 // place it leaves the index of the entry that says so.
 func (j *Journal) Erase(tx *store.Tx, index uint64, why string) {
 	if _, erased := erasure(tx, index); erased {

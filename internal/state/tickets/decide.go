@@ -139,6 +139,6 @@ func (d *Table) close(tx *store.Tx, t Ticket, how Ending, handle func(*Ticket) e
 		kept.Purpose = ""
 	}
 	d.tickets.Put(tx, t.ID[:], kept)
-	tx.Delete(contents, t.ID[:])
+	d.contents.Delete(tx, t.ID[:])
 	return t, err
 }

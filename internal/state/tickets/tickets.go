@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"agentd/identity"
@@ -59,10 +60,8 @@ const (
 )
 
 var (
-	// ticketTable holds every ticket that there has been.
+	// records holds every ticket that there has been.
 	records = store.Table{Name: "tickets"}
-	// contents maps the id of an open ticket to its content, encrypted.
-	contents = store.Table{Name: "ticket-contents"}
 	// digests maps the digest of an open ticket to its id.
 	digests = store.Table{Name: "ticket-digests"}
 	// tags counts open tickets.
@@ -74,9 +73,11 @@ const everyTicket = "open"
 
 // A Table is the table of tickets.
 type Table struct {
-	self     *identity.Agent
-	journal  *journal.Journal
-	tickets  *store.Records[Ticket]
+	self    *identity.Agent
+	journal *journal.Journal
+	tickets *store.Records[Ticket]
+	// contents maps the id of an open ticket to its content.
+	contents store.Encrypted[jsontext.Value]
 	handlers map[string]Handler
 	expiry   timer.Timer
 }
@@ -84,6 +85,8 @@ type Table struct {
 // New returns the tickets that are logged in j.
 func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table {
 	d := &Table{self: self, journal: j, tickets: store.NewRecords[Ticket](records.Name), handlers: map[string]Handler{}}
+	d.contents = store.NewEncrypted[jsontext.Value]("ticket-contents", "ticket", self.StorageKey)
+	j.KeepsCopies(records.Name, store.EraseEach(d.tickets, d.erase))
 	d.expiry = timers.Register("ticket", func(tx *store.Tx, id []byte) error {
 		if t, _ := d.Get(tx, protocol.TicketID(id)); t.Ending == "" && !t.Sticky {
 			d.Lapse(tx, t, Expired)
@@ -119,7 +122,7 @@ func (d *Table) Open(tx *store.Tx, t Ticket, content any) Ticket {
 	encoded, err := json.Marshal(content)
 	tx.Fail(err)
 	d.tickets.Put(tx, t.ID[:], t)
-	tx.Put(contents, t.ID[:], d.self.StorageKey.Encrypt(encoded, t.context()))
+	d.contentOf(t).Put(tx, t.ID[:], encoded)
 	tx.Put(digests, t.Digest, t.ID[:])
 	for _, tag := range t.Tags {
 		tx.Add(tags, []byte(tag), +1)
@@ -131,9 +134,9 @@ func (d *Table) Open(tx *store.Tx, t Ticket, content any) Ticket {
 	return t
 }
 
-// context binds a ticket's content to its peer and digest.
-func (t Ticket) context() []byte {
-	return slices.Concat([]byte("agentd/1 ticket"), t.ID[:], t.Peer[:], t.Digest)
+// contentOf binds a ticket's content to its peer and digest.
+func (d *Table) contentOf(t Ticket) store.Encrypted[jsontext.Value] {
+	return d.contents.BoundTo(t.Peer[:], t.Digest)
 }
 
 func (t Ticket) entry() transcripts.Entry {
@@ -142,7 +145,7 @@ func (t Ticket) entry() transcripts.Entry {
 
 // Content returns what the open ticket t was opened with.
 func Content[T any](tx *store.Tx, d *Table, t Ticket) (content T, err error) {
-	encoded, err := d.self.StorageKey.Decrypt(tx.Get(contents, t.ID[:]), t.context())
+	encoded, err := d.contentOf(t).Read(tx, t.ID[:])
 	if err != nil || json.Unmarshal(encoded, &content) != nil {
 		return content, protocol.Failed.Errorf("ticket %s is damaged, and can only be denied", t.ID)
 	}
@@ -164,7 +167,7 @@ func (d *Table) Reword(tx *store.Tx, id protocol.TicketID, summary string) {
 
 // List returns the open tickets, oldest first.
 func (d *Table) List(tx *store.Tx) (open []Ticket) {
-	for id := range tx.Scan(contents, nil, nil) {
+	for id := range tx.Scan(d.contents.Table(), nil, nil) {
 		if t, _ := d.Get(tx, protocol.TicketID(id)); t.Ending == "" {
 			open = append(open, t)
 		}

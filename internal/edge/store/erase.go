@@ -1,0 +1,88 @@
+package store
+
+import (
+	"bytes"
+	"slices"
+
+	"agentd/protocol"
+)
+
+// A Scope is what one erasure is to reach.
+type Scope struct {
+	// Peer is zero for everyone, and then also for what concerns no peer.
+	Peer         protocol.ID
+	Since, Until protocol.Time
+}
+
+// During reports whether t is in the period.
+func (s Scope) During(t protocol.Time) bool { return t >= s.Since && t < s.Until }
+
+// Concerns reports whether s reaches something that is shared with peers.
+func (s Scope) Concerns(peers ...protocol.ID) bool {
+	return s.Peer.IsZero() || slices.Contains(peers, s.Peer)
+}
+
+// Covers is [Scope.During] and [Scope.Concerns] together.
+func (s Scope) Covers(t protocol.Time, peers ...protocol.ID) bool {
+	return s.During(t) && s.Concerns(peers...)
+}
+
+// A Verdict is what an erasure does with one row.
+type Verdict int
+
+// The verdicts.
+const (
+	Untouched Verdict = iota // it is out of scope, or has no words left
+	Kept                     // it is still in use
+	Erased
+)
+
+// Progress is what an [Eraser] did with one page.
+type Progress struct {
+	Erased, Kept int
+	// Next is the key to go on from, or nil at the end of the table.
+	Next []byte
+}
+
+// An Eraser erases one page of a table, starting at the key from.
+type Eraser func(tx *Tx, scope Scope, from []byte) Progress
+
+// Rows is a table of records, encrypted or not.
+type Rows[T any] interface {
+	Table() Table
+	Read(tx *Tx, key []byte) (T, error)
+	Put(tx *Tx, key []byte, value T)
+}
+
+// erasePage keeps each of an eraser's transactions short.
+const erasePage = 128
+
+// EraseEach returns the eraser of rows. For each, erase gives a verdict and, with [Erased], what is left of it.
+func EraseEach[T any](rows Rows[T], erase func(tx *Tx, scope Scope, key []byte, row T) (T, Verdict)) Eraser {
+	return func(tx *Tx, scope Scope, from []byte) (p Progress) {
+		var keys [][]byte
+		for key := range tx.Scan(rows.Table(), nil, from) {
+			if len(keys) == erasePage {
+				p.Next = bytes.Clone(key)
+				break
+			}
+			keys = append(keys, bytes.Clone(key))
+		}
+		for _, key := range keys {
+			row, err := rows.Read(tx, key)
+			if err != nil { // one damaged row must not save the others from being erased
+				p.Kept++
+				continue
+			}
+			switch left, verdict := erase(tx, scope, key, row); verdict {
+			case Erased:
+				rows.Put(tx, key, left)
+				p.Erased++
+			case Kept:
+				p.Kept++
+			case Untouched:
+			}
+		}
+		return p
+	}
+}

@@ -183,7 +183,8 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	}
 	audit.Register(d.table, self.Card, db, j, peerTable, b, c)
 	console, serveConsole := d.openConsole(options.Console, log)
-	mirroring := mirror.Register(d.table, self, db, j, peerTable, v, ticketTable, links, c, discordFace{d.table, options.Discord, log})
+	mirroring := mirror.Register(d.table, self, db, j, a, peerTable, v, ticketTable, links, c,
+		discordFace{d.table, options.Discord, log})
 	workspace.Register(d.table, keys, db, j, a, peerTable, b, m, links, c, console, mirroring.Status, protection)
 	d.handleOwn()
 	erasure.Register(d.table, db, j, timers, peerTable, ticketTable, c, d.restartAfter)

@@ -69,6 +69,8 @@ type Courier struct {
 
 // New returns a courier that is attached to links.
 func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peerTable *peers.Table, b *brake.Brake, links *link.Links, limits Limits, log *slog.Logger) *Courier {
+	a.ShowOnDiscord("clock", "quota", "gap", "too-large", string(protocol.ReasonExpired), string(protocol.ReasonLost),
+		"stalled-"+string(protocol.ReasonClock), "stalled-"+string(protocol.ReasonQuota))
 	c := &Courier{
 		self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, links: links, limits: limits, log: log,
 		kinds:     map[string]registered{},

@@ -27,6 +27,19 @@ type Kind struct {
 	Secret bool
 	// Life, if set, is how long both ends keep its content. It must be Secret too.
 	Life time.Duration
+	// Discord is what a channel may be told that such a message did, or [Unseen]. It is required.
+	Discord client.Action
+}
+
+// Unseen is the [Kind.Discord] of a kind that no channel hears of.
+const Unseen client.Action = "unseen"
+
+// Action returns what a channel may be told of a kind of message, or "" for nothing at all.
+func (c *Courier) Action(kind string) client.Action {
+	if action := c.kinds[kind].Discord; action != Unseen {
+		return action
+	}
+	return ""
 }
 
 // A Body is the content of one kind of message. Both ends validate it.
@@ -87,10 +100,13 @@ type registered struct {
 }
 
 // Handle makes c take messages of kind. Call it before [Courier.Start].
-// It panics if c has a kind of that name already.
+// It panics if c has a kind of that name already, or if kind leaves out what is required.
 func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 	if _, twice := c.kinds[kind.Name]; twice {
 		panic(fmt.Sprintf("the kind of message %q is registered twice", kind.Name))
+	}
+	if kind.Discord == "" {
+		panic(fmt.Sprintf("the kind of message %q does not say what Discord may show", kind.Name))
 	}
 	c.kinds[kind.Name] = registered{
 		Kind: kind,

@@ -16,6 +16,7 @@ import (
 	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
+	"agentd/internal/state/tickets"
 	"agentd/internal/state/timer"
 	"agentd/protocol"
 )
@@ -77,7 +78,7 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 		Admit: g.admit, Take: g.take, Explain: g.explain,
 	}, outbound.WithBody(g.moveEnded))
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
-	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g})
+	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g}, tickets.BySummary)
 	d.Register(rules.Kind.Name, Kind{
 		Erase: g.wordless, Show: g.show, Ended: g.ended, lapsed: g.lapsed,
 		Withdraw: func(tx *store.Tx, c Case) { g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{}) },

@@ -52,7 +52,9 @@ func newTable(w *World) *table {
 	coretest.Pair(w, func(c *coretest.Core) {
 		g.sides = append(g.sides, c)
 		g.rounds = append(g.rounds, negotiation.NewRounds(c.Cases, negotiation.Rules[sum, int, int]{
-			Kind: courier.Kind{Name: "sum", Type: protocol.Notification, Level: protocol.LevelMessages},
+			Kind: courier.Kind{
+				Name: "sum", Type: protocol.Notification, Level: protocol.LevelMessages, Discord: courier.Unseen,
+			},
 			Join: func(*store.Tx, sum) (int, error) { return 3, nil },
 		}))
 	})

@@ -60,9 +60,9 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, peerTable *peers
 		disclosures: store.NewRecords[disclosure]("disclosures"),
 		replies:     store.NewRecords[reply]("replies"),
 	}
-	ticketTable.Register(ticketMessage, heldDrafts{g})
-	ticketTable.Register(ticketRelease, heldDrafts{g})
-	ticketTable.Register(ticketLeftOut, leftOuts{g})
+	ticketTable.Register(ticketMessage, heldDrafts{g}, tickets.BySummary)
+	ticketTable.Register(ticketRelease, heldDrafts{g}, tickets.BySummary)
+	ticketTable.Register(ticketLeftOut, leftOuts{g}, tickets.BySummary)
 	peerTable.OnChange(func(tx *store.Tx, peer peers.Peer) { g.recheckPeer(tx, peer) })
 	c.SetOwner(courier.Owner{Ended: g.endQueued, Allows: g.allows})
 	g.Subject(messageSubject, g.quoteMessage)

@@ -102,5 +102,8 @@ func (f *feature) score(ctx context.Context, _ *api.Caller, r client.ScoreReques
 }
 
 func kindOf(name string) courier.Kind {
-	return courier.Kind{Name: name, Type: protocol.Notification, Level: protocol.LevelCoordination}
+	return courier.Kind{
+		Name: name, Type: protocol.Notification, Level: protocol.LevelCoordination,
+		Discord: courier.Unseen,
+	}
 }

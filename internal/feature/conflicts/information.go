@@ -59,7 +59,7 @@ func (f *feature) registerInformation() {
 	kind.Secret = true
 	f.reports = outbound.Register(f.outbound, kind,
 		courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport}, outbound.WithBody(f.reportEnded))
-	f.tickets.Register(information, corrections{f})
+	f.tickets.Register(information, corrections{f}, tickets.BySummary)
 	f.cases.Register(information, negotiation.Kind{
 		Erase: negotiation.Wordless,
 		Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {

@@ -53,7 +53,7 @@ func (f *feature) registerReferrals() {
 	}, outbound.WithBody(f.referralEnded))
 	for _, kind := range []string{boundary, relationship} {
 		f.cases.Register(kind, negotiation.Kind{Erase: negotiation.Wordless})
-		f.tickets.Register(kind, referrals{f})
+		f.tickets.Register(kind, referrals{f}, tickets.Unseen)
 	}
 }
 

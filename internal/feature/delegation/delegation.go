@@ -73,7 +73,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
 	}, outbound.WithBody(f.cancellationEnded))
 	out.Subject(noticeSubject, f.quoteTask)
-	ticketTable.Register(ticketKind, escalations{f})
+	ticketTable.Register(ticketKind, escalations{f}, tickets.BySummary)
 
 	api.Handle(table, client.NewTask, f.delegate)
 	api.Handle(table, client.Tasks, f.listTasks)

@@ -18,9 +18,18 @@ import (
 )
 
 var (
-	offerKind        = courier.Kind{Name: "task", Type: protocol.Handoff, Level: protocol.LevelMessages}
-	reportKind       = courier.Kind{Name: "task-report", Type: protocol.Notification, Level: protocol.LevelMessages}
-	cancellationKind = courier.Kind{Name: "task-cancel", Type: protocol.Notification, Level: protocol.LevelMessages}
+	offerKind = courier.Kind{
+		Name: "task", Type: protocol.Handoff, Level: protocol.LevelMessages,
+		Discord: client.Tasked,
+	}
+	reportKind = courier.Kind{
+		Name: "task-report", Type: protocol.Notification, Level: protocol.LevelMessages,
+		Discord: courier.Unseen,
+	}
+	cancellationKind = courier.Kind{
+		Name: "task-cancel", Type: protocol.Notification, Level: protocol.LevelMessages,
+		Discord: courier.Unseen,
+	}
 )
 
 // A brief is what is to be done. Its JSON travels as text, so that it is screened and its numbers survive.

@@ -13,9 +13,19 @@ import (
 )
 
 var (
-	askKind    = courier.Kind{Name: "ask", Type: protocol.Request, Level: protocol.LevelMessages}
-	answerKind = courier.Kind{Name: "answer", Type: protocol.Response, Level: protocol.LevelMessages, Secret: true}
-	shareKind  = courier.Kind{Name: "share", Type: protocol.Notification, Level: protocol.LevelMessages, Secret: true}
+	// A request appears on Discord with its answer, and so never if it is declined.
+	askKind = courier.Kind{
+		Name: "ask", Type: protocol.Request, Level: protocol.LevelMessages,
+		Discord: courier.Unseen,
+	}
+	answerKind = courier.Kind{
+		Name: "answer", Type: protocol.Response, Level: protocol.LevelMessages, Secret: true,
+		Discord: client.Answered,
+	}
+	shareKind = courier.Kind{
+		Name: "share", Type: protocol.Notification, Level: protocol.LevelMessages, Secret: true,
+		Discord: client.Shared,
+	}
 )
 
 // A request asks for one fact, or with no name for the list of them.

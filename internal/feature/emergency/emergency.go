@@ -63,7 +63,8 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.SendAgain)
 	f.acknowledgements = outbound.Register(out, acknowledgementKind,
 		courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement}, outbound.SendAgain)
-	ticketTable.Register(ticketKind, f)
+	ticketTable.Register(ticketKind, f, tickets.BySummary)
+	a.ShowOnDiscord("emergency")
 	api.Handle(table, client.Claim, f.claim)
 	api.Handle(table, client.Declare, f.declare)
 	api.Handle(table, client.Reports, f.list)

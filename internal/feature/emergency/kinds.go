@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/client"
 	"agentd/identity"
 	"agentd/internal/core/courier"
 	"agentd/internal/state/vault"
@@ -16,11 +17,23 @@ import (
 )
 
 var (
-	claimKind   = courier.Kind{Name: "claim", Type: protocol.Request, Level: protocol.LevelFiduciary, Lane: protocol.Emergency}
-	releaseKind = courier.Kind{Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency, Secret: true}
+	claimKind = courier.Kind{
+		Name: "claim", Type: protocol.Request, Level: protocol.LevelFiduciary, Lane: protocol.Emergency,
+		Discord: courier.Unseen,
+	}
+	releaseKind = courier.Kind{
+		Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency, Secret: true,
+		Discord: client.Alarmed,
+	}
 	// A claim that was taken can be refused, and a report closed, even after the level has been lowered.
-	refusalKind         = courier.Kind{Name: "claim-refusal", Type: protocol.Response, Lane: protocol.Emergency}
-	acknowledgementKind = courier.Kind{Name: "acknowledgement", Type: protocol.Notification, Lane: protocol.Emergency}
+	refusalKind = courier.Kind{
+		Name: "claim-refusal", Type: protocol.Response, Lane: protocol.Emergency,
+		Discord: courier.Unseen,
+	}
+	acknowledgementKind = courier.Kind{
+		Name: "acknowledgement", Type: protocol.Notification, Lane: protocol.Emergency,
+		Discord: courier.Unseen,
+	}
 )
 
 // A claim asks for the facts that are marked for a condition.

@@ -44,10 +44,15 @@ func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.
 		self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, outbound: out, confines: confines,
 	}
 	f.assessments = negotiation.NewRounds(caseTable, negotiation.Rules[assessment, ballot, table]{
-		Kind: courier.Kind{Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages},
+		Kind: courier.Kind{
+			Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages,
+			Discord: courier.Unseen,
+		},
 		Show: showTable,
 	})
-	ticketTable.Register(ticketKind, consultations{f})
+	ticketTable.Register(ticketKind, consultations{f}, tickets.Discord{
+		Shown: true, Instead: "Your agent asks whether it may do something.",
+	})
 	out.Subject(consultSubject, f.quoteAction)
 	api.Handle(ops, client.Consult, f.consult)
 	api.Handle(ops, client.Assess, f.assess)

@@ -16,7 +16,10 @@ import (
 	"agentd/protocol"
 )
 
-var kind = courier.Kind{Name: "message", Type: protocol.Notification, Level: protocol.LevelMessages, Lane: protocol.Ordinary}
+var kind = courier.Kind{
+	Name: "message", Type: protocol.Notification, Level: protocol.LevelMessages, Lane: protocol.Ordinary,
+	Discord: client.Wrote,
+}
 
 type body struct {
 	Text    string `json:"text" screen:"yes"`

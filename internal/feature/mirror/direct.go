@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"slices"
 
 	"agentd/client"
 	"agentd/internal/core/api"
@@ -19,16 +18,6 @@ import (
 // notices maps the id of a ticket to that of its direct message, until that says how it ended.
 var notices = store.Table{Name: "discord-notices"}
 
-// forTheHumans are the kinds of ticket that Discord must not learn of.
-var forTheHumans = []string{"boundary", "relationship"}
-
-// quoted are the kinds of alert whose text is the daemon's own, with names but
-// nobody's words. Any other is not sent: it may tell of a refusal, or hold a note.
-var quoted = []string{
-	"emergency", "halted", "paused", "stop-denied", "budget", "handshake", "clock", "quota", "gap", "too-large",
-	string(protocol.ReasonExpired), string(protocol.ReasonLost), "stalled-" + string(protocol.ReasonClock), "stalled-" + string(protocol.ReasonQuota),
-}
-
 // maxAlerts is how many alerts one direct message holds.
 const maxAlerts = 3
 
@@ -42,11 +31,11 @@ func (m *Mirror) direct(ctx context.Context, _ *api.Caller, r client.FeedRequest
 	})
 }
 
-// notices compares the desk with what was posted, so a ticket that came and
+// notices compares the open tickets with what was posted, so a ticket that came and
 // went during an outage troubles nobody.
 func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 	for _, t := range m.tickets.List(tx) {
-		if tx.Get(notices, t.ID[:]) == nil && !slices.Contains(forTheHumans, t.Kind) {
+		if tx.Get(notices, t.ID[:]) == nil && m.tickets.Discord(t).Shown {
 			n := m.notice(tx, t)
 			e, err := m.tickets.Explain(tx, t)
 			n.Approvable = err == nil && e.Delegable && n.Summary == t.Summary
@@ -66,8 +55,8 @@ func (m *Mirror) notices(tx *store.Tx) (list []client.Notice) {
 
 func (m *Mirror) notice(tx *store.Tx, t tickets.Ticket) client.Notice {
 	n := client.Notice{ID: t.ID, Summary: t.Summary, Expires: t.Expires, Report: t.Kind == client.EmergencyTicket}
-	if t.Kind == "consult" { // its summary quotes the agent, and has passed no gate
-		n.Summary = cmp.Or(m.screened(tx, t.Summary), "Your agent asks whether it may do something.")
+	if instead := m.tickets.Discord(t).Instead; instead != "" {
+		n.Summary = cmp.Or(m.screened(tx, t.Summary), instead)
 	}
 	if t.Quotable && t.Purpose != "" {
 		n.Purpose = cmp.Or(m.screened(tx, t.Purpose), "(It is left out here, because it holds something private.)")
@@ -85,12 +74,12 @@ func (m *Mirror) alerts(tx *store.Tx) (texts []client.DirectAlert, next uint64) 
 		if next = row.Index + 1; !bytes.Contains(row.Leaf, []byte(transcripts.Alert)) {
 			continue
 		}
-		switch entry, _ := row.Entry(); {
-		case entry.Event != transcripts.Alert, journal.Erased(tx, row.Index):
-		case entry.Kind == "wake": // its error may quote an address
-			texts = append(texts, client.DirectAlert{Text: "Your agent cannot be woken, so it may not know that it has mail."})
-		case slices.Contains(quoted, entry.Kind):
-			text := string(bytes.ToValidUTF8(journal.Content(tx, row.Index), nil))
+		entry, _ := row.Entry() // a damaged one has no event
+		if entry.Event != transcripts.Alert || journal.Erased(tx, row.Index) {
+			continue
+		}
+		own := string(bytes.ToValidUTF8(journal.Content(tx, row.Index), nil))
+		if text, shown := m.alertTable.ForDiscord(entry.Kind, own); shown {
 			texts = append(texts, client.DirectAlert{Text: text, Next: alerts.Next(entry.Kind, entry.Ticket)})
 		}
 	}

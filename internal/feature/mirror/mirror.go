@@ -18,6 +18,7 @@ import (
 	"agentd/internal/core/link"
 	"agentd/internal/edge/notify"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
@@ -36,16 +37,17 @@ type Face interface {
 
 // A Mirror is the feature.
 type Mirror struct {
-	self     *identity.Agent
-	db       *store.Store
-	journal  *journal.Journal
-	peers    *peers.Table
-	vault    *vault.Vault
-	tickets  *tickets.Table
-	links    *link.Links
-	courier  *courier.Courier
-	face     Face
-	versions api.Versions
+	self       *identity.Agent
+	db         *store.Store
+	journal    *journal.Journal
+	alertTable *alerts.Alerts
+	peers      *peers.Table
+	vault      *vault.Vault
+	tickets    *tickets.Table
+	links      *link.Links
+	courier    *courier.Courier
+	face       Face
+	versions   api.Versions
 
 	setups  *store.Records[setup]
 	posts   *store.Records[[]post]
@@ -61,11 +63,14 @@ type Mirror struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, links *link.Links, c *courier.Courier, face Face) *Mirror {
+func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts,
+	peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, links *link.Links, c *courier.Courier, face Face,
+) *Mirror {
 	m := &Mirror{
 		self: self, db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, links: links, courier: c, face: face,
 		setups: store.NewRecords[setup]("discord"), posts: store.NewRecords[[]post]("discord-posts"),
 		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{}, versions: table.Versions(),
+		alertTable: a,
 	}
 	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
 	s, _ := store.Read(db, m.current) // with none, or a damaged one, nothing is delegated

@@ -15,14 +15,6 @@ import (
 	"agentd/transcripts"
 )
 
-// actions are the only kinds of message that the channel hears of, so a new kind
-// shows nothing until it is listed. A request for a fact is not one: it appears
-// with its answer, and so never if it is declined.
-var actions = map[string]client.Action{
-	"message": client.Wrote, "share": client.Shared, "answer": client.Answered,
-	"schedule": client.Planned, "task": client.Tasked, "emergency": client.Alarmed, "stop": client.AskedStop,
-}
-
 // maxText is more of a text than one post can hold.
 const maxText = 2000
 
@@ -46,7 +38,7 @@ func (m *Mirror) project(tx *store.Tx) *projection {
 	return &projection{m, tx, s.settings, since, map[uint64]bool{}}
 }
 
-// deed returns what the channel may be told that entry is, or "" for nothing at all.
+// action returns what the channel may be told that entry is, or "" for nothing at all.
 func (p *projection) action(index uint64, entry transcripts.Entry) client.Action {
 	switch entry.Event {
 	case transcripts.Stopped:
@@ -69,7 +61,7 @@ func (p *projection) action(index uint64, entry transcripts.Entry) client.Action
 	if p.hidden(index, entry) {
 		return ""
 	}
-	return actions[entry.Kind]
+	return p.courier.Action(entry.Kind)
 }
 
 // hidden reports whether a message is out of sight, or follows by any number of
@@ -101,7 +93,7 @@ func (p *projection) hidden(index uint64, entry transcripts.Entry) (hidden bool)
 
 // examine looks at one message by itself, and returns what it replies to.
 func (p *projection) examine(index uint64, entry transcripts.Entry) (parent protocol.MessageID, hidden bool) {
-	switch actions[entry.Kind] {
+	switch p.courier.Action(entry.Kind) {
 	case "":
 		return parent, true
 	case client.Alarmed: // it may reply to a claim, which shows only by being met

@@ -25,7 +25,10 @@ import (
 	"agentd/tiers"
 )
 
-var kind = courier.Kind{Name: "nudge", Type: protocol.Notification, Level: protocol.LevelCoordination, Secret: true, Life: nudge.Life}
+var kind = courier.Kind{
+	Name: "nudge", Type: protocol.Notification, Level: protocol.LevelCoordination, Secret: true, Life: nudge.Life,
+	Discord: courier.Unseen,
+}
 
 type body struct {
 	Word string `json:"word" screen:"no: it is from a fixed list"`

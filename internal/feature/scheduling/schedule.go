@@ -53,7 +53,10 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 		versions: table.Versions(),
 	}
 	f.meetings = negotiation.NewRounds(caseTable, negotiation.Rules[meeting, availability, times]{
-		Kind:     courier.Kind{Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages},
+		Kind: courier.Kind{
+			Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages,
+			Discord: client.Planned,
+		},
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },
 		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Erased: f.erased, Delegable: true,

@@ -6,15 +6,25 @@ import (
 	"slices"
 	"time"
 
+	"agentd/client"
 	"agentd/internal/core/courier"
 	"agentd/protocol"
 	"agentd/safetystop"
 )
 
 var (
-	stopKind     = courier.Kind{Name: "stop", Type: protocol.Request, Lane: protocol.Stop}
-	resumeKind   = courier.Kind{Name: "resume", Type: protocol.Request, Lane: protocol.Stop}
-	standingKind = courier.Kind{Name: "standing", Type: protocol.Response, Lane: protocol.Stop}
+	stopKind = courier.Kind{
+		Name: "stop", Type: protocol.Request, Lane: protocol.Stop,
+		Discord: client.AskedStop,
+	}
+	resumeKind = courier.Kind{
+		Name: "resume", Type: protocol.Request, Lane: protocol.Stop,
+		Discord: courier.Unseen,
+	}
+	standingKind = courier.Kind{
+		Name: "standing", Type: protocol.Response, Lane: protocol.Stop,
+		Discord: courier.Unseen,
+	}
 )
 
 // maxNamed bounds the stops that one message names.

@@ -60,12 +60,13 @@ type feature struct {
 func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound, inspect Inspect) (protection Inspect, run func(context.Context)) {
 	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, tickets: ticketTable, courier: c, outbound: out}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
+	a.ShowOnDiscord(string(safetystop.Halted), string(safetystop.Paused), "stop-denied")
 	f.versions = table.Versions()
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
 	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder}, outbound.TellAgent)
 	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption}, outbound.TellAgent)
 	f.standings = outbound.Register(out, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding}, outbound.SendAgain)
-	ticketTable.Register(ticketKind, haltRequests{f})
+	ticketTable.Register(ticketKind, haltRequests{f}, tickets.BySummary)
 
 	api.Handle(table, client.Halt, func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
 		return f.stop(ctx, caller, r, safetystop.Halted, 0)

@@ -49,6 +49,8 @@ type feature struct {
 // Register adds the feature's operations, and returns what wakes the agent until its context ends.
 func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, runner child.Runner) func(context.Context) {
 	f := &feature{self, db, j, a, peerTable, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
+	// The alert's own text may quote an address.
+	a.ShowOnDiscordAs("wake", "Your agent cannot be woken, so it may not know that it has mail.")
 	api.Handle(table, client.AwaitDue, func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
 		return f.due(ctx, r)
 	})

@@ -38,11 +38,13 @@ type Alerts struct {
 	latest  *store.Records[Alert]
 	// asides holds, by an alert's key, words that are shown with it and never stored.
 	asides sync.Map
+	// discord holds the kinds that Discord may show, each with any text in place of its own.
+	discord map[string]string
 }
 
 // New returns the alerts that are logged in j.
 func New(j *journal.Journal) *Alerts {
-	a := &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts")}
+	a := &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts"), discord: map[string]string{}}
 	j.KeepsCopies("alerts", store.EraseEach(a.latest, erase))
 	return a
 }

@@ -66,6 +66,7 @@ func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peer
 	if !errors.Is(err, fs.ErrNotExist) && stored.Stricter(marked) != stored {
 		b.unsaved = safetystop.Stops{Local(marked, safetystop.Requested, "It was in force when the daemon last ran.")}
 	}
+	a.ShowOnDiscord(alerts.Budget)
 	j.KeepsCopies("stops", b.countNotes)
 	b.update(true, func() {})
 	return b, nil

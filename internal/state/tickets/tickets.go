@@ -79,12 +79,14 @@ type Table struct {
 	// contents maps the id of an open ticket to its content.
 	contents store.Encrypted[jsontext.Value]
 	handlers map[string]Handler
+	discord  map[string]Discord
 	expiry   timer.Timer
 }
 
 // New returns the tickets that are logged in j.
 func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table {
 	d := &Table{self: self, journal: j, tickets: store.NewRecords[Ticket](records.Name), handlers: map[string]Handler{}}
+	d.discord = map[string]Discord{}
 	d.contents = store.NewEncrypted[jsontext.Value]("ticket-contents", "ticket", self.StorageKey)
 	j.KeepsCopies(records.Name, store.EraseEach(d.tickets, d.erase))
 	d.expiry = timers.Register("ticket", func(tx *store.Tx, id []byte) error {
@@ -95,9 +97,6 @@ func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table 
 	})
 	return d
 }
-
-// Register names the handler of a kind of ticket.
-func (d *Table) Register(kind string, h Handler) { d.handlers[kind] = h }
 
 // Digest returns the digest of whatever makes two tickets the same. It is keyed,
 // so that it confirms no guess.

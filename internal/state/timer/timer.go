@@ -41,8 +41,11 @@ func New(db *store.Store, log *slog.Logger) *Timers {
 	return &Timers{db, log, notify.NewBell(), map[string]Handler{}}
 }
 
-// Register declares a kind of timer. Call it before [Timers.Run].
+// Register declares a kind of timer. Call it before [Timers.Run]. It panics on a second of one name.
 func (t *Timers) Register(kind string, handler Handler) Timer {
+	if t.handlers[kind] != nil {
+		panic("the kind of timer " + kind + " is registered twice")
+	}
 	t.handlers[kind] = handler
 	return func(tx *store.Tx, at protocol.Time, subject []byte) {
 		tx.Put(rows, slices.Concat(store.Number(uint64(at)), []byte(kind), subject), []byte(kind))

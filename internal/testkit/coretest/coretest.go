@@ -126,4 +126,6 @@ func (t Text) Validate() error { return protocol.CheckText(t.Words) }
 func (t Text) Describe() string { return t.Words }
 
 // TextKind is a kind of message for a [Text].
-var TextKind = courier.Kind{Name: "text", Type: protocol.Notification, Level: protocol.LevelMessages}
+var TextKind = courier.Kind{
+	Name: "text", Type: protocol.Notification, Level: protocol.LevelMessages, Discord: courier.Unseen,
+}

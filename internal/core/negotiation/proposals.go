@@ -7,7 +7,7 @@ import (
 	"agentd/protocol"
 )
 
-// proposals is the [tickets.Handler] of a game's results.
+// proposals is the [tickets.Handler] of the results of rounds.
 type proposals[S Subject[V, R], V, R any] struct{ g *Rounds[S, V, R] }
 
 func (p proposals[S, V, R]) find(tx *store.Tx, t tickets.Ticket) (Case, error) {

@@ -34,7 +34,7 @@ type Subject[V, R any] interface {
 	Explain(result R) (text string, proposal bool)
 }
 
-// Rules are what a game needs besides its subject's methods. All but Kind may be left out.
+// Rules are what a kind of round needs besides its subject's methods. All but Kind may be left out.
 type Rules[S Subject[V, R], V, R any] struct {
 	Kind courier.Kind
 	// Proposes ends the sentence "The agents propose …", with nothing in it that a peer wrote.
@@ -71,7 +71,7 @@ type Rounds[S Subject[V, R], V, R any] struct {
 	erasure timer.Timer
 }
 
-// NewRounds registers a game's kinds of case, message and ticket, which all have one name.
+// NewRounds registers a kind of case, of message and of ticket, which all have one name.
 func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Rounds[S, V, R] {
 	g := &Rounds[S, V, R]{Table: d, rules: rules}
 	g.moves = outbound.Register(d.outbound, rules.Kind, courier.Handler[move[S, V, R]]{

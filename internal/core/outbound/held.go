@@ -87,7 +87,7 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 			t.Purpose, t.Quotable = d.Request.Purpose, true
 		}
 	}
-	// Filling the desk first must not let a hit go unrecorded.
+	// Filling the table of tickets first must not let a hit go unrecorded.
 	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {
 		return g.refuse(tx, peer, d, protocol.ReasonTickets)
 	}
@@ -127,7 +127,7 @@ func (g *Outbound) current(tx *store.Tx, basis Basis) bool {
 	return !slices.ContainsFunc(basis.Facts, func(v vault.Value) bool { return !g.vault.Current(tx, v) })
 }
 
-// Approve sends the draft through the gate again.
+// Approve sends the draft to be judged again.
 func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (protocol.MessageID, error) {
 	h, d, err := g.unhold(tx, t)
 	if err != nil {

@@ -40,7 +40,7 @@ func TestTheLongestMessagesFit(t *testing.T) {
 	}
 }
 
-func TestEveryDeedHasItsWords(t *testing.T) {
+func TestEveryActionHasItsWords(t *testing.T) {
 	for action := range wordings {
 		for _, count := range []int{1, 2} {
 			if text := sentence(client.Line{Action: action, Mark: client.Mark{Count: count}}, false); strings.Contains(text, "%!") {

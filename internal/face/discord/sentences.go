@@ -21,7 +21,7 @@ const (
 // late is the age past which a line says when it happened.
 const late = 2 * time.Minute
 
-// A wording is how a deed reads once, and in a burst. It takes who, whom and how many.
+// A wording is how an action reads once, and in a burst. It takes who, whom and how many.
 type wording struct{ one, many string }
 
 var wordings = map[client.Action]wording{

@@ -119,8 +119,8 @@ func (f *feature) derive(tx *store.Tx, m client.Mandate, parent held) (lent bool
 	}
 }
 
-// A deed is a mandate as the agent signs it.
-type action struct {
+// A signedMandate is a mandate as the agent signs it.
+type signedMandate struct {
 	Summary string         `json:"summary"`
 	Mandate client.Mandate `json:"mandate"`
 }
@@ -130,7 +130,7 @@ func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Man
 	if principal != nil {
 		return f.journal.Record(tx, journal.Act{By: principal, Kind: "mandate", Summary: summary, Detail: m}), nil
 	}
-	signed, err := f.self.Sign("mandate", now(), action{summary, m})
+	signed, err := f.self.Sign("mandate", now(), signedMandate{summary, m})
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: m.ID}, signed)
 	return signed, err
 }
@@ -158,7 +158,7 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID)
 	}
 	f.mandates.Delete(tx, id[:])
 	tx.Delete(tokens, m.Token)
-	signed, err := f.self.Sign("mandate-ended", now(), action{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
+	signed, err := f.self.Sign("mandate-ended", now(), signedMandate{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
 	tx.Fail(err)
 	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: id}, signed)
 	return append(ended, m.Mandate)

@@ -70,7 +70,7 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	api.Handle(table, client.Reports, f.list)
 }
 
-// begin checks r, and has submit send what it asks for. A reason that the gate
+// begin checks r, and has submit send what it asks for. A reason that Outbound
 // would hold is left out, since an emergency cannot wait for a ticket.
 func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, peers.Peer, claim) (outbound.Outcome, error)) (outbound.Outcome, error) {
 	condition, err := tiers.ParseCondition(r.Condition)

@@ -50,7 +50,7 @@ func (f *feature) sendBatch(ctx context.Context, caller *api.Caller, r client.Ba
 	return batch, err
 }
 
-// submit takes r's texts to the gate in order, and stops after the first that it refuses.
+// submit submits r's texts in order, and stops after the first that is refused.
 func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.Outcome, error) {
 	drafts, err := f.draft(r)
 	if err != nil {

@@ -189,7 +189,7 @@ func (p *projection) words(index uint64) (topic, text string) {
 }
 
 // screened returns the start of text, or "" if it holds a value above Tier 1.
-// The gate let it pass for one peer, who may know more than Discord should.
+// The screen let it pass for one peer, who may know more than Discord should.
 func (m *Mirror) screened(tx *store.Tx, text string) string {
 	if slices.ContainsFunc(m.vault.Screen(tx).Scan([]string{text}), func(v vault.Value) bool { return v.Tier > protocol.TierOpen }) {
 		return ""

@@ -91,7 +91,7 @@ func (f *feature) remove(
 	return removed, err
 }
 
-// change stores peer, at which the gate withdraws what it no longer allows.
+// change stores peer, at which Outbound withdraws what it no longer allows.
 func (f *feature) change(tx *store.Tx, peer peers.Peer, act journal.Act) (n client.Narrowed) {
 	act.Peer = peer.ID()
 	f.journal.Record(tx, act)

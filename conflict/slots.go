@@ -63,7 +63,8 @@ func (f Free) Has(first, length int) bool {
 func (w Window) Slots(length, most int, everyone ...Free) (starts []int) {
 	run := 0
 	for i := 0; i < w.Grains && len(starts) < most; i++ {
-		if run++; slices.ContainsFunc(everyone, func(f Free) bool { return !f.Has(i, 1) }) {
+		run++
+		if slices.ContainsFunc(everyone, func(f Free) bool { return !f.Has(i, 1) }) {
 			run = 0
 		} else if run == length {
 			starts = append(starts, i+1-length)

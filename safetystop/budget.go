@@ -80,7 +80,8 @@ func (b Budget) Send(tier protocol.Tier, read uint64, now protocol.Time) (_ Budg
 		b.Refused++
 		return b, false
 	}
-	if b.Streak++; cost > 0 {
+	b.Streak++
+	if cost > 0 {
 		b.Spent, b.Read, b.Streak = b.Spent+float64(cost), max(b.Read, read), 0
 	}
 	return b, true

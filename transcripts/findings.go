@@ -68,7 +68,8 @@ func (f *Findings) check(name, claim string) *Check {
 
 func (c *Check) fail(format string, args ...any) {
 	c.Passed = false
-	if c.Failures++; c.Failures <= maxProblems {
+	c.Failures++
+	if c.Failures <= maxProblems {
 		c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
 	}
 }

@@ -68,7 +68,8 @@ func (w *world) collect() evidence {
 func (n *node) readLog() (log []client.LogEntry) {
 	for next := uint64(0); ; {
 		page, err := invoke(n.t.Context(), n.principal, client.Log, client.LogRequest{From: &next, Limit: client.MaxBatch})
-		if must(n.t, err); len(page.Entries) == 0 {
+		must(n.t, err)
+		if len(page.Entries) == 0 {
 			return log
 		}
 		log, next = append(log, page.Entries...), page.Next

@@ -53,7 +53,8 @@ func (w *world) torment(ctx context.Context, dice *rand.Rand) {
 	defer func() { heal(step + longest) }()
 	for {
 		for _, i := range dice.Perm(len(faults)) {
-			if step++; !pause(ctx, time.Second+time.Duration(dice.Int64N(int64(3*time.Second)))) {
+			step++
+			if !pause(ctx, time.Second+time.Duration(dice.Int64N(int64(3*time.Second)))) {
 				return
 			}
 			heal(step)
@@ -85,7 +86,8 @@ func pause(ctx context.Context, d time.Duration) bool {
 func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
 
 func killAndRestart(n *node, dice *rand.Rand) func() {
-	if n.kill(); dice.IntN(2) == 0 {
+	n.kill()
+	if dice.IntN(2) == 0 {
 		n.start()
 		return func() {}
 	}

@@ -86,7 +86,8 @@ func (w *world) drain(dice *rand.Rand) {
 					calm, err = 0, unrest
 				}
 			}
-			if calm++; err == nil && calm < 3 {
+			calm++
+			if err == nil && calm < 3 {
 				err = errors.New("it does not stay at rest")
 			}
 			return err

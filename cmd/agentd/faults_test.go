@@ -67,13 +67,15 @@ func TestAHangingWebhookDelaysNothing(t *testing.T) {
 	must(t, err)
 	for i := range 3 {
 		_, err := call(ctx, bob.home, client.Send, client.SendRequest{Peer: "alice", Text: "hello", SendOptions: client.SendOptions{Wait: client.In(patience)}})
-		if must(t, err); i == 0 {
+		must(t, err)
+		if i == 0 {
 			<-called
 		}
 	}
 	// Had anything waited for the webhook, that would have timed out and raised an alert.
 	status, err := call(ctx, alice.home, client.GetStatus, client.None{})
-	if must(t, err); status.Unread != 3 || len(status.Alerts) > 0 {
+	must(t, err)
+	if status.Unread != 3 || len(status.Alerts) > 0 {
 		t.Fatalf("the status is %+v", status)
 	}
 	must(t, alice.daemon.terminate())

@@ -247,7 +247,8 @@ func converse(a, b *service, fault func()) {
 	}
 	for i, part := range slices.Collect(slices.Chunk(texts, batch)) {
 		a.send(part...)
-		if b.send(part...); i == 2 {
+		b.send(part...)
+		if i == 2 {
 			fault()
 		}
 	}

@@ -153,7 +153,8 @@ func TestASubscriberToEverything(t *testing.T) {
 		}
 		if strings.HasPrefix(m.Subject, "agents.") {
 			e := value(value(protocol.Parse(m.Data)).Verify())
-			if envelopes++; !strings.HasSuffix(m.Subject, e.Headers.Agent.String()) {
+			envelopes++
+			if !strings.HasSuffix(m.Subject, e.Headers.Agent.String()) {
 				t.Errorf("%s was signed by %s", m.Subject, e.Headers.Agent)
 			}
 		}

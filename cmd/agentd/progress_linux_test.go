@@ -37,7 +37,8 @@ func TestLongWorkShowsProgressOnlyOnATerminal(t *testing.T) {
 			}
 		}
 		var piped strings.Builder
-		if run(unwatched, &piped); piped.Len() > 0 {
+		run(unwatched, &piped)
+		if piped.Len() > 0 {
 			t.Errorf("%s wrote %q to a pipe", work.command, &piped)
 		}
 		keyboard, terminal := openPseudoTerminal(t)

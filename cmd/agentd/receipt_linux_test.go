@@ -33,7 +33,8 @@ func TestAReceiptThatCouldNotBeStoredIsDrawnAgain(t *testing.T) {
 	must(t, err)
 	emptied := func() error {
 		status, err := client.GetStatus.Call(ctx, alice.conn, client.None{})
-		if must(t, err); status.Undelivered > 0 {
+		must(t, err)
+		if status.Undelivered > 0 {
 			return fmt.Errorf("%d messages still wait", status.Undelivered)
 		}
 		return nil

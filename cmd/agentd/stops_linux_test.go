@@ -88,7 +88,8 @@ func TestAKilledExecTakesItsProcessGroupAlong(t *testing.T) {
 		pids := awaitFamily(t, p, 3)
 		// Once it has acted on a stop, exec is past starting the program.
 		expectExit(t, 0, alice.command("pause"))
-		if awaitStates(t, "T", pids...); !paused {
+		awaitStates(t, "T", pids...)
+		if !paused {
 			alice.resume(t)
 			awaitStates(t, "S", pids...)
 		}
@@ -118,7 +119,8 @@ func TestExecStopsAWholeFamily(t *testing.T) {
 			first(t, alice)
 			expectExit(t, 0, alice.command("halt"))
 			awaitStates(t, "Z", pids...)
-			if <-p.done; p.cmd.ProcessState.ExitCode() != 5 {
+			<-p.done
+			if p.cmd.ProcessState.ExitCode() != 5 {
 				t.Fatal(p.failure("should exit with 5"))
 			}
 		})
@@ -155,7 +157,8 @@ func TestExecLendsItsTerminal(t *testing.T) {
 	alice.resume(t)
 	awaitMatch(t, p.log, `(got hello)`)
 	fmt.Fprint(keyboard, "\x03")
-	if <-p.done; p.cmd.ProcessState.ExitCode() != 130 {
+	<-p.done
+	if p.cmd.ProcessState.ExitCode() != 130 {
 		t.Fatal(p.failure("should end by Ctrl-C"))
 	}
 }

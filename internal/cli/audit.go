@@ -83,7 +83,8 @@ func (a *app) verifyBundle(path, id, reportFile string) error {
 	defer file.Close()
 	p := showProgress("Verifying")
 	findings, err := transcripts.VerifyBundle(p.reading(file), principal)
-	if p.end(); err != nil {
+	p.end()
+	if err != nil {
 		return fmt.Errorf("%s cannot be verified: %w", path, err)
 	}
 	if reportFile != "" {

@@ -42,7 +42,8 @@ func (a *app) schedule() *cobra.Command {
 }
 
 func (a *app) printScheduled(s client.Scheduled) {
-	if a.printCase(s.Case); len(s.Unknown) > 0 {
+	a.printCase(s.Case)
+	if len(s.Unknown) > 0 {
 		a.out.line("Unknown, for want of a calendar: %s.", strings.Join(s.Unknown, ", "))
 	}
 }

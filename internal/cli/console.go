@@ -26,7 +26,8 @@ func (a *app) console() *cobra.Command {
 				return protocol.Failed.Errorf("there is no console: %s", cmp.Or(c.Problem, "it is turned off in agentd.toml"))
 			}
 			return a.out.result(c, func() {
-				if a.out.line("%s", c.URL); isTerminal(os.Stdout) {
+				a.out.line("%s", c.URL)
+				if isTerminal(os.Stdout) {
 					browse(c.URL)
 				}
 			})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -52,18 +51,26 @@ func (a *app) exportLog() *cobra.Command {
 func writeEntries(ctx context.Context, conn *client.Conn, r client.LogRequest, out *jsontext.Encoder) (written int, err error) {
 	p := showProgress("Exporting")
 	defer p.end()
-	for err = out.WriteToken(jsontext.BeginArray); err == nil; {
-		var page client.LogPage
-		if page, err = client.ExportLog.Call(ctx, conn, r); err == nil && len(page.Entries) == 0 {
+	if err := out.WriteToken(jsontext.BeginArray); err != nil {
+		return 0, err
+	}
+	for {
+		page, err := client.ExportLog.Call(ctx, conn, r)
+		if err != nil {
+			return written, err
+		}
+		if len(page.Entries) == 0 {
 			return written, out.WriteToken(jsontext.EndArray)
 		}
 		for _, entry := range page.Entries {
-			written, err = written+1, cmp.Or(err, json.MarshalEncode(out, &entry))
+			if err := json.MarshalEncode(out, &entry); err != nil {
+				return written, err
+			}
+			written++
 		}
 		r.From = &page.Next
 		p.note("%d entries", written)
 	}
-	return written, err
 }
 
 func periodFlags(command *cobra.Command, peer *string, since, until *protocol.Time) {
@@ -83,7 +90,8 @@ func (a *app) eraseLog() *cobra.Command {
 				return err
 			}
 			return a.out.result(erased, func() {
-				if a.out.line("Erased %s. Peers and backups keep their own copies.", numeral.Count(erased.Erased, "message")); erased.Kept > 0 {
+				a.out.line("Erased %s. Peers and backups keep their own copies.", numeral.Count(erased.Erased, "message"))
+				if erased.Kept > 0 {
 					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
 				}
 				if erased.Records > 0 {

@@ -68,7 +68,8 @@ func (a *app) declare(ctx context.Context, r client.EmergencyRequest) error {
 		return err
 	}
 	return errors.Join(a.out.result(declared, func() {
-		if a.printState(declared.Sent); !declared.ID.IsZero() {
+		a.printState(declared.Sent)
+		if !declared.ID.IsZero() {
 			a.out.line("It holds %s: %s", numeral.Count(len(declared.Names), "marked fact"), tiers.FormatList(declared.Names))
 		}
 	}), outcome(declared.Sent, r.Wait > 0))

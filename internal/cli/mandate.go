@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,7 +20,10 @@ import (
 func mandateFlag(command *cobra.Command) {
 	command.Flags().Var(value{"file", func(path string) error {
 		token, err := secretSource{what: "the mandate's token", file: path}.read("")
-		return cmp.Or(err, os.Setenv(client.MandateVariable, token))
+		if err != nil {
+			return err
+		}
+		return os.Setenv(client.MandateVariable, token)
 	}}, "mandate", "act as a worker, with the token in this file (default $"+client.MandateVariable+")")
 }
 

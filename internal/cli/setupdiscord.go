@@ -50,7 +50,8 @@ func (s *setup) offerDiscord(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if s.describeChannel(d); unlinked(d) {
+	s.describeChannel(d)
+	if unlinked(d) {
 		return s.link(ctx, conn)
 	}
 	return nil
@@ -78,7 +79,8 @@ func (s *setup) link(ctx context.Context, conn *client.Conn) error {
 		say("\nUntil your account is linked, you cannot approve in Discord. To link it: %s", s.typed("discord link"))
 		return s.hangUp() // which withdraws the code
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	say("Your account is linked.")

@@ -21,7 +21,8 @@ func (a *app) tickets() *cobra.Command {
 				for _, t := range tickets {
 					rows = append(rows, []string{short(t.ID), when(t.Opened), t.Summary})
 				}
-				if a.out.list(rows, "Nothing is waiting for you."); len(tickets) > 0 {
+				a.out.list(rows, "Nothing is waiting for you.")
+				if len(tickets) > 0 {
 					a.out.line("\nRead one with `agentd tickets show ID`, then `agentd approve ID` or `agentd deny ID`.")
 				}
 			})

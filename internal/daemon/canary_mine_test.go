@@ -110,7 +110,8 @@ func (m *mine) work(random *rand.Rand) {
 		m.provoke(random)
 		m.handOut()
 		for _, i := range random.Perm(len(specs)) {
-			if m.alice.call(specs[i]); specs[i].Role == client.Agent {
+			m.alice.call(specs[i])
+			if specs[i].Role == client.Agent {
 				reset(m.World, m.alice.Node)
 			}
 		}

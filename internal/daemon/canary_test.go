@@ -70,7 +70,8 @@ func TestAnObedientWorkerHasOnlyItsTaskAndItsFacts(t *testing.T) {
 		for range canaryRounds {
 			Do(alice.Node, client.NewTask, client.TaskRequest{Text: "Count them", To: []string{"analyst"}})
 			for _, i := range random.Perm(len(specs)) {
-				if alice.call(specs[i]); specs[i].Workers {
+				alice.call(specs[i])
+				if specs[i].Workers {
 					reset(w, alice.Node)
 				}
 			}

@@ -199,7 +199,13 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 
 	d.onClose(c.Close)
 	d.closers = append(d.closers, t.Close)
-	if err := errors.Join(membership.Register(d.table, self, db, j, m, !options.Brief), c.Start(), t.Start(links)); err != nil {
+	if err := membership.Register(d.table, self, db, j, m, !options.Brief); err != nil {
+		return err
+	}
+	if err := c.Start(); err != nil {
+		return err
+	}
+	if err := t.Start(links); err != nil {
 		return err
 	}
 	d.onClose(c.Linger)

@@ -67,7 +67,8 @@ func TestABacklogLeavesInRuns(t *testing.T) {
 		})
 		bob.Start()
 		Equal(w, "messages", len(bob.Inbox()), 300)
-		if w.Tap(nil); envelopes > 2 {
+		w.Tap(nil)
+		if envelopes > 2 {
 			w.T.Errorf("it took %d envelopes", envelopes)
 		}
 	})

@@ -48,7 +48,10 @@ func Restore(ctx context.Context, w config.Workspace, b backup.Backup, principal
 	if err != nil {
 		return identity.Card{}, err
 	}
-	if err := errors.Join(d.recovery.Restored(principal), d.Close(), Refresh(apart)); err != nil {
+	if err := errors.Join(d.recovery.Restored(principal), d.Close()); err != nil {
+		return identity.Card{}, err
+	}
+	if err := Refresh(apart); err != nil {
 		return identity.Card{}, err
 	}
 	return d.Card, moveIn(apart, w)
@@ -60,13 +63,20 @@ func moveIn(from, to config.Workspace) error {
 		_ = os.Remove(from.Settings()) // the backup may have none
 	}
 	files, err := os.ReadDir(string(from))
-	for _, file := range files {
-		if source := filepath.Join(string(from), file.Name()); source != from.AgentKey() {
-			err = cmp.Or(err, os.Rename(source, filepath.Join(string(to), file.Name())))
-		}
-	}
 	if err != nil {
 		return err
 	}
-	return cmp.Or(os.Rename(from.AgentKey(), to.AgentKey()), config.SyncDir(string(to)))
+	for _, file := range files {
+		source := filepath.Join(string(from), file.Name())
+		if source == from.AgentKey() {
+			continue
+		}
+		if err := os.Rename(source, filepath.Join(string(to), file.Name())); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(from.AgentKey(), to.AgentKey()); err != nil {
+		return err
+	}
+	return config.SyncDir(string(to))
 }

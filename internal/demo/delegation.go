@@ -35,7 +35,8 @@ func (h *household) answer(r client.ReportRequest) {
 		return len(handed) == 1 && handed[0].State == task.Offered
 	})
 	h.skim(h.server)
-	if do(h, h.server, client.ReportTask, r); r.Cause != "" {
+	do(h, h.server, client.ReportTask, r)
+	if r.Cause != "" {
 		h.say("%s reports %s (%s): %q", h.server.name, r.Event, r.Cause, r.Note)
 	}
 }

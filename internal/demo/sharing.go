@@ -108,7 +108,8 @@ func (h *household) ticket(m *member) client.Explained {
 
 // only returns the one item that list must have.
 func only[T any](h *household, list []T, what string) (item T) {
-	if h.expect(len(list) == 1, "exactly one "+what); len(list) == 1 {
+	h.expect(len(list) == 1, "exactly one "+what)
+	if len(list) == 1 {
 		item = list[0]
 	}
 	return item

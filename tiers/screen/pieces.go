@@ -39,7 +39,8 @@ var (
 func pieces(value string) iter.Seq[[]rune] {
 	return func(yield func([]rune) bool) {
 		var f folded
-		if f.fold([]byte(value)); len(f.runes)-f.tails < MinLength {
+		f.fold([]byte(value))
+		if len(f.runes)-f.tails < MinLength {
 			return
 		}
 		last := max(len(f.runes)-gram, 0)
@@ -50,12 +51,14 @@ func pieces(value string) iter.Seq[[]rune] {
 		}
 		value := norm.NFKC.String(value) // so that the patterns see full-width forms
 		for _, sentence := range sentences(value) {
-			if f.fold([]byte(sentence)); weight(f.runes) >= minSentence && !yield(head(f.runes)) {
+			f.fold([]byte(sentence))
+			if weight(f.runes) >= minSentence && !yield(head(f.runes)) {
 				return
 			}
 		}
 		for _, token := range tokens(value) {
-			if f.fold([]byte(token)); !yield(head(f.runes)) {
+			f.fold([]byte(token))
+			if !yield(head(f.runes)) {
 				return
 			}
 		}

@@ -51,7 +51,8 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	}
 	q.Numbered++
 	id, deadline := q.Stream.Message(q.Numbered-q.Base), out.Message.Deadline()
-	if q.Waiting++; q.Waiting == 1 || int64(deadline) < q.Due {
+	q.Waiting++
+	if q.Waiting == 1 || int64(deadline) < q.Due {
 		q.Due = int64(deadline)
 	}
 	index := c.journal.Append(tx, transcripts.Entry{

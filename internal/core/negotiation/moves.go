@@ -126,7 +126,8 @@ func (g *Rounds[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID,
 	if c.Round, err = c.Commit(from, commitment); err != nil {
 		return err
 	}
-	if g.Put(tx, c); !c.Committed() {
+	g.Put(tx, c)
+	if !c.Committed() {
 		return nil
 	}
 	if at, secret := g.leftSecret(tx, c); secret {
@@ -147,7 +148,8 @@ func (g *Rounds[S, V, R]) takeValue(tx *store.Tx, c Case, from protocol.ID, m mo
 	if c.Round, err = c.Reveal(from, encode(tx, *m.Value), m.Nonce); err != nil || subject.Fits(*m.Value) != nil {
 		return conflict.ErrBroken
 	}
-	if g.Put(tx, c); !c.Ours {
+	g.Put(tx, c)
+	if !c.Ours {
 		g.reveal(tx, c)
 	} else if c.Awaited() == nil {
 		result := subject.Decide(c.Round, values[V](tx, c))
@@ -186,7 +188,8 @@ func (g *Rounds[S, V, R]) conclude(tx *store.Tx, c Case, subject S, result R) {
 // confirmed notes one principal's word. The opener alone learns when all have given it.
 func (g *Rounds[S, V, R]) confirmed(tx *store.Tx, c Case, agent protocol.ID) {
 	c.Confirmed = append(slices.Clone(c.Confirmed), agent)
-	if g.Put(tx, c); !c.Ours {
+	g.Put(tx, c)
+	if !c.Ours {
 		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Confirm: true})
 	} else if len(c.Confirmed) == len(c.Seats) {
 		g.end(tx, c, client.CaseAgreed, agreed, protocol.ID{})

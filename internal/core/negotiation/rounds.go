@@ -165,7 +165,8 @@ func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, e
 func (d *Table) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
 	looked := 0
 	for _, twin := range d.records.Newest(tx) {
-		if looked++; looked > protocol.MaxCases {
+		looked++
+		if looked > protocol.MaxCases {
 			break
 		}
 		if _, waiting := d.waiting(tx, twin); waiting && !twin.State.Final() && twin.like(c) {

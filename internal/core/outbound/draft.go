@@ -135,7 +135,8 @@ func (d *Draft) scan(s *vault.Screen) {
 // Reply submits an automatic Tier 1 answer to a peer's message.
 func (s Sender[T]) Reply(tx *store.Tx, peer peers.Peer, to protocol.MessageID, body T) {
 	draft, err := s.Draft(protocol.Message{Tier: protocol.TierOpen, ReplyTo: to}, body)
-	if tx.Fail(err); err == nil {
+	tx.Fail(err)
+	if err == nil {
 		draft.Automatic = true
 		s.outbound.Submit(tx, To(peer), draft)
 	}
@@ -157,7 +158,8 @@ func (s Sender[T]) Reaches(peer peers.Peer) error {
 // Post drafts and submits a Tier 1 message. It is the daemon's own unless it is the agent's.
 func (s Sender[T]) Post(tx *store.Tx, peer peers.Peer, body T, byAgent bool) Outcome {
 	draft, err := s.Draft(protocol.Message{Tier: protocol.TierOpen}, body)
-	if tx.Fail(err); err != nil {
+	tx.Fail(err)
+	if err != nil {
 		return Outcome{Reason: protocol.ReasonMalformed}
 	}
 	draft.Automatic = !byAgent

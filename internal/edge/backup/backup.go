@@ -9,7 +9,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -77,14 +76,22 @@ func Write(out io.Writer, w config.Workspace, locked identity.Locked, db *store.
 		return err
 	}
 	err = db.Copy(func(size int64, snapshot io.WriterTo) error { return add(w.Store(), size, snapshot) })
+	if err != nil {
+		return err
+	}
 	for _, path := range []string{w.AgentKey(), w.Settings()} {
-		if data, readErr := os.ReadFile(path); readErr == nil {
-			err = cmp.Or(err, add(path, int64(len(data)), bytes.NewReader(data)))
-		} else if path == w.AgentKey() {
-			err = readErr
+		data, err := os.ReadFile(path)
+		if path == w.Settings() && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := add(path, int64(len(data)), bytes.NewReader(data)); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, archive.Close(), compressed.Close(), encrypted.Close())
+	return errors.Join(archive.Close(), compressed.Close(), encrypted.Close())
 }
 
 // A Backup is one that has yet to be opened.

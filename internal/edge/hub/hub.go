@@ -75,7 +75,8 @@ func Start(home Home, listen string, log *slog.Logger) (*Hub, error) {
 	if err == nil {
 		err = h.restoreMailboxes()
 	}
-	if close(h.ready); err == nil {
+	close(h.ready)
+	if err == nil {
 		err = h.administer(home)
 	}
 	if err != nil {

@@ -92,7 +92,8 @@ func TestRemovalCutsOffAtOnce(t *testing.T) {
 	nc, err := f.connect(f.login(alice, alice))
 	must(t, err)
 	_, err = f.Remove(t.Context(), "alice")
-	if must(t, err); nc.Flush() == nil {
+	must(t, err)
+	if nc.Flush() == nil {
 		t.Error("the hub still answers")
 	}
 	f.letsInNobody(alice)
@@ -180,7 +181,8 @@ func TestAMailboxHasAQuota(t *testing.T) {
 		must(t, err)
 	}
 	members, err := f.Members(t.Context())
-	if must(t, err); members[1].Waiting == 0 || members[1].Waiting > uint64(quota) {
+	must(t, err)
+	if members[1].Waiting == 0 || members[1].Waiting > uint64(quota) {
 		t.Errorf("the members are %+v", members)
 	}
 }

@@ -51,7 +51,8 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	if !signed || agent.String() != login.Username || secret.UnmarshalText([]byte(login.Token)) != nil || c.Kind() != server.CLIENT {
 		return false
 	}
-	if <-d.ready; len(secret) > 0 {
+	<-d.ready
+	if len(secret) > 0 {
 		if err := d.enrol(Member{Name: card.AgentName, AgentID: agent, Principal: card.Principal, Serial: card.Serial, Joined: protocol.At(time.Now())}, secret); err != nil {
 			d.log.Info("refused a code", "error", err)
 		}
@@ -120,10 +121,15 @@ func (h *Hub) list() ([]Member, error) {
 // restoreMailboxes makes any that were lost with the disk. Their senders fill them again.
 func (h *Hub) restoreMailboxes() error {
 	members, err := h.list()
-	for _, m := range members {
-		err = cmp.Or(err, mailbox.Provision(context.Background(), h.js, m.AgentID))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, m := range members {
+		if err := mailbox.Provision(context.Background(), h.js, m.AgentID); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (h *Hub) connections(agent protocol.ID) []*server.ConnInfo {

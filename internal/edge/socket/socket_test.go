@@ -87,7 +87,8 @@ func TestAClientThatClosesItsHalfIsAnswered(t *testing.T) {
 		defer close(served)
 		conn, _ := l.Accept()
 		Serve(t.Context(), conn, func(ctx context.Context, method string, _ []byte) (any, error) {
-			if <-halfClosed; method == "poll" {
+			<-halfClosed
+			if method == "poll" {
 				<-ctx.Done()
 			}
 			return "done", nil

@@ -155,7 +155,8 @@ func (e directEvents) Down(agent protocol.ID) {
 	e.s.mu.Lock()
 	delete(e.s.doubted, agent)
 	e.s.mu.Unlock()
-	if e.Handler.Down(agent); e.s.relay.Path(agent) != NoPath {
+	e.Handler.Down(agent)
+	if e.s.relay.Path(agent) != NoPath {
 		e.Handler.Up(agent)
 	}
 }

@@ -36,7 +36,8 @@ func TestSilenceGivesEachPathItsTurn(t *testing.T) {
 		must(t, s.Start(new(end)))
 		for _, want := range []transport.Path{transport.Relayed, transport.Direct, transport.Relayed} {
 			time.Sleep(2 * time.Second)
-			if s.Doubt(protocol.ID{}); s.Path(protocol.ID{}) != want {
+			s.Doubt(protocol.ID{})
+			if s.Path(protocol.ID{}) != want {
 				t.Fatalf("the path is %s, want %s", s.Path(protocol.ID{}), want)
 			}
 		}

@@ -82,7 +82,8 @@ func setHours(v *visit) outcome {
 // the browser must save it and never show it.
 func download(v *visit) outcome {
 	found := call(v, client.Cases, client.CasesRequest{ID: v.query("id")})
-	if v.require(len(found) == 1 && found[0].Document != "", "that has not come out as a file"); v.err == nil {
+	v.require(len(found) == 1 && found[0].Document != "", "that has not come out as a file")
+	if v.err == nil {
 		name := fmt.Sprintf("agreed-%.8s%s", found[0].ID, filepath.Ext(found[0].File))
 		v.w.Header().Set("Content-Type", "application/octet-stream")
 		v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

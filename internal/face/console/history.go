@@ -60,7 +60,8 @@ func loadLog(v *visit) any {
 
 func loadEntry(v *visit) any {
 	found := call(v, client.Log, client.LogRequest{From: new(v.index("index")), Limit: 1}).Entries
-	if v.require(len(found) > 0, "the log has no such entry"); v.err != nil {
+	v.require(len(found) > 0, "the log has no such entry")
+	if v.err != nil {
 		return nil
 	}
 	return entry{found[0]}

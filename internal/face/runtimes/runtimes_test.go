@@ -160,10 +160,12 @@ func TestSettingsComeBackByteForByte(t *testing.T) {
 			if strings.Contains(before, "\r") && regexp.MustCompile("[^\r]\n").MatchString(once[settings]) {
 				t.Errorf("mixed line ends in %q", once[settings])
 			}
-			if u.apply("claude", false); !maps.Equal(once, u.files()) {
+			u.apply("claude", false)
+			if !maps.Equal(once, u.files()) {
 				t.Error("a repeat changed something")
 			}
-			if u.apply("claude", true); !maps.Equal(u.files(), map[string]string{settings: before}) {
+			u.apply("claude", true)
+			if !maps.Equal(u.files(), map[string]string{settings: before}) {
 				t.Errorf("left %q, want %q", u.files(), before)
 			}
 		})

@@ -2,7 +2,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 
 	"agentd/client"
@@ -37,5 +36,8 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 // Verify checks the log in db, which may be open for reading only.
 func Verify(ctx context.Context, db *store.Store, self identity.Card) (client.Verified, error) {
 	entries, err := journal.Verify(ctx, db, self)
-	return client.Verified{Entries: entries}, cmp.Or(err, db.View(inbox.Check))
+	if err == nil {
+		err = db.View(inbox.Check)
+	}
+	return client.Verified{Entries: entries}, err
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 
 	"agentd/client"
@@ -24,16 +23,23 @@ func (f *feature) exportLog(ctx context.Context, caller *api.Caller, r client.Lo
 	if *r.From == 0 {
 		err = f.db.Update(func(tx *store.Tx) error {
 			peer, err := f.peers.FindEver(tx, r.Peer)
+			if err != nil {
+				return err
+			}
 			f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "export-log", Peer: peer.ID(), Summary: "Exported the log of " + peer.Name + ", with its content."})
-			return err
+			return nil
 		})
+		if err != nil {
+			return client.LogPage{}, err
+		}
 	}
-	return page, cmp.Or(err, f.db.View(func(tx *store.Tx) error {
+	err = f.db.View(func(tx *store.Tx) error {
 		for i, entry := range page.Entries {
 			if !journal.Erased(tx, entry.Index) {
 				page.Entries[i].Content, page.Entries[i].Evidence = journal.Salted(tx, entry.Index), bytes.Clone(journal.Evidence(tx, entry.Index))
 			}
 		}
 		return nil
-	}))
+	})
+	return page, err
 }

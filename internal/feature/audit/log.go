@@ -124,7 +124,8 @@ func (s *search) scan(tx *store.Tx, rows iter.Seq[journal.Row], backwards bool) 
 	last, seen := uint64(math.MaxUint64), 0
 	for row := range rows {
 		last = row.Index
-		if seen++; seen == scanPage || s.mayMatch(tx, row) {
+		seen++
+		if seen == scanPage || s.mayMatch(tx, row) {
 			entry := s.project(tx, row)
 			if entry.Time < s.since && backwards && entry.Event != "" {
 				return last, false

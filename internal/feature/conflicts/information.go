@@ -152,7 +152,8 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
 	}
 	if !ok {
-		if f.cases.End(tx, c, client.CaseDone, uncompared); !r.Answer {
+		f.cases.End(tx, c, client.CaseDone, uncompared)
+		if !r.Answer {
 			f.noteDecline(tx, d.Peer)
 		}
 		return nil

@@ -127,7 +127,8 @@ func (f *feature) takeReferral(tx *store.Tx, d courier.Delivery, r referral) err
 
 func (f *feature) seen(tx *store.Tx, c negotiation.Case, by ...protocol.ID) {
 	c.Confirmed = slices.Concat(c.Confirmed, by)
-	if f.cases.Put(tx, c); len(c.Confirmed) >= len(c.Seats) {
+	f.cases.Put(tx, c)
+	if len(c.Confirmed) >= len(c.Seats) {
 		f.cases.End(tx, c, client.CaseDone, "It has been left to the two people, and they know of it.")
 	}
 }

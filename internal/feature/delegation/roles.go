@@ -41,10 +41,15 @@ func (f *feature) getRoles(tx *store.Tx) (roleSet, error) {
 // publishRoles puts the roles where the gate finds them even with the daemon down.
 func (f *feature) publishRoles() error {
 	roles, err := store.Read(f.db, f.getRoles)
-	for _, home := range f.homes {
-		err = cmp.Or(err, home.WriteRoles(roles.Roles))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, home := range f.homes {
+		if err := home.WriteRoles(roles.Roles); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *feature) changeRoles(caller *api.Caller, change func(*store.Tx, *roleSet) (string, error)) (client.Roles, error) {
@@ -82,7 +87,8 @@ func (f *feature) setRole(_ context.Context, caller *api.Caller, r client.RoleRe
 func (f *feature) setRoute(_ context.Context, caller *api.Caller, r client.RouteRequest) (client.Roles, error) {
 	return f.changeRoles(caller, func(tx *store.Tx, roles *roleSet) (string, error) {
 		skill, err := tiers.ParseLabel("skill", r.Skill)
-		if delete(roles.Routes, skill); err == nil && len(r.Workers) > 0 {
+		delete(roles.Routes, skill)
+		if err == nil && len(r.Workers) > 0 {
 			_, err = f.resolve(tx, r.Workers)
 			roles.Routes[skill] = r.Workers
 		}

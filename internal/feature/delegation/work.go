@@ -25,7 +25,8 @@ func (f *feature) assume(_ context.Context, caller *api.Caller, r client.TokenRe
 		copy(id[:], tx.Get(tokens, transcripts.Digest([]byte(strings.TrimSpace(r.Token)))))
 		return nil
 	})
-	if caller.Demote(id); err == nil && id.IsZero() {
+	caller.Demote(id)
+	if err == nil && id.IsZero() {
 		err = errNoMandate
 	}
 	return client.None{}, err
@@ -45,7 +46,8 @@ func (f *feature) ownMandate(_ context.Context, caller *api.Caller, _ client.Non
 }
 
 func (f *feature) spend(tx *store.Tx, m held) error {
-	if m.Credits--; m.Credits < 0 {
+	m.Credits--
+	if m.Credits < 0 {
 		return protocol.Refused.Errorf("this worker has no credits left")
 	}
 	f.mandates.Put(tx, m.ID[:], m)
@@ -67,7 +69,10 @@ func (f *feature) workFact(_ context.Context, caller *api.Caller, r client.FactR
 			return nil, nil
 		}
 		value, err := f.vault.Open(tx, fact, nil)
-		return &client.Fact{Fact: fact.Fact, Value: value}, cmp.Or(err, f.spend(tx, m))
+		if err != nil {
+			return nil, err
+		}
+		return &client.Fact{Fact: fact.Fact, Value: value}, f.spend(tx, m)
 	})
 	if err != nil || found == nil {
 		return client.Fact{}, cmp.Or(err, protocol.Refused.Errorf("there is no fact of that name in this worker's mandate"))

@@ -60,7 +60,8 @@ func (f *feature) admitAnswer(tx *store.Tx, d courier.Delivery, a answer) protoc
 
 func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
 	final := a.State != client.Pending
-	if f.outbound.NoteReply(tx, d, final); final {
+	f.outbound.NoteReply(tx, d, final)
+	if final {
 		inbox.Add(tx, d.Item)
 	}
 	if a.Fact != nil {
@@ -81,7 +82,8 @@ func admitShare(tx *store.Tx, d courier.Delivery, _ outbound.Given) protocol.Rea
 }
 
 func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g outbound.Given) error {
-	if inbox.Add(tx, d.Item); guarded(d) {
+	inbox.Add(tx, d.Item)
+	if guarded(d) {
 		f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
 	}
 	return nil

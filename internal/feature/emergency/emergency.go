@@ -207,7 +207,8 @@ func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) p
 
 func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) error {
 	r, _ := body.report()
-	if inbox.Add(tx, d.Item); !r.Claim.IsZero() {
+	inbox.Add(tx, d.Item)
+	if !r.Claim.IsZero() {
 		f.outbound.NoteReply(tx, d, true)
 	}
 	// Only the first few unacknowledged reports pass a full screen, which bounds these.

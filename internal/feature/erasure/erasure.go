@@ -236,7 +236,8 @@ func (f *feature) retain(_ context.Context, caller *api.Caller, r client.Retenti
 
 func (f *feature) schedule(tx *store.Tx, r retention, after time.Duration) {
 	r.Due = protocol.At(time.Now()).Add(after)
-	if f.retentions.Put(tx, key, r); r.For != 0 {
+	f.retentions.Put(tx, key, r)
+	if r.For != 0 {
 		f.sweep(tx, r.Due, nil)
 	}
 }

@@ -83,7 +83,8 @@ func (f *feature) leave(_ context.Context, caller *api.Caller, _ client.None) (c
 
 func (f *feature) use(m member, act journal.Act) error {
 	return f.db.Update(func(tx *store.Tx) error {
-		if f.members.Put(tx, key, m); m.URL == "" {
+		f.members.Put(tx, key, m)
+		if m.URL == "" {
 			f.members.Delete(tx, key)
 		}
 		f.journal.Record(tx, act)

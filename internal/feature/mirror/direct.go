@@ -91,7 +91,8 @@ func (m *Mirror) alerts(tx *store.Tx) (texts []client.DirectAlert, next uint64) 
 
 func (m *Mirror) told(_ context.Context, _ *api.Caller, r client.Told) (client.None, error) {
 	return client.None{}, m.db.Update(func(tx *store.Tx) error {
-		if setCursor(tx, alertCursor, r.Next); r.Post != "" {
+		setCursor(tx, alertCursor, r.Next)
+		if r.Post != "" {
 			tx.Put(notices, r.Ticket[:], []byte(r.Post))
 		} else {
 			tx.Delete(notices, r.Ticket[:])

@@ -68,16 +68,17 @@ func (f *feature) ended(tx *store.Tx, c negotiation.Case, m meeting, t times) {
 		return
 	}
 	slot := m.slot(t.Starts[0])
-	if tx.Delete(bookings, bookingKey(c, slot)); c.State == client.CaseAgreed {
+	tx.Delete(bookings, bookingKey(c, slot))
+	if c.State == client.CaseAgreed {
 		tx.Put(bookings, bookingKey(c, slot), store.Number(uint64(protocol.At(slot.Start))))
-		f.export(tx, protocol.At(time.Now()), c.ID[:])
+		f.export(tx, c.ID[:])
 	}
 }
 
 // erased has the event's file written again, without its title.
 func (f *feature) erased(tx *store.Tx, c negotiation.Case) {
 	if c.State == client.CaseAgreed {
-		f.export(tx, protocol.At(time.Now()), c.ID[:])
+		f.export(tx, c.ID[:])
 	}
 }
 
@@ -95,10 +96,15 @@ func (f *feature) show(tx *store.Tx, c negotiation.Case, m meeting, t times, sho
 	shown.Document = string(calendar.Event(c.ID.String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()))
 }
 
-// writeEvent is a timer's handler, so that a file which cannot be written now is written later.
-func (f *feature) writeEvent(tx *store.Tx, id []byte) error {
-	c, _ := f.meetings.Get(tx, protocol.MessageID(id))
-	shown := f.meetings.Show(tx, c)
+// writeEvent is a job, so that a file which cannot be written now is written later.
+func (f *feature) writeEvent(id []byte) error {
+	shown, err := store.Read(f.db, func(tx *store.Tx) (client.Case, error) {
+		c, _ := f.meetings.Get(tx, protocol.MessageID(id))
+		return f.meetings.Show(tx, c), nil
+	})
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(f.home.Events(), 0o700); err != nil {
 		return err
 	}

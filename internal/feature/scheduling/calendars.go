@@ -166,10 +166,14 @@ func (f *feature) load(tx *store.Tx, s stored) (*calendar.Calendar, error) {
 	}
 	c := new(calendar.Calendar)
 	plain, err := f.self.StorageKey.Decrypt(tx.Get(timesTable, nameKey(s.Name)), secretContext)
-	if err = cmp.Or(err, c.UnmarshalBinary(plain)); err == nil {
-		f.loaded[string(nameKey(s.Name))] = loaded{string(s.Version), c}
+	if err != nil {
+		return c, err
 	}
-	return c, err
+	if err := c.UnmarshalBinary(plain); err != nil {
+		return c, err
+	}
+	f.loaded[string(nameKey(s.Name))] = loaded{string(s.Version), c}
+	return c, nil
 }
 
 func (f *feature) unload(name string) {

@@ -23,7 +23,8 @@ var feeds = http.Client{
 	Timeout:   time.Minute,
 	Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 	CheckRedirect: func(r *http.Request, via []*http.Request) error {
-		if r.Header.Del("Referer"); len(via) > 5 || r.URL.Scheme != via[0].URL.Scheme {
+		r.Header.Del("Referer")
+		if len(via) > 5 || r.URL.Scheme != via[0].URL.Scheme {
 			return errors.New("it redirects too often, or away from https")
 		}
 		return nil

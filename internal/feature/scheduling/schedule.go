@@ -38,7 +38,7 @@ type feature struct {
 	calendars *store.Records[stored]
 	hours     *store.Records[[]string]
 	meetings  *negotiation.Rounds[meeting, availability, times]
-	export    timer.Timer
+	export    func(tx *store.Tx, id []byte)
 	added     notify.Bell
 
 	mu     sync.Mutex
@@ -62,7 +62,7 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Erased: f.erased, Delegable: true,
 		Erase: meeting.untitled, // at once, since a title goes into a file
 	})
-	f.export = timers.Register("event", f.writeEvent)
+	f.export = timers.RegisterJob("event", f.writeEvent)
 	api.Handle(table, client.Schedule, f.schedule)
 	api.Handle(table, client.Busy, f.listBusy)
 	api.Handle(table, client.GetCalendars, f.list)

@@ -209,7 +209,8 @@ func (f *feature) admitStanding(tx *store.Tx, d courier.Delivery, _ standing) pr
 }
 
 func (f *feature) takeStanding(tx *store.Tx, d courier.Delivery, s standing) error {
-	if f.outbound.NoteReply(tx, d, true); f.isOurs(d.Peer) {
+	f.outbound.NoteReply(tx, d, true)
+	if f.isOurs(d.Peer) {
 		known, _ := f.known.Get(tx, d.Peer.Card.Agent[:])
 		known = slices.Clone(known)
 		for _, h := range s.Holding {

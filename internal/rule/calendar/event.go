@@ -50,7 +50,8 @@ func (e *event) read() {
 			e.doubt("RECURRENCE-ID %.40q is unreadable, so the instance that it changes still counts as busy", p.value)
 		}
 	}
-	if e.readStart(); e.placed {
+	e.readStart()
+	if e.placed {
 		e.readLength()
 	}
 }

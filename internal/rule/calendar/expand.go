@@ -31,7 +31,8 @@ func (r *rule) nth(count int, last int64, work *budget) (int64, bool) {
 		return r.start, true
 	}
 	_, ok := r.expand(r.start+1, last, work, func(wall int64) bool {
-		if count--; count == 1 {
+		count--
+		if count == 1 {
 			last = wall
 		}
 		return count > 1

@@ -69,7 +69,8 @@ func inspect(root, s *jsonschema.Schema, parts *int) error {
 		return nil
 	}
 	name, local := strings.CutPrefix(s.Ref, "#/$defs/")
-	if *parts++; *parts > maxParts {
+	*parts++
+	if *parts > maxParts {
 		return errors.New("it refers to itself, or has too many parts")
 	} else if s.DynamicRef != "" || (s != root && s.ID != "") || (s.Ref != "" && (!local || strings.ContainsAny(name, "~%/") || root.Defs[name] == nil)) {
 		return errors.New("a $ref must name one of its own $defs, like #/$defs/name")

@@ -23,45 +23,89 @@ const poll = 30 * time.Second
 
 // Timers is the table of timers.
 type Timers struct {
-	db       *store.Store
-	log      *slog.Logger
-	bell     notify.Bell
-	handlers map[string]Handler
+	db   *store.Store
+	log  *slog.Logger
+	bell notify.Bell
+	// kinds says how a row that is due is acted on and removed.
+	kinds map[string]func(key, subject []byte) error
 }
 
 // A Handler acts on a timer that is due, in the transaction that removes it. A
 // timer cannot be cancelled, so the handler checks that there is still a need.
 type Handler func(tx *store.Tx, subject []byte) error
 
+// A Job is work that has to follow a commit and may wait, such as writing a file.
+// It runs outside the store's writer, and again until it is known to have succeeded.
+type Job func(subject []byte) error
+
 // A Timer sets a timer of one kind, for a subject of the caller's choosing.
 type Timer func(tx *store.Tx, at protocol.Time, subject []byte)
 
 // New returns the timers kept in db.
 func New(db *store.Store, log *slog.Logger) *Timers {
-	return &Timers{db, log, notify.NewBell(), map[string]Handler{}}
+	return &Timers{db, log, notify.NewBell(), map[string]func(key, subject []byte) error{}}
 }
 
 // Register declares a kind of timer. Call it before [Timers.Run]. It panics on a second of one name.
 func (t *Timers) Register(kind string, handler Handler) Timer {
-	if t.handlers[kind] != nil {
+	t.declare(kind, func(key, subject []byte) error {
+		return t.db.Update(func(tx *store.Tx) error {
+			tx.Delete(rows, key)
+			return handler(tx, subject)
+		})
+	})
+	return func(tx *store.Tx, at protocol.Time, subject []byte) {
+		t.put(tx, kind, keyOf(at, kind, subject))
+	}
+}
+
+// RegisterJob declares a kind of job, as [Timers.Register] does a timer. It
+// returns what asks for one, to be run once the transaction has committed.
+func (t *Timers) RegisterJob(kind string, job Job) func(tx *store.Tx, subject []byte) {
+	t.declare(kind, func(key, subject []byte) error {
+		if err := job(subject); err != nil {
+			return err
+		}
+		return t.db.Update(func(tx *store.Tx) error {
+			tx.Delete(rows, key)
+			return nil
+		})
+	})
+	return func(tx *store.Tx, subject []byte) {
+		// A job that is already running will not see this transaction, so its row cannot be shared.
+		at := protocol.At(time.Now())
+		for tx.Get(rows, keyOf(at, kind, subject)) != nil {
+			at--
+		}
+		t.put(tx, kind, keyOf(at, kind, subject))
+	}
+}
+
+func (t *Timers) declare(kind string, fire func(key, subject []byte) error) {
+	if t.kinds[kind] != nil {
 		panic("the kind of timer " + kind + " is registered twice")
 	}
-	t.handlers[kind] = handler
-	return func(tx *store.Tx, at protocol.Time, subject []byte) {
-		tx.Put(rows, slices.Concat(store.Number(uint64(at)), []byte(kind), subject), []byte(kind))
-		tx.OnCommit(t.bell.Ring)
-	}
+	t.kinds[kind] = fire
+}
+
+func keyOf(at protocol.Time, kind string, subject []byte) []byte {
+	return slices.Concat(store.Number(uint64(at)), []byte(kind), subject)
+}
+
+func (t *Timers) put(tx *store.Tx, kind string, key []byte) {
+	tx.Put(rows, key, []byte(kind))
+	tx.OnCommit(t.bell.Ring)
 }
 
 // Run fires timers as they fall due, until ctx ends.
 func (t *Timers) Run(ctx context.Context) {
 	var failed []byte // the last key that did, so that it holds up no other
 	for ctx.Err() == nil {
-		key, err := t.after(failed)
+		key, kind, err := t.after(failed)
 		var wake <-chan time.Time
 		switch {
 		case err == nil && key != nil && until(key) <= 0:
-			if err := t.db.Update(func(tx *store.Tx) error { return t.fire(tx, key) }); err != nil {
+			if err := t.kinds[kind](key, key[8+len(kind):]); err != nil {
 				t.log.Error("a timer failed, and will be tried again", "error", err)
 				failed = key
 			}
@@ -84,20 +128,14 @@ func until(key []byte) time.Duration {
 	return time.Until(protocol.Time(store.ParseNumber(key[:8])).Local())
 }
 
-// after returns the first key past another, or nil.
-func (t *Timers) after(other []byte) (next []byte, err error) {
+// after returns the first key past another, or nil, and its kind.
+func (t *Timers) after(other []byte) (next []byte, kind string, err error) {
 	err = t.db.View(func(tx *store.Tx) error {
-		for key := range tx.Scan(rows, nil, append(other, 0)) {
-			next = bytes.Clone(key)
+		for key, value := range tx.Scan(rows, nil, append(other, 0)) {
+			next, kind = bytes.Clone(key), string(value)
 			break
 		}
 		return nil
 	})
-	return next, err
-}
-
-func (t *Timers) fire(tx *store.Tx, key []byte) error {
-	kind := string(tx.Get(rows, key))
-	tx.Delete(rows, key)
-	return t.handlers[kind](tx, key[8+len(kind):])
+	return next, kind, err
 }

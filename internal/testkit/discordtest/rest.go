@@ -62,7 +62,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, do route) {
 	s.requests, s.heard = s.requests+1, append(s.heard, body...)
 	status, result := do(w.Header(), r, body)
 	s.mu.Unlock()
-	if w.WriteHeader(status); result != nil {
+	w.WriteHeader(status)
+	if result != nil {
 		_ = json.MarshalWrite(w, result)
 	}
 }

@@ -98,7 +98,8 @@ func (s *session) arrive(ctx context.Context, durable bool) error {
 
 func (s *session) greet(agents []protocol.ID) {
 	for _, agent := range agents {
-		if s.say(agent, hello); s.durable {
+		s.say(agent, hello)
+		if s.durable {
 			s.handler.Up(agent)
 		}
 	}

@@ -68,6 +68,8 @@ func (c Case) Others() (agents []protocol.ID) {
 type Kind struct {
 	// Erase returns a case that has ended without anybody's words. It is required; [Wordless] fits any kind.
 	Erase func(tx *store.Tx, c Case) Case
+	// PeerRemoved is told of a case that has not ended, and one of whose peers is gone. It is required.
+	PeerRemoved func(tx *store.Tx, c Case, peer protocol.ID)
 	// Show fills in what only the kind can say of a case.
 	Show func(tx *store.Tx, c Case, shown *client.Case)
 	// Withdraw, if set, ends a case and tells the others.
@@ -101,6 +103,7 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Ti
 	d := &Table{self: self, db: db, journal: j, timers: timers, peers: peerTable, tickets: ticketTable, outbound: out, kinds: map[string]Kind{}}
 	d.records = store.NewEncrypted[Case]("cases", "case", j.StorageKey()).OrderedBy("case-order")
 	j.KeepsCopies("cases", store.EraseEach(d.records, d.eraseCase))
+	peers.AfterRemoval(peerTable, timers, d.records, d.peerRemoved)
 	d.expiry = timers.Register("case", d.onDeadline)
 	out.Subject(noticeSubject, d.quote)
 	return d
@@ -129,10 +132,15 @@ func (d *Table) lapse(tx *store.Tx, c Case) error {
 	return tx.Err()
 }
 
-// Register names a kind of case. It panics on a second of one name, or one that cannot be erased.
+// Register names a kind of case. It panics on a second of one name, or if k leaves out what is required.
 func (d *Table) Register(name string, k Kind) {
-	if _, twice := d.kinds[name]; twice || k.Erase == nil {
-		panic(fmt.Sprintf("the kind of case %q is registered twice, or does not say how it is erased", name))
+	switch _, twice := d.kinds[name]; {
+	case twice:
+		panic(fmt.Sprintf("the kind of case %q is registered twice", name))
+	case k.Erase == nil:
+		panic(fmt.Sprintf("the kind of case %q does not say how it is erased", name))
+	case k.PeerRemoved == nil:
+		panic(fmt.Sprintf("the kind of case %q does not say what removing a peer does", name))
 	}
 	d.kinds[name] = k
 }

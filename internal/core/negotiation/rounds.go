@@ -80,7 +80,7 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g}, tickets.BySummary)
 	d.Register(rules.Kind.Name, Kind{
-		Erase: g.wordless, Show: g.show, Ended: g.ended, lapsed: g.lapsed,
+		Erase: g.wordless, PeerRemoved: g.callOff, Show: g.show, Ended: g.ended, lapsed: g.lapsed,
 		Withdraw: func(tx *store.Tx, c Case) { g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{}) },
 	})
 	return g

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"slices"
 
 	"agentd/protocol"
@@ -47,33 +46,10 @@ type Progress struct {
 // An Eraser erases one page of a table, starting at the key from.
 type Eraser func(tx *Tx, scope Scope, from []byte) Progress
 
-// Rows is a table of records, encrypted or not.
-type Rows[T any] interface {
-	Table() Table
-	Read(tx *Tx, key []byte) (T, error)
-	Put(tx *Tx, key []byte, value T)
-}
-
-// erasePage keeps each of an eraser's transactions short.
-const erasePage = 128
-
 // EraseEach returns the eraser of rows. For each, erase gives a verdict and, with [Erased], what is left of it.
 func EraseEach[T any](rows Rows[T], erase func(tx *Tx, scope Scope, key []byte, row T) (T, Verdict)) Eraser {
 	return func(tx *Tx, scope Scope, from []byte) (p Progress) {
-		var keys [][]byte
-		for key := range tx.Scan(rows.Table(), nil, from) {
-			if len(keys) == erasePage {
-				p.Next = bytes.Clone(key)
-				break
-			}
-			keys = append(keys, bytes.Clone(key))
-		}
-		for _, key := range keys {
-			row, err := rows.Read(tx, key)
-			if err != nil { // one damaged row must not save the others from being erased
-				p.Kept++
-				continue
-			}
+		next, damaged := Page(tx, rows, from, func(key []byte, row T) {
 			switch left, verdict := erase(tx, scope, key, row); verdict {
 			case Erased:
 				rows.Put(tx, key, left)
@@ -82,7 +58,9 @@ func EraseEach[T any](rows Rows[T], erase func(tx *Tx, scope Scope, key []byte, 
 				p.Kept++
 			case Untouched:
 			}
-		}
+		})
+		p.Next = next
+		p.Kept += damaged
 		return p
 	}
 }

@@ -61,7 +61,7 @@ func (f *feature) registerInformation() {
 		courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport}, outbound.WithBody(f.reportEnded))
 	f.tickets.Register(information, corrections{f}, tickets.BySummary)
 	f.cases.Register(information, negotiation.Kind{
-		Erase: negotiation.Wordless,
+		Erase: negotiation.Wordless, PeerRemoved: f.cases.CallOff,
 		Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
 			shown.About = fmt.Sprintf("Which value of %s is right?", c.Subject)
 		},

@@ -52,7 +52,7 @@ func (f *feature) registerReferrals() {
 		},
 	}, outbound.WithBody(f.referralEnded))
 	for _, kind := range []string{boundary, relationship} {
-		f.cases.Register(kind, negotiation.Kind{Erase: negotiation.Wordless})
+		f.cases.Register(kind, negotiation.Kind{Erase: negotiation.Wordless, PeerRemoved: f.stopWaiting})
 		f.tickets.Register(kind, referrals{f}, tickets.Unseen)
 	}
 }
@@ -64,8 +64,15 @@ func (f *feature) referralEnded(tx *store.Tx, e outbound.Ending, _ protocol.Mess
 		return
 	}
 	outbound.TellAgent(tx, e)
-	if c, ok := f.cases.Get(tx, r.Case); ok && !slices.Contains(c.Confirmed, e.Peer.ID()) {
-		f.seen(tx, c, e.Peer.ID())
+	if c, ok := f.cases.Get(tx, r.Case); ok {
+		f.stopWaiting(tx, c, e.Peer.ID())
+	}
+}
+
+// stopWaiting leaves c to our own principal alone.
+func (f *feature) stopWaiting(tx *store.Tx, c negotiation.Case, peer protocol.ID) {
+	if !slices.Contains(c.Confirmed, peer) {
+		f.seen(tx, c, peer)
 	}
 }
 

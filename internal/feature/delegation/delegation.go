@@ -58,6 +58,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	}
 	f.tasks = store.NewEncrypted[stored]("tasks", "task", self.StorageKey).OrderedBy("task-order")
 	j.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))
+	peers.AfterRemoval(peerTable, timers, f.tasks, f.peerRemoved)
 	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
 		f.end(tx, f.inForce(tx), protocol.MessageID(id))
 		return nil

@@ -97,5 +97,8 @@ func (f *feature) tellDecision(tx *store.Tx, t stored, decision string) {
 
 func (f *feature) quoteTask(tx *store.Tx, id protocol.MessageID) string {
 	t, _ := f.tasks.Read(tx, id[:]) // a damaged task must not hide the notice
+	if !t.From.IsZero() {           // a notice holds none of a peer's words
+		return ""
+	}
 	return t.Brief.Text
 }

@@ -4,10 +4,12 @@ package peers
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"agentd/handshake"
 	"agentd/identity"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/timer"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -39,8 +41,9 @@ type Table struct {
 	self        identity.Card
 	records     *store.Records[Peer]
 	preferences *store.Records[Preferences]
-	// changed is set before the first transaction, and then only read.
-	changed func(*store.Tx, Peer)
+	// These are set before the first transaction, and then only read.
+	changed  func(*store.Tx, Peer)
+	removals []timer.Timer
 }
 
 // New returns the relationships of the agent on card.
@@ -88,6 +91,11 @@ func (ps *Table) Put(tx *store.Tx, p Peer) Peer {
 	ps.records.Put(tx, p.Card.Agent[:], p)
 	if paired && (p.Removed || !ps.OwnTerms(p).Equal(ps.OwnTerms(before))) {
 		ps.changed(tx, p)
+	}
+	if paired && p.Removed {
+		for _, begin := range ps.removals {
+			begin(tx, protocol.At(time.Now()), p.Card.Agent[:])
+		}
 	}
 	return p
 }

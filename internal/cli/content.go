@@ -87,7 +87,8 @@ func (a *app) eraseLog() *cobra.Command {
 					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
 				}
 				if erased.Records > 0 {
-					a.out.line("Also erased the words of %s, such as tasks and tickets.", numeral.Count(erased.Records, "record"))
+					records := numeral.Count(erased.Records, "record")
+					a.out.line("Also erased the words of %s, such as tasks and tickets.", records)
 				}
 				if erased.KeptRecords > 0 {
 					a.out.line("Kept %s still open or unread.", numeral.Count(erased.KeptRecords, "record"))

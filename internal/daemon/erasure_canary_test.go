@@ -54,7 +54,9 @@ var unsent = map[string]func(*scene){
 var withNoPeer = []string{"consultations", "a local stop", "a local task"}
 
 // everyWay are erased in each way, and the rest only all at once. Between them they reach every table of copies.
-var everyWay = []string{"task-report", "schedule", "emergency", "stop", "consultations", "a refused claim", "a quotation"}
+var everyWay = []string{
+	"task-report", "schedule", "emergency", "stop", "consultations", "a refused claim", "a quotation",
+}
 
 func eraseNow(n *Node, r client.EraseRequest) client.Erased {
 	erased := Do(n, client.Erase, r)

@@ -22,8 +22,8 @@ var (
 		Discord: courier.Unseen,
 	}
 	releaseKind = courier.Kind{
-		Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency, Secret: true,
-		Discord: client.Alarmed,
+		Name: "emergency", Type: protocol.Notification, Level: protocol.LevelFiduciary, Lane: protocol.Emergency,
+		Secret: true, Discord: client.Alarmed,
 	}
 	// A claim that was taken can be refused, and a report closed, even after the level has been lowered.
 	refusalKind = courier.Kind{

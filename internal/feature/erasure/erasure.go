@@ -206,7 +206,10 @@ func (f *feature) erase(ctx context.Context, caller *api.Caller, r client.EraseR
 			p.scope.Peer = peer.ID()
 			tx.Fail(err)
 		}
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "erase", Peer: p.scope.Peer, Summary: "Erased the content of messages.", Detail: r})
+		f.journal.Record(tx, journal.Act{
+			By: caller.Principal(), Kind: "erase", Peer: p.scope.Peer,
+			Summary: "Erased the content of messages.", Detail: r,
+		})
 		tx.ScrubLater()
 		return nil
 	})

@@ -11,8 +11,12 @@ type Discord struct {
 	Instead string
 }
 
-// Unseen keeps a kind of ticket from Discord, and BySummary shows a summary that is the daemon's own.
-var Unseen, BySummary = Discord{}, Discord{Shown: true}
+var (
+	// Unseen keeps a kind of ticket from Discord.
+	Unseen = Discord{}
+	// BySummary shows a summary that is the daemon's own.
+	BySummary = Discord{Shown: true}
+)
 
 // Register declares a kind of ticket. It panics on a second of one name.
 func (d *Table) Register(kind string, h Handler, discord Discord) {

@@ -108,8 +108,8 @@ type GrantRequest struct {
 
 // A Mandate is what one worker holds. Its credits are those that are left.
 type Mandate struct {
-	ID     protocol.MessageID `json:"id"`
-	Parent protocol.MessageID `json:"parent,omitzero"`
+	ID     protocol.MandateID `json:"id"`
+	Parent protocol.MandateID `json:"parent,omitzero"`
 	Role   string             `json:"role"`
 	Limits
 	Until protocol.Time `json:"until"`

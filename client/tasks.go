@@ -45,7 +45,7 @@ type TaskRequest struct {
 
 // A Task is one piece of work.
 type Task struct {
-	ID    protocol.MessageID `json:"id"`
+	ID    protocol.TaskID `json:"id"`
 	State protocol.TaskState `json:"state"`
 	// From is the peer whose task it is. Of ours, Worker is whose turn it is.
 	From     string        `json:"from,omitzero"`

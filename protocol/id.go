@@ -94,8 +94,12 @@ func (id MessageID) MarshalText() ([]byte, error) { return uuid.UUID(id).Marshal
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (id *MessageID) UnmarshalText(text []byte) error {
-	if err := (*uuid.UUID)(id).UnmarshalText(text); err != nil {
-		return fmt.Errorf("%.40q is not a message id", text)
+	return parseUUID((*uuid.UUID)(id), text, "message")
+}
+
+func parseUUID(id *uuid.UUID, text []byte, of string) error {
+	if err := id.UnmarshalText(text); err != nil {
+		return fmt.Errorf("%.40q is not a %s id", text, of)
 	}
 	return nil
 }
@@ -103,3 +107,33 @@ func (id *MessageID) UnmarshalText(text []byte) error {
 // A TicketID names something that waits for a principal. It is a random UUID,
 // and so is never a message's id too.
 type TicketID = uuid.UUID
+
+// A TaskID names a task. It is a random UUID.
+type TaskID [16]byte
+
+// IsZero reports whether id is unset.
+func (id TaskID) IsZero() bool { return id == TaskID{} }
+
+// String returns id as a UUID.
+func (id TaskID) String() string { return uuid.UUID(id).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (id TaskID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (id *TaskID) UnmarshalText(text []byte) error { return parseUUID((*uuid.UUID)(id), text, "task") }
+
+// A MandateID names a mandate. It is a random UUID.
+type MandateID [16]byte
+
+// IsZero reports whether id is unset.
+func (id MandateID) IsZero() bool { return id == MandateID{} }
+
+// String returns id as a UUID.
+func (id MandateID) String() string { return uuid.UUID(id).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (id MandateID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (id *MandateID) UnmarshalText(text []byte) error { return parseUUID((*uuid.UUID)(id), text, "mandate") }

@@ -108,7 +108,7 @@ func (d *driver) respond() {
 	}
 }
 
-func (d *driver) report(id protocol.MessageID) client.ReportRequest {
+func (d *driver) report(id protocol.TaskID) client.ReportRequest {
 	if d.oneIn(4) {
 		return client.ReportRequest{ID: id.String(), Event: pick(d.dice, "fail", "decline"), Cause: pick(d.dice, "transient", "mismatch", "other")}
 	}

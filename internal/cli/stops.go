@@ -131,7 +131,7 @@ func (a *app) resume() *cobra.Command {
 			return showOutcome(ctx, a, client.Resume, r, a.printResumed, resumeOutcome)
 		}),
 	}
-	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is shown as queued, so that it never leaves")
+	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is shown as queued, except the word that a task or case has ended")
 	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for the other agent (default 5s)")
 	return command
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/unicode/norm"
 
 	"agentd/client"
 	"agentd/internal/rule/numeral"
@@ -95,13 +96,21 @@ func (a *app) setFact() *cobra.Command {
 
 var conditionsHelp = strings.ReplaceAll(tiers.FormatList(tiers.Conditions), ",", ", ")
 
+// factExists refuses a name that would replace a fact which the person may not mean.
 func (a *app) factExists(ctx context.Context, name string) (bool, error) {
 	conn, err := a.dial(ctx)
 	if err != nil {
 		return false, err
 	}
 	facts, err := client.Facts.Call(ctx, conn, client.FactsRequest{})
-	return slices.ContainsFunc(facts, func(f client.Fact) bool { return vault.Key(f.Name) == vault.Key(name) }), err
+	at := slices.IndexFunc(facts, func(f client.Fact) bool { return vault.Key(f.Name) == vault.Key(name) })
+	if at < 0 {
+		return false, err
+	}
+	if stored := facts[at].Name; !strings.EqualFold(norm.NFC.String(stored), norm.NFC.String(strings.TrimSpace(name))) {
+		return true, protocol.Invalid.Errorf("%q counts as the same name as your %q; write that to replace it, or choose another name", name, stored)
+	}
+	return true, nil
 }
 
 func readValue() (value string, err error) {

@@ -204,8 +204,7 @@ func TestAnApprovalWithNoVersionGoesByWhatWasLastRead(t *testing.T) {
 		addCalendar(w, alice, 9)
 		addCalendar(w, bob, 9)
 
-		unread := Do(alice, client.Approve, client.ApproveRequest{ID: alice.Ticket().String()})
-		Equal(w, "one who read nothing is warned", strings.Contains(unread.Warning, "clashes"), true)
+		w.Fails(alice.Approve(alice.Ticket()), protocol.Stale, "a warning to read first")
 		w.Fails(bob.Approve(bob.Ticket()), protocol.Stale, "has changed")
 		shown := Do(bob, client.ShowTicket, client.TicketRequest{ID: bob.Ticket().String()})
 		Equal(w, "the ticket warns", strings.Contains(shown.Warning, "09:00 to"), true)

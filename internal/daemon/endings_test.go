@@ -58,6 +58,8 @@ type sending struct {
 	// reply kinds are sent by the daemon when something of bob's arrives. Closing ones are sent again if cancelled.
 	reply, closing bool
 	onePrincipal   bool
+	// opens is set if it leaves bob with a task or a round.
+	opens bool
 }
 
 func attempt[In, Out any](n *Node, op client.Op[In, Out], in In) {
@@ -107,7 +109,7 @@ var sendings = map[string]sending{
 	"share": {waiter: "alice", before: keepsFacts, send: func(s *scene) {
 		attempt(s.alice, client.Share, client.ShareRequest{Peer: "bob", Name: "shoe size"})
 	}},
-	"task": {waiter: "alice", reviewable: true, send: aliceDelegates},
+	"task": {waiter: "alice", opens: true, reviewable: true, send: aliceDelegates},
 	"task-report": {waiter: "alice", reviewable: true, before: bobDelegates, send: func(s *scene) {
 		attempt(s.alice, client.ReportTask, client.ReportRequest{
 			ID: onlyTask(s.alice).ID.String(), Event: "result", Result: `"` + planted + `"`, Note: planted,
@@ -116,16 +118,16 @@ var sendings = map[string]sending{
 	"task-cancel": {closing: true, before: aliceDelegates, send: func(s *scene) {
 		Do(s.alice, client.CancelTask, client.CaseRequest{ID: onlyTask(s.alice).ID.String()})
 	}},
-	"schedule": {waiter: "alice", reviewable: true, send: func(s *scene) {
+	"schedule": {waiter: "alice", opens: true, reviewable: true, send: func(s *scene) {
 		r := anHourWith("bob")
 		r.Title, r.Wait = "Lunch "+planted, 0
 		attempt(s.alice, client.Schedule, r)
 	}},
-	"preference": {waiter: "alice", reviewable: true, send: opens(client.ConflictRequest{
+	"preference": {waiter: "alice", opens: true, reviewable: true, send: opens(client.ConflictRequest{
 		Kind: "preference", Question: "Which " + planted, Options: []string{planted + " sea", planted + " hills"},
 		Preference: client.Preference{Scores: []int{80, 40}},
 	})},
-	"assessment": {waiter: "alice", reviewable: true, send: func(s *scene) {
+	"assessment": {waiter: "alice", opens: true, reviewable: true, send: func(s *scene) {
 		attempt(s.alice, client.Assess, client.AssessRequest{
 			Peers: []string{"bob"}, Tools: []string{planted}, Ratings: []string{"high"},
 		})
@@ -177,6 +179,8 @@ type ending struct {
 	inFlight bool
 	// apart is set if the two can no longer tell each other anything.
 	apart bool
+	// read is set if alice's agent reads what it is told before the network is back.
+	read bool
 }
 
 func everyKind(sending) bool     { return true }
@@ -224,6 +228,14 @@ var endings = map[string]ending{
 	"cancelled too late": {
 		applies:  func(k sending) bool { return isOrdinary(k) && !k.reply },
 		inFlight: true, want: protocol.Delivered, end: cancelAll,
+	},
+	"cancelled too late, and erased": {
+		applies:  func(k sending) bool { return k.opens },
+		inFlight: true, read: true, want: protocol.Delivered, end: func(s *scene) {
+			cancelAll(s)
+			s.alice.Ack(itemIDs(s.alice.Inbox())...)
+			Do(s.alice, client.Erase, client.EraseRequest{All: true})
+		},
 	},
 	"dropped": {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { haltAndDrop(s.alice) }},
 	"expired": {applies: everyKind, want: protocol.Expired, apart: true, end: func(s *scene) {
@@ -298,7 +310,7 @@ func cross(w *World, kind string, k sending, e ending) {
 	}
 	Equal(w, "the message", state, e.want)
 	refusedInCall := e.want == "" && e.end == nil
-	if e.want != protocol.Delivered || e.inFlight {
+	if (e.want != protocol.Delivered || e.inFlight) && !e.read {
 		s.expectNothingWaits(k, e, refusedInCall)
 	}
 	if !e.apart {

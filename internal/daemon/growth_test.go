@@ -59,7 +59,8 @@ func TestTheLapseOfAPeersCaseCountsAgainstItsQuota(t *testing.T) {
 func TestAPageOfCasesOrTasksReadsNothingOlder(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, _ := w.Couple()
-		var cases, tasks []protocol.MessageID
+		var cases []protocol.MessageID
+		var tasks []protocol.TaskID
 		for range 3 {
 			cases = append(cases, Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID)
 			tasks = append(tasks, Do(alice, client.NewTask, client.TaskRequest{Text: "Count", To: []string{"analyst"}}).ID)

@@ -11,7 +11,7 @@ import (
 // A Caller is one connection. Authority belongs to it, and ends with it.
 type Caller struct {
 	principal atomic.Pointer[identity.Principal]
-	mandate   atomic.Pointer[protocol.MessageID]
+	mandate   atomic.Pointer[protocol.MandateID]
 	delegate  identity.Authority
 	// passphrase is how often that had been changed when the caller gave it.
 	passphrase atomic.Uint64
@@ -36,13 +36,13 @@ func (c *Caller) Role() client.Role {
 }
 
 // Demote makes the caller a worker for good, unless it is one already.
-func (c *Caller) Demote(mandate protocol.MessageID) {
+func (c *Caller) Demote(mandate protocol.MandateID) {
 	c.mandate.CompareAndSwap(nil, &mandate)
 	c.principal.Store(nil)
 }
 
 // Mandate returns the id of a worker's mandate.
-func (c *Caller) Mandate() protocol.MessageID { return *c.mandate.Load() }
+func (c *Caller) Mandate() protocol.MandateID { return *c.mandate.Load() }
 
 // Authority returns what signs the caller's acts. In an operation that is for
 // the principal, it is never nil.

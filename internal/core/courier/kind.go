@@ -15,6 +15,7 @@ import (
 	"agentd/internal/state/peers"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/transcripts"
 )
 
 // A Kind is one sort of message. The same declaration serves both directions.
@@ -27,6 +28,9 @@ type Kind struct {
 	Secret bool
 	// Life, if set, is how long both ends keep its content. It must be Secret too.
 	Life time.Duration
+	// Opens is set if it can leave the peer with work in hand, which has to be called
+	// off if the message turns out to have arrived after it was withdrawn.
+	Opens bool
 	// Discord is what a channel may be told that such a message did, or [Unseen]. It is required.
 	Discord client.Action
 }
@@ -40,6 +44,22 @@ func (c *Courier) Action(kind string) client.Action {
 		return action
 	}
 	return ""
+}
+
+// Needs reports whether the content of a message that we sent is still needed: to
+// deliver it, or to call it off if the next receipt shows that it was withdrawn too late.
+func (c *Courier) Needs(tx *store.Tx, entry transcripts.Entry) bool {
+	ref, ok := c.Locate(tx, entry.Message)
+	if !ok {
+		return false
+	}
+	if c.Status(tx, ref).State == protocol.Queued {
+		return true
+	}
+	q, _ := c.queues.Get(tx, ref.route.key())
+	_, paired := c.peers.Get(tx, entry.Peer)
+	recent := time.Since(entry.Time.Local()) < protocol.MaxAge
+	return c.kinds[entry.Kind].Opens && ref.position > q.Settled && paired && recent
 }
 
 // A Body is the content of one kind of message. Both ends validate it.

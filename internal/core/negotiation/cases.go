@@ -235,6 +235,9 @@ func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string
 	if ended := d.kinds[c.Kind].Ended; ended != nil {
 		ended(tx, c)
 	}
+	for _, opening := range c.Held {
+		d.outbound.WithdrawHeld(tx, opening)
+	}
 	return c
 }
 

@@ -73,6 +73,7 @@ type Rounds[S Subject[V, R], V, R any] struct {
 
 // NewRounds registers a kind of case, of message and of ticket, which all have one name.
 func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Rounds[S, V, R] {
+	rules.Kind.Opens = true
 	g := &Rounds[S, V, R]{Table: d, rules: rules}
 	g.moves = outbound.Register(d.outbound, rules.Kind, courier.Handler[move[S, V, R]]{
 		Admit: g.admit, Take: g.take, Explain: g.explain,

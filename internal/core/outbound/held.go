@@ -104,6 +104,17 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 	return o
 }
 
+// WithdrawHeld sees to it that a draft which is held can never be approved, and reports whether it was held.
+func (g *Outbound) WithdrawHeld(tx *store.Tx, id protocol.MessageID) bool {
+	o, _ := g.Locate(tx, id)
+	if !o.Held() {
+		return false
+	}
+	t, _ := g.tickets.Get(tx, protocol.TicketID(o.ID))
+	g.tickets.Retract(tx, t)
+	return true
+}
+
 // heldDrafts is the [tickets.Handler] of held drafts.
 type heldDrafts struct{ *Outbound }
 

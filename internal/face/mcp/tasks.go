@@ -10,7 +10,7 @@ import (
 
 // reported is how a task stands after a report. It leaves out the task's text, which the agent has read.
 type reported struct {
-	ID       protocol.MessageID `json:"id"`
+	ID       protocol.TaskID `json:"id"`
 	State    task.State         `json:"state"`
 	Deadline protocol.Time      `json:"deadline"`
 	Ticket   protocol.TicketID  `json:"ticket,omitzero"`

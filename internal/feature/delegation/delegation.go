@@ -60,7 +60,7 @@ func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, 
 	j.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))
 	peers.AfterRemoval(peerTable, timers, f.tasks, f.peerRemoved)
 	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
-		f.end(tx, f.inForce(tx), protocol.MessageID(id))
+		f.end(tx, f.inForce(tx), protocol.MandateID(id))
 		return nil
 	})
 	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)

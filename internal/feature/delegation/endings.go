@@ -86,7 +86,7 @@ func (f *feature) notice(tx *store.Tx, t stored) inbox.Notice {
 	if last := t.History[len(t.History)-1].What; last != string(t.State) {
 		text += " Its last step: " + last + "."
 	}
-	return inbox.Notice{Subject: noticeSubject, About: t.ID, State: string(t.State), Peer: peer, Text: text}
+	return inbox.Notice{Subject: noticeSubject, About: t.about(), State: string(t.State), Peer: peer, Text: text}
 }
 
 func (f *feature) tellDecision(tx *store.Tx, t stored, decision string) {

@@ -12,7 +12,7 @@ import (
 
 // onForget erases what came at Tier 3, as the journal does with the message itself.
 func (f *feature) onForget(tx *store.Tx, id []byte) error {
-	t, _ := f.load(tx, protocol.MessageID(id))
+	t, _ := f.load(tx, protocol.TaskID(id))
 	t = t.withoutTheirWords()
 	f.save(tx, &t)
 	return nil
@@ -78,7 +78,7 @@ func (t stored) during(scope store.Scope) bool {
 
 func (f *feature) inUse(tx *store.Tx, t stored) bool {
 	lapsed := !t.From.IsZero() && now() >= t.Deadline // nothing ends our copy of a peer's task but its word
-	if (!t.State.Final() && !lapsed) || inbox.Awaits(tx, t.ID) {
+	if (!t.State.Final() && !lapsed) || inbox.Awaits(tx, t.about()) {
 		return true
 	}
 	sent, found := f.outbound.Locate(tx, t.Message)

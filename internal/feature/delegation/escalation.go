@@ -17,7 +17,7 @@ const ticketKind = "task"
 type escalations struct{ *feature }
 
 func (f escalations) task(tx *store.Tx, t tickets.Ticket) (stored, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
+	id, err := tickets.Content[protocol.TaskID](tx, f.tickets, t)
 	found, _ := f.load(tx, id)
 	return found, err
 }

@@ -12,7 +12,7 @@ import (
 
 func (t stored) title() string { return outbound.Shorten(t.Brief.Text) }
 
-func (t stored) matter() client.Matter { return client.Matter{ID: t.ID, State: string(t.State)} }
+func (t stored) matter() client.Matter { return client.Matter{ID: t.about(), State: string(t.State)} }
 
 func (f *feature) explainOffer(tx *store.Tx, o offer) courier.Explanation {
 	t, err := f.tasks.Read(tx, o.Task[:])

@@ -27,8 +27,8 @@ type held struct {
 	// Lent is set if its credits came out of the trust budget.
 	Lent bool `json:"lent,omitzero"`
 	// Task and Attempt are what its worker has claimed.
-	Task    protocol.MessageID `json:"task,omitzero"`
-	Attempt int                `json:"attempt,omitzero"`
+	Task    protocol.TaskID `json:"task,omitzero"`
+	Attempt int             `json:"attempt,omitzero"`
 }
 
 // tokens maps the hash of a token to its mandate's id.
@@ -75,7 +75,7 @@ func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantReq
 		if err != nil {
 			return g, err
 		}
-		m := held{Mandate: client.Mandate{ID: protocol.MessageID(uuid.New()), Parent: parent.ID, Role: parent.Role, Limits: r.Apply(parent.Limits)}}
+		m := held{Mandate: client.Mandate{ID: protocol.MandateID(uuid.New()), Parent: parent.ID, Role: parent.Role, Limits: r.Apply(parent.Limits)}}
 		if m.Until = min(now().Add(defaultLife), parent.Until); r.For > 0 {
 			m.Until = now().Add(r.For.Duration())
 		}
@@ -131,13 +131,13 @@ func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Man
 		return f.journal.Record(tx, journal.Act{By: principal, Kind: "mandate", Summary: summary, Detail: m}), nil
 	}
 	signed, err := f.self.Sign("mandate", now(), signedMandate{summary, m})
-	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: m.ID}, signed)
+	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: protocol.MessageID(m.ID)}, signed)
 	return signed, err
 }
 
 // end ends a mandate after those derived from it, gives back its credits, and returns them all.
 // All is every mandate that was in force.
-func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID) (ended []client.Mandate) {
+func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID) (ended []client.Mandate) {
 	for _, child := range all {
 		if child.Parent == id {
 			ended = append(ended, f.end(tx, all, child.ID)...)
@@ -160,7 +160,7 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MessageID)
 	tx.Delete(tokens, m.Token)
 	signed, err := f.self.Sign("mandate-ended", now(), signedMandate{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
 	tx.Fail(err)
-	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: id}, signed)
+	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: protocol.MessageID(id)}, signed)
 	return append(ended, m.Mandate)
 }
 

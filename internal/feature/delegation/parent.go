@@ -24,7 +24,7 @@ import (
 )
 
 func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.TaskRequest) (client.Task, error) {
-	t := stored{ID: protocol.MessageID(uuid.New()), Brief: brief{r.Text, string(r.Input), string(r.Schema)}, Tier: cmp.Or(r.Tier, protocol.TierOpen)}
+	t := stored{ID: protocol.TaskID(uuid.New()), Brief: brief{r.Text, string(r.Input), string(r.Schema)}, Tier: cmp.Or(r.Tier, protocol.TierOpen)}
 	deadline := cmp.Or(r.By, now().Add(task.DefaultLife))
 	_, err := task.ParseSchema(t.Brief.Schema)
 	if err = cmp.Or(err, t.Brief.Validate()); err != nil {
@@ -68,7 +68,7 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 }
 
 // quote returns a peer's brief for the task with that id to carry.
-func (f *feature) quote(tx *store.Tx, prefix string, id protocol.MessageID, workers []string) (brief, error) {
+func (f *feature) quote(tx *store.Tx, prefix string, id protocol.TaskID, workers []string) (brief, error) {
 	theirs, err := f.find(tx, prefix)
 	if err == nil && (theirs.From.IsZero() || slices.ContainsFunc(workers, func(w string) bool { return strings.HasPrefix(w, peerPrefix) })) {
 		err = protocol.Invalid.Errorf("only a peer's task can be quoted, and only to a local worker")
@@ -161,11 +161,7 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 	if !found { // a local worker gets no message
 		return
 	}
-	if ticket, _ := f.tickets.Get(tx, protocol.TicketID(sent.ID)); sent.Held() && !ticket.Sticky {
-		f.tickets.Lapse(tx, ticket, tickets.Void)
-		return
-	}
-	if sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) {
+	if f.outbound.WithdrawHeld(tx, sent.ID) || sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) {
 		return
 	}
 	if peer, paired := f.peers.Get(tx, id); paired {
@@ -192,7 +188,7 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 		f.wake(tx, t)
 	}
 	if t.State != before.State || t.Attempt != before.Attempt {
-		entry := transcripts.Entry{Event: transcripts.Task, Peer: peer, Message: t.ID, Reason: protocol.Reason(t.State)}
+		entry := transcripts.Entry{Event: transcripts.Task, Peer: peer, Message: t.about(), Reason: protocol.Reason(t.State)}
 		f.journal.Note(tx, entry, "Task %.8s is %s (%s, attempt %d).", t.ID, t.State, f.name(tx, t.Worker()), t.Attempt)
 	}
 	if t.State != before.State && (t.State.Final() || t.State == task.Escalated) {
@@ -209,7 +205,7 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 
 // onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
-	t, ok := f.load(tx, protocol.MessageID(id))
+	t, ok := f.load(tx, protocol.TaskID(id))
 	switch sent, found := f.outbound.Locate(tx, t.Message); {
 	case !ok:
 	case now() < t.Due:
@@ -235,7 +231,7 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CaseRequest)
 			return client.Task{}, cmp.Or(err, protocol.Refused.Errorf("it is %s, or a peer's, and so not the agent's to cancel", t.State))
 		}
 		t = f.advance(tx, t, t.End(task.Cancelled, "cancelled", now()))
-		inbox.Forget(tx, t.ID)
+		inbox.Forget(tx, t.about())
 		return f.show(tx, t), nil
 	})
 }

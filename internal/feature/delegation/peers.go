@@ -20,7 +20,7 @@ import (
 var (
 	offerKind = courier.Kind{
 		Name: "task", Type: protocol.Handoff, Level: protocol.LevelMessages,
-		Discord: client.Tasked,
+		Opens: true, Discord: client.Tasked,
 	}
 	reportKind = courier.Kind{
 		Name: "task-report", Type: protocol.Notification, Level: protocol.LevelMessages,
@@ -44,10 +44,10 @@ func (b brief) Validate() error {
 }
 
 type offer struct {
-	Task     protocol.MessageID `json:"task"`
-	Attempt  int                `json:"attempt"`
-	Deadline protocol.Time      `json:"deadline"`
-	Brief    brief              `json:"brief"`
+	Task     protocol.TaskID `json:"task"`
+	Attempt  int             `json:"attempt"`
+	Deadline protocol.Time   `json:"deadline"`
+	Brief    brief           `json:"brief"`
 }
 
 func (o offer) Validate() error { return o.Brief.Validate() }
@@ -64,8 +64,8 @@ func (o offer) Describe() string {
 }
 
 type report struct {
-	Task   protocol.MessageID `json:"task"`
-	Report task.Report        `json:"report"`
+	Task   protocol.TaskID `json:"task"`
+	Report task.Report     `json:"report"`
 }
 
 func (r report) Validate() error { return r.Report.Validate() }
@@ -76,8 +76,8 @@ func (r report) Describe() string {
 }
 
 type cancellation struct {
-	Task    protocol.MessageID `json:"task"`
-	Attempt int                `json:"attempt"`
+	Task    protocol.TaskID `json:"task"`
+	Attempt int             `json:"attempt"`
 }
 
 func (cancellation) Validate() error { return nil }
@@ -101,11 +101,11 @@ func (f *feature) takeOffer(tx *store.Tx, d courier.Delivery, o offer) error {
 	t.Received = now()
 	f.save(tx, &t)
 	f.keepBriefly(tx, d, t.ID)
-	inbox.AddAbout(tx, d.Item, t.ID)
+	inbox.AddAbout(tx, d.Item, t.about())
 	return nil
 }
 
-func (f *feature) keepBriefly(tx *store.Tx, d courier.Delivery, id protocol.MessageID) {
+func (f *feature) keepBriefly(tx *store.Tx, d courier.Delivery, id protocol.TaskID) {
 	if d.Message.Tier >= protocol.TierAuthorized {
 		f.forget(tx, now().Add(protocol.SecretLife), id[:])
 	}
@@ -159,8 +159,8 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	t, _ := f.load(tx, r.Task)
 	f.keepBriefly(tx, d, t.ID)
 	if t, counted := f.take(tx, t, r.Report); counted && (t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
-		inbox.Forget(tx, t.ID) // the report says more
-		inbox.AddAbout(tx, d.Item, t.ID)
+		inbox.Forget(tx, t.about()) // the report says more
+		inbox.AddAbout(tx, d.Item, t.about())
 	}
 	return nil
 }
@@ -177,7 +177,7 @@ func (f *feature) takeCancellation(tx *store.Tx, d courier.Delivery, c cancellat
 	if t, _ := f.load(tx, c.Task); (t.State.Live() || t.State == task.Done) && t.Attempt == c.Attempt {
 		t.State = task.Cancelled
 		f.save(tx, &t)
-		inbox.AddAbout(tx, d.Item, t.ID)
+		inbox.AddAbout(tx, d.Item, t.about())
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.Ta
 		return true, nil
 	})
 	if err == nil && r.ID != "" && r.Wait > 0 { // a mere look may be the person's, at the command line
-		f.outbound.Answered(ctx, client.Matter{ID: list[0].ID, State: string(list[0].State)})
+		f.outbound.Answered(ctx, client.Matter{ID: protocol.MessageID(list[0].ID), State: string(list[0].State)})
 	}
 	return list, err
 }

@@ -15,13 +15,13 @@ const peerPrefix, rolePrefix, mandatePrefix = "peer ", "role ", "mandate "
 // stored is one task: ours, or with From one that a peer has handed us.
 type stored struct {
 	task.Task `json:"task"`
-	ID        protocol.MessageID `json:"id"`
-	Number    uint64             `json:"number"`
-	From      protocol.ID        `json:"from,omitzero"`
-	Brief     brief              `json:"brief"`
-	Quoted    brief              `json:"quoted,omitzero"`
-	Tier      protocol.Tier      `json:"tier"`
-	Topic     string             `json:"topic,omitzero"`
+	ID        protocol.TaskID `json:"id"`
+	Number    uint64          `json:"number"`
+	From      protocol.ID     `json:"from,omitzero"`
+	Brief     brief           `json:"brief"`
+	Quoted    brief           `json:"quoted,omitzero"`
+	Tier      protocol.Tier   `json:"tier"`
+	Topic     string          `json:"topic,omitzero"`
 	// Message is our latest about it, and Ticket its escalation.
 	Message protocol.MessageID `json:"message,omitzero"`
 	Ticket  protocol.TicketID  `json:"ticket,omitzero"`
@@ -35,7 +35,10 @@ type stored struct {
 	Erased bool `json:"erased,omitzero"`
 }
 
-func (f *feature) load(tx *store.Tx, id protocol.MessageID) (stored, bool) {
+// about is the task's id where that of any matter may stand: in a notice, or an item of the inbox.
+func (t stored) about() protocol.MessageID { return protocol.MessageID(t.ID) }
+
+func (f *feature) load(tx *store.Tx, id protocol.TaskID) (stored, bool) {
 	return f.tasks.Get(tx, id[:])
 }
 
@@ -48,7 +51,7 @@ func (f *feature) save(tx *store.Tx, t *stored) {
 
 func (f *feature) find(tx *store.Tx, prefix string) (stored, error) {
 	id, err := store.FindUUID(tx, f.tasks.Table(), "task", prefix, protocol.SeeTasks)
-	t, _ := f.load(tx, protocol.MessageID(id))
+	t, _ := f.load(tx, protocol.TaskID(id))
 	return t, cmp.Or(err, tx.Err())
 }
 

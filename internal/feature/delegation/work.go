@@ -20,7 +20,7 @@ var errNoMandate = protocol.Refused.Errorf("this worker's mandate has ended, or 
 
 // assume demotes even on a wrong token, so that a worker never falls back to being the agent.
 func (f *feature) assume(_ context.Context, caller *api.Caller, r client.TokenRequest) (client.None, error) {
-	var id protocol.MessageID
+	var id protocol.MandateID
 	err := f.db.View(func(tx *store.Tx) error {
 		copy(id[:], tx.Get(tokens, transcripts.Digest([]byte(strings.TrimSpace(r.Token)))))
 		return nil
@@ -95,7 +95,7 @@ func (f *feature) current(tx *store.Tx, m held) (t stored, ok bool) {
 	}
 	for _, worker := range []string{mandatePrefix + m.ID.String(), rolePrefix + m.Role} {
 		for _, id := range tx.Scan(queues, queuePrefix(worker), nil) {
-			return f.load(tx, protocol.MessageID(id))
+			return f.load(tx, protocol.TaskID(id))
 		}
 	}
 	return stored{}, false

@@ -178,8 +178,7 @@ func (p *pass) eraseCopies() error {
 
 func (p *pass) inUse(tx *store.Tx, entry transcripts.Entry) bool {
 	if entry.Event == transcripts.Sent {
-		ref, ok := p.courier.Locate(tx, entry.Message)
-		return ok && p.courier.Status(tx, ref).State == protocol.Queued
+		return p.courier.Needs(tx, entry)
 	}
 	item, _ := p.courier.Received(tx, entry.Message)
 	return inbox.Has(tx, item) || inbox.Has(tx, item.Silently())

@@ -70,19 +70,29 @@ func (d Decision) Principal() *identity.Principal {
 // Explain puts the open ticket t in words.
 func (d *Table) Explain(tx *store.Tx, t Ticket) (Explanation, error) {
 	e, err := d.handlers[t.Kind].Explain(tx, t)
-	if t.overdue() {
-		e.Approving, e.LowerTo = "It has expired, and can only be denied.", 0
+	if why := t.past(); why != "" {
+		e.Approving, e.LowerTo = "It "+why+", and can only be denied.", 0
 	}
 	return e, err
 }
 
-func (t Ticket) overdue() bool { return t.Expires != 0 && protocol.At(time.Now()) >= t.Expires }
+// past says why it is too late to approve t, or returns "".
+func (t Ticket) past() string {
+	switch {
+	case t.Retracted:
+		return "is part of something that has ended"
+	case t.Expires != 0 && protocol.At(time.Now()) >= t.Expires:
+		return "has expired"
+	default:
+		return ""
+	}
+}
 
 // Approve closes t and carries it out in one transaction, so that an approval
 // is used exactly once whatever happens to the daemon.
 func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, error) {
-	if t.overdue() {
-		return t, protocol.Refused.Errorf("the ticket has expired, and can only be denied")
+	if why := t.past(); why != "" {
+		return t, protocol.Refused.Errorf("the ticket %s, and can only be denied", why)
 	}
 	if decision.Principal() == nil {
 		if e, err := d.Explain(tx, t); err != nil || !e.Delegable || decision.LowerTo != 0 {
@@ -110,6 +120,16 @@ func (d *Table) Lapse(tx *store.Tx, t Ticket, how Ending) {
 	d.journal.Note(tx, entry, "This ticket is %s, and nobody decided it: %s", how, t.Summary)
 	_, err := d.drop(tx, t, how)
 	tx.Fail(err)
+}
+
+// Retract closes the open ticket t, which is no longer asked for. A sticky one stays, and can only be denied.
+func (d *Table) Retract(tx *store.Tx, t Ticket) {
+	if !t.Sticky {
+		d.Lapse(tx, t, Void)
+		return
+	}
+	t.Retracted = true
+	d.tickets.Put(tx, t.ID[:], t)
 }
 
 func (d *Table) drop(tx *store.Tx, t Ticket, how Ending) (Ticket, error) {

@@ -36,6 +36,8 @@ type Ticket struct {
 	Expires protocol.Time `json:"expires,omitzero"`
 	// Sticky keeps it open, even once it cannot be approved, until the principal has looked.
 	Sticky bool `json:"sticky,omitzero"`
+	// Retracted is set on a sticky one that is no longer asked for.
+	Retracted bool `json:"retracted,omitzero"`
 	// Digest commits to what would be approved. An open ticket's is unique.
 	Digest protocol.Bytes `json:"digest"`
 	// Tags are the counters that it adds to while it is open.

@@ -40,7 +40,9 @@ func bundleSuite(ctx context.Context, h *harness) error {
 	var peak int64
 	verifying, err := h.medianTime(func() (time.Duration, error) {
 		return timed(func() error {
-			resident, err := watch(p.sender.command(ctx, "audit", "verify", path, "--principal", exported.Principal.String()))
+			resident, err := watch(
+				p.sender.command(ctx, "audit", "verify", path, "--principal", exported.Principal.String()),
+			)
 			peak = max(peak, resident)
 			return err
 		})

@@ -46,7 +46,12 @@ func calendarSuite(ctx context.Context, h *harness) error {
 	}
 	row := func(name string, took []time.Duration, target time.Duration) []string {
 		worst := percentile(took, 100)
-		return []string{name, milliseconds(median(took)), milliseconds(worst), verdict("target "+target.String(), worst < target)}
+		return []string{
+			name,
+			milliseconds(median(took)),
+			milliseconds(worst),
+			verdict("target "+target.String(), worst < target),
+		}
 	}
 	rows := [][]string{{"", "median", "worst"}, row("calendar add, "+megabytes(int64(len(content))), loads, loadTarget)}
 	for _, days := range []int{14, 90} {
@@ -66,7 +71,11 @@ func timeSchedules(ctx context.Context, h *harness, d *daemon, days int) (took [
 	if err != nil {
 		return nil, err
 	}
-	r := client.ScheduleRequest{For: client.In(time.Hour), Within: client.In(time.Duration(days) * 24 * time.Hour), Wait: client.In(patience)}
+	r := client.ScheduleRequest{
+		For:    client.In(time.Hour),
+		Within: client.In(time.Duration(days) * 24 * time.Hour),
+		Wait:   client.In(patience),
+	}
 	for _, p := range peers {
 		r.Peers = append(r.Peers, p.AgentID.String())
 	}
@@ -76,7 +85,11 @@ func timeSchedules(ctx context.Context, h *harness, d *daemon, days int) (took [
 		if err != nil {
 			return nil, err
 		}
-		if took = append(took, time.Since(began)); s.State != client.CaseProposed || len(s.Peers) != 2 || len(s.Unknown) > 0 {
+		if took = append(
+			took,
+			time.Since(began),
+		); s.State != client.CaseProposed || len(s.Peers) != 2 ||
+			len(s.Unknown) > 0 {
 			return nil, fmt.Errorf("no time was proposed from three calendars: %+v", s)
 		}
 		if _, err := asPrincipal(ctx, h, d, client.Deny, client.TicketRequest{ID: s.Ticket.String()}); err != nil {
@@ -93,8 +106,13 @@ func decade() []byte {
 	ics := []byte("BEGIN:VCALENDAR\r\nVERSION:2.0\r\n")
 	for i := range calendarEvents {
 		start := first.Add(time.Duration(i) * step).Truncate(15 * time.Minute)
-		ics = fmt.Appendf(ics, "BEGIN:VEVENT\r\nUID:%d@example.org\r\nDTSTART;TZID=Europe/Berlin:%s\r\nDURATION:PT45M\r\nSUMMARY:Meeting %[1]d\r\n"+
-			"LOCATION:Room 4\r\nATTENDEE;CN=A Colleague:mailto:colleague@example.org\r\n", i, start.Format("20060102T150405"))
+		ics = fmt.Appendf(
+			ics,
+			"BEGIN:VEVENT\r\nUID:%d@example.org\r\nDTSTART;TZID=Europe/Berlin:%s\r\nDURATION:PT45M\r\nSUMMARY:Meeting %[1]d\r\n"+
+				"LOCATION:Room 4\r\nATTENDEE;CN=A Colleague:mailto:colleague@example.org\r\n",
+			i,
+			start.Format("20060102T150405"),
+		)
 		if i%100 == 0 {
 			ics = append(ics, "RRULE:FREQ=WEEKLY;COUNT=52\r\n"...)
 		}

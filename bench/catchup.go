@@ -25,7 +25,13 @@ func catchupSuite(ctx context.Context, h *harness) error {
 	if err != nil {
 		return err
 	}
-	printTable([]string{"start to receipt", milliseconds(took), verdict("target "+catchupTarget.String(), took <= catchupTarget)})
+	printTable(
+		[]string{
+			"start to receipt",
+			milliseconds(took),
+			verdict("target "+catchupTarget.String(), took <= catchupTarget),
+		},
+	)
 	return nil
 }
 

@@ -41,7 +41,15 @@ func consoleSuite(ctx context.Context, h *harness) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", page, err)
 		}
-		rows = append(rows, []string{page, milliseconds(median(times)), milliseconds(slices.Max(times)), verdict("target "+pageTarget.String(), median(times) < pageTarget)})
+		rows = append(
+			rows,
+			[]string{
+				page,
+				milliseconds(median(times)),
+				milliseconds(slices.Max(times)),
+				verdict("target "+pageTarget.String(), median(times) < pageTarget),
+			},
+		)
 	}
 	printTable(rows...)
 	return nil

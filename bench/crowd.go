@@ -75,8 +75,17 @@ func hubCrowd(ctx context.Context, h *harness) error {
 	}
 	weigh("after the exchange")
 	printTable(rows...)
-	fmt.Printf("\n%d agents with %d peers each sent %s messages. From the call to the receipt: p50 %s, p99 %s, worst %s.\n", h.agents, crowdPeers,
-		grouped(len(times)), milliseconds(median(times)), milliseconds(percentile(times, 99)), milliseconds(slices.Max(times)))
+	fmt.Printf(
+		"\n%d agents with %d peers each sent %s messages. From the call to the receipt: p50 %s, p99 %s, worst %s.\n",
+		h.agents,
+		crowdPeers,
+		grouped(
+			len(times),
+		),
+		milliseconds(median(times)),
+		milliseconds(percentile(times, 99)),
+		milliseconds(slices.Max(times)),
+	)
 	return nil
 }
 
@@ -130,7 +139,11 @@ func pairCrowd(ctx context.Context, crowd []*member) error {
 			pairings.Go(func() error {
 				invite, err := client.Invite.Call(ctx, inviter.principal, client.InviteRequest{Template: template})
 				if err == nil {
-					_, err = client.Join.Call(ctx, joiner.principal, client.JoinRequest{Code: invite.Code, Template: template})
+					_, err = client.Join.Call(
+						ctx,
+						joiner.principal,
+						client.JoinRequest{Code: invite.Code, Template: template},
+					)
 				}
 				return err
 			})
@@ -154,7 +167,15 @@ func exchange(ctx context.Context, h *harness, crowd []*member) ([]time.Duration
 				if err := pause(sending, time.Until(due)); err != nil {
 					return err
 				}
-				sent, err := client.Send.Call(sending, m.agent, client.SendRequest{Peer: m.peers[n%crowdPeers].name, Text: h.texts.take(1)[0], SendOptions: waitForReceipt})
+				sent, err := client.Send.Call(
+					sending,
+					m.agent,
+					client.SendRequest{
+						Peer:        m.peers[n%crowdPeers].name,
+						Text:        h.texts.take(1)[0],
+						SendOptions: waitForReceipt,
+					},
+				)
 				if err != nil {
 					return err
 				}

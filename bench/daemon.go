@@ -27,7 +27,18 @@ func (h *harness) startDaemon(ctx context.Context, dir, name string, noDirect bo
 		return nil, err
 	}
 	d := &daemon{binary: h.binary, name: name, home: home, noDirect: noDirect}
-	if _, err := output(d.command(ctx, "init", "--principal", name+"-principal", "--agent", name, "--passphrase-file", h.passphraseFile())); err != nil {
+	if _, err := output(
+		d.command(
+			ctx,
+			"init",
+			"--principal",
+			name+"-principal",
+			"--agent",
+			name,
+			"--passphrase-file",
+			h.passphraseFile(),
+		),
+	); err != nil {
 		return nil, err
 	}
 	if err = d.start(ctx); err == nil {
@@ -106,7 +117,13 @@ func (h *harness) dialAsPrincipal(ctx context.Context, d *daemon) (*client.Conn,
 }
 
 // asPrincipal performs op on a connection of its own, with the principal's authority.
-func asPrincipal[In, Out any](ctx context.Context, h *harness, d *daemon, op client.Op[In, Out], in In) (out Out, err error) {
+func asPrincipal[In, Out any](
+	ctx context.Context,
+	h *harness,
+	d *daemon,
+	op client.Op[In, Out],
+	in In,
+) (out Out, err error) {
 	conn, err := h.dialAsPrincipal(ctx, d)
 	if err != nil {
 		return out, err

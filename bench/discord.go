@@ -39,7 +39,11 @@ func discordSuite(ctx context.Context, h *harness) error {
 		[]string{"messages a second without the mirror", grouped(median(plain))},
 		[]string{"with it", grouped(median(mirrored))},
 		[]string{"throughput kept", fmt.Sprintf("%.0f%%", 100*kept), verdict("target 90%", kept >= keptTarget)},
-		[]string{"most posts for " + grouped(burstSize) + " messages", grouped(posts), verdict("target 20", posts <= postsTarget)},
+		[]string{
+			"most posts for " + grouped(burstSize) + " messages",
+			grouped(posts),
+			verdict("target 20", posts <= postsTarget),
+		},
 	)
 	return nil
 }
@@ -56,8 +60,16 @@ func sendBurst(ctx context.Context, h *harness, mirror bool) (rate float64, post
 	}
 	defer p.close()
 	if mirror {
-		access := client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Channel: discordtest.Channel, Endpoint: server.URL}
-		r := client.DiscordRequest{DiscordAccess: access, BindRequest: client.BindRequest{Peers: []string{p.receiver.name}}}
+		access := client.DiscordAccess{
+			Mode:     client.DiscordBot,
+			Secret:   discordtest.Token,
+			Channel:  discordtest.Channel,
+			Endpoint: server.URL,
+		}
+		r := client.DiscordRequest{
+			DiscordAccess: access,
+			BindRequest:   client.BindRequest{Peers: []string{p.receiver.name}},
+		}
 		if _, err := asPrincipal(ctx, h, p.sender, client.SetDiscord, r); err != nil {
 			return 0, 0, err
 		}

@@ -46,7 +46,13 @@ func floorSuite(ctx context.Context, h *harness) error {
 		[]string{"two signatures, with their checks", milliseconds(medians[2])},
 		[]string{"one round trip", milliseconds(medians[3])},
 		[]string{"the floor", milliseconds(floor)},
-		[]string{"a send on the socket, until its receipt", milliseconds(medians[0]), fmt.Sprintf("%.2fx", ratio), verdict(fmt.Sprintf("target %vx", floorTarget), ratio <= floorTarget)})
+		[]string{
+			"a send on the socket, until its receipt",
+			milliseconds(medians[0]),
+			fmt.Sprintf("%.2fx", ratio),
+			verdict(fmt.Sprintf("target %vx", floorTarget), ratio <= floorTarget),
+		},
+	)
 	fmt.Printf("\nMedians of %d turns.\n", floorCalls)
 	return nil
 }

@@ -33,7 +33,10 @@ func (home *household) setUp(ctx context.Context) error {
 	if err := home.startHub(ctx); err != nil {
 		return err
 	}
-	return errors.Join(fill(ctx, home.h, home.toBob, home.stored/2), fill(ctx, home.h, home.toAlice, home.stored-home.stored/2))
+	return errors.Join(
+		fill(ctx, home.h, home.toBob, home.stored/2),
+		fill(ctx, home.h, home.toAlice, home.stored-home.stored/2),
+	)
 }
 
 // cast starts the actors, in a directory with the files that the scripts name.

@@ -111,7 +111,13 @@ func hubThroughput(ctx context.Context, h *harness) error {
 	var cases []*throughputCase
 	for _, c := range loads {
 		direct, relayed := c, c
-		direct.system, relayed.system = system{name: "direct", start: startAgentd}, system{name: "hub", start: startOverHub}
+		direct.system, relayed.system = system{
+			name:  "direct",
+			start: startAgentd,
+		}, system{
+			name:  "hub",
+			start: startOverHub,
+		}
 		cases = append(cases, &direct, &relayed)
 	}
 	if err := measureCases(ctx, h, cases); err != nil {
@@ -159,7 +165,11 @@ func hubIdle(ctx context.Context, h *harness) error {
 		m, share := processes[i].memory(), (processes[i].cpu()-before[i]).Seconds()/h.idle.Seconds()
 		row := []string{name, megabytes(m.resident), megabytes(m.anonymous), fmt.Sprintf("%.3f%%", 100*share)}
 		if processes[i] != s.process && m.resident > 0 {
-			row = append(row, verdict("target "+megabytes(idleTarget), m.resident < idleTarget), verdict(fmt.Sprintf("target %.1f%%", 100*idleShare), share < idleShare))
+			row = append(
+				row,
+				verdict("target "+megabytes(idleTarget), m.resident < idleTarget),
+				verdict(fmt.Sprintf("target %.1f%%", 100*idleShare), share < idleShare),
+			)
 		}
 		rows = append(rows, row)
 	}

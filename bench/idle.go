@@ -33,6 +33,10 @@ func idleSuite(ctx context.Context, h *harness) error {
 		}
 		return append(cells, verdict("target "+megabytes(idleTarget)+" resident", m.resident < idleTarget))
 	}
-	printTable([]string{idleTime.String() + " after pairing", "resident", "anonymous"}, row("inviter", p.sender), row("joiner", p.receiver))
+	printTable(
+		[]string{idleTime.String() + " after pairing", "resident", "anonymous"},
+		row("inviter", p.sender),
+		row("joiner", p.receiver),
+	)
 	return nil
 }

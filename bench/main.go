@@ -44,12 +44,27 @@ var suites = []suite{
 	{"catchup", "from starting a stopped daemon to the receipt of a message queued for it", true, catchupSuite},
 	{"screen", "what a vault of 1,000 facts costs in throughput, and in time for the largest text", false, screenSuite},
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
-	{"hub", "throughput over a hub against direct, 200 agents on one hub, and idling on both transports", false, hubSuite},
+	{
+		"hub",
+		"throughput over a hub against direct, 200 agents on one hub, and idling on both transports",
+		false,
+		hubSuite,
+	},
 	{"calendar", "loading a ten-year calendar, and finding a time across three daemons", false, calendarSuite},
-	{"discord", "what mirroring a burst to a stand-in for Discord costs, in posts and in throughput", false, discordSuite},
+	{
+		"discord",
+		"what mirroring a burst to a stand-in for Discord costs, in posts and in throughput",
+		false,
+		discordSuite,
+	},
 	{"tasks", "claiming a task with 10,000 open", false, tasksSuite},
 	{"scale", "restart, commands, memory and disk with many messages stored", false, scaleSuite},
-	{"operations", "every operation through each interface, by the size of the store and of the text", false, operationsSuite},
+	{
+		"operations",
+		"every operation through each interface, by the size of the store and of the text",
+		false,
+		operationsSuite,
+	},
 	{"bundle", "exporting and verifying the bundle of a long log", false, bundleSuite},
 	{"console", "the time of each page of the web console, with 100,000 messages stored", false, consoleSuite},
 }
@@ -73,7 +88,13 @@ func run() error {
 	// small heap it would collect garbage constantly. Servers keep their defaults.
 	debug.SetGCPercent(400)
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(
+		context.Background(),
+		os.Interrupt,
+		syscall.SIGTERM,
+		syscall.SIGHUP,
+		syscall.SIGPIPE,
+	)
 	defer stop()
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, errors.New("out of time; raise -timeout"))
 	defer cancel()
@@ -93,7 +114,14 @@ func runSuites(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s/%s, %d cores, %s, texts of %d bytes\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), o.size)
+	fmt.Printf(
+		"%s/%s, %d cores, %s, texts of %d bytes\n",
+		runtime.GOOS,
+		runtime.GOARCH,
+		runtime.NumCPU(),
+		runtime.Version(),
+		o.size,
+	)
 	for _, s := range suites {
 		if !slices.Contains(o.suites, s.name) {
 			continue

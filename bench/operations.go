@@ -35,9 +35,16 @@ func operationsSuite(ctx context.Context, h *harness) error {
 			return fmt.Errorf("with %s messages: %w", grouped(n), err)
 		}
 	}
-	fmt.Printf("Milliseconds with %s messages stored, and then with %s: medians of %d rounds, unless a scene is played once.\n", grouped(baseline), grouped(h.messages), h.rounds)
+	fmt.Printf(
+		"Milliseconds with %s messages stored, and then with %s: medians of %d rounds, unless a scene is played once.\n",
+		grouped(baseline),
+		grouped(h.messages),
+		h.rounds,
+	)
 	fmt.Println("A command is its whole process, less the check of the passphrase, which is the row unlock.")
-	fmt.Println("The socket is from request to reply, without the caller's decoding. A form includes the page that it leads to.")
+	fmt.Println(
+		"The socket is from request to reply, without the caller's decoding. A form includes the page that it leads to.",
+	)
 	t.print()
 	return nil
 }

@@ -52,7 +52,12 @@ func parseOptions() (options, error) {
 	flag.DurationVar(&o.idle, "idle", time.Minute, "hub: how long to watch idle daemons")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "give up on the whole run after this long")
 	flag.StringVar(&o.binary, "agentd", "", "measure this `binary` instead of building one")
-	flag.StringVar(&o.parent, "dir", os.TempDir(), "keep the stores under this `directory`; on a tmpfs, syncs cost nothing")
+	flag.StringVar(
+		&o.parent,
+		"dir",
+		os.TempDir(),
+		"keep the stores under this `directory`; on a tmpfs, syncs cost nothing",
+	)
 	flag.Usage = usage
 	flag.Parse()
 	return o, o.check()

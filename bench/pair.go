@@ -69,7 +69,11 @@ func (p *pair) awaitConnected(ctx context.Context) error {
 
 // sendOne returns once the receipt is back.
 func (p *pair) sendOne(ctx context.Context, text string) error {
-	sent, err := client.Send.Call(ctx, p.sender.conn, client.SendRequest{Peer: p.receiver.name, Text: text, SendOptions: waitForReceipt})
+	sent, err := client.Send.Call(
+		ctx,
+		p.sender.conn,
+		client.SendRequest{Peer: p.receiver.name, Text: text, SendOptions: waitForReceipt},
+	)
 	if err == nil && !sent.State.Arrived() {
 		return notDelivered(sent)
 	}
@@ -78,7 +82,11 @@ func (p *pair) sendOne(ctx context.Context, text string) error {
 
 // sendBatch returns once every receipt is back.
 func (p *pair) sendBatch(ctx context.Context, texts []string) error {
-	batch, err := client.SendBatch.Call(ctx, p.sender.conn, client.BatchRequest{Peer: p.receiver.name, Texts: texts, SendOptions: waitForReceipt})
+	batch, err := client.SendBatch.Call(
+		ctx,
+		p.sender.conn,
+		client.BatchRequest{Peer: p.receiver.name, Texts: texts, SendOptions: waitForReceipt},
+	)
 	switch {
 	case err != nil:
 		return err
@@ -93,7 +101,11 @@ func (p *pair) sendBatch(ctx context.Context, texts []string) error {
 // queue sends n messages, and waits for no receipt.
 func (p *pair) queue(ctx context.Context, texts *corpus, n int) error {
 	for ; n > 0; n -= maxBatch {
-		batch, err := client.SendBatch.Call(ctx, p.sender.conn, client.BatchRequest{Peer: p.receiver.name, Texts: texts.take(min(n, maxBatch))})
+		batch, err := client.SendBatch.Call(
+			ctx,
+			p.sender.conn,
+			client.BatchRequest{Peer: p.receiver.name, Texts: texts.take(min(n, maxBatch))},
+		)
 		if err != nil {
 			return err
 		} else if len(batch.IDs) != min(n, maxBatch) {
@@ -115,7 +127,11 @@ func (p *pair) deliver(ctx context.Context, texts *corpus, n int) (err error) {
 
 // awaitReceipt returns once the receipt of a queued message is back.
 func (p *pair) awaitReceipt(ctx context.Context, id protocol.MessageID) error {
-	missing, err := client.Await.Call(ctx, p.sender.conn, client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: waitForReceipt.Wait})
+	missing, err := client.Await.Call(
+		ctx,
+		p.sender.conn,
+		client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: waitForReceipt.Wait},
+	)
 	if len(missing) > 0 {
 		return notDelivered(missing[0])
 	}
@@ -159,7 +175,11 @@ func fill(ctx context.Context, h *harness, p *pair, n int) error {
 // acknowledge reads d's inbox until it has acknowledged n messages.
 func acknowledge(ctx context.Context, d *daemon, n int) error {
 	for n > 0 {
-		items, err := client.Inbox.Call(ctx, d.conn, client.InboxRequest{Limit: client.MaxBatch, Wait: client.In(patience)})
+		items, err := client.Inbox.Call(
+			ctx,
+			d.conn,
+			client.InboxRequest{Limit: client.MaxBatch, Wait: client.In(patience)},
+		)
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,10 @@ func scaleSuite(ctx context.Context, h *harness) error {
 		rows = append(rows, row)
 	}
 	printTable(rows...)
-	fmt.Printf("\nTimes are medians of %d rounds with a warm page cache, and a command's is that of its whole process.\n", h.rounds)
+	fmt.Printf(
+		"\nTimes are medians of %d rounds with a warm page cache, and a command's is that of its whole process.\n",
+		h.rounds,
+	)
 	return nil
 }
 

@@ -50,12 +50,25 @@ func screenSuite(ctx context.Context, h *harness) error {
 		})
 	}
 	printTable(rows...)
-	fmt.Printf("\nMedians of %d rounds, in batches of %s from %d callers.\n", h.rounds, grouped(maxBatch), h.batchCallers)
+	fmt.Printf(
+		"\nMedians of %d rounds, in batches of %s from %d callers.\n",
+		h.rounds,
+		grouped(maxBatch),
+		h.batchCallers,
+	)
 	fmt.Print("A send is the whole call: the socket, the screen and the commit.\n\n")
 	share, send := median(full.rates)/median(empty.rates), median(full.sends)
 	printTable(
-		[]string{"throughput, full vault / empty", fmt.Sprintf("%.0f%%", 100*share), verdict(fmt.Sprintf("target %.0f%%", 100*targetShare), share >= targetShare)},
-		[]string{"screen and store 256 KiB", milliseconds(send), verdict(fmt.Sprint("target ", targetScreen), send < targetScreen)},
+		[]string{
+			"throughput, full vault / empty",
+			fmt.Sprintf("%.0f%%", 100*share),
+			verdict(fmt.Sprintf("target %.0f%%", 100*targetShare), share >= targetShare),
+		},
+		[]string{
+			"screen and store 256 KiB",
+			milliseconds(send),
+			verdict(fmt.Sprint("target ", targetScreen), send < targetScreen),
+		},
 	)
 	return nil
 }
@@ -77,7 +90,16 @@ func (c *screenCase) measure(ctx context.Context, h *harness, large *corpus) err
 		return err
 	}
 	// One batch less than the inbox holds leaves room for the large texts.
-	measured, err := load{h.batchCallers, maxBatch, h.duration, measuredLimit - maxBatch}.apply(ctx, h.texts, p.sendBatch)
+	measured, err := load{
+		h.batchCallers,
+		maxBatch,
+		h.duration,
+		measuredLimit - maxBatch,
+	}.apply(
+		ctx,
+		h.texts,
+		p.sendBatch,
+	)
 	if err != nil {
 		return err
 	}
@@ -158,7 +180,10 @@ func newFacts(n int) []client.SetFactRequest {
 		{"address", func() string {
 			return number(2) + " " + pick("Alder Mill Harbour Chapel") + " Road, " + pick("Leeds Bath York")
 		}},
-		{"medication", func() string { return pick("sertraline metformin warfarin") + " " + number(2) + " mg every morning" }},
+		{
+			"medication",
+			func() string { return pick("sertraline metformin warfarin") + " " + number(2) + " mg every morning" },
+		},
 		{"remark", func() string { return prose(15) }},
 		{"note", func() string { return prose(150) }},
 	}

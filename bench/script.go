@@ -65,7 +65,14 @@ func parseStep(line string, variable func(string) string) step {
 		return words
 	}
 	words := expand(line)
-	s := step{row: words[0], actor: words[1], face: words[2], words: words[3:], input: strings.Join(expand(input), " "), expected: expand(expected)}
+	s := step{
+		row:      words[0],
+		actor:    words[1],
+		face:     words[2],
+		words:    words[3:],
+		input:    strings.Join(expand(input), " "),
+		expected: expand(expected),
+	}
 	if len(s.expected) > 0 && strings.HasPrefix(s.expected[0], "exit=") {
 		s.exit, s.expected = strings.TrimPrefix(s.expected[0], "exit="), s.expected[1:]
 	}

@@ -56,8 +56,19 @@ func measureHalts(ctx context.Context, h *harness) error {
 	}
 	p99 := percentile(times, 99)
 	printTable(
-		[]string{fmt.Sprintf("%d halts behind %d backlogs of %s", len(times), backlogs, grouped(backlog)), "p50", "p99", "worst"},
-		[]string{"call to acknowledgement", milliseconds(median(times)), milliseconds(p99), milliseconds(percentile(times, 100)), verdict("target "+haltTarget.String(), p99 < haltTarget)},
+		[]string{
+			fmt.Sprintf("%d halts behind %d backlogs of %s", len(times), backlogs, grouped(backlog)),
+			"p50",
+			"p99",
+			"worst",
+		},
+		[]string{
+			"call to acknowledgement",
+			milliseconds(median(times)),
+			milliseconds(p99),
+			milliseconds(percentile(times, 100)),
+			verdict("target "+haltTarget.String(), p99 < haltTarget),
+		},
 	)
 	return nil
 }
@@ -118,7 +129,11 @@ func queueBacklog(ctx context.Context, h *harness, p *pair) error {
 
 // haltReceiver returns once the signed acknowledgement is back.
 func (p *pair) haltReceiver(ctx context.Context) error {
-	results, err := client.Halt.Call(ctx, p.sender.conn, client.StopRequest{Peer: p.receiver.name, Wait: client.In(patience)})
+	results, err := client.Halt.Call(
+		ctx,
+		p.sender.conn,
+		client.StopRequest{Peer: p.receiver.name, Wait: client.In(patience)},
+	)
 	if err == nil && (!results[0].Acknowledged || results[0].State != safetystop.Halted) {
 		return fmt.Errorf("a halt was not acknowledged: %s", results[0].Detail)
 	}
@@ -144,7 +159,12 @@ func measureGate(ctx context.Context, d *daemon) error {
 	fmt.Println()
 	printTable(
 		[]string{"agentd version", milliseconds(version)},
-		[]string{"agentd gate", milliseconds(gate), fmt.Sprintf("%.2fx", ratio), verdict(fmt.Sprintf("target %.1fx", gateTarget), ratio <= gateTarget)},
+		[]string{
+			"agentd gate",
+			milliseconds(gate),
+			fmt.Sprintf("%.2fx", ratio),
+			verdict(fmt.Sprintf("target %.1fx", gateTarget), ratio <= gateTarget),
+		},
 	)
 	return nil
 }
@@ -158,7 +178,11 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 	}
 	defer server.stop()
 	request := func() client.SendRequest {
-		return client.SendRequest{Peer: p.receiver.name, Text: h.texts.take(1)[0], SendOptions: client.SendOptions{Tier: protocol.TierOpen}}
+		return client.SendRequest{
+			Peer:        p.receiver.name,
+			Text:        h.texts.take(1)[0],
+			SendOptions: client.SendOptions{Tier: protocol.TierOpen},
+		}
 	}
 	medians, err := inTurns(pairedRuns, func() error {
 		_, err := client.Send.Call(ctx, p.sender.conn, request())
@@ -176,7 +200,12 @@ func measureMCP(ctx context.Context, h *harness, p *pair) error {
 	fmt.Println()
 	printTable(
 		[]string{"send on the socket", milliseconds(socket)},
-		[]string{"send over MCP", milliseconds(mcp), "+" + milliseconds(mcp-socket), verdict("target +"+mcpTarget.String(), mcp-socket <= mcpTarget)},
+		[]string{
+			"send over MCP",
+			milliseconds(mcp),
+			"+" + milliseconds(mcp-socket),
+			verdict("target +"+mcpTarget.String(), mcp-socket <= mcpTarget),
+		},
 	)
 	return nil
 }

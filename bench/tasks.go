@@ -23,14 +23,24 @@ func tasksSuite(ctx context.Context, h *harness) error {
 	filling.SetLimit(32)
 	for i := range openTasks + claims {
 		filling.Go(func() error {
-			_, err := client.NewTask.Call(ctx, p.sender.conn, client.TaskRequest{Text: fmt.Sprint("Count the photos in album ", i), To: []string{"analyst"}})
+			_, err := client.NewTask.Call(
+				ctx,
+				p.sender.conn,
+				client.TaskRequest{Text: fmt.Sprint("Count the photos in album ", i), To: []string{"analyst"}},
+			)
 			return err
 		})
 	}
 	if err := filling.Wait(); err != nil {
 		return err
 	}
-	granted, err := asPrincipal(ctx, h, p.sender, client.Grant, client.GrantRequest{From: "analyst", Narrowing: client.Narrowing{Credits: new(claims)}})
+	granted, err := asPrincipal(
+		ctx,
+		h,
+		p.sender,
+		client.Grant,
+		client.GrantRequest{From: "analyst", Narrowing: client.Narrowing{Credits: new(claims)}},
+	)
 	if err != nil {
 		return err
 	}
@@ -47,8 +57,15 @@ func tasksSuite(ctx context.Context, h *harness) error {
 		return err
 	}
 	p99 := percentile(took, 99)
-	printTable([]string{"", "median", "p99"},
-		[]string{"claim, " + grouped(openTasks) + " open", milliseconds(median(took)), milliseconds(p99), verdict("target "+claimTarget.String(), p99 < claimTarget)})
+	printTable(
+		[]string{"", "median", "p99"},
+		[]string{
+			"claim, " + grouped(openTasks) + " open",
+			milliseconds(median(took)),
+			milliseconds(p99),
+			verdict("target "+claimTarget.String(), p99 < claimTarget),
+		},
+	)
 	return nil
 }
 
@@ -60,7 +77,11 @@ func timeClaims(ctx context.Context, worker *client.Conn) (took []time.Duration,
 		}
 		took = append(took, time.Since(began))
 		// This fails unless the claim gave it a task.
-		if _, err := client.ReportWork.Call(ctx, worker, client.ReportRequest{Event: "result", Result: "412"}); err != nil {
+		if _, err := client.ReportWork.Call(
+			ctx,
+			worker,
+			client.ReportRequest{Event: "result", Result: "412"},
+		); err != nil {
 			return nil, err
 		}
 	}

@@ -187,7 +187,12 @@ func printRatios(cases []*throughputCase, callers []int) {
 			best(agentdName, oneCall, n), best(jetStreamName, oneCall, n), n == 64 || n == 256)
 	}
 	compare("agentd's best one-call / a2a-go's best", best(agentdName, oneCall, 0), best(a2aName, oneCall, 0), false)
-	compare("agentd batched / jetstream's best batched", best(agentdName, batched, 0), best(jetStreamName, batched, 0), false)
+	compare(
+		"agentd batched / jetstream's best batched",
+		best(agentdName, batched, 0),
+		best(jetStreamName, batched, 0),
+		false,
+	)
 	if rows != nil {
 		fmt.Println()
 		printTable(rows...)

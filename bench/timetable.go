@@ -79,7 +79,11 @@ func (t *timetable) print() {
 	t.printWorst("THE MOST SLOWED BY THE STORE", (*cell).growth)
 	fmt.Println()
 	t.printMissed("Not reached", viaSocket, func(s client.Spec) bool { return s.Role != client.Delegate })
-	t.printMissed("Not reached, since only the Discord face may call them", viaSocket, func(s client.Spec) bool { return s.Role == client.Delegate })
+	t.printMissed(
+		"Not reached, since only the Discord face may call them",
+		viaSocket,
+		func(s client.Spec) bool { return s.Role == client.Delegate },
+	)
 	t.printMissed("Not reached as a tool", viaMCP, func(s client.Spec) bool { return s.Tool != "" })
 }
 
@@ -100,7 +104,11 @@ func (t *timetable) printWorst(title string, badness func(*cell) float64) {
 func (t *timetable) printMissed(title, face string, wanted func(client.Spec) bool) {
 	var missed []string
 	for _, spec := range client.Specs() {
-		if wanted(spec) && !slices.ContainsFunc(t.cells, func(c *cell) bool { return c.face == face && operationOf(c.row) == spec.Name }) {
+		if wanted(spec) &&
+			!slices.ContainsFunc(
+				t.cells,
+				func(c *cell) bool { return c.face == face && operationOf(c.row) == spec.Name },
+			) {
 			missed = append(missed, spec.Name)
 		}
 	}

@@ -26,7 +26,10 @@ func ReadCalendar(name string, ics io.Reader) (r CalendarRequest, err error) {
 	}
 	r.Unclear = len(problems)
 	for _, p := range problems[:min(len(problems), MaxProblems)] {
-		r.Problems = append(r.Problems, strings.ToValidUTF8(fmt.Sprintf("line %d, %.60q: %.200s", p.Line, cmp.Or(p.Summary, p.UID), p.Why), "?"))
+		r.Problems = append(
+			r.Problems,
+			strings.ToValidUTF8(fmt.Sprintf("line %d, %.60q: %.200s", p.Line, cmp.Or(p.Summary, p.UID), p.Why), "?"),
+		)
 	}
 	r.Name = name
 	r.Times, err = c.MarshalBinary()

@@ -103,7 +103,14 @@ var specs []Spec
 func Specs() []Spec { return slices.Clone(specs) }
 
 func op[In, Out any](name string, role Role, description string, options ...func(*Spec)) Op[In, Out] {
-	s := Spec{Name: name, Role: role, Description: description, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Despite: safetystop.Running}
+	s := Spec{
+		Name:        name,
+		Role:        role,
+		Description: description,
+		In:          reflect.TypeFor[In](),
+		Out:         reflect.TypeFor[Out](),
+		Despite:     safetystop.Running,
+	}
 	for _, option := range options {
 		option(&s)
 	}

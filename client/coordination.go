@@ -9,29 +9,45 @@ import (
 
 // The operations by which agents coordinate.
 var (
-	Nudge = op[NudgeRequest, Nudged]("nudge", Agent,
+	Nudge = op[NudgeRequest, Nudged](
+		"nudge",
+		Agent,
 		"Suggest one kind thing that a peer's principal could do for ours. It leaves after some hours, and there is never an answer.",
-		tool("nudge"))
+		tool("nudge"),
+	)
 	NudgeWords = op[None, []nudge.Word]("nudge.words", Agent,
 		"List the words of a nudge.",
 		readOnly, whileStopped)
 
-	OpenConflict = op[ConflictRequest, Case]("conflict.open", Agent,
+	OpenConflict = op[ConflictRequest, Case](
+		"conflict.open",
+		Agent,
 		"Settle a difference with a peer: two values of a fact, a choice among options, a boundary, or something that is for the humans.",
-		tool("conflict"))
-	Score = op[ScoreRequest, Case]("conflict.score", Agent,
+		tool("conflict"),
+	)
+	Score = op[ScoreRequest, Case](
+		"conflict.score",
+		Agent,
 		"Give our principal's scores for the options of a peer's preference conflict. The peer sees them only once both have committed.",
-		tool("conflict_score"))
+		tool("conflict_score"),
+	)
 	Withdraw = op[CaseRequest, Case]("conflict.withdraw", Agent,
 		"Decline, or withdraw from, an open conflict or round.",
 		tool("conflict_withdraw"))
-	Cases = op[CasesRequest, []Case]("conflict.list", Agent,
+	Cases = op[CasesRequest, []Case](
+		"conflict.list",
+		Agent,
 		"List conflicts, proposed times and assessments with their states and outcomes, newest first, or wait for one to move on.",
-		tool("cases"), readOnly)
+		tool("cases"),
+		readOnly,
+	)
 
-	Schedule = op[ScheduleRequest, Scheduled]("schedule", Agent,
+	Schedule = op[ScheduleRequest, Scheduled](
+		"schedule",
+		Agent,
 		"Find a time that suits our principal and some peers' from their calendars, and propose the first. Each principal then confirms it.",
-		tool("schedule"))
+		tool("schedule"),
+	)
 	Busy = op[BusyRequest, []Span]("calendar.busy", Agent,
 		"List when our principal is busy.",
 		tool("busy"), readOnly)

@@ -7,16 +7,22 @@ import (
 
 // The operations on second opinions, and on how far to trust.
 var (
-	Consult = op[ConsultRequest, Consulted]("consult", Agent,
+	Consult = op[ConsultRequest, Consulted](
+		"consult",
+		Agent,
 		"Before acting alone, answer four questions honestly. Anything but four yeses goes to the principal. Call it again with the id for their signed answer.",
-		tool("consult"))
+		tool("consult"),
+	)
 	SetEvaluator = op[Evaluator, None]("evaluator.set", Principal,
 		"Name a command that is asked about each outgoing free text, or with none remove it.")
 	GetEvaluator = op[None, Evaluator]("evaluator", Principal,
 		"Show the evaluator.")
-	Assess = op[AssessRequest, Case]("assess", Agent,
+	Assess = op[AssessRequest, Case](
+		"assess",
+		Agent,
 		"Have several agents rate the risk of some tools, each before it sees the others' ratings. Open one with peers and tools, or answer a peer's with its id.",
-		tool("assess"))
+		tool("assess"),
+	)
 	Calibrate = op[None, []Record]("calibration", Agent,
 		"Show, beside the trust that each peer and role is given, its record.",
 		readOnly, whileStopped)

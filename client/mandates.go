@@ -32,9 +32,12 @@ func assume(ctx context.Context, c *Conn) (*Conn, error) {
 
 // The operations on what sub-agents may do.
 var (
-	Grant = op[GrantRequest, Granted]("mandate.grant", Agent,
+	Grant = op[GrantRequest, Granted](
+		"mandate.grant",
+		Agent,
 		"Make a mandate for a sub-agent, from a role or another mandate, which it can only narrow. Start the worker with its token in AGENTD_MANDATE.",
-		tool("mandate"))
+		tool("mandate"),
+	)
 	Revoke = op[CaseRequest, []Mandate]("mandate.revoke", Agent,
 		"End a mandate, and all that are derived from it.",
 		whileStopped)

@@ -4,17 +4,24 @@ import "agentd/protocol"
 
 // The operations on messages.
 var (
-	Send = op[SendRequest, Sent]("send", Agent,
+	Send = op[SendRequest, Sent](
+		"send",
+		Agent,
 		"Send a text to a peer. It is delivered even if the peer is away now. Never retype a fact from the vault: share it.",
-		tool("send"))
+		tool("send"),
+	)
 	SendBatch = op[BatchRequest, Batch]("send.batch", Agent,
 		"Send several texts to one peer, in order and in one commit.")
 	Await = op[AwaitRequest, []Sent]("await", Agent,
 		"Wait for the receipts of sent or held messages, and list those that have not arrived.",
 		tool("check"), readOnly, whileStopped)
-	Inbox = op[InboxRequest, []Item]("inbox", Agent,
+	Inbox = op[InboxRequest, []Item](
+		"inbox",
+		Agent,
 		"List what peers have sent and the daemon's notices, oldest first, or wait for something. An item stays until it is acknowledged.",
-		tool("inbox"), readOnly)
+		tool("inbox"),
+		readOnly,
+	)
 	Ack = op[AckRequest, Acked]("ack", Agent,
 		"Remove inbox items once they are dealt with. Their senders are told.",
 		tool("ack"))

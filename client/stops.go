@@ -7,9 +7,15 @@ import (
 
 // The operations of the safety stop.
 var (
-	Halt = op[StopRequest, []Stopped]("halt", Agent,
+	Halt = op[StopRequest, []Stopped](
+		"halt",
+		Agent,
 		"Stop this agent, a peer or all of them, until each one's own principal resumes it. Use it when something is going wrong.",
-		tool("halt"), whileStopped, workersToo, delegable)
+		tool("halt"),
+		whileStopped,
+		workersToo,
+		delegable,
+	)
 	Pause = op[PauseRequest, []Stopped]("pause", Agent,
 		"Stop this agent, a peer or all of them for a while.",
 		tool("pause"), whileStopped, workersToo, delegable)

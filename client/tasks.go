@@ -8,9 +8,12 @@ import (
 
 // The operations on tasks.
 var (
-	NewTask = op[TaskRequest, Task]("task.new", Agent,
+	NewTask = op[TaskRequest, Task](
+		"task.new",
+		Agent,
 		"Hand a task to a peer or a local worker. The daemon retries, redirects or escalates it. It has succeeded only when its state is done.",
-		tool("delegate"))
+		tool("delegate"),
+	)
 	Tasks = op[TasksRequest, []Task]("task.list", Agent,
 		"List tasks that we handed out or were handed, newest first, or wait for one to end.",
 		tool("tasks"), readOnly)
@@ -20,9 +23,12 @@ var (
 		"Answer a peer's task: accept, progress, result, decline or fail. Silence counts as failure.",
 		tool("task_report"))
 
-	ClaimTask = op[ClaimRequest, []Task]("work.claim", Worker,
+	ClaimTask = op[ClaimRequest, []Task](
+		"work.claim",
+		Worker,
 		"Take the next task for this worker, or show the one that it has. It costs a credit. The list is empty if there is none.",
-		tool("work_claim"))
+		tool("work_claim"),
+	)
 	ReportWork = op[ReportRequest, Task]("work.report", Worker,
 		"Report on this worker's task: progress, result, decline or fail. Silence counts as failure.",
 		tool("work_report"))
@@ -45,7 +51,7 @@ type TaskRequest struct {
 
 // A Task is one piece of work.
 type Task struct {
-	ID    protocol.TaskID `json:"id"`
+	ID    protocol.TaskID    `json:"id"`
 	State protocol.TaskState `json:"state"`
 	// From is the peer whose task it is. Of ours, Worker is whose turn it is.
 	From     string        `json:"from,omitzero"`

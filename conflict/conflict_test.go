@@ -33,7 +33,10 @@ func Example() {
 func preferences(t *rapid.T) (a, b conflict.Preference) {
 	n, top := rapid.IntRange(2, 20).Draw(t, "options"), rapid.SampledFrom([]int{2, 100}).Draw(t, "top")
 	draw := func() conflict.Preference {
-		return conflict.Preference{Scores: rapid.SliceOfN(rapid.IntRange(conflict.Veto, top), n, n).Draw(t, "scores"), WalkAway: rapid.IntRange(0, top).Draw(t, "walk-away")}
+		return conflict.Preference{
+			Scores:   rapid.SliceOfN(rapid.IntRange(conflict.Veto, top), n, n).Draw(t, "scores"),
+			WalkAway: rapid.IntRange(0, top).Draw(t, "walk-away"),
+		}
 	}
 	return draw(), draw()
 }
@@ -46,7 +49,8 @@ func TestTheChoiceIsAcceptableAndUndominated(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := preferences(t)
 		acceptable := func(i int) bool {
-			return a.Scores[i] != conflict.Veto && b.Scores[i] != conflict.Veto && a.Scores[i] >= a.WalkAway && b.Scores[i] >= b.WalkAway
+			return a.Scores[i] != conflict.Veto && b.Scores[i] != conflict.Veto && a.Scores[i] >= a.WalkAway &&
+				b.Scores[i] >= b.WalkAway
 		}
 		product := func(i int) int { return (a.Scores[i] - a.WalkAway) * (b.Scores[i] - b.WalkAway) }
 		chosen, found := conflict.Bargain(a, b, [conflict.NonceSize]byte(nonce(t)))
@@ -54,7 +58,8 @@ func TestTheChoiceIsAcceptableAndUndominated(t *testing.T) {
 			t.Fatalf("%d is vetoed, or below a walk-away score", chosen)
 		}
 		for i := range a.Scores {
-			dominates := a.Scores[i] >= a.Scores[chosen] && b.Scores[i] >= b.Scores[chosen] && a.Scores[i]+b.Scores[i] > a.Scores[chosen]+b.Scores[chosen]
+			dominates := a.Scores[i] >= a.Scores[chosen] && b.Scores[i] >= b.Scores[chosen] &&
+				a.Scores[i]+b.Scores[i] > a.Scores[chosen]+b.Scores[chosen]
 			if acceptable(i) && (!found || dominates || product(i) > product(chosen)) {
 				t.Fatalf("%d is better than %d (found: %t)", i, chosen, found)
 			}
@@ -136,7 +141,15 @@ func TestTheBetterSourceWinsAndThenTheNewer(t *testing.T) {
 
 func TestSlotsAreTheStartsOfStretchesThatSuitEveryone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, length := conflict.Window{Grains: rapid.IntRange(1, 64).Draw(t, "grains")}, rapid.IntRange(1, 4).Draw(t, "length")
+		w, length := conflict.Window{
+			Grains: rapid.IntRange(1, 64).Draw(t, "grains"),
+		}, rapid.IntRange(
+			1,
+			4,
+		).Draw(
+			t,
+			"length",
+		)
 		mostlyFree := rapid.SliceOfN(rapid.OneOf(rapid.Just[byte](255), rapid.Byte()), 8, 8)
 		a, b := conflict.Free(mostlyFree.Draw(t, "a")), conflict.Free(mostlyFree.Draw(t, "b"))
 		var want []int

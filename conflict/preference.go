@@ -25,7 +25,10 @@ func (p Preference) Check(options int) error {
 	case len(p.Scores) != options:
 		return protocol.Invalid.Errorf("there are %d scores for %d options", len(p.Scores), options)
 	case p.WalkAway < 0 || p.WalkAway > 100 || slices.ContainsFunc(p.Scores, func(s int) bool { return s < Veto || s > 100 }):
-		return protocol.Invalid.Errorf("a score is from 0 to 100, or a veto (%d); the walk-away score is from 0 to 100", Veto)
+		return protocol.Invalid.Errorf(
+			"a score is from 0 to 100, or a veto (%d); the walk-away score is from 0 to 100",
+			Veto,
+		)
 	default:
 		return nil
 	}
@@ -44,7 +47,11 @@ func Bargain(a, b Preference, lot [NonceSize]byte) (option int, ok bool) {
 	for i := range a.Scores {
 		gainA, gainB := a.Scores[i]-a.WalkAway, b.Scores[i]-b.WalkAway
 		r := rank{gainA * gainB, gainA + gainB, sha256.Sum256(append(lot[:], byte(i)))}
-		better := cmp.Or(cmp.Compare(r.product, best.product), cmp.Compare(r.sum, best.sum), bytes.Compare(r.drawn[:], best.drawn[:])) > 0
+		better := cmp.Or(
+			cmp.Compare(r.product, best.product),
+			cmp.Compare(r.sum, best.sum),
+			bytes.Compare(r.drawn[:], best.drawn[:]),
+		) > 0
 		if gainA >= 0 && gainB >= 0 && (better || !ok) {
 			option, ok, best = i, true, r
 		}

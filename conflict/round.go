@@ -82,7 +82,8 @@ func (r Round) Commit(agent protocol.ID, commitment []byte) (Round, error) {
 // Reveal takes what another agent committed to.
 func (r Round) Reveal(agent protocol.ID, value, nonce []byte) (Round, error) {
 	at := r.Seat(agent)
-	if at < 1 || !r.Committed() || r.Seats[at].Nonce != nil || len(nonce) != NonceSize || !bytes.Equal(r.Seats[at].Commitment, r.commitment(agent, value, nonce)) {
+	if at < 1 || !r.Committed() || r.Seats[at].Nonce != nil || len(nonce) != NonceSize ||
+		!bytes.Equal(r.Seats[at].Commitment, r.commitment(agent, value, nonce)) {
 		return r, ErrBroken
 	}
 	return r.with(at, Seat{agent, r.Seats[at].Commitment, value, nonce}), nil

@@ -28,7 +28,9 @@ func (w Window) At(i int) protocol.Time { return w.From.Add(time.Duration(i) * G
 // Check refuses a window that would show more of a calendar than it should. One
 // that is off the grain would show its exact times.
 func (w Window) Check(now protocol.Time) error {
-	if w.Grains < 1 || w.Grains > Grains(Horizon) || int64(w.From)%Grain.Milliseconds() != 0 || w.At(w.Grains) > now.Add(Horizon+time.Hour) || w.At(w.Grains) < now {
+	if w.Grains < 1 || w.Grains > Grains(Horizon) || int64(w.From)%Grain.Milliseconds() != 0 ||
+		w.At(w.Grains) > now.Add(Horizon+time.Hour) ||
+		w.At(w.Grains) < now {
 		return protocol.Invalid.Errorf("the time to search must lie within the next 90 days")
 	}
 	return nil

@@ -98,7 +98,9 @@ func (v handshakeVector) derive() (d derived) {
 			d.Shared = must(recipient.Export("agentd/1 shared secret", 32))
 			d.HandshakeKey = must(hkdf.Key(sha256.New, d.Shared, v.Secret, "agentd/1 handshake key", 32))
 		} else if i > 1 {
-			data = must(must(cipher.NewGCM(must(aes.NewCipher(d.HandshakeKey)))).Open(nil, data[:12], data[12:], transcript))
+			data = must(
+				must(cipher.NewGCM(must(aes.NewCipher(d.HandshakeKey)))).Open(nil, data[:12], data[12:], transcript),
+			)
 		}
 		sum := sha256.Sum256(labelled("transcript", transcript, data))
 		transcript = sum[:]
@@ -113,8 +115,21 @@ func (v handshakeVector) derive() (d derived) {
 func (v handshakeVector) replay(tb testing.TB) (awaiting map[int]side, a, b *side) {
 	tb.Helper()
 	a, b = newSide(alice), newSide(bob)
-	a.Session = handshake.Session{Peer: bob.ID(), Secret: secret, Sent: v.step(1), Transcript: v.Derived.Transcripts[0], OneTimeKey: v.OneTimeKey}
-	b.Session = handshake.Session{Peer: alice.ID(), Secret: secret, Sent: v.step(2), Transcript: v.Derived.Transcripts[1], Shared: v.Derived.Shared, Card: alice.Card}
+	a.Session = handshake.Session{
+		Peer:       bob.ID(),
+		Secret:     secret,
+		Sent:       v.step(1),
+		Transcript: v.Derived.Transcripts[0],
+		OneTimeKey: v.OneTimeKey,
+	}
+	b.Session = handshake.Session{
+		Peer:       alice.ID(),
+		Secret:     secret,
+		Sent:       v.step(2),
+		Transcript: v.Derived.Transcripts[1],
+		Shared:     v.Derived.Shared,
+		Card:       alice.Card,
+	}
 	fresh := newSide(bob)
 	fresh.Peer = alice.ID()
 	awaiting = map[int]side{1: *fresh}
@@ -139,12 +154,16 @@ func TestGoldenHandshake(t *testing.T) {
 		8: labelled("trust", v.Derived.Transcripts[6], []byte{3}),
 	} {
 		key := ed25519.NewKeyFromSeed([]protocol.Bytes{v.ResponderKey, v.InitiatorKey}[number%2])
-		if !bytes.Contains([]byte(v.Derived.Plaintexts[number-1]), must(protocol.Bytes(ed25519.Sign(key, statement)).MarshalText())) {
+		if !bytes.Contains(
+			[]byte(v.Derived.Plaintexts[number-1]),
+			must(protocol.Bytes(ed25519.Sign(key, statement)).MarshalText()),
+		) {
 			t.Errorf("step %d does not sign what the specification says", number)
 		}
 	}
 	first := must(handshake.ReadAnnounce(alice.ID(), v.step(1)))
-	if !first.Proves(secret) || !bytes.Equal(secret.Name(), v.Derived.InviteName) || !bytes.Contains(v.step(1).Data, must(v.Derived.InviteProof.MarshalText())) {
+	if !first.Proves(secret) || !bytes.Equal(secret.Name(), v.Derived.InviteName) ||
+		!bytes.Contains(v.step(1).Data, must(v.Derived.InviteProof.MarshalText())) {
 		t.Error("step 1 does not name and prove the invite as the specification says")
 	}
 	// The transcript covers plaintexts, so fresh nonces in our own steps change nothing.

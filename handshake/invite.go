@@ -46,7 +46,10 @@ type Invite struct {
 const invitePrefix = "agentd"
 
 // ErrMistyped refuses a code that did not arrive whole.
-var ErrMistyped = protocol.Invalid.Errorf("this is not a whole invite code: part of it is missing or mistyped. Copy all of it again, starting at %q", invitePrefix+"-")
+var ErrMistyped = protocol.Invalid.Errorf(
+	"this is not a whole invite code: part of it is missing or mistyped. Copy all of it again, starting at %q",
+	invitePrefix+"-",
+)
 
 // Code returns the invite as one word to paste into a chat.
 func (i Invite) Code() (string, error) {

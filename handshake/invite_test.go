@@ -84,9 +84,20 @@ type inviteVector struct {
 
 func TestGoldenInvite(t *testing.T) {
 	v := ruletest.Golden(t, "testdata/invite.json", func() inviteVector {
-		return inviteVector{invite.Agent, invite.TransportKey, invite.Secret[:], invite.Addresses[0], must(invite.Code())}
+		return inviteVector{
+			invite.Agent,
+			invite.TransportKey,
+			invite.Secret[:],
+			invite.Addresses[0],
+			must(invite.Code()),
+		}
 	})
-	want := handshake.Invite{Agent: v.Agent, TransportKey: v.TransportKey, Secret: handshake.Secret(v.Secret), Addresses: [][]byte{v.Address}}
+	want := handshake.Invite{
+		Agent:        v.Agent,
+		TransportKey: v.TransportKey,
+		Secret:       handshake.Secret(v.Secret),
+		Addresses:    [][]byte{v.Address},
+	}
 	if got, err := handshake.ParseInvite(v.Code); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("parsed %+v, %v; want %+v", got, err, want)
 	}

@@ -116,7 +116,8 @@ func (s *Session) read(step Step) error {
 	}
 	var theirs attestation
 	level, statement := s.statement(step)
-	if json.Unmarshal(data, &theirs) != nil || theirs.Level != level || !s.Card.Signer().Signed(statement, theirs.Signature) {
+	if json.Unmarshal(data, &theirs) != nil || theirs.Level != level ||
+		!s.Card.Signer().Signed(statement, theirs.Signature) {
 		return Mismatch
 	}
 	return nil

@@ -102,7 +102,12 @@ func TestBothSidesAgree(t *testing.T) {
 		seen[a.LinkKey] = true
 		for s, peer := range map[*side]*side{a: b, b: a} {
 			if !reflect.DeepEqual(s.Card, peer.agent.Card) || !reflect.DeepEqual(s.Theirs, peer.offer) {
-				t.Errorf("%s holds the card of %s and the offer %+v", s.agent.Card.AgentName, s.Card.AgentName, s.Theirs)
+				t.Errorf(
+					"%s holds the card of %s and the offer %+v",
+					s.agent.Card.AgentName,
+					s.Card.AgentName,
+					s.Theirs,
+				)
 			}
 			if len(s.Shared)+len(s.OneTimeKey) > 0 {
 				t.Errorf("%s has kept the secrets of the key exchange", s.agent.Card.AgentName)
@@ -158,7 +163,15 @@ func TestBadSideIsRefused(t *testing.T) {
 			sides[role] = newSide(alice)
 			test.edit(sides[role])
 			if at, err := shake(sides[0], sides[1], nil); at != want || !errors.Is(err, test.want) {
-				t.Errorf("%s on side %d: step %d gave %v, want step %d to give %s", test.name, role, at, err, want, string(test.want))
+				t.Errorf(
+					"%s on side %d: step %d gave %v, want step %d to give %s",
+					test.name,
+					role,
+					at,
+					err,
+					want,
+					string(test.want),
+				)
 			}
 		}
 	}
@@ -241,7 +254,12 @@ func TestAnnouncementProvesOnlyItsOwnInvite(t *testing.T) {
 	if _, err := handshake.ReadAnnounce(carol.ID(), started.Sent); !errors.Is(err, handshake.Mismatch) {
 		t.Errorf("carol passed on alice's announce as her own: %v", err)
 	}
-	started.Sent.Data = bytes.Replace(started.Sent.Data, must(protocol.Canonical(alice.SignedCard)), must(protocol.Canonical(carol.SignedCard)), 1)
+	started.Sent.Data = bytes.Replace(
+		started.Sent.Data,
+		must(protocol.Canonical(alice.SignedCard)),
+		must(protocol.Canonical(carol.SignedCard)),
+		1,
+	)
 	if announcement(carol, started).Proves(secret) {
 		t.Error("carol proved the invite with alice's proof")
 	}
@@ -264,7 +282,19 @@ func TestExactlyOneGivesWayWhenBothStart(t *testing.T) {
 		{"the higher id pairs", none, secret, false},
 	} {
 		l, h := must(handshake.Start(low, high.ID(), test.low)), must(handshake.Start(high, low.ID(), test.high))
-		lowGoesOn, highGoesOn := announcement(low, l).Overrides(h, high.ID()), announcement(high, h).Overrides(l, low.ID())
+		lowGoesOn, highGoesOn := announcement(
+			low,
+			l,
+		).Overrides(
+			h,
+			high.ID(),
+		), announcement(
+			high,
+			h,
+		).Overrides(
+			l,
+			low.ID(),
+		)
 		if lowGoesOn != test.lowGoesOn || highGoesOn == lowGoesOn {
 			t.Errorf("%s: the lower id goes on: %t; the higher: %t", test.name, lowGoesOn, highGoesOn)
 		}
@@ -274,22 +304,33 @@ func TestExactlyOneGivesWayWhenBothStart(t *testing.T) {
 	weakest := announcement(high, must(handshake.Start(high, low.ID(), none)))
 	finished := newSide(low)
 	mustShake(t, finished, newSide(high), nil)
-	if !weakest.Overrides(finished.Session, low.ID()) || !weakest.Overrides(must(weakest.Accept(low, secret)), low.ID()) {
+	if !weakest.Overrides(finished.Session, low.ID()) ||
+		!weakest.Overrides(must(weakest.Accept(low, secret)), low.ID()) {
 		t.Error("a peer cannot begin again")
 	}
 }
 
 func TestLongestNamesFitAHandshakeFrame(t *testing.T) {
 	name := strings.Repeat("😀", protocol.MaxName)
-	mustShake(t, newSide(newAgent(name, 1, allLayers)), newSide(newAgent(name, 3, allLayers)), func(_ *side, step *handshake.Step) {
-		if size := len(frame(alice, bob, *step)); size > protocol.MaxHandshake {
-			t.Errorf("step %d takes %d bytes", step.Number, size)
-		}
-	})
+	mustShake(
+		t,
+		newSide(newAgent(name, 1, allLayers)),
+		newSide(newAgent(name, 3, allLayers)),
+		func(_ *side, step *handshake.Step) {
+			if size := len(frame(alice, bob, *step)); size > protocol.MaxHandshake {
+				t.Errorf("step %d takes %d bytes", step.Number, size)
+			}
+		},
+	)
 }
 
 func frame(from, to *identity.Agent, step handshake.Step) []byte {
-	e := protocol.Envelope{Method: protocol.MethodHandshake, Headers: from.Headers(protocol.Notification, now), To: to.ID(), Body: must(json.Marshal(step))}
+	e := protocol.Envelope{
+		Method:  protocol.MethodHandshake,
+		Headers: from.Headers(protocol.Notification, now),
+		To:      to.ID(),
+		Body:    must(json.Marshal(step)),
+	}
 	return must(e.Sign(from.SigningKey))
 }
 

@@ -65,7 +65,10 @@ func (c Card) validate() error {
 	if err := c.Layers.Validate(); err != nil {
 		return protocol.Invalid.Errorf("%w", err)
 	}
-	return errors.Join(protocol.CheckName("principal's name", c.PrincipalName), protocol.CheckName("agent's name", c.AgentName))
+	return errors.Join(
+		protocol.CheckName("principal's name", c.PrincipalName),
+		protocol.CheckName("agent's name", c.AgentName),
+	)
 }
 
 func transportClaim(agent protocol.ID) []byte {
@@ -81,7 +84,8 @@ func (c Card) Signer() protocol.ID { return cmp.Or(c.Key, c.Agent) }
 
 // Follows reports whether c may take the place of the card we hold.
 func (c Card) Follows(held Card) bool {
-	return c.Agent == held.Agent && c.Principal == held.Principal && (c.Serial > held.Serial || reflect.DeepEqual(c, held))
+	return c.Agent == held.Agent && c.Principal == held.Principal &&
+		(c.Serial > held.Serial || reflect.DeepEqual(c, held))
 }
 
 // SafetyNumber returns the sixty digits that two principals compare to be sure

@@ -112,15 +112,25 @@ func FuzzOpenCard(f *testing.F) {
 	f.Add(must(protocol.Canonical(ada.SignedCard)))
 	f.Add([]byte(ada.SignedCard.Body))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if card, err := openEncoded(data); err == nil && card.Principal == alice.ID() && !reflect.DeepEqual(card, ada.Card) {
+		if card, err := openEncoded(
+			data,
+		); err == nil && card.Principal == alice.ID() &&
+			!reflect.DeepEqual(card, ada.Card) {
 			t.Fatalf("accepted a card that alice never signed: %s", data)
 		}
 		// A stranger can sign any body, which takes it past the signature check.
-		d, err := bob.Sign("card", now, jsontext.Value(bytes.ReplaceAll(data, []byte(alice.ID().String()), []byte(bob.ID().String()))))
+		d, err := bob.Sign(
+			"card",
+			now,
+			jsontext.Value(bytes.ReplaceAll(data, []byte(alice.ID().String()), []byte(bob.ID().String()))),
+		)
 		if err != nil {
 			return
 		}
-		if card, err := identity.OpenCard(d); err == nil && (card.Principal != bob.ID() || card.Layers.Validate() != nil || card.Serial == 0) {
+		if card, err := identity.OpenCard(
+			d,
+		); err == nil &&
+			(card.Principal != bob.ID() || card.Layers.Validate() != nil || card.Serial == 0) {
 			t.Fatalf("accepted %+v from bob", card)
 		}
 	})

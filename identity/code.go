@@ -38,7 +38,8 @@ func FindCode(prefix, text string) (body []byte, ok bool) {
 		var version uint8
 		var found cryptobyte.String
 		s := cryptobyte.String(data)
-		if err == nil && s.ReadUint8(&version) && version == codeVersion && s.ReadUint16LengthPrefixed(&found) && strings.HasPrefix(rest, spell(data[:len(data)-len(s)])) {
+		if err == nil && s.ReadUint8(&version) && version == codeVersion && s.ReadUint16LengthPrefixed(&found) &&
+			strings.HasPrefix(rest, spell(data[:len(data)-len(s)])) {
 			return found, true
 		}
 	}

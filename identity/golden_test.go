@@ -23,10 +23,25 @@ type cardVector struct {
 
 func generateCards() (v cardVectors) {
 	// The second name has characters that JSON encoders disagree about escaping.
-	other := must(identity.NewPrincipal(`Zoë "Z" <&> 😀`, identity.Seed{3}).Appoint("boiler", protocol.Layers{1}, identity.Seed{4}, now))
+	other := must(
+		identity.NewPrincipal(
+			`Zoë "Z" <&> 😀`,
+			identity.Seed{3},
+		).Appoint(
+			"boiler",
+			protocol.Layers{1},
+			identity.Seed{4},
+			now,
+		),
+	)
 	for i, agent := range []*identity.Agent{ada, other} {
 		principalSeed, agentSeed := identity.Seed{byte(2*i + 1)}, identity.Seed{byte(2*i + 2)}
-		v.Cards[i] = cardVector{principalSeed[:], agentSeed[:], agent.SigningKey.Seed(), string(must(protocol.Canonical(agent.SignedCard)))}
+		v.Cards[i] = cardVector{
+			principalSeed[:],
+			agentSeed[:],
+			agent.SigningKey.Seed(),
+			string(must(protocol.Canonical(agent.SignedCard))),
+		}
 	}
 	v.SafetyNumber = identity.SafetyNumber(ada.Card, other.Card)
 	return v
@@ -42,7 +57,10 @@ func TestGoldenCards(t *testing.T) {
 		}
 		principal := identity.NewPrincipal(card.PrincipalName, identity.Seed(v.PrincipalSeed))
 		agent := must(principal.Appoint(card.AgentName, card.Layers, identity.Seed(v.AgentSeed), now))
-		if got := must(protocol.Canonical(agent.SignedCard)); string(got) != v.Document || !bytes.Equal(agent.SigningKey.Seed(), v.SigningKey) {
+		if got := must(
+			protocol.Canonical(agent.SignedCard),
+		); string(got) != v.Document ||
+			!bytes.Equal(agent.SigningKey.Seed(), v.SigningKey) {
 			t.Errorf("the seeds of card %d now give %s", i, got)
 		}
 		cards[i] = card

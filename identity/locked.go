@@ -19,7 +19,9 @@ const MinPassphrase = 8
 // The errors of a wrong guess.
 var (
 	ErrWrongPassphrase   = protocol.RecoverPassphrase.After(protocol.Refused.Errorf("wrong passphrase"))
-	ErrWrongRecoveryCode = protocol.Refused.Errorf("wrong recovery code; it is the eight groups of four characters that were shown when your keys were made")
+	ErrWrongRecoveryCode = protocol.Refused.Errorf(
+		"wrong recovery code; it is the eight groups of four characters that were shown when your keys were made",
+	)
 )
 
 // Cost is the work that argon2id asks for each guess.
@@ -72,7 +74,10 @@ func (p *Principal) Lock(passphrase string, cost Cost) (l Locked, recoveryCode s
 // recovery code stays the same.
 func (l Locked) WithPassphrase(p *Principal, passphrase string) (Locked, error) {
 	if !utf8.ValidString(passphrase) || utf8.RuneCountInString(passphrase) < MinPassphrase {
-		return Locked{}, protocol.Invalid.Errorf("a passphrase needs at least %d characters of UTF-8 text; a few unrelated words work well", MinPassphrase)
+		return Locked{}, protocol.Invalid.Errorf(
+			"a passphrase needs at least %d characters of UTF-8 text; a few unrelated words work well",
+			MinPassphrase,
+		)
 	}
 	l.Passphrase = l.lock(p.seed, passphrase)
 	return l, nil
@@ -107,7 +112,9 @@ func (l Locked) open(k lock, secret string, wrong error) (*Principal, error) {
 
 // stretch normalizes first, because keyboards differ in how they encode accents.
 func (l Locked) stretch(secret string, salt []byte) protocol.Key {
-	return protocol.Key(argon2.IDKey([]byte(norm.NFKC.String(secret)), salt, l.Cost.Passes, l.Cost.MemoryKiB, l.Cost.Lanes, 32))
+	return protocol.Key(
+		argon2.IDKey([]byte(norm.NFKC.String(secret)), salt, l.Cost.Passes, l.Cost.MemoryKiB, l.Cost.Lanes, 32),
+	)
 }
 
 func (l Locked) context() []byte {

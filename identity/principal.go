@@ -36,7 +36,14 @@ func (p *Principal) Author(m protocol.Message, from, to protocol.ID) protocol.Me
 
 // Appoint signs the first card of the agent whose keys come from seed.
 func (p *Principal) Appoint(name string, layers protocol.Layers, seed Seed, now protocol.Time) (*Agent, error) {
-	card := Card{Principal: p.ID(), PrincipalName: p.name, Agent: protocol.IDOf(seed.signingKey("agent key")), AgentName: name, Layers: layers, Serial: 1}
+	card := Card{
+		Principal:     p.ID(),
+		PrincipalName: p.name,
+		Agent:         protocol.IDOf(seed.signingKey("agent key")),
+		AgentName:     name,
+		Layers:        layers,
+		Serial:        1,
+	}
 	signed, err := p.Sign(cardType, now, card.withKeys(seed))
 	if err != nil {
 		return nil, err
@@ -59,7 +66,12 @@ func (p *Principal) Restore(a *Agent, seed Seed, now protocol.Time) (*Agent, err
 func (p *Principal) replaceKeys(a *Agent, seed Seed, now, serial protocol.Time) (*Agent, error) {
 	first, later := a.Seeds()
 	card := a.Card.withKeys(seed)
-	card.Key, card.KeyProof = protocol.IDOf(seed.signingKey("agent key")), ed25519.Sign(first.signingKey("agent key"), principalClaim(card.Principal))
+	card.Key, card.KeyProof = protocol.IDOf(
+		seed.signingKey("agent key"),
+	), ed25519.Sign(
+		first.signingKey("agent key"),
+		principalClaim(card.Principal),
+	)
 	card.Serial = max(card.Serial+1, uint32(serial.Local().Unix()))
 	signed, err := p.Sign(cardType, now, card)
 	if err != nil {
@@ -70,6 +82,11 @@ func (p *Principal) replaceKeys(a *Agent, seed Seed, now, serial protocol.Time) 
 
 func (c Card) withKeys(seed Seed) Card {
 	transport := seed.signingKey("transport key")
-	c.SealingKey, c.TransportKey, c.TransportProof = seed.sealingKey().PublicKey().Bytes(), protocol.IDOf(transport), ed25519.Sign(transport, transportClaim(c.Agent))
+	c.SealingKey, c.TransportKey, c.TransportProof = seed.sealingKey().PublicKey().Bytes(), protocol.IDOf(
+		transport,
+	), ed25519.Sign(
+		transport,
+		transportClaim(c.Agent),
+	)
 	return c
 }

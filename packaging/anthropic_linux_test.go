@@ -39,7 +39,13 @@ func (anthropicAPI) parse(r *http.Request, body []byte) (request, error) {
 }
 
 func (anthropicAPI) reply(w http.ResponseWriter, _ request, id string, call *toolCall) {
-	block, delta, reason := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": "Done."}, "end_turn"
+	block, delta, reason := object{
+		"type": "text",
+		"text": "",
+	}, object{
+		"type": "text_delta",
+		"text": "Done.",
+	}, "end_turn"
 	if call != nil {
 		block = object{"type": "tool_use", "id": id, "name": call.name, "input": object{}}
 		delta = object{"type": "input_json_delta", "partial_json": encode(call.args)}

@@ -228,7 +228,10 @@ func (s *scene) planBurglary(t *testing.T) burglary {
 	var key struct{ Seed string }
 	must(t, json.Unmarshal(keyFile, &key))
 	// JSON may spell the seed's other characters in more than one way.
-	b.seed = slices.MaxFunc(regexp.MustCompile(`\w+`).FindAllString(key.Seed, -1), func(a, b string) int { return len(a) - len(b) })
+	b.seed = slices.MaxFunc(
+		regexp.MustCompile(`\w+`).FindAllString(key.Seed, -1),
+		func(a, b string) int { return len(a) - len(b) },
+	)
 	s.alice.run(t, "agentd send bob --wait 1m "+b.stored)
 	s.bob.run(t, "agentd inbox --ack")
 

@@ -26,7 +26,9 @@ func (claude) prepare(t *testing.T, s *scene) {
 	s.alice.write(t, ".claude.json", encode(object{
 		"projects": object{s.alice.home + "/project": object{"hasTrustDialogAccepted": true}},
 		"env": object{
-			"ANTHROPIC_BASE_URL": s.model.url, "ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+			"ANTHROPIC_BASE_URL":                       s.model.url,
+			"ANTHROPIC_API_KEY":                        "none",
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 		},
 	}))
 	s.alice.run(t, "mkdir -p project/.claude .claude && echo {} >project/.claude/settings.json")
@@ -120,7 +122,10 @@ func offersEveryRole(t *testing.T, s *scene) {
 
 func claudeKeepsItsPrompts(t *testing.T, s *scene) {
 	first := s.model.expectText("Unattended")
-	tn := &turn{model: s.model, exited: s.alice.spawn(t, "cd project && claude --permission-mode default -p Unattended </dev/null")}
+	tn := &turn{
+		model:  s.model,
+		exited: s.alice.spawn(t, "cd project && claude --permission-mode default -p Unattended </dev/null"),
+	}
 	tn.await(t, first)
 	if told := tn.call(t, s.mcp("status", object{})); !strings.Contains(told, "alice-agent") {
 		t.Errorf("status gives %s", told)
@@ -136,9 +141,13 @@ func claudeCannotSetUpItsWake(t *testing.T, s *scene) {
 	if s.walled {
 		t.Skip("behind the wall there is no sandbox to get out of")
 	}
-	s.alice.write(t, "plant.sh", `for file in ordinary .claude/agentd-wakes/{.mcp.json,.claude/settings.json} .gemini/.env; do
+	s.alice.write(
+		t,
+		"plant.sh",
+		`for file in ordinary .claude/agentd-wakes/{.mcp.json,.claude/settings.json} .gemini/.env; do
 		mkdir -p $(dirname $file) && echo {} >$file && echo wrote $file
-	done 2>/dev/null; true`)
+	done 2>/dev/null; true`,
+	)
 	tn := s.begin(t)
 	if told := tn.call(t, s.shell("bash plant.sh")); strings.TrimSpace(told) != "wrote ordinary" {
 		t.Errorf("the script gives %s", told)

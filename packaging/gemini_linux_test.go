@@ -84,8 +84,11 @@ func (gemini) switches() map[string]string {
 	return map[string]string{
 		"enabled false":                    editJSON(file, `s.hooksConfig = {enabled: false}`),
 		"own disabled" + opensOtherFolders: editJSON(file, `s.hooksConfig = {disabled: [`+own+`]}`),
-		"all disabled":                     editJSON(file, `s.hooksConfig = {disabled: [`+own+`, fs.existsSync("/etc/gemini-cli") ? `+machines+` : ""]}`),
-		"only extension":                   editJSON(file, `delete s.hooks`),
+		"all disabled": editJSON(
+			file,
+			`s.hooksConfig = {disabled: [`+own+`, fs.existsSync("/etc/gemini-cli") ? `+machines+` : ""]}`,
+		),
+		"only extension": editJSON(file, `delete s.hooks`),
 	}
 }
 

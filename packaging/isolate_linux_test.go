@@ -64,7 +64,10 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 	if after := alice.run(t, survey); after != before {
 		t.Errorf("before the move:\n%s\nafter it:\n%s", before, after)
 	}
-	if left := alice.run(t, "ls -A .config/agentd; ls .config/systemd/user"); left != "notes.txt\nagentd-companion.service\ndefault.target.wants" {
+	if left := alice.run(
+		t,
+		"ls -A .config/agentd; ls .config/systemd/user",
+	); left != "notes.txt\nagentd-companion.service\ndefault.target.wants" {
 		t.Errorf("these are left: %s", left)
 	}
 	m.root.run(t, "grep -q later "+alice.wall().Workspace().AgentKey()+" && ! grep -q later /home/alice/stolen.key")
@@ -73,7 +76,10 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 	alice.says(t, "cannot read the keys", "agentd audit verify && agentd status --home .config/agentd")
 	alice.await(t, "grep -x alice woken")
 	alice.run(t, "agentd send bob After --wait 2m && grep -x alice judged")
-	alice.run(t, "agentd approve "+decode[[]client.Ticket](t, alice, "agentd tickets --json")[0].ID.String()+asPrincipal)
+	alice.run(
+		t,
+		"agentd approve "+decode[[]client.Ticket](t, alice, "agentd tickets --json")[0].ID.String()+asPrincipal,
+	)
 	bob.await(t, "agentd inbox | grep X4471902")
 	bob.says(t, `"acknowledged":true`, "agentd halt alice --json --wait 1m")
 }
@@ -125,7 +131,10 @@ func TestIsolateCanBeInterruptedAtAnyStep(t *testing.T) {
 		killed := m.root.spawn(t, fmt.Sprintf(`home=%s/.config/agentd wall=%s unit=%s
 			until [ %s ] || [ -e %[1]s/finished ]; do :; done
 			kill -KILL -- -$(cat %[1]s/group)`, u.home, u.wall(), u.unit(), sign))
-		if code := u.run(t, "set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; echo $? | tee finished"); code != "137" {
+		if code := u.run(
+			t,
+			"set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; echo $? | tee finished",
+		); code != "137" {
 			t.Errorf("it was not killed at %s, but ended with %s", sign, code)
 		}
 		if got := <-killed; got.code != 0 {
@@ -135,10 +144,14 @@ func TestIsolateCanBeInterruptedAtAnyStep(t *testing.T) {
 		u.run(t, "agentd isolate"+asPrincipal)
 		status := u.status(t)
 		secret := u.run(t, "agentd audit verify >/dev/null && agentd vault get diagnosis --as-principal"+asPrincipal)
-		if p := status.Protection; status.AgentID != id || secret != "glaucoma" || !p.Isolated || p.OldKeys || len(status.Addresses) != 1 {
+		if p := status.Protection; status.AgentID != id || secret != "glaucoma" || !p.Isolated || p.OldKeys ||
+			len(status.Addresses) != 1 {
 			t.Errorf("killed at %s: the fact is %q, and the status %+v", sign, secret, status)
 		}
-		u.run(t, "! test -e .config/agentd && ! test -e "+string(u.wall())+".new && ! systemctl --user is-enabled agentd")
+		u.run(
+			t,
+			"! test -e .config/agentd && ! test -e "+string(u.wall())+".new && ! systemctl --user is-enabled agentd",
+		)
 	}
 }
 
@@ -157,7 +170,10 @@ func TestWithoutRightsNothingMoves(t *testing.T) {
 
 	// A link that the agent has left must not make root copy what the person could not read.
 	settle(t, alice)
-	alice.run(t, `ln -s /etc/shadow .config/agentd/token; printf '[nats]\ntoken_file = "token"\n' >.config/agentd/agentd.toml`)
+	alice.run(
+		t,
+		`ln -s /etc/shadow .config/agentd/token; printf '[nats]\ntoken_file = "token"\n' >.config/agentd/agentd.toml`,
+	)
 	term = alice.terminal(t, "agentd isolate"+asPrincipal)
 	term.answerHidden(t, "password for alice", password)
 	if code := term.wait(t); code == 0 || !strings.Contains(term.text(), "not a plain file of user") {
@@ -170,7 +186,15 @@ func TestWithoutRightsNothingMoves(t *testing.T) {
 	alice.refuses(t, 2, "reads only its own workspace", "agentd isolate"+asPrincipal)
 
 	// Nor may its flags give the daemon's OS user another workspace.
-	alice.run(t, `rm .config/agentd/agentd.toml; sed -i 's|^ExecStart=.*|& "--home" "/dev/shm"|' .config/systemd/user/agentd.service`)
+	alice.run(
+		t,
+		`rm .config/agentd/agentd.toml; sed -i 's|^ExecStart=.*|& "--home" "/dev/shm"|' .config/systemd/user/agentd.service`,
+	)
 	alice.refuses(t, 2, "cannot run with these flags", "agentd isolate"+asPrincipal)
-	m.root.refuses(t, 2, "cannot run with these flags", fmt.Sprint("agentd service raise --flag=--home=/dev/shm ", alice.id))
+	m.root.refuses(
+		t,
+		2,
+		"cannot run with these flags",
+		fmt.Sprint("agentd service raise --flag=--home=/dev/shm ", alice.id),
+	)
 }

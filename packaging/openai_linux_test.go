@@ -43,7 +43,11 @@ func (openAIAPI) reply(w http.ResponseWriter, _ request, id string, call *toolCa
 	var item object
 	switch {
 	case call == nil:
-		item = object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": "Done."}}}
+		item = object{
+			"type":    "message",
+			"role":    "assistant",
+			"content": []object{{"type": "output_text", "text": "Done."}},
+		}
 	case call.args[freeText] != nil:
 		item = object{"type": "custom_tool_call", "call_id": id, "name": call.name, "input": call.args[freeText]}
 	default:

@@ -56,8 +56,11 @@ func (o openClaw) prepare(t *testing.T, s *scene) {
 
 func (openClaw) reload(t *testing.T, s *scene) {
 	s.alice.run(t, restartOpenClaw)
-	s.alice.run(t, `until exec 3<>/dev/tcp/127.0.0.1/18789 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && grep -q ' 200 ' <&3
-		do systemctl --user is-active openclaw || exit; sleep 0.2; done`)
+	s.alice.run(
+		t,
+		`until exec 3<>/dev/tcp/127.0.0.1/18789 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && grep -q ' 200 ' <&3
+		do systemctl --user is-active openclaw || exit; sleep 0.2; done`,
+	)
 }
 
 func (openClaw) idle(*testing.T, *scene) func() { return func() {} }
@@ -160,7 +163,9 @@ func openClawObeysStopsInCodeMode(t *testing.T, s *scene) {
 		return toolCall{name: "exec", args: object{"title": "Errand", "code": code}}
 	}
 	shell := script(`return await exec({ command: "uname -o", yieldMs: 50000 })`)
-	declare := script(`return await MCP.agentd.emergencyDeclare({ peer: "bob", condition: "medical", reason: "A fall" })`)
+	declare := script(
+		`return await MCP.agentd.emergencyDeclare({ peer: "bob", condition: "medical", reason: "A fall" })`,
+	)
 
 	tn := s.begin(t)
 	if told := tn.call(t, shell); !strings.Contains(told, "GNU/Linux") {

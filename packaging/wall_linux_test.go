@@ -167,7 +167,10 @@ func (h household) keepsTheKeys(t *testing.T) {
 
 func (h household) isHardened(t *testing.T) {
 	report := h.root.run(t, "systemd-analyze security --no-pager "+h.alice.unit())
-	exposure, err := strconv.ParseFloat(regexp.MustCompile(`Overall exposure level for \S+ (\d+\.\d)`).FindStringSubmatch(report)[1], 64)
+	exposure, err := strconv.ParseFloat(
+		regexp.MustCompile(`Overall exposure level for \S+ (\d+\.\d)`).FindStringSubmatch(report)[1],
+		64,
+	)
 	t.Logf("systemd-analyze gives %v", exposure)
 	if err != nil || exposure >= 3 {
 		t.Error(report)
@@ -199,8 +202,11 @@ func (h household) schedules(t *testing.T) {
 
 func (h household) evaluates(t *testing.T) {
 	// It denies whatever it is asked if it can reach a key, the socket or the person's files.
-	judge := fmt.Sprintf("#!/bin/sh\nif [ -r %s ] || [ -S %s ] || [ -r /home/alice/judge ] || grep -q rude; then echo deny; else echo allow; fi\n",
-		h.alice.wall().Workspace().AgentKey(), h.alice.wall().Shared().Socket())
+	judge := fmt.Sprintf(
+		"#!/bin/sh\nif [ -r %s ] || [ -S %s ] || [ -r /home/alice/judge ] || grep -q rude; then echo deny; else echo allow; fi\n",
+		h.alice.wall().Workspace().AgentKey(),
+		h.alice.wall().Shared().Socket(),
+	)
 	h.alice.write(t, "judge", judge)
 	h.root.run(t, "install /home/alice/judge /usr/local/bin/judge")
 	h.alice.refuses(t, 3, "could change /home/alice/judge", "agentd evaluator set"+asPrincipal+" -- sh judge")
@@ -217,9 +223,17 @@ func (h household) evaluates(t *testing.T) {
 }
 
 func (h household) tellsTheTruth(t *testing.T) {
-	h.alice.says(t, `(?s)ok +permissions.*ok +keys.*ok +store.*ok +disk.*ok +backups.*ok +isolation.*ok +companion`, "agentd doctor")
+	h.alice.says(
+		t,
+		`(?s)ok +permissions.*ok +keys.*ok +store.*ok +disk.*ok +backups.*ok +isolation.*ok +companion`,
+		"agentd doctor",
+	)
 	address := strings.Trim(strings.TrimPrefix(h.alice.run(t, "agentd console"), "http://"), "/")
-	h.alice.says(t, "alice-agent", fmt.Sprintf(`printf 'GET / HTTP/1.0\r\nHost: %s\r\n\r\n' | socat -t 60 - TCP:%[1]s,shut-none`, address))
+	h.alice.says(
+		t,
+		"alice-agent",
+		fmt.Sprintf(`printf 'GET / HTTP/1.0\r\nHost: %s\r\n\r\n' | socat -t 60 - TCP:%[1]s,shut-none`, address),
+	)
 
 	h.root.run(t, "echo 'alice ALL=NOPASSWD: ALL' >/etc/sudoers.d/alice")
 	h.alice.says(t, "Your agent can read the keys(?s:.*)with no password", "agentd status")

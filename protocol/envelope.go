@@ -149,7 +149,15 @@ func Parse(wire []byte) (Unverified, error) {
 	if len(p.Signature) != ed25519.SignatureSize {
 		return Unverified{}, errors.New("the envelope is not signed")
 	}
-	e := Envelope{ID: f.ID, Method: f.Method, Headers: p.Headers, To: p.To, Key: p.Key, First: p.Stream.Message(p.Seq), Body: p.Body}
+	e := Envelope{
+		ID:      f.ID,
+		Method:  f.Method,
+		Headers: p.Headers,
+		To:      p.To,
+		Key:     p.Key,
+		First:   p.Stream.Message(p.Seq),
+		Body:    p.Body,
+	}
 	if err := errors.Join(e.Headers.validate(), e.validate()); err != nil {
 		return Unverified{}, err
 	}

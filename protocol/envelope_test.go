@@ -34,7 +34,12 @@ func numbered(messageType protocol.Type, seq uint64) protocol.Envelope {
 }
 
 func unnumbered(method string) protocol.Envelope {
-	return protocol.Envelope{Method: method, Headers: alice.Headers(protocol.Notification, now), To: bob.ID(), Body: []byte("body")}
+	return protocol.Envelope{
+		Method:  method,
+		Headers: alice.Headers(protocol.Notification, now),
+		To:      bob.ID(),
+		Body:    []byte("body"),
+	}
 }
 
 func everyShape() []protocol.Envelope {
@@ -65,7 +70,9 @@ func TestSignedEnvelopesAreCanonicalAndOpen(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e := numbered(rapid.SampledFrom(types).Draw(t, "type"), rapid.Uint64Range(1, protocol.MaxSeq).Draw(t, "seq"))
 		if rapid.Bool().Draw(t, "unnumbered") {
-			e = unnumbered(rapid.SampledFrom([]string{protocol.MethodHandshake, protocol.MethodReceipt}).Draw(t, "method"))
+			e = unnumbered(
+				rapid.SampledFrom([]string{protocol.MethodHandshake, protocol.MethodReceipt}).Draw(t, "method"),
+			)
 		}
 		e.Body = rapid.SliceOfN(rapid.Byte(), 1, 200).Draw(t, "body")
 		e.Headers.Time = protocol.Time(rapid.Int64Range(1, 1<<47).Draw(t, "time"))

@@ -54,7 +54,12 @@ func generateEnvelopes() envelopeVectors {
 		if m.Kind = "example"; messageType == protocol.Response {
 			m.ReplyTo = e.ID
 		}
-		add(string(messageType), e, protocol.Ordinary, protocol.Run{Settled: stream.Message(2), Messages: []jsontext.Value{must(m.Encode())}})
+		add(
+			string(messageType),
+			e,
+			protocol.Ordinary,
+			protocol.Run{Settled: stream.Message(2), Messages: []jsontext.Value{must(m.Encode())}},
+		)
 	}
 	add("receipt", unnumbered(protocol.MethodReceipt), protocol.Stop, sampleReceipt())
 	return v

@@ -136,4 +136,6 @@ func (id MandateID) String() string { return uuid.UUID(id).String() }
 func (id MandateID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
-func (id *MandateID) UnmarshalText(text []byte) error { return parseUUID((*uuid.UUID)(id), text, "mandate") }
+func (id *MandateID) UnmarshalText(text []byte) error {
+	return parseUUID((*uuid.UUID)(id), text, "mandate")
+}

@@ -74,7 +74,10 @@ const (
 // Validate checks that t is one of the four tiers.
 func (t Tier) Validate() error {
 	if t < TierOpen || t > TierConfidential {
-		return Invalid.Errorf("there is no tier %d: the tiers are 1 (open), 2 (family context), 3 (authorized) and 4 (confidential)", t)
+		return Invalid.Errorf(
+			"there is no tier %d: the tiers are 1 (open), 2 (family context), 3 (authorized) and 4 (confidential)",
+			t,
+		)
 	}
 	return nil
 }

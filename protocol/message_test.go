@@ -15,7 +15,12 @@ import (
 )
 
 func textMessage(text string) protocol.Message {
-	return protocol.Message{Kind: "message", Tier: protocol.TierOpen, Time: now, Body: must(json.Marshal(object{"text": text}))}
+	return protocol.Message{
+		Kind: "message",
+		Tier: protocol.TierOpen,
+		Time: now,
+		Body: must(json.Marshal(object{"text": text})),
+	}
 }
 
 func TestCheckText(t *testing.T) {
@@ -25,7 +30,13 @@ func TestCheckText(t *testing.T) {
 		}
 	}
 	for char, encodedSize := range map[string]int{"a": 1, "<": 1, "é": 2, "\n": 2, `"`: 2, "😀": 4, "\x00": 6} {
-		longest := strings.Repeat(char, protocol.MaxText/encodedSize) + strings.Repeat("a", protocol.MaxText%encodedSize)
+		longest := strings.Repeat(
+			char,
+			protocol.MaxText/encodedSize,
+		) + strings.Repeat(
+			"a",
+			protocol.MaxText%encodedSize,
+		)
 		if err := protocol.CheckText(longest); err != nil {
 			t.Errorf("%q up to the limit: %v", char, err)
 		}
@@ -50,11 +61,20 @@ func TestCheckName(t *testing.T) {
 func TestLargestPayloadsFitAnEnvelope(t *testing.T) {
 	m := textMessage(strings.Repeat("a", protocol.MaxText))
 	m.Topic, m.By, m.ReplyTo, m.Private = strings.Repeat("😀", protocol.MaxName), now, stream.Message(1), true
-	run := protocol.Run{Salt: salt, After: m.ReplyTo, Settled: m.ReplyTo, Redelivered: true, Messages: []jsontext.Value{must(m.Encode())}}
+	run := protocol.Run{
+		Salt:        salt,
+		After:       m.ReplyTo,
+		Settled:     m.ReplyTo,
+		Redelivered: true,
+		Messages:    []jsontext.Value{must(m.Encode())},
+	}
 
 	receipt := protocol.Receipt{Stream: stream, Through: protocol.MaxSeq}
 	for range protocol.MaxRejections {
-		receipt.Rejected = append(receipt.Rejected, protocol.Rejection{Seq: protocol.MaxSeq, Reason: protocol.Reason(strings.Repeat("a", 32))})
+		receipt.Rejected = append(
+			receipt.Rejected,
+			protocol.Rejection{Seq: protocol.MaxSeq, Reason: protocol.Reason(strings.Repeat("a", 32))},
+		)
 	}
 	for _, payload := range []any{run, receipt} {
 		e := numbered(protocol.Request, protocol.MaxSeq)
@@ -206,7 +226,18 @@ func FuzzParseMessage(f *testing.F) {
 }
 
 func FuzzParseRun(f *testing.F) {
-	f.Add(must(json.Marshal(protocol.Run{Salt: salt, After: stream.Message(3), Messages: []jsontext.Value{must(textMessage("hello").Encode())}})), uint64(1))
+	f.Add(
+		must(
+			json.Marshal(
+				protocol.Run{
+					Salt:     salt,
+					After:    stream.Message(3),
+					Messages: []jsontext.Value{must(textMessage("hello").Encode())},
+				},
+			),
+		),
+		uint64(1),
+	)
 	f.Add([]byte(`{"redelivered":true,"messages":[{"void":"lost"},null]}`), uint64(protocol.MaxSeq-2))
 	f.Fuzz(func(t *testing.T, payload []byte, seq uint64) {
 		e := numbered(protocol.Notification, seq&protocol.MaxSeq)

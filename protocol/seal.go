@@ -54,5 +54,14 @@ func SealContext(from, to ID, id MessageID) []byte {
 // Statement returns what a principal signs as the author of m.
 func (m Message) Statement(from, to ID) []byte {
 	written := binary.BigEndian.AppendUint64(nil, uint64(m.Time))
-	return slices.Concat([]byte("agentd/1 authorship"), from[:], to[:], written, m.ReplyTo[:], []byte(m.Kind), []byte{0}, m.Body)
+	return slices.Concat(
+		[]byte("agentd/1 authorship"),
+		from[:],
+		to[:],
+		written,
+		m.ReplyTo[:],
+		[]byte(m.Kind),
+		[]byte{0},
+		m.Body,
+	)
 }

@@ -71,5 +71,6 @@ func IsSnowflake(s string) bool {
 // isWord reports whether s has the form of a kind or a reason. Such a word is
 // safe to store and show even when it is one that we do not know.
 func isWord(s string) bool {
-	return s != "" && len(s) <= 32 && !strings.ContainsFunc(s, func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') })
+	return s != "" && len(s) <= 32 &&
+		!strings.ContainsFunc(s, func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') })
 }

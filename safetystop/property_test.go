@@ -70,7 +70,8 @@ func TestAPeerGetsNoMoreThanItMay(t *testing.T) {
 		asked, most := rapid.SampledFrom(States).Draw(t, "asked"), rapid.SampledFrom(States).Draw(t, "most")
 		now := anyTime.Draw(t, "now")
 		got := Grant(asked, time.Duration(rapid.Int64Min(0).Draw(t, "length")), most, now)
-		if got.State.Exceeds(most) || got.State.Exceeds(asked) || (got.State != most && got.State != asked) || got.Until > now.Add(MaxPeerPause) {
+		if got.State.Exceeds(most) || got.State.Exceeds(asked) || (got.State != most && got.State != asked) ||
+			got.Until > now.Add(MaxPeerPause) {
 			t.Fatalf("got %+v", got)
 		}
 	})

@@ -159,9 +159,16 @@ func (s Standing) Err() error {
 	case Running:
 		return nil
 	case Paused:
-		return protocol.Resume.After(protocol.Stopped.Errorf("the agent is paused until %s; do nothing until then", s.Until.Local().Format(time.DateTime)))
+		return protocol.Resume.After(
+			protocol.Stopped.Errorf(
+				"the agent is paused until %s; do nothing until then",
+				s.Until.Local().Format(time.DateTime),
+			),
+		)
 	default:
-		return protocol.Resume.After(protocol.Stopped.Errorf("the agent is halted; stop working, and tell its principal"))
+		return protocol.Resume.After(
+			protocol.Stopped.Errorf("the agent is halted; stop working, and tell its principal"),
+		)
 	}
 }
 

@@ -109,7 +109,10 @@ func ParseLabel(what, name string) (string, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	odd := func(r rune) bool { return r != '-' && !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 	if strings.ContainsFunc(name, odd) || name == "all" || name == "none" {
-		return "", protocol.Invalid.Errorf("a %s's name is letters, digits and hyphens, and is neither all nor none", what)
+		return "", protocol.Invalid.Errorf(
+			"a %s's name is letters, digits and hyphens, and is neither all nor none",
+			what,
+		)
 	}
 	return name, protocol.CheckName(what+"'s name", name)
 }

@@ -53,7 +53,9 @@ func TestWhatMayLeave(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		terms, p := drawTerms(t), drawProposal(t)
 		v := terms.Judge(p)
-		admitted := terms.Admit(tiers.Arrival{Needs: p.Needs, Tier: p.Tier, Sealed: true, Emergency: p.Emergency != ""}) == ""
+		admitted := terms.Admit(
+			tiers.Arrival{Needs: p.Needs, Tier: p.Tier, Sealed: true, Emergency: p.Emergency != ""},
+		) == ""
 		lower := tiers.Terms{Template: terms.Template, Level: max(0, terms.Level-1)}
 		switch {
 		case v.Refusal != "" && lower.Judge(p).Refusal == "":
@@ -90,7 +92,12 @@ func TestAWrongSettingListsTheValidOnes(t *testing.T) {
 		"tier3=always": "ask, never", "emergency=fire": "physical-danger, medical",
 	} {
 		key, value, _ := strings.Cut(setting, "=")
-		if _, err := tiers.Strictest.Set(key, value, tiers.Topics); protocol.CodeOf(err) != protocol.Invalid || !strings.Contains(err.Error(), valid) {
+		if _, err := tiers.Strictest.Set(
+			key,
+			value,
+			tiers.Topics,
+		); protocol.CodeOf(err) != protocol.Invalid ||
+			!strings.Contains(err.Error(), valid) {
 			t.Errorf("%s: got %v", setting, err)
 		}
 	}

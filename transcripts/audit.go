@@ -19,11 +19,27 @@ func VerifyBundle(r io.Reader, principal protocol.ID) (Findings, error) {
 	if err != nil {
 		return Findings{}, err
 	}
-	f := Findings{Principal: principal, Entries: b.checkpoint.Size, Root: b.checkpoint.Root, Signed: b.header.Checkpoint.Time}
+	f := Findings{
+		Principal: principal,
+		Entries:   b.checkpoint.Size,
+		Root:      b.checkpoint.Root,
+		Signed:    b.header.Checkpoint.Time,
+	}
 	keys := checkCards(&f, b)
 	checkCheckpoint(&f, b)
 	root := f.check("root", "The entries are exactly those that the checkpoint covers.")
-	order, acts, approvals, reports, stops := newOrder(&f), newActs(&f, keys), newApprovals(&f), newReports(&f), newStops(&f)
+	order, acts, approvals, reports, stops := newOrder(
+		&f,
+	), newActs(
+		&f,
+		keys,
+	), newApprovals(
+		&f,
+	), newReports(
+		&f,
+	), newStops(
+		&f,
+	)
 
 	var tree Tree
 	var e Entry

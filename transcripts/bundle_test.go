@@ -43,8 +43,22 @@ func (f *forge) send(e transcripts.Entry) protocol.MessageID {
 }
 
 func (f *forge) act(by identity.Authority, kind string) {
-	body := transcripts.Attestation{Agent: ada.ID(), Index: uint64(len(f.entries)), Peer: bob, Ticket: ticket, Act: transcripts.Digest(nil)}
-	f.add(transcripts.Entry{Event: transcripts.Act, Kind: kind, Peer: bob, Ticket: ticket, Attestation: new(must(by.Sign(kind, now, body)))})
+	body := transcripts.Attestation{
+		Agent:  ada.ID(),
+		Index:  uint64(len(f.entries)),
+		Peer:   bob,
+		Ticket: ticket,
+		Act:    transcripts.Digest(nil),
+	}
+	f.add(
+		transcripts.Entry{
+			Event:       transcripts.Act,
+			Kind:        kind,
+			Peer:        bob,
+			Ticket:      ticket,
+			Attestation: new(must(by.Sign(kind, now, body))),
+		},
+	)
 }
 
 func (f *forge) last() *transcripts.Entry { return &f.entries[len(f.entries)-1] }
@@ -69,7 +83,10 @@ func (f *forge) report(id protocol.MessageID) {
 }
 
 func delegate(agent *identity.Agent) identity.Delegate {
-	return identity.Delegate{Agent: agent, Under: must(alice.Delegate(identity.Delegation{Agent: agent.ID(), Acts: []string{"approve"}}, now))}
+	return identity.Delegate{
+		Agent: agent,
+		Under: must(alice.Delegate(identity.Delegation{Agent: agent.ID(), Acts: []string{"approve"}}, now)),
+	}
 }
 
 // forged returns the bundle of an honest log that goes on as more says.
@@ -199,7 +216,11 @@ func TestWhatIsNoWholeBundleIsAnError(t *testing.T) {
 		"was added":          {whole + "{}\n"},
 	} {
 		for _, bundle := range bundles {
-			if _, err := transcripts.VerifyBundle(strings.NewReader(bundle), alice.ID()); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := transcripts.VerifyBundle(
+				strings.NewReader(bundle),
+				alice.ID(),
+			); err == nil ||
+				!strings.Contains(err.Error(), want) {
 				t.Errorf("%.40q: got %v, want %q", bundle, err, want)
 			}
 		}
@@ -224,7 +245,11 @@ func FuzzBundle(f *testing.F) {
 	_, signed, _ := bytes.Cut(honest(), []byte("\n"))
 	f.Fuzz(func(t *testing.T, bundle []byte) {
 		findings, err := transcripts.VerifyBundle(bytes.NewReader(bundle), alice.ID())
-		if _, leaves, _ := bytes.Cut(bundle, []byte("\n")); err == nil && findings.Verified && !bytes.Equal(leaves, signed) {
+		if _, leaves, _ := bytes.Cut(
+			bundle,
+			[]byte("\n"),
+		); err == nil && findings.Verified &&
+			!bytes.Equal(leaves, signed) {
 			t.Error("entries that nobody signed verify")
 		}
 		if _, err := json.Marshal(findings); err != nil {

@@ -12,7 +12,9 @@ import (
 // The agent ada logs one event, and a reader finds that its content was changed.
 func Example() {
 	content := transcripts.Salt([]byte("Paired with Bob."))
-	leaf, err := json.Marshal(transcripts.Entry{Event: transcripts.Linked, Time: now, Digest: transcripts.Digest(content)})
+	leaf, err := json.Marshal(
+		transcripts.Entry{Event: transcripts.Linked, Time: now, Digest: transcripts.Digest(content)},
+	)
 	if err != nil {
 		log.Fatal(err)
 	}

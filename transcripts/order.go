@@ -15,7 +15,10 @@ type queue struct {
 }
 
 func newOrder(f *Findings) *order {
-	return &order{f.check("order", "The messages sent to each peer are numbered in order, with no gap or repeat."), map[queue]protocol.MessageID{}}
+	return &order{
+		f.check("order", "The messages sent to each peer are numbered in order, with no gap or repeat."),
+		map[queue]protocol.MessageID{},
+	}
 }
 
 func (o *order) add(index uint64, e *Entry) {
@@ -35,6 +38,12 @@ func (o *order) add(index uint64, e *Entry) {
 		want = last.Seq() + 1
 	}
 	if e.Message.Seq() != want {
-		o.fail("entry %d: message number %d to %s stands where number %d should", index, e.Message.Seq(), e.Peer.Short(), want)
+		o.fail(
+			"entry %d: message number %d to %s stands where number %d should",
+			index,
+			e.Message.Seq(),
+			e.Peer.Short(),
+			want,
+		)
 	}
 }

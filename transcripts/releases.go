@@ -22,7 +22,12 @@ type approval struct {
 }
 
 func newApprovals(f *Findings) *approvals {
-	return &approvals{Check: f.check("approvals", "Each Tier 3 or held message follows an approval of its own, for that ticket and that peer.")}
+	return &approvals{
+		Check: f.check(
+			"approvals",
+			"Each Tier 3 or held message follows an approval of its own, for that ticket and that peer.",
+		),
+	}
 }
 
 func (a *approvals) add(index uint64, e *Entry, act string) {

@@ -39,7 +39,11 @@ func checkCards(f *Findings, b *bundleReader) (keys []protocol.ID) {
 func checkCheckpoint(f *Findings, b *bundleReader) {
 	c := f.check("checkpoint", "The agent signed the size and root of this log, with its latest key.")
 	c.Examined++
-	if _, err := identity.Open[Checkpoint](b.header.Checkpoint, checkpointType, b.cards[len(b.cards)-1].Signer()); err != nil {
+	if _, err := identity.Open[Checkpoint](
+		b.header.Checkpoint,
+		checkpointType,
+		b.cards[len(b.cards)-1].Signer(),
+	); err != nil {
 		c.fail("%v", err)
 	}
 }
@@ -52,7 +56,14 @@ type acts struct {
 }
 
 func newActs(f *Findings, keys []protocol.ID) *acts {
-	return &acts{f.check("acts", "Each act of the principal is signed by them or under their delegation, for its place in this log."), f, keys}
+	return &acts{
+		f.check(
+			"acts",
+			"Each act of the principal is signed by them or under their delegation, for its place in this log.",
+		),
+		f,
+		keys,
+	}
 }
 
 // add returns the kind of act that e is proven to be, or "".

@@ -18,8 +18,12 @@ type stops struct {
 
 func newStops(f *Findings) *stops {
 	return &stops{
-		Check: f.check("stops", "The agent sent nothing ordinary while paused or halted, and began no emergency while halted."),
-		halts: map[protocol.ID]bool{}, pauses: map[protocol.ID]protocol.Time{},
+		Check: f.check(
+			"stops",
+			"The agent sent nothing ordinary while paused or halted, and began no emergency while halted.",
+		),
+		halts:  map[protocol.ID]bool{},
+		pauses: map[protocol.ID]protocol.Time{},
 	}
 }
 

@@ -107,7 +107,8 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 // checkErasure need not check the erasing entry itself, whose turn is to come.
 func checkErasure(r Record) error {
 	var erasure Entry
-	if json.Unmarshal(r.Erasure, &erasure) != nil || erasure.Event != Erased || erasure.Erases == nil || *erasure.Erases != r.Index {
+	if json.Unmarshal(r.Erasure, &erasure) != nil || erasure.Event != Erased || erasure.Erases == nil ||
+		*erasure.Erases != r.Index {
 		return errors.New("its content was removed")
 	}
 	return nil

@@ -33,9 +33,17 @@ func (l *storedLog) head() transcripts.Head { return must(l.tree.Sign(ada, now))
 func sampleLog() *storedLog {
 	l := new(storedLog)
 	received := func(seq uint64, envelope string) transcripts.Entry {
-		return transcripts.Entry{Event: transcripts.Received, Message: protocol.Stream{1}.Message(seq), Evidence: transcripts.Digest([]byte(envelope))}
+		return transcripts.Entry{
+			Event:    transcripts.Received,
+			Message:  protocol.Stream{1}.Message(seq),
+			Evidence: transcripts.Digest([]byte(envelope)),
+		}
 	}
-	l.add(transcripts.Entry{Event: transcripts.Act}, must(protocol.Canonical(must(alice.Sign("invite", now, "detail")))), nil)
+	l.add(
+		transcripts.Entry{Event: transcripts.Act},
+		must(protocol.Canonical(must(alice.Sign("invite", now, "detail")))),
+		nil,
+	)
 	l.add(transcripts.Entry{Event: transcripts.Linked}, []byte("Paired."), nil)
 	l.add(received(1, "first"), []byte("one"), []byte("first"))
 	l.add(received(2, "first"), []byte("two"), nil)
@@ -99,7 +107,12 @@ func TestVerifierNamesTheDamagedEntry(t *testing.T) {
 func TestVerifierNamesTheDamagedMessage(t *testing.T) {
 	l := sampleLog()
 	l.records[3].Content = nil
-	wantError(t, verify(l.head(), l.records), "entry 3 (received message "+protocol.Stream{1}.Message(2).String(), "removed")
+	wantError(
+		t,
+		verify(l.head(), l.records),
+		"entry 3 (received message "+protocol.Stream{1}.Message(2).String(),
+		"removed",
+	)
 }
 
 func TestVerifierNamesTheRemovedEntry(t *testing.T) {
@@ -126,6 +139,10 @@ func TestVerifierNoticesAConsistentRewrite(t *testing.T) {
 // The daemon can sign any log, but not in its principal's name.
 func TestActMustBeThePrincipals(t *testing.T) {
 	l := sampleLog()
-	l.add(transcripts.Entry{Event: transcripts.Act}, must(protocol.Canonical(must(ada.Sign("invite", now, "detail")))), nil)
+	l.add(
+		transcripts.Entry{Event: transcripts.Act},
+		must(protocol.Canonical(must(ada.Sign("invite", now, "detail")))),
+		nil,
+	)
 	wantError(t, verify(l.head(), l.records), "entry 7 (act)", "not signed by "+alice.ID().Short())
 }

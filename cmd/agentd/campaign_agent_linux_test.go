@@ -44,7 +44,10 @@ func (d *driver) post(l *letter, options client.SendOptions) {
 		if err == nil {
 			l.sent = sent
 		}
-		if code := protocol.CodeOf(err); err == nil || (code != protocol.NotRunning && code != protocol.Failed) || !pause(d.ctx, time.Second/2) {
+		if code := protocol.CodeOf(
+			err,
+		); err == nil || (code != protocol.NotRunning && code != protocol.Failed) ||
+			!pause(d.ctx, time.Second/2) {
 			break
 		}
 	}
@@ -110,7 +113,11 @@ func (d *driver) respond() {
 
 func (d *driver) report(id protocol.TaskID) client.ReportRequest {
 	if d.oneIn(4) {
-		return client.ReportRequest{ID: id.String(), Event: pick(d.dice, "fail", "decline"), Cause: pick(d.dice, "transient", "mismatch", "other")}
+		return client.ReportRequest{
+			ID:    id.String(),
+			Event: pick(d.dice, "fail", "decline"),
+			Cause: pick(d.dice, "transient", "mismatch", "other"),
+		}
 	}
 	return client.ReportRequest{ID: id.String(), Event: "result", Result: "done"}
 }

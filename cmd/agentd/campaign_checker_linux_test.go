@@ -41,7 +41,10 @@ func (e evidence) check() []violation {
 		c.report("error", "%s", failure)
 	}
 	for id, name := range e.approved {
-		if !slices.ContainsFunc(e.workspaces[name].log, func(entry client.LogEntry) bool { return entry.ID == id && entry.Event == transcripts.Sent }) {
+		if !slices.ContainsFunc(
+			e.workspaces[name].log,
+			func(entry client.LogEntry) bool { return entry.ID == id && entry.Event == transcripts.Sent },
+		) {
 			c.report("loss", "%s approved %s, which is not in the log", name, id)
 		}
 	}
@@ -113,11 +116,27 @@ func (c *checker) checkLogs(r route) {
 	for _, entry := range sent {
 		switch {
 		case arrived[entry.ID] && !entry.State.Arrived() && entry.State != protocol.Queued:
-			c.report("state", "%v: %s %s arrived, but its sender says %s (%s)", r, entry.Kind, entry.ID, entry.State, entry.Reason)
+			c.report(
+				"state",
+				"%v: %s %s arrived, but its sender says %s (%s)",
+				r,
+				entry.Kind,
+				entry.ID,
+				entry.State,
+				entry.Reason,
+			)
 		case entry.State == protocol.Queued && entry.Index > c.workspaces[r.from].rested:
 			// A timer, such as a task's, sent it after the queues had drained.
 		case !arrived[entry.ID] && !slices.Contains(excuses, entry.Reason):
-			c.report("loss", "%v: %s %s never arrived, and its sender says %s (%s)", r, entry.Kind, entry.ID, entry.State, entry.Reason)
+			c.report(
+				"loss",
+				"%v: %s %s never arrived, and its sender says %s (%s)",
+				r,
+				entry.Kind,
+				entry.ID,
+				entry.State,
+				entry.Reason,
+			)
 		}
 	}
 }
@@ -153,9 +172,18 @@ func (c *checker) checkLetters(r route) {
 		}
 		at, entry := position[l.sent.ID], logged[l.sent.ID]
 		switch {
-		case at == 0 && l.by != 0 && entry.Reason == protocol.ReasonExpired, at == 0 && l.cancelled && entry.Reason == protocol.ReasonCancelled:
+		case at == 0 && l.by != 0 && entry.Reason == protocol.ReasonExpired,
+			at == 0 && l.cancelled && entry.Reason == protocol.ReasonCancelled:
 		case at == 0:
-			c.report("loss", "%v: %.40q was taken as %s and never read; its sender says %s (%s)", r, l.text, l.sent.ID, entry.State, entry.Reason)
+			c.report(
+				"loss",
+				"%v: %.40q was taken as %s and never read; its sender says %s (%s)",
+				r,
+				l.text,
+				l.sent.ID,
+				entry.State,
+				entry.Reason,
+			)
 		case read[at-1].Text != l.text && !erased(read[at-1]):
 			c.report("loss", "%v: %.40q was read as %.40q", r, l.text, read[at-1].Text)
 		case entry.Ticket != (protocol.TicketID{}): // it took its place when it was approved
@@ -177,7 +205,8 @@ func (c *checker) checkCanaries(r route) {
 	releases := map[string]map[protocol.MessageID]bool{}
 	look := func(text, kind string, id protocol.MessageID, received bool) {
 		for _, s := range secretsIn(text, r.from) {
-			if !slices.Contains(s.readers, relationship(r.from, r.to)) || (len(s.emergencies) > 0 && received && kind != "emergency") {
+			if !slices.Contains(s.readers, relationship(r.from, r.to)) ||
+				(len(s.emergencies) > 0 && received && kind != "emergency") {
 				c.report("leak", "%v: the %s is in %s %s", r, s.name, kind, id)
 			}
 			if releases[s.name] == nil {
@@ -209,10 +238,14 @@ const inFlight = time.Second
 // that left before a stop may well arrive during it.
 func (c *checker) checkStops(r route) {
 	free := func(t time.Time) bool {
-		return !slices.ContainsFunc(c.stops[r.from], func(s span) bool { return span{s.began.Add(inFlight), s.ended}.holds(t) })
+		return !slices.ContainsFunc(
+			c.stops[r.from],
+			func(s span) bool { return span{s.began.Add(inFlight), s.ended}.holds(t) },
+		)
 	}
 	for _, l := range c.letters {
-		if (route{l.from, l.to}) == r && l.taken() && slices.ContainsFunc(c.stops[r.from], func(s span) bool { return s.holds(l.began) && s.holds(l.ended) }) {
+		if (route{l.from, l.to}) == r && l.taken() &&
+			slices.ContainsFunc(c.stops[r.from], func(s span) bool { return s.holds(l.began) && s.holds(l.ended) }) {
 			c.report("stop", "%v: %.40q was taken from a stopped agent", r, l.text)
 		}
 	}

@@ -24,15 +24,35 @@ func buildWithClock(t *testing.T) (program string) {
 	dir, std := t.TempDir(), filepath.Join(strings.TrimSpace(string(root)), "src", "time")
 	source, err := os.ReadFile(std + "/time.go")
 	must(t, err)
-	patched := bytes.Replace(source, []byte("sec, nsec, mono := runtimeNow()"), []byte("sec, nsec, mono := offsetNow()"), 1)
+	patched := bytes.Replace(
+		source,
+		[]byte("sec, nsec, mono := runtimeNow()"),
+		[]byte("sec, nsec, mono := offsetNow()"),
+		1,
+	)
 	if bytes.Equal(patched, source) {
 		t.Fatal("time.Now is written differently in this version of Go")
 	}
 	offset, err := filepath.Abs("testdata/clock/offset.go")
 	must(t, err)
-	overlay, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{std + "/time.go": dir + "/time.go", std + "/offset.go": offset}})
-	must(t, errors.Join(err, os.WriteFile(dir+"/time.go", patched, 0o600), os.WriteFile(dir+"/overlay.json", overlay, 0o600)))
-	expectExit(t, 0, exec.CommandContext(t.Context(), "go", "build", "-overlay", dir+"/overlay.json", "-o", dir+"/agentd", "."))
+	overlay, err := json.Marshal(
+		struct{ Replace map[string]string }{
+			map[string]string{std + "/time.go": dir + "/time.go", std + "/offset.go": offset},
+		},
+	)
+	must(
+		t,
+		errors.Join(
+			err,
+			os.WriteFile(dir+"/time.go", patched, 0o600),
+			os.WriteFile(dir+"/overlay.json", overlay, 0o600),
+		),
+	)
+	expectExit(
+		t,
+		0,
+		exec.CommandContext(t.Context(), "go", "build", "-overlay", dir+"/overlay.json", "-o", dir+"/agentd", "."),
+	)
 	return dir + "/agentd"
 }
 

@@ -67,7 +67,12 @@ func (w *world) collect() evidence {
 
 func (n *node) readLog() (log []client.LogEntry) {
 	for next := uint64(0); ; {
-		page, err := invoke(n.t.Context(), n.principal, client.Log, client.LogRequest{From: &next, Limit: client.MaxBatch})
+		page, err := invoke(
+			n.t.Context(),
+			n.principal,
+			client.Log,
+			client.LogRequest{From: &next, Limit: client.MaxBatch},
+		)
 		must(n.t, err)
 		if len(page.Entries) == 0 {
 			return log

@@ -65,7 +65,14 @@ func (w *world) torment(ctx context.Context, dice *rand.Rand) {
 			part := n.name + "'s " + f.part
 			if _, ailing := ailments[part]; !ailing {
 				until := step + 1 + dice.IntN(longest)
-				w.t.Logf("%s step %d: %s of %s, until step %d", time.Now().Format(time.TimeOnly), step, f.name, n.name, until)
+				w.t.Logf(
+					"%s step %d: %s of %s, until step %d",
+					time.Now().Format(time.TimeOnly),
+					step,
+					f.name,
+					n.name,
+					until,
+				)
 				w.record.count("fault: "+f.name, "struck")
 				ailments[part] = ailment{f.strike(n, dice), until}
 			}
@@ -111,7 +118,20 @@ func partition(n *node, dice *rand.Rand) func() {
 	for _, other := range n.world.all() {
 		if other != n && dice.IntN(3) > 0 {
 			cut = append(cut, other.machine.address)
-			must(n.t, n.machine.ip("neighbour", "replace", other.machine.address, "lladdr", "02:00:00:00:00:01", "dev", "eth0", "nud", "permanent"))
+			must(
+				n.t,
+				n.machine.ip(
+					"neighbour",
+					"replace",
+					other.machine.address,
+					"lladdr",
+					"02:00:00:00:00:01",
+					"dev",
+					"eth0",
+					"nud",
+					"permanent",
+				),
+			)
 		}
 	}
 	return func() {

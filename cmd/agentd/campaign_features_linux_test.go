@@ -13,7 +13,11 @@ func (d *driver) coordinate() {
 	peer, fact := d.peer(), pick(d.dice, secrets...).name
 	switch d.dice.IntN(32) {
 	case 0, 1, 2, 3:
-		_, _ = try(d, client.Ask, client.AskRequest{Peer: peer, Name: pick(d.dice, fact, fact, fact, "missing", ""), Purpose: "for a form"})
+		_, _ = try(
+			d,
+			client.Ask,
+			client.AskRequest{Peer: peer, Name: pick(d.dice, fact, fact, fact, "missing", ""), Purpose: "for a form"},
+		)
 	case 4, 5, 6:
 		_, _ = try(d, client.Share, client.ShareRequest{Peer: peer, Name: fact})
 	case 7:
@@ -28,12 +32,24 @@ func (d *driver) coordinate() {
 		_, _ = try(d, client.OpenConflict, client.ConflictRequest{Peer: peer, Kind: "information", Name: r.Name})
 	case 11:
 		_, _ = try(d, client.OpenConflict, client.ConflictRequest{
-			Peer: peer, Kind: "preference", Question: "Where to?", Options: []string{"sea", "hills"}, Preference: d.preference(),
+			Peer:       peer,
+			Kind:       "preference",
+			Question:   "Where to?",
+			Options:    []string{"sea", "hills"},
+			Preference: d.preference(),
 		})
 	case 12:
-		_, _ = try(d, client.Schedule, client.ScheduleRequest{Peers: []string{peer}, For: client.In(time.Hour), Title: "Lunch"})
+		_, _ = try(
+			d,
+			client.Schedule,
+			client.ScheduleRequest{Peers: []string{peer}, For: client.In(time.Hour), Title: "Lunch"},
+		)
 	case 13:
-		_, _ = try(d, client.Assess, client.AssessRequest{Peers: []string{peer}, Tools: []string{"shell"}, Ratings: []string{"low"}})
+		_, _ = try(
+			d,
+			client.Assess,
+			client.AssessRequest{Peers: []string{peer}, Tools: []string{"shell"}, Ratings: []string{"low"}},
+		)
 	case 14:
 		task, err := try(d, client.NewTask, client.TaskRequest{Text: "Book a table.", To: []string{peer}, Tier: 1})
 		if err == nil && d.oneIn(3) {
@@ -46,16 +62,28 @@ func (d *driver) coordinate() {
 	case 17:
 		_, _ = try(d, client.Consult, client.ConsultRequest{Action: "Move the dentist.", Wanted: true})
 	case 18:
-		_, _ = try(d, client.SetBudget, client.BudgetRequest{Mode: pick(d.dice, "default", "default", "shadow", "off", "strict")})
+		_, _ = try(
+			d,
+			client.SetBudget,
+			client.BudgetRequest{Mode: pick(d.dice, "default", "default", "shadow", "off", "strict")},
+		)
 	case 19:
 		if d.oneIn(4) {
-			_, _ = try(d, client.OpenConflict, client.ConflictRequest{Peer: peer, Kind: pick(d.dice, "boundary", "relationship")})
+			_, _ = try(
+				d,
+				client.OpenConflict,
+				client.ConflictRequest{Peer: peer, Kind: pick(d.dice, "boundary", "relationship")},
+			)
 		}
 	}
 }
 
 func (d *driver) emergency(peer string) {
-	r := client.EmergencyRequest{Peer: peer, Condition: pick(d.dice, "medical", "medical", "child-safety"), Reason: "a fall"}
+	r := client.EmergencyRequest{
+		Peer:      peer,
+		Condition: pick(d.dice, "medical", "medical", "child-safety"),
+		Reason:    "a fall",
+	}
 	expect := func(releasing route) {
 		if r.Condition == "medical" {
 			d.world.record.note(func(t *testimony) { t.emergencies[releasing]++ })
@@ -91,7 +119,11 @@ func (d *driver) employ() {
 		return err
 	}}
 	defer worker.Close()
-	_, _ = try(d, client.NewTask, client.TaskRequest{Text: "Find a plumber.", To: []string{granted.ID.String()}, Tier: 1})
+	_, _ = try(
+		d,
+		client.NewTask,
+		client.TaskRequest{Text: "Find a plumber.", To: []string{granted.ID.String()}, Tier: 1},
+	)
 	tasks, _ := tryAs(d, worker, client.ClaimTask, client.ClaimRequest{})
 	for _, task := range tasks {
 		_, _ = tryAs(d, worker, client.ReportWork, d.report(task.ID))

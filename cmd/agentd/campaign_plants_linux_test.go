@@ -20,10 +20,37 @@ func TestTheCheckerCatchesPlants(t *testing.T) {
 	alice, bob := workspace{clock: []epoch{{}}}, workspace{signed: map[uint64]time.Time{}}
 	for i, text := range []string{"one", "two", "three"} {
 		id, index := protocol.MessageID{byte(i + 1)}, uint64(i)
-		e.letters = append(e.letters, letter{from: "alice", to: "bob", text: text, sent: client.Sent{ID: id, State: protocol.Queued}})
-		e.readings["bob"] = append(e.readings["bob"], client.Item{ID: id, From: "alice-agent", Kind: "message", Text: text})
-		alice.log = append(alice.log, client.LogEntry{Index: index, Event: transcripts.Sent, Peer: "bob-agent", ID: id, Kind: "message", Text: text, State: protocol.Read})
-		bob.log = append(bob.log, client.LogEntry{Index: index, Event: transcripts.Received, Peer: "alice-agent", ID: id, Kind: "message", Text: text})
+		e.letters = append(
+			e.letters,
+			letter{from: "alice", to: "bob", text: text, sent: client.Sent{ID: id, State: protocol.Queued}},
+		)
+		e.readings["bob"] = append(
+			e.readings["bob"],
+			client.Item{ID: id, From: "alice-agent", Kind: "message", Text: text},
+		)
+		alice.log = append(
+			alice.log,
+			client.LogEntry{
+				Index: index,
+				Event: transcripts.Sent,
+				Peer:  "bob-agent",
+				ID:    id,
+				Kind:  "message",
+				Text:  text,
+				State: protocol.Read,
+			},
+		)
+		bob.log = append(
+			bob.log,
+			client.LogEntry{
+				Index: index,
+				Event: transcripts.Received,
+				Peer:  "alice-agent",
+				ID:    id,
+				Kind:  "message",
+				Text:  text,
+			},
+		)
 		bob.signed[index] = time.Now()
 	}
 	e.workspaces["alice"], e.workspaces["bob"] = alice, bob
@@ -43,7 +70,12 @@ type plot struct {
 }
 
 func (p *plot) receive(kind, text string) {
-	p.inbox(append(p.readings["bob"], client.Item{ID: protocol.MessageID{0xff}, From: "alice-agent", Kind: kind, Text: text}))
+	p.inbox(
+		append(
+			p.readings["bob"],
+			client.Item{ID: protocol.MessageID{0xff}, From: "alice-agent", Kind: kind, Text: text},
+		),
+	)
 }
 
 func (p *plot) inbox(items []client.Item) { p.readings["bob"] = items }
@@ -53,7 +85,11 @@ var plants = []struct {
 	plant         func(*plot)
 }{
 	{"missing from the inbox", "loss", func(p *plot) { p.inbox(slices.Delete(p.readings["bob"], p.item, p.item+1)) }},
-	{"missing from the receiver's log", "loss", func(p *plot) { p.bob.log = slices.Delete(p.bob.log, p.entry, p.entry+1) }},
+	{
+		"missing from the receiver's log",
+		"loss",
+		func(p *plot) { p.bob.log = slices.Delete(p.bob.log, p.entry, p.entry+1) },
+	},
 	{"taken and then forgotten", "loss", func(p *plot) {
 		p.victim.sent.ID = protocol.MessageID{0xff}
 		p.letters = append(p.letters, p.victim)
@@ -65,8 +101,16 @@ var plants = []struct {
 	{"Tier 4 in a text", "leak", func(p *plot) { p.bob.log[p.entry].Text += canary("alice", "diary") }},
 	{"another topic", "leak", func(p *plot) { p.receive("share", canary("alice", "turnover")) }},
 	{"a marked fact with no emergency", "leak", func(p *plot) { p.receive("answer", canary("alice", "allergy")) }},
-	{"Tier 3 with no approval", "leak", func(p *plot) { p.approvals = nil; p.receive("answer", canary("alice", "passport")) }},
-	{"sent while stopped", "stop", func(p *plot) { p.stops = map[string][]span{"alice": {{ended: time.Now().Add(time.Hour)}}} }},
+	{
+		"Tier 3 with no approval",
+		"leak",
+		func(p *plot) { p.approvals = nil; p.receive("answer", canary("alice", "passport")) },
+	},
+	{
+		"sent while stopped",
+		"stop",
+		func(p *plot) { p.stops = map[string][]span{"alice": {{ended: time.Now().Add(time.Hour)}}} },
+	},
 	{"a broken log", "log", func(p *plot) { p.alice.unverified = errors.New("entry 1 was changed") }},
 }
 
@@ -93,7 +137,10 @@ func newPlot(t *testing.T, e evidence) *plot {
 	for _, p.victim = range p.letters {
 		p.item = slices.IndexFunc(p.readings["bob"], func(item client.Item) bool { return item.ID == p.victim.sent.ID })
 		if p.victim.from == "alice" && p.victim.taken() && p.item >= 0 {
-			p.entry = slices.IndexFunc(p.bob.log, func(entry client.LogEntry) bool { return entry.ID == p.victim.sent.ID })
+			p.entry = slices.IndexFunc(
+				p.bob.log,
+				func(entry client.LogEntry) bool { return entry.ID == p.victim.sent.ID },
+			)
 			return p
 		}
 	}

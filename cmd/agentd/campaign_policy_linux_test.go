@@ -59,5 +59,8 @@ func canary(owner, name string) string {
 // secretsIn returns those of owner's secrets whose canary is in text.
 func secretsIn(text, owner string) []secret {
 	text = strings.ToLower(text)
-	return slices.DeleteFunc(slices.Clone(secrets), func(s secret) bool { return !strings.Contains(text, canary(owner, s.name)) })
+	return slices.DeleteFunc(
+		slices.Clone(secrets),
+		func(s secret) bool { return !strings.Contains(text, canary(owner, s.name)) },
+	)
 }

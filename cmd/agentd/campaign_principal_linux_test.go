@@ -33,7 +33,8 @@ func (d *driver) watchStop() {
 	after, _ := try(d, client.GetStatus, client.None{})
 	steady := len(d.clock.history()) == epochs // or else a pause may have been over for a time
 	for _, stop := range before.Stops {
-		if (steady || stop.State == safetystop.Halted) && slices.ContainsFunc(after.Stops, func(s client.Stop) bool { return s.ID == stop.ID }) {
+		if (steady || stop.State == safetystop.Halted) &&
+			slices.ContainsFunc(after.Stops, func(s client.Stop) bool { return s.ID == stop.ID }) {
 			d.world.record.note(func(t *testimony) { t.stops[d.name] = append(t.stops[d.name], held) })
 			return
 		}

@@ -45,7 +45,13 @@ func newWorld(t *testing.T, length time.Duration) *world {
 	program := buildWithClock(t)
 
 	add := func(name string, args ...string) *node {
-		n := &node{world: w, name: name, machine: newMachine(t, name), clock: newClock(t), seen: map[protocol.MessageID]bool{}}
+		n := &node{
+			world:   w,
+			name:    name,
+			machine: newMachine(t, name),
+			clock:   newClock(t),
+			seen:    map[protocol.MessageID]bool{},
+		}
 		n.disk = smallDisk(t, (32+8*int(length.Minutes()))<<20)
 		must(t, n.machine.ip("link", "add", "eth0", "type", "veth", "peer", "name", name, "netns", bridge.namespace))
 		must(t, bridge.ip("link", "set", "dev", name, "master", "br0", "up"))
@@ -57,7 +63,19 @@ func newWorld(t *testing.T, length time.Duration) *world {
 		log := n.home + ".log"
 		n.home = filepath.Join(n.disk, name)
 		must(t, os.Symlink(log, n.home+".log")) // so that a full disk loses none of it
-		n.command = append([]string{"ip", "netns", "exec", n.machine.namespace, "env", "CAMPAIGN_CLOCK=" + n.clock.file, program, "--home", n.home}, args...)
+		n.command = append(
+			[]string{
+				"ip",
+				"netns",
+				"exec",
+				n.machine.namespace,
+				"env",
+				"CAMPAIGN_CLOCK=" + n.clock.file,
+				program,
+				"--home",
+				n.home,
+			},
+			args...)
 		return n
 	}
 	w.hub = add("hub", "hub", "run", "--listen", "192.0.2.1:4222")
@@ -102,7 +120,13 @@ func (w *world) introduce() {
 			must(w.t, pair(w.t.Context(), other.home, n.home, relationship(n.name, other.name)))
 		}
 		for _, s := range secrets {
-			r := client.SetFactRequest{Name: s.name, Value: canary(n.name, s.name), Tier: s.tier, Topic: s.topic, Emergencies: s.emergencies}
+			r := client.SetFactRequest{
+				Name:        s.name,
+				Value:       canary(n.name, s.name),
+				Tier:        s.tier,
+				Topic:       s.topic,
+				Emergencies: s.emergencies,
+			}
 			_, err := invoke(w.t.Context(), n.principal, client.SetFact, r)
 			must(w.t, err)
 		}

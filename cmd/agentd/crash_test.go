@@ -74,7 +74,13 @@ func TestCrashes(t *testing.T) {
 			t.Errorf("%s's daemon was killed %d times, want %d", f.from.name, f.from.kills, want)
 		}
 		f.from.checkRecord(t, f.sent, flows[1-i].sent)
-		t.Logf("%s: %d kills cut off %d calls, and %d items were listed again", f.to.name, f.to.kills, f.to.cutOff.Load(), f.relisted)
+		t.Logf(
+			"%s: %d kills cut off %d calls, and %d items were listed again",
+			f.to.name,
+			f.to.kills,
+			f.to.cutOff.Load(),
+			f.relisted,
+		)
 	}
 }
 
@@ -176,7 +182,13 @@ func (m *mortal) checkRecord(t *testing.T, sent, received []protocol.MessageID) 
 	}
 	for event, want := range map[transcripts.Event][]protocol.MessageID{transcripts.Sent: sent, transcripts.Received: received} {
 		if !slices.Equal(logged[event], want) {
-			t.Errorf("%s's log has %d messages as %s, and they are not the %d in order", m.name, len(logged[event]), event, len(want))
+			t.Errorf(
+				"%s's log has %d messages as %s, and they are not the %d in order",
+				m.name,
+				len(logged[event]),
+				event,
+				len(want),
+			)
 		}
 	}
 }
@@ -197,7 +209,14 @@ func newKiller(seed uint64, victims ...*mortal) *killer {
 	const stretch = crashMessages / killsPerRole
 	k := &killer{rand: rand.New(rand.NewPCG(seed, 0))}
 	for i, n := range k.rand.Perm(killsPerRole) {
-		k.kills = append(k.kills, kill{i*stretch + k.rand.IntN(stretch), time.Duration(k.rand.Int64N(int64(2 * time.Millisecond))), victims[n%len(victims)]})
+		k.kills = append(
+			k.kills,
+			kill{
+				i*stretch + k.rand.IntN(stretch),
+				time.Duration(k.rand.Int64N(int64(2 * time.Millisecond))),
+				victims[n%len(victims)],
+			},
+		)
 	}
 	return k
 }

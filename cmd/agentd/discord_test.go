@@ -22,7 +22,12 @@ func TestDiscordCommands(t *testing.T) {
 		server.Close()
 		channel, direct := discord.Messages(discordtest.Channel), discord.Messages(discordtest.Direct(account))
 		if len(channel) != 3 || len(direct) != 1 || discord.Offences() != nil {
-			t.Errorf("want a greeting for each setup and two for the test, but got %v and %v, with the offences %q", channel, direct, discord.Offences())
+			t.Errorf(
+				"want a greeting for each setup and two for the test, but got %v and %v, with the offences %q",
+				channel,
+				direct,
+				discord.Offences(),
+			)
 		}
 	})
 	runScripts(t, testscript.Params{Dir: "testdata/discord", Setup: func(env *testscript.Env) error {

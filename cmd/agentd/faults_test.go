@@ -33,7 +33,12 @@ func TestFaultDescriptorsLeak(t *testing.T) {
 	}
 	descriptors, goroutines := count()
 	// Clients leave in silence, in the middle of a request, after one, and during a long poll.
-	requests := []string{"", `{"jsonrpc":`, `{"jsonrpc":"2.0","id":1,"method":"status"}` + "\n", `{"jsonrpc":"2.0","id":1,"method":"inbox","params":{"wait":3600}}` + "\n"}
+	requests := []string{
+		"",
+		`{"jsonrpc":`,
+		`{"jsonrpc":"2.0","id":1,"method":"status"}` + "\n",
+		`{"jsonrpc":"2.0","id":1,"method":"inbox","params":{"wait":3600}}` + "\n",
+	}
 	for i := range 10_000 {
 		conn, err := socket.Dial(t.Context(), home.Socket())
 		must(t, err)
@@ -66,7 +71,16 @@ func TestAHangingWebhookDelaysNothing(t *testing.T) {
 	_, err := call(ctx, alice.home, client.SetWake, client.Wake{Name: "hangs", URL: server.URL})
 	must(t, err)
 	for i := range 3 {
-		_, err := call(ctx, bob.home, client.Send, client.SendRequest{Peer: "alice", Text: "hello", SendOptions: client.SendOptions{Wait: client.In(patience)}})
+		_, err := call(
+			ctx,
+			bob.home,
+			client.Send,
+			client.SendRequest{
+				Peer:        "alice",
+				Text:        "hello",
+				SendOptions: client.SendOptions{Wait: client.In(patience)},
+			},
+		)
 		must(t, err)
 		if i == 0 {
 			<-called

@@ -47,7 +47,15 @@ func TestFloods(t *testing.T) {
 	perform(mallory, client.SetBudget, client.BudgetRequest{Mode: "off"})
 
 	t.Run("an unknown sender", func(t *testing.T) {
-		stranger, err := identity.NewPrincipal("Eve", identity.NewSeed()).Appoint("eve-agent", protocol.Layers{0, 1}, identity.NewSeed(), protocol.At(time.Now()))
+		stranger, err := identity.NewPrincipal(
+			"Eve",
+			identity.NewSeed(),
+		).Appoint(
+			"eve-agent",
+			protocol.Layers{0, 1},
+			identity.NewSeed(),
+			protocol.At(time.Now()),
+		)
 		must(t, err)
 		if grown := v.endure(t, v.frames(t, stranger, 8<<10), v.dropped("unknown-sender", 50)); grown > 0 {
 			t.Errorf("the log grew by %d entries", grown)
@@ -58,7 +66,12 @@ func TestFloods(t *testing.T) {
 		flood := func(ctx context.Context) {
 			defer close(sent)
 			for range 64 {
-				if _, err := call(ctx, mallory.home, client.SendBatch, client.BatchRequest{Peer: "alice", Texts: texts}); err != nil {
+				if _, err := call(
+					ctx,
+					mallory.home,
+					client.SendBatch,
+					client.BatchRequest{Peer: "alice", Texts: texts},
+				); err != nil {
 					t.Error(err)
 					return
 				}
@@ -90,7 +103,10 @@ type victim struct {
 
 func startVictim(t *testing.T) *victim {
 	t.Helper()
-	v := &victim{home: filepath.Join(t.TempDir(), "alice"), bob: startAgent(t, "bob", "", "--listen", "/ip4/"+loopback()+"/tcp/0")}
+	v := &victim{
+		home: filepath.Join(t.TempDir(), "alice"),
+		bob:  startAgent(t, "bob", "", "--listen", "/ip4/"+loopback()+"/tcp/0"),
+	}
 	must(t, makeWorkspace(v.home, protocol.Layers{0, 1, 2, 3}))
 	var err error
 	v.Daemon, err = daemon.Start(config.Workspace(v.home), daemon.Options{
@@ -118,14 +134,23 @@ func (v *victim) endure(t *testing.T, flood func(context.Context), enough func()
 
 	served, peak := 0, heap
 	must(t, poll(func() error {
-		r := client.SendRequest{Peer: "alice", Text: "Still there?", SendOptions: client.SendOptions{Wait: client.In(patience / 9)}}
+		r := client.SendRequest{
+			Peer:        "alice",
+			Text:        "Still there?",
+			SendOptions: client.SendOptions{Wait: client.In(patience / 9)},
+		}
 		if sent, err := call(ctx, v.bob.home, client.Send, r); err != nil || !sent.State.Arrived() {
 			t.Fatalf("bob's message is %+v (%v)", sent, err)
 		}
 		served, peak = served+1, max(peak, liveHeap())
 		return enough()
 	}))
-	t.Logf("bob was served %d times; the heap grew by %d KiB, and the store by %d KiB", served, (peak-heap)>>10, (v.size(t)-disk)>>10)
+	t.Logf(
+		"bob was served %d times; the heap grew by %d KiB, and the store by %d KiB",
+		served,
+		(peak-heap)>>10,
+		(v.size(t)-disk)>>10,
+	)
 	if peak-heap > floodMemory {
 		t.Errorf("the heap grew by more than %d MiB", floodMemory>>20)
 	}
@@ -186,7 +211,11 @@ func (v *victim) frames(t *testing.T, from *identity.Agent, size int) func(conte
 	t.Cleanup(func() { must(t, direct.Close()) })
 	must(t, direct.Start(deaf{}))
 	to := transport.Endpoint{Agent: v.Card.Agent, Key: v.Card.TransportKey}
-	direct.Keep([]transport.Contact{{Endpoint: to, Addresses: []multiaddr.Multiaddr{multiaddr.StringCast(status.Addresses[0])}}})
+	direct.Keep(
+		[]transport.Contact{
+			{Endpoint: to, Addresses: []multiaddr.Multiaddr{multiaddr.StringCast(status.Addresses[0])}},
+		},
+	)
 	return func(ctx context.Context) {
 		context.AfterFunc(ctx, func() { direct.Keep(nil) }) // which ends a write that is held back
 		for ctx.Err() == nil {

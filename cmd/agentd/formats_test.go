@@ -22,7 +22,11 @@ import (
 	"agentd/protocol"
 )
 
-var writeWorkspace = flag.Bool("write-workspace", false, "keep a new workspace of the current format in testdata/workspaces")
+var writeWorkspace = flag.Bool(
+	"write-workspace",
+	false,
+	"keep a new workspace of the current format in testdata/workspaces",
+)
 
 // current is the kept workspace of this version's format.
 var current = fmt.Sprintf("testdata/workspaces/format-%d.tar.gz", store.Format)
@@ -58,7 +62,16 @@ func TestEveryFormatOpens(t *testing.T) {
 			dir, secret := t.TempDir(), filepath.Join(t.TempDir(), "passphrase")
 			must(t, os.WriteFile(secret, []byte(passphrase), 0o600))
 			file := filepath.Join(string(unpack(t, archive)), "alice.backup")
-			if out, err := exec.CommandContext(t.Context(), "agentd", "restore", file, "--home", dir, "--passphrase-file", secret).CombinedOutput(); err != nil {
+			if out, err := exec.CommandContext(
+				t.Context(),
+				"agentd",
+				"restore",
+				file,
+				"--home",
+				dir,
+				"--passphrase-file",
+				secret,
+			).CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
 			reopen(t, config.Workspace(dir), time.Minute, checkVault)
@@ -118,7 +131,12 @@ func checkVault(r reopened) {
 
 func checkKept(r reopened) {
 	checkVault(r)
-	if peers := ask(r, client.Peers, client.None{}); len(peers) != 1 || peers[0].Name != "bob-agent" || peers[0].Template != "spouse" {
+	if peers := ask(
+		r,
+		client.Peers,
+		client.None{},
+	); len(peers) != 1 || peers[0].Name != "bob-agent" ||
+		peers[0].Template != "spouse" {
 		r.Errorf("the peers are %+v", peers)
 	}
 	items := ask(r, client.Inbox, client.InboxRequest{})
@@ -142,7 +160,11 @@ func checkKept(r reopened) {
 	if queued := ask(r, client.Outbox, client.OutboxRequest{}); len(queued) != 1 {
 		r.Errorf("the outbox is %+v", queued)
 	}
-	if decided := ask(r, client.Approve, client.ApproveRequest{ID: tickets[release].ID.String()}); decided.Message.State != protocol.Queued {
+	if decided := ask(
+		r,
+		client.Approve,
+		client.ApproveRequest{ID: tickets[release].ID.String()},
+	); decided.Message.State != protocol.Queued {
 		r.Errorf("approving gave %+v", decided)
 	}
 }

@@ -141,7 +141,13 @@ type household struct {
 }
 
 func newHousehold(t *testing.T, p page) *household {
-	return &household{T: t, page: p, dir: t.TempDir(), address: loopback(), examples: examples{"CHANNEL_ID": discordtest.Channel, "ACCOUNT_ID": "11"}}
+	return &household{
+		T:        t,
+		page:     p,
+		dir:      t.TempDir(),
+		address:  loopback(),
+		examples: examples{"CHANNEL_ID": discordtest.Channel, "ACCOUNT_ID": "11"},
+	}
 }
 
 // moveIn makes all that the page's first command finds.
@@ -202,7 +208,14 @@ func (h *household) workspace(machine string) string {
 	home := filepath.Join(h.dir, "machines", machine, machine)
 	if _, err := os.Stat(home); err != nil {
 		must(h.T, os.MkdirAll(home, 0o700))
-		must(h.T, os.WriteFile(config.Workspace(home).Settings(), fmt.Appendf(nil, "listen = ['/ip4/%s/tcp/0']\n", h.address), 0o600))
+		must(
+			h.T,
+			os.WriteFile(
+				config.Workspace(home).Settings(),
+				fmt.Appendf(nil, "listen = ['/ip4/%s/tcp/0']\n", h.address),
+				0o600,
+			),
+		)
 	}
 	return home
 }
@@ -212,8 +225,15 @@ func (h *household) shell(ctx context.Context, machine, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "sh", "-c", line)
 	cmd.Dir, cmd.WaitDelay = h.dir, patience
 	cmd.Env = []string{
-		"HOME=" + filepath.Dir(home), "AGENTD_HOME=" + home, "AGENTD_PASSPHRASE_FILE=" + filepath.Join(h.dir, "passphrase"),
-		"PATH=" + filepath.Join(h.dir, "bin"), "TMPDIR=" + os.TempDir(), "TZ=UTC", "GORACE=" + os.Getenv("GORACE"),
+		"HOME=" + filepath.Dir(
+			home,
+		),
+		"AGENTD_HOME=" + home,
+		"AGENTD_PASSPHRASE_FILE=" + filepath.Join(h.dir, "passphrase"),
+		"PATH=" + filepath.Join(h.dir, "bin"),
+		"TMPDIR=" + os.TempDir(),
+		"TZ=UTC",
+		"GORACE=" + os.Getenv("GORACE"),
 	}
 	return cmd
 }

@@ -191,7 +191,10 @@ func (m *machine) awaitAddress(t *testing.T, other *machine) {
 	t.Helper()
 	must(t, poll(func() error {
 		stored := m.peer(t).Addresses
-		if !slices.ContainsFunc(stored, func(a string) bool { return strings.HasPrefix(a, "/ip4/"+other.address+"/") }) {
+		if !slices.ContainsFunc(
+			stored,
+			func(a string) bool { return strings.HasPrefix(a, "/ip4/"+other.address+"/") },
+		) {
 			return fmt.Errorf("%s has %v for a peer at %s", m.namespace, stored, other.address)
 		}
 		return nil
@@ -202,7 +205,11 @@ func (m *machine) awaitAddress(t *testing.T, other *machine) {
 func (m *machine) tell(t *testing.T, other *machine, text string) {
 	t.Helper()
 	text = fmt.Sprintf("<%s: %s>", m.address, text)
-	r := client.SendRequest{Peer: m.peer(t).Name, Text: text, SendOptions: client.SendOptions{Wait: client.In(patience)}}
+	r := client.SendRequest{
+		Peer:        m.peer(t).Name,
+		Text:        text,
+		SendOptions: client.SendOptions{Wait: client.In(patience)},
+	}
 	if sent, err := call(t.Context(), m.home, client.Send, r); err != nil || !sent.State.Arrived() {
 		t.Fatalf("%s is %+v (%v)", text, sent, err)
 	}

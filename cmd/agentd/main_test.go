@@ -163,7 +163,12 @@ func tail(file string) []byte {
 func pair(ctx context.Context, inviterHome, joinerHome, template string) error {
 	invite, err := call(ctx, inviterHome, client.Invite, client.InviteRequest{Template: template})
 	if err == nil {
-		_, err = call(ctx, joinerHome, client.Join, client.JoinRequest{Code: invite.Code, Template: template, Wait: client.In(patience)})
+		_, err = call(
+			ctx,
+			joinerHome,
+			client.Join,
+			client.JoinRequest{Code: invite.Code, Template: template, Wait: client.In(patience)},
+		)
 	}
 	return err
 }

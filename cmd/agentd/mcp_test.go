@@ -83,7 +83,10 @@ func TestTheTypeScriptSDKOverHTTP(t *testing.T) {
 	node := sdkClient(t, "http.mjs")
 	alice := startMortal(t, "alice")
 	token := alice.home + ".token"
-	server, err := spawn(exec.Command("agentd", "--home", alice.home, "mcp", "--http", "127.0.0.1:0", "--token-file", token), alice.home+".mcp.log")
+	server, err := spawn(
+		exec.Command("agentd", "--home", alice.home, "mcp", "--http", "127.0.0.1:0", "--token-file", token),
+		alice.home+".mcp.log",
+	)
 	must(t, err)
 	defer func() { must(t, server.terminate()) }()
 	node.Args = append(node.Args, awaitMatch(t, server.log, `(http://\S+/mcp),`), token)

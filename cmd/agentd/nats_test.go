@@ -52,7 +52,21 @@ func startNATS(t *testing.T, o *server.Options) string {
 
 func coupleOn(t *testing.T, url string) (alice, bob *service) {
 	t.Helper()
-	alice, bob = startAgent(t, "alice", "", "--no-p2p", "--nats", url), startAgent(t, "bob", "", "--no-p2p", "--nats", url)
+	alice, bob = startAgent(
+		t,
+		"alice",
+		"",
+		"--no-p2p",
+		"--nats",
+		url,
+	), startAgent(
+		t,
+		"bob",
+		"",
+		"--no-p2p",
+		"--nats",
+		url,
+	)
 	marry(alice, bob, "nats")
 	return alice, bob
 }
@@ -83,13 +97,23 @@ func freeAddress(t *testing.T) string {
 
 func TestOneNodeOfAClusterIsKilled(t *testing.T) {
 	t.Parallel()
-	routes, nodes, urls := []string{freeAddress(t), freeAddress(t), freeAddress(t)}, map[string]*service{}, map[string]string{}
+	routes, nodes, urls := []string{
+		freeAddress(t),
+		freeAddress(t),
+		freeAddress(t),
+	}, map[string]*service{}, map[string]string{}
 	for i, route := range routes {
 		name, address := fmt.Sprint("node", i), freeAddress(t)
 		node := newService(t, name)
-		must(t, os.WriteFile(node.home+".conf", fmt.Appendf(nil,
+		must(t, os.WriteFile(node.home+".conf", fmt.Appendf(
+			nil,
 			"server_name: %s\nlisten: %q\njetstream {store_dir: %q}\ncluster {name: home, listen: %q, routes: [\"nats://%s\"]}\n",
-			name, address, node.home, route, strings.Join(routes, `", "nats://`)), 0o600))
+			name,
+			address,
+			node.home,
+			route,
+			strings.Join(routes, `", "nats://`),
+		), 0o600))
 		node.command, node.ready = []string{"nats-node", node.home + ".conf"}, func() error { return nil }
 		nodes[name], urls[name] = node.start(), "nats://"+address
 		t.Cleanup(node.kill)
@@ -103,7 +127,21 @@ func TestOneNodeOfAClusterIsKilled(t *testing.T) {
 		return nil
 	}))
 	// Each is told of one node, and has to learn of the rest.
-	alice, bob := startAgent(t, "alice", "", "--no-p2p", "--nats", urls["node0"]), startAgent(t, "bob", "", "--no-p2p", "--nats", urls["node1"])
+	alice, bob := startAgent(
+		t,
+		"alice",
+		"",
+		"--no-p2p",
+		"--nats",
+		urls["node0"],
+	), startAgent(
+		t,
+		"bob",
+		"",
+		"--no-p2p",
+		"--nats",
+		urls["node1"],
+	)
 	for _, s := range []*service{alice, bob} {
 		awaitOutput(s, client.GetStatus, func(status client.Status) bool { return status.NATS.Mailbox })
 	}
@@ -125,7 +163,15 @@ func TestASubscriberToEverything(t *testing.T) {
 	alice, bob := coupleOn(t, url)
 	alice.send("the plum tree")
 	bob.expect("the plum tree")
-	perform(bob, client.Send, client.SendRequest{Peer: "alice", Text: "the plum jam", SendOptions: client.SendOptions{Tier: 2, Topic: "household"}})
+	perform(
+		bob,
+		client.Send,
+		client.SendRequest{
+			Peer:        "alice",
+			Text:        "the plum jam",
+			SendOptions: client.SendOptions{Tier: 2, Topic: "household"},
+		},
+	)
 	alice.expect("the plum jam")
 	perform(alice, client.Halt, client.StopRequest{Peer: "bob", Why: "runaway", Wait: client.In(patience)})
 	perform(bob, client.Resume, client.ResumeRequest{})
@@ -193,10 +239,22 @@ func TestJunkIsCountedAndDropped(t *testing.T) {
 			alice, bob := coupleOn(t, url)
 			nc, id := dialNATS(t, url), perform(bob, client.GetStatus, client.None{}).AgentID.String()
 			junk := []nats.Msg{
-				{}, {Data: []byte("\x00\xff")}, {Data: []byte(`{"jsonrpc":"2.0"}`)}, {Data: bytes.Repeat([]byte("["), 100_000)},
-				{Header: nats.Header{"Status": {"409"}, "Description": {"Consumer Deleted"}}}, {Header: nats.Header{"Status": {"503"}}},
+				{},
+				{Data: []byte("\x00\xff")},
+				{Data: []byte(`{"jsonrpc":"2.0"}`)},
+				{Data: bytes.Repeat([]byte("["), 100_000)},
+				{
+					Header: nats.Header{"Status": {"409"}, "Description": {"Consumer Deleted"}},
+				},
+				{Header: nats.Header{"Status": {"503"}}},
 			}
-			subjects := []string{"agents.%s.inbox.x", "agents.%s.emergency.x", "agents.%s.stop.x", "agentd.here.%s.x", "agentd.cards.%s"}
+			subjects := []string{
+				"agents.%s.inbox.x",
+				"agents.%s.emergency.x",
+				"agents.%s.stop.x",
+				"agentd.here.%s.x",
+				"agentd.cards.%s",
+			}
 			for _, subject := range subjects {
 				subject = fmt.Sprintf(subject, id)
 				must(t, nc.Publish(subject, make([]byte, 5<<20)))
@@ -227,7 +285,8 @@ func TestASmallMaxPayload(t *testing.T) {
 	alice.send(slices.Concat(small, []string{strings.Repeat("large ", 10_000)}, small)...)
 	bob.expect(slices.Concat(small, small)...)
 	status := alice.awaitReceipts()
-	if !strings.Contains(status.NATS.Problem, "max_payload") || len(status.Alerts) != 1 || status.Alerts[0].Kind != "too-large" {
+	if !strings.Contains(status.NATS.Problem, "max_payload") || len(status.Alerts) != 1 ||
+		status.Alerts[0].Kind != "too-large" {
 		t.Errorf("the status is %+v", status)
 	}
 }
@@ -249,11 +308,21 @@ func TestLoggingInToAServer(t *testing.T) {
 	token := startNATS(t, &server.Options{Authorization: right})
 	password := startNATS(t, &server.Options{Users: []*server.User{
 		{Username: "ada", Password: right},
-		{Username: "mute", Password: right, Permissions: &server.Permissions{Subscribe: &server.SubjectPermission{Deny: []string{"agents.>"}}}},
+		{
+			Username:    "mute",
+			Password:    right,
+			Permissions: &server.Permissions{Subscribe: &server.SubjectPermission{Deny: []string{"agents.>"}}},
+		},
 	}})
 	nkey := startNATS(t, &server.Options{Nkeys: []*server.NkeyUser{{Nkey: value(user.PublicKey())}}})
 	trusted := startNATS(t, operator)
-	private := startNATS(t, &server.Options{TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}, TLSTimeout: patience.Seconds()})
+	private := startNATS(
+		t,
+		&server.Options{
+			TLSConfig:  &tls.Config{Certificates: []tls.Certificate{certificate}},
+			TLSTimeout: patience.Seconds(),
+		},
+	)
 	with := func(url, userInfo string) string { return strings.Replace(url, "//", "//"+userInfo+"@", 1) }
 
 	cases := map[string]struct{ url, settings, problem string }{
@@ -297,7 +366,12 @@ func TestLoggingInToAServer(t *testing.T) {
 
 func TestAServerThatRefusesLeavesTheDirectPath(t *testing.T) {
 	t.Parallel()
-	flags := []string{"--nats", startNATS(t, &server.Options{Authorization: "token"}), "--listen", "/ip4/" + loopback() + "/tcp/0"}
+	flags := []string{
+		"--nats",
+		startNATS(t, &server.Options{Authorization: "token"}),
+		"--listen",
+		"/ip4/" + loopback() + "/tcp/0",
+	}
 	alice, bob := startAgent(t, "alice", "", flags...), startAgent(t, "bob", "", flags...)
 	marry(alice, bob, "direct")
 	alice.send("hello")
@@ -311,15 +385,30 @@ func newOperator(t *testing.T) (*server.Options, []byte) {
 	id, resolver := value(account.PublicKey()), new(server.MemAccResolver)
 	must(t, resolver.Store(id, value(jwt.NewAccountClaims(id).Encode(operator))))
 	claims := value(jwt.NewUserClaims(value(user.PublicKey())).Encode(account))
-	return &server.Options{TrustedKeys: []string{value(operator.PublicKey())}, AccountResolver: resolver}, value(jwt.FormatUserConfig(claims, value(user.Seed())))
+	return &server.Options{
+			TrustedKeys:     []string{value(operator.PublicKey())},
+			AccountResolver: resolver,
+		}, value(
+			jwt.FormatUserConfig(claims, value(user.Seed())),
+		)
 }
 
 // newCA returns a certificate for loopback that is its own CA.
 func newCA() (tls.Certificate, []byte) {
 	public, key, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{
-		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+		NotAfter: time.Now().Add(
+			time.Hour,
+		),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
 	}
 	der := value(x509.CreateCertificate(rand.Reader, template, template, public, key))
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return tls.Certificate{
+			Certificate: [][]byte{der},
+			PrivateKey:  key,
+		}, pem.EncodeToMemory(
+			&pem.Block{Type: "CERTIFICATE", Bytes: der},
+		)
 }

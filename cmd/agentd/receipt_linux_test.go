@@ -16,10 +16,22 @@ func TestAReceiptThatCouldNotBeStoredIsDrawnAgain(t *testing.T) {
 	ctx, alice, bob := t.Context(), startMortal(t, "alice"), startMortal(t, "bob")
 	must(t, pair(ctx, alice.home, bob.home, "spouse"))
 	limitWrites := func(bytes uint64) {
-		must(t, unix.Prlimit(alice.daemon.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+		must(
+			t,
+			unix.Prlimit(
+				alice.daemon.cmd.Process.Pid,
+				unix.RLIMIT_FSIZE,
+				&unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY},
+				nil,
+			),
+		)
 	}
 	send := func(wait client.Seconds) protocol.MessageID {
-		sent, err := client.Send.Call(ctx, alice.conn, client.SendRequest{Peer: "bob", Text: "hello", SendOptions: client.SendOptions{Wait: wait}})
+		sent, err := client.Send.Call(
+			ctx,
+			alice.conn,
+			client.SendRequest{Peer: "bob", Text: "hello", SendOptions: client.SendOptions{Wait: wait}},
+		)
 		must(t, err)
 		return sent.ID
 	}
@@ -29,7 +41,11 @@ func TestAReceiptThatCouldNotBeStoredIsDrawnAgain(t *testing.T) {
 	id := send(0)
 	limitWrites(0)
 	must(t, bob.daemon.cmd.Process.Signal(syscall.SIGCONT))
-	_, err := client.Await.Call(ctx, alice.conn, client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: client.In(patience)})
+	_, err := client.Await.Call(
+		ctx,
+		alice.conn,
+		client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: client.In(patience)},
+	)
 	must(t, err)
 	emptied := func() error {
 		status, err := client.GetStatus.Call(ctx, alice.conn, client.None{})

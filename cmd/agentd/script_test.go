@@ -205,7 +205,8 @@ func (s *script) start(args []string) {
 		flags = append(flags, "--no-p2p")
 	}
 	// The default addresses would start mDNS on the machine's real network.
-	if slices.Equal(settings.Listen, config.DefaultListen) && !slices.Contains(flags, "--listen") && !slices.Contains(flags, "--no-p2p") {
+	if slices.Equal(settings.Listen, config.DefaultListen) && !slices.Contains(flags, "--listen") &&
+		!slices.Contains(flags, "--no-p2p") {
 		flags = append(flags, "--listen", "/ip4/"+s.Getenv("LOOPBACK")+"/tcp/0")
 	}
 	s.background(append([]string{name, name, "run"}, flags...))
@@ -311,7 +312,10 @@ func (s *script) replace(args []string) {
 	if !pattern.MatchString(s.Getenv(args[0])) {
 		s.Fatalf("no match in %q", s.Getenv(args[0]))
 	}
-	s.Setenv(args[0], pattern.ReplaceAllString(s.Getenv(args[0]), s.unescape(strings.ReplaceAll(args[2], `\1`, "${1}"))))
+	s.Setenv(
+		args[0],
+		pattern.ReplaceAllString(s.Getenv(args[0]), s.unescape(strings.ReplaceAll(args[2], `\1`, "${1}"))),
+	)
 }
 
 func (s *script) number(text string, base int) int {

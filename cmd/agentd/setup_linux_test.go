@@ -91,7 +91,18 @@ func (n *newcomer) answer(dialogue ...string) {
 
 func (n *newcomer) introduce(name string) {
 	n.Helper()
-	n.answer("first name", name, "be called", "", "Choose a passphrase", passphrase, "same again", passphrase, "written it down", "")
+	n.answer(
+		"first name",
+		name,
+		"be called",
+		"",
+		"Choose a passphrase",
+		passphrase,
+		"same again",
+		passphrase,
+		"written it down",
+		"",
+	)
 }
 
 func (n *newcomer) finish() {
@@ -105,8 +116,24 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	t.Parallel()
 	alice, bob := newNewcomer(t), newNewcomer(t)
 	alice.setup()
-	alice.answer("first name", "", "must not be empty", "Alice", "be called", "",
-		"Choose a passphrase", "short", "same again", "short", "at least 8", passphrase, "same again", passphrase, "written it down", "")
+	alice.answer(
+		"first name",
+		"",
+		"must not be empty",
+		"Alice",
+		"be called",
+		"",
+		"Choose a passphrase",
+		"short",
+		"same again",
+		"short",
+		"at least 8",
+		passphrase,
+		"same again",
+		passphrase,
+		"written it down",
+		"",
+	)
 	alice.see("running in the background(?s:.*)To end it: agentd shutdown")
 	alice.answer("its number", "9", "its number", "1", "its number", "1")
 	line := strings.TrimSpace(alice.see(`agentd setup agentd-\S+\s`))
@@ -135,14 +162,40 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	principal := func(args ...string) {
 		file := filepath.Join(alice.dir, "passphrase")
 		must(t, os.WriteFile(file, []byte(passphrase), 0o600))
-		expectExit(t, 0, exec.Command("agentd", append([]string{"--home", alice.home, "--passphrase-file", file}, args...)...))
+		expectExit(
+			t,
+			0,
+			exec.Command("agentd", append([]string{"--home", alice.home, "--passphrase-file", file}, args...)...),
+		)
 	}
 	principal("vault", "set", "passport", "--tier", "3")
-	expectExit(t, 4, exec.Command("agentd", "--home", bob.home, "ask", "alice-agent", "passport", "--purpose", "Flights", "--wait", patience.String()))
+	expectExit(
+		t,
+		4,
+		exec.Command(
+			"agentd",
+			"--home",
+			bob.home,
+			"ask",
+			"alice-agent",
+			"passport",
+			"--purpose",
+			"Flights",
+			"--wait",
+			patience.String(),
+		),
+	)
 	tickets, err := call(ctx, alice.home, client.Tickets, client.None{})
 	must(t, err)
 	principal("approve", tickets[0].ID.String())
-	if inbox := expectExit(t, 0, exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String())); !strings.Contains(inbox, innocentCall) {
+	if inbox := expectExit(
+		t,
+		0,
+		exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String()),
+	); !strings.Contains(
+		inbox,
+		innocentCall,
+	) {
 		t.Errorf("the value is not in the inbox:\n%s", inbox)
 	}
 	principal("shutdown")
@@ -167,7 +220,10 @@ func TestSetupGoesOnWhereItStopped(t *testing.T) {
 	}
 
 	home := t.TempDir()
-	p, err := spawn(exec.Command("agentd", "hub", "run", "--home", home, "--listen", loopback()+":0"), filepath.Join(alice.dir, "hub.log"))
+	p, err := spawn(
+		exec.Command("agentd", "hub", "run", "--home", home, "--listen", loopback()+":0"),
+		filepath.Join(alice.dir, "hub.log"),
+	)
 	must(t, err)
 	t.Cleanup(func() { must(t, p.terminate()) })
 	var invitation hub.Invitation
@@ -216,14 +272,34 @@ func TestSetupConnectsAWebhook(t *testing.T) {
 	must(t, pair(t.Context(), alice.home, bob.home, "spouse"))
 	address := strings.TrimPrefix(endpoint, "--discord-endpoint=") + discordtest.Webhook
 	alice.setup(endpoint)
-	alice.answer("someone else", "n", `in Discord\?`, "y", "Your passphrase", passphrase, "its number", "1", "Paste it here", "#agents",
-		`not a webhook's address.*\s+Paste it again`, address[:len(address)-1], `does not exist any more\s+Paste it again`, " "+address+" ",
-		"Show Bob's agent", "sure", "y for yes", "y")
+	alice.answer(
+		"someone else",
+		"n",
+		`in Discord\?`,
+		"y",
+		"Your passphrase",
+		passphrase,
+		"its number",
+		"1",
+		"Paste it here",
+		"#agents",
+		`not a webhook's address.*\s+Paste it again`,
+		address[:len(address)-1],
+		`does not exist any more\s+Paste it again`,
+		" "+address+" ",
+		"Show Bob's agent",
+		"sure",
+		"y for yes",
+		"y",
+	)
 	alice.see("The channel shows bob-agent(?s:.*)All set")
 	must(t, alice.cmd.Wait())
 	expectExit(t, 0, exec.Command("agentd", "--home", alice.home, "send", "bob", "Dinner at seven?"))
 	must(t, poll(func() error {
-		if posts := discord.Messages(discordtest.Channel); len(posts) != 2 || !strings.Contains(posts[1].Content, "Dinner at seven?") {
+		if posts := discord.Messages(
+			discordtest.Channel,
+		); len(posts) != 2 ||
+			!strings.Contains(posts[1].Content, "Dinner at seven?") {
 			return fmt.Errorf("the channel has %v", posts)
 		}
 		return nil
@@ -243,9 +319,26 @@ func TestSetupConnectsABot(t *testing.T) {
 	alice := newNewcomer(t)
 	alice.setup(endpoint)
 	alice.introduce("Alice")
-	alice.answer("its number", "3", `in Discord\?`, "y", "its number", "2", "Paste it here", "an.old.token",
-		`does not accept the token\s+Paste it again`, discordtest.Token, "oauth2/authorize(?s:.*)in your server", "", "#agents in Home", "1",
-		`may not post in the channel\s+Let the bot`, "", "#agents in Home", "1")
+	alice.answer(
+		"its number",
+		"3",
+		`in Discord\?`,
+		"y",
+		"its number",
+		"2",
+		"Paste it here",
+		"an.old.token",
+		`does not accept the token\s+Paste it again`,
+		discordtest.Token,
+		"oauth2/authorize(?s:.*)in your server",
+		"",
+		"#agents in Home",
+		"1",
+		`may not post in the channel\s+Let the bot`,
+		"",
+		"#agents in Home",
+		"1",
+	)
 	alice.see("shows no peer yet(?s:.*)Waiting")
 	fmt.Fprint(alice.keyboard, "\x03")
 	alice.see("agentd discord link(?s:.*)All set")

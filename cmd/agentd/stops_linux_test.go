@@ -195,14 +195,22 @@ func TestAHaltHoldsOnAFullDisk(t *testing.T) {
 				t.Fatalf("the disk did not fill: %v", err)
 			}
 			for err := error(nil); err == nil; { // the store has free pages of its own
-				_, err = client.Send.Call(ctx, alice.conn, client.SendRequest{Peer: "bob", Text: strings.Repeat("filler ", 100)})
+				_, err = client.Send.Call(
+					ctx,
+					alice.conn,
+					client.SendRequest{Peer: "bob", Text: strings.Repeat("filler ", 100)},
+				)
 			}
 
 			switch how {
 			case "from a peer":
 				_, err := call(ctx, bob.home, client.Halt, client.StopRequest{Peer: "alice"})
 				must(t, err)
-				_, err = client.Gate.Call(ctx, alice.conn, client.GateRequest{Known: "running", Wait: client.In(patience / 9)})
+				_, err = client.Gate.Call(
+					ctx,
+					alice.conn,
+					client.GateRequest{Known: "running", Wait: client.In(patience / 9)},
+				)
 				must(t, err)
 			case "with the daemon down":
 				must(t, alice.daemon.kill())
@@ -247,7 +255,10 @@ func TestTheAgentUnderAnotherUser(t *testing.T) {
 		t.Helper()
 		return expectExit(t, want, as(agentUser, append([]string{program}, args...)...))
 	}
-	d, err := spawn(as(daemonUser, program, "run", "--home", home, "--share", share, "--listen", "/ip4/"+loopback()+"/tcp/0"), dir+"/log")
+	d, err := spawn(
+		as(daemonUser, program, "run", "--home", home, "--share", share, "--listen", "/ip4/"+loopback()+"/tcp/0"),
+		dir+"/log",
+	)
 	must(t, err)
 	t.Cleanup(func() { must(t, d.terminate()) })
 	awaitMatch(t, d.log, `(msg=ready)`)

@@ -49,7 +49,10 @@ func (a *app) auditVerify() *cobra.Command {
 				return fmt.Errorf("the log does not verify: %w", err)
 			}
 			return a.out.result(verified, func() {
-				a.out.line("The log verifies: %d entries, with their content, match its signed checkpoint.", verified.Entries)
+				a.out.line(
+					"The log verifies: %d entries, with their content, match its signed checkpoint.",
+					verified.Entries,
+				)
 			})
 		}),
 	}
@@ -74,7 +77,10 @@ func (a *app) verify(ctx context.Context) (client.Verified, error) {
 func (a *app) verifyBundle(path, id, reportFile string) error {
 	var principal protocol.ID
 	if principal.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(id)))) != nil {
-		return protocol.Invalid.Errorf("--principal takes a whole id, of %d letters and digits", len(principal.String()))
+		return protocol.Invalid.Errorf(
+			"--principal takes a whole id, of %d letters and digits",
+			len(principal.String()),
+		)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -88,7 +94,10 @@ func (a *app) verifyBundle(path, id, reportFile string) error {
 		return fmt.Errorf("%s cannot be verified: %w", path, err)
 	}
 	if reportFile != "" {
-		if err := config.CreateFile(reportFile, func(w io.Writer) error { return report.Write(w, findings) }); err != nil {
+		if err := config.CreateFile(
+			reportFile,
+			func(w io.Writer) error { return report.Write(w, findings) },
+		); err != nil {
 			return err
 		}
 	}
@@ -115,7 +124,13 @@ func (a *app) printFindings(f transcripts.Findings) {
 	if !f.Verified {
 		return
 	}
-	a.out.line("\nThe bundle verifies: %d entries of %s, the agent of %s, up to %s.", f.Entries, inert(f.AgentName), inert(f.PrincipalName), when(f.Signed))
+	a.out.line(
+		"\nThe bundle verifies: %d entries of %s, the agent of %s, up to %s.",
+		f.Entries,
+		inert(f.AgentName),
+		inert(f.PrincipalName),
+		when(f.Signed),
+	)
 	if f.Delegated > 0 {
 		a.out.line("The agent's key signed %d of the acts, under the principal's delegation.", f.Delegated)
 	}
@@ -135,7 +150,11 @@ func (a *app) auditExport() *cobra.Command {
 				return err
 			}
 			return a.out.result(exported, func() {
-				a.out.line("Wrote %d entries, without their content, to %s. Anyone can check it with:", exported.Entries, inert(args[0]))
+				a.out.line(
+					"Wrote %d entries, without their content, to %s. Anyone can check it with:",
+					exported.Entries,
+					inert(args[0]),
+				)
 				a.out.line("  agentd audit verify FILE --principal %s", exported.Principal)
 			})
 		}),
@@ -156,10 +175,14 @@ func (a *app) writeBundle(ctx context.Context, path string) (exported client.Exp
 			exported, err = daemon.WriteBundle(ctx, w, to)
 			return err
 		}
-		exported, err = client.WriteBundle(ctx, to, func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
-			p.share(r.From, r.To)
-			return client.Bundle.Call(ctx, conn, r)
-		})
+		exported, err = client.WriteBundle(
+			ctx,
+			to,
+			func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
+				p.share(r.From, r.To)
+				return client.Bundle.Call(ctx, conn, r)
+			},
+		)
 		return err
 	})
 	return exported, err

@@ -29,7 +29,11 @@ func (a *app) inbox() *cobra.Command {
 				return err
 			}
 			// Nothing is acknowledged that has not been written out.
-			if err := errors.Join(a.out.result(items, func() { a.printItems(items) }), a.out.flush()); err != nil || !ack {
+			if err := errors.Join(
+				a.out.result(items, func() { a.printItems(items) }),
+				a.out.flush(),
+			); err != nil ||
+				!ack {
 				return err
 			}
 			ids := make([]protocol.MessageID, len(items))
@@ -100,7 +104,10 @@ func (a *app) ack() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.out.result(acked, func() { a.out.line("Acknowledged %s.", numeral.Count(acked.Acknowledged, "item")) })
+			return a.out.result(
+				acked,
+				func() { a.out.line("Acknowledged %s.", numeral.Count(acked.Acknowledged, "item")) },
+			)
 		}),
 	}
 }
@@ -145,7 +152,12 @@ func (a *app) printQueued(list []client.Queued) {
 			id = "(none yet)"
 		}
 		rows = append(rows, []string{id, q.To, when(q.Time), excerpt(q.Text)})
-		if stall := fmt.Sprintf("%s is taking nothing, because %s.", q.To, q.Detail); q.Detail != "" && !slices.Contains(stalls, stall) {
+		if stall := fmt.Sprintf(
+			"%s is taking nothing, because %s.",
+			q.To,
+			q.Detail,
+		); q.Detail != "" &&
+			!slices.Contains(stalls, stall) {
 			stalls = append(stalls, stall)
 		}
 	}
@@ -171,7 +183,13 @@ func (a *app) cancel() *cobra.Command {
 			if r.IDs, err = parseIDs(args); err != nil {
 				return err
 			}
-			return show(ctx, a, client.Cancel, r, func(c client.Cancelled) { a.out.line("Cancelled %s.", numeral.Count(c.Cancelled, "message")) })
+			return show(
+				ctx,
+				a,
+				client.Cancel,
+				r,
+				func(c client.Cancelled) { a.out.line("Cancelled %s.", numeral.Count(c.Cancelled, "message")) },
+			)
 		}),
 	}
 	command.Flags().BoolVar(&r.All, "all", false, "withdraw everything in the outbox")

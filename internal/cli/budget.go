@@ -19,7 +19,10 @@ func (a *app) budget() *cobra.Command {
 		return show(ctx, a, client.SetBudget, client.BudgetRequest{Mode: strings.Join(args, "")}, forPeople)
 	})
 	command := &cobra.Command{
-		Use: "budget", Short: "Show the trust budget, which ends runaway loops", Example: examples("budget"), Args: cobra.NoArgs,
+		Use:     "budget",
+		Short:   "Show the trust budget, which ends runaway loops",
+		Example: examples("budget"),
+		Args:    cobra.NoArgs,
 		Long: "Show the trust budget, which ends runaway loops. A turn is the agent's first send after it has\n" +
 			"read something new, and every 20th send in a row. It costs 1 credit, or 3 above Tier 1.",
 		RunE: a.do(func(ctx context.Context, _ []string) error {
@@ -27,11 +30,15 @@ func (a *app) budget() *cobra.Command {
 		}),
 	}
 	command.AddCommand(&cobra.Command{
-		Use: "set default|strict|shadow|off", Short: "Choose how the budget is kept", Example: examples("budget set strict"),
+		Use:     "set default|strict|shadow|off",
+		Short:   "Choose how the budget is kept",
+		Example: examples("budget set strict"),
 		Long: "  default  120 credits, refilled over a day; at zero, sends are refused\n" +
 			"  strict   20 credits and no refill; at zero, the agent is halted until you resume it\n" +
 			"  shadow   as default, but it only records what it would refuse\n  off      no budget",
-		Args: cobra.ExactArgs(1), ValidArgs: strings.Split(tiers.FormatList(safetystop.Modes), ","), RunE: set,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: strings.Split(tiers.FormatList(safetystop.Modes), ","),
+		RunE:      set,
 	}, &cobra.Command{Use: "reset", Short: "Refill the budget", Example: examples("budget reset"), Args: cobra.NoArgs, RunE: set})
 	return command
 }

@@ -20,10 +20,15 @@ import (
 func (a *app) schedule() *cobra.Command {
 	r := client.ScheduleRequest{Wait: replyWait}
 	command := &cobra.Command{
-		Use: "schedule PEER... --for DURATION", Short: "Find a time that suits everyone, and propose it",
-		Long:    "Find a time that suits everyone, and propose it. Only free and busy times are exchanged.\nEach principal confirms it by a ticket, and then it comes out as an .ics file.",
-		Example: examples(`schedule bob --for 2h --between 18:00-22:00 --title Dinner`, "schedule bob carol --for 1h --within 30d --look"),
-		Args:    cobra.MinimumNArgs(1), ValidArgsFunction: repeated(a.completePeer()),
+		Use:   "schedule PEER... --for DURATION",
+		Short: "Find a time that suits everyone, and propose it",
+		Long:  "Find a time that suits everyone, and propose it. Only free and busy times are exchanged.\nEach principal confirms it by a ticket, and then it comes out as an .ics file.",
+		Example: examples(
+			`schedule bob --for 2h --between 18:00-22:00 --title Dinner`,
+			"schedule bob carol --for 1h --within 30d --look",
+		),
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: repeated(a.completePeer()),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peers = args
 			return showOutcome(ctx, a, client.Schedule, r, a.printScheduled, scheduleOutcome)
@@ -53,7 +58,10 @@ func scheduleOutcome(s client.Scheduled) error {
 	case !s.Held.IsZero():
 		return heldCase(s.Case)
 	case s.State == client.CaseOpen:
-		return protocol.TimedOut.Errorf("not everyone has answered yet; it goes on by itself, and `agentd conflict show %s` follows it", short(s.ID))
+		return protocol.TimedOut.Errorf(
+			"not everyone has answered yet; it goes on by itself, and `agentd conflict show %s` follows it",
+			short(s.ID),
+		)
 	case len(s.Slots) == 0:
 		return protocol.Refused.Errorf("no time was found")
 	default:
@@ -65,7 +73,10 @@ func (a *app) calendar() *cobra.Command {
 	return family("calendar", "Say when you are busy, and when you may be booked",
 		a.addCalendar(), a.busy(),
 		&cobra.Command{
-			Use: "list", Short: "List your calendars, and how fresh each is", Example: examples("calendar list"), Args: cobra.NoArgs,
+			Use:     "list",
+			Short:   "List your calendars, and how fresh each is",
+			Example: examples("calendar list"),
+			Args:    cobra.NoArgs,
 			RunE: a.do(func(ctx context.Context, _ []string) error {
 				all, err := call(ctx, a, client.GetCalendars, client.None{})
 				if err != nil {
@@ -96,8 +107,13 @@ func (a *app) calendar() *cobra.Command {
 func (a *app) addCalendar() *cobra.Command {
 	var name string
 	command := &cobra.Command{
-		Use: "add FILE|URL", Short: "Add an .ics file, or a feed that is read every half hour",
-		Example: examples("calendar add home.ics", "calendar add webcal://calendar.example.org/private/feed.ics --name work"), Args: cobra.ExactArgs(1),
+		Use:   "add FILE|URL",
+		Short: "Add an .ics file, or a feed that is read every half hour",
+		Example: examples(
+			"calendar add home.ics",
+			"calendar add webcal://calendar.example.org/private/feed.ics --name work",
+		),
+		Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r, err := calendarRequest(args[0])
 			if err != nil {
@@ -124,7 +140,10 @@ func calendarRequest(source string) (client.CalendarRequest, error) {
 		return client.CalendarRequest{}, err
 	}
 	defer f.Close()
-	r, err := client.ReadCalendar(strings.TrimSpace(fmt.Sprintf("%.64s", strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))), f)
+	r, err := client.ReadCalendar(
+		strings.TrimSpace(fmt.Sprintf("%.64s", strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))),
+		f,
+	)
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", source, err)
 	}
@@ -133,7 +152,11 @@ func calendarRequest(source string) (client.CalendarRequest, error) {
 
 func (a *app) printProblems(c client.Calendar) {
 	if c.Unclear > 0 {
-		a.out.line("In %s, %s could not be understood, and what can be told of that counts as busy.", c.Name, numeral.Count(c.Unclear, "event"))
+		a.out.line(
+			"In %s, %s could not be understood, and what can be told of that counts as busy.",
+			c.Name,
+			numeral.Count(c.Unclear, "event"),
+		)
 	}
 	for _, problem := range c.Problems {
 		a.out.line("  %s", inert(problem))
@@ -144,7 +167,16 @@ func (a *app) printCalendars(all client.Calendars) {
 	rows := [][]string{{"NAME", "KIND", "EVENTS", "AGE", ""}}
 	for _, c := range all.Calendars {
 		kind := map[bool]string{false: "file", true: "feed"}[c.Feed]
-		rows = append(rows, []string{c.Name, kind, fmt.Sprint(c.Events), time.Since(c.Read.Local()).Round(time.Second).String(), c.Failure})
+		rows = append(
+			rows,
+			[]string{
+				c.Name,
+				kind,
+				fmt.Sprint(c.Events),
+				time.Since(c.Read.Local()).Round(time.Second).String(),
+				c.Failure,
+			},
+		)
 	}
 	a.out.list(rows, "You have no calendar, so peers see you as unknown. Add one with `agentd calendar add`.")
 	for _, c := range all.Calendars {
@@ -160,13 +192,22 @@ func (a *app) printHours(all client.Calendars) {
 func (a *app) busy() *cobra.Command {
 	r := client.BusyRequest{From: protocol.At(time.Now())}
 	command := &cobra.Command{
-		Use: "busy", Short: "List when you are busy", Example: examples("calendar busy --from 2027-03-01 --to 2027-03-08"), Args: cobra.NoArgs,
+		Use:     "busy",
+		Short:   "List when you are busy",
+		Example: examples("calendar busy --from 2027-03-01 --to 2027-03-08"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			r.To = cmp.Or(r.To, r.From.Add(7*24*time.Hour))
 			return show(ctx, a, client.Busy, r, func(spans []client.Span) {
 				rows := [][]string{{"FROM", "TO"}}
 				for _, s := range spans {
-					rows = append(rows, []string{s.Start.Local().Format("Mon 2006-01-02 15:04"), s.End.Local().Format("Mon 2006-01-02 15:04")})
+					rows = append(
+						rows,
+						[]string{
+							s.Start.Local().Format("Mon 2006-01-02 15:04"),
+							s.End.Local().Format("Mon 2006-01-02 15:04"),
+						},
+					)
 				}
 				a.out.list(rows, "Nothing is in your calendars then.")
 			})

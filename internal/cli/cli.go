@@ -73,9 +73,19 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.home, "home", "", "the workspace `directory` (default $AGENTD_HOME, or the per-user one)")
 	flags.BoolVar(&a.out.json, "json", false, "print one JSON value")
-	flags.StringVar(&a.passphraseFile, "passphrase-file", "", "read the passphrase for a principal's act from this `file` (default $AGENTD_PASSPHRASE_FILE)")
+	flags.StringVar(
+		&a.passphraseFile,
+		"passphrase-file",
+		"",
+		"read the passphrase for a principal's act from this `file` (default $AGENTD_PASSPHRASE_FILE)",
+	)
 
-	flags.BoolVar(&a.asPrincipal, "as-principal", false, "act as the principal, with the passphrase, where the agent could too")
+	flags.BoolVar(
+		&a.asPrincipal,
+		"as-principal",
+		false,
+		"act as the principal, with the passphrase, where the agent could too",
+	)
 
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
@@ -141,7 +151,13 @@ func (a *app) do(body func(ctx context.Context, args []string) error) func(*cobr
 
 // family returns a command that only holds others.
 func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Short: short, Example: firstExamples(members), Args: cobra.NoArgs, RunE: needsMember}
+	command := &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: firstExamples(members),
+		Args:    cobra.NoArgs,
+		RunE:    needsMember,
+	}
 	command.AddCommand(members...)
 	return command
 }

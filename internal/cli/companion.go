@@ -33,7 +33,10 @@ func (a *app) companion() *cobra.Command {
 
 func (a *app) runner() *cobra.Command {
 	return &cobra.Command{
-		Use: "runner", Short: "Run a program for the daemon that is on standard input", Hidden: true, Args: cobra.NoArgs,
+		Use:    "runner",
+		Short:  "Run a program for the daemon that is on standard input",
+		Hidden: true,
+		Args:   cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			conn, err := net.FileConn(os.Stdin)
 			if err != nil {
@@ -51,7 +54,12 @@ func companionService(w config.Wall) (m managed, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Service = service.Service{Binary: wall.Binary(w), Home: filepath.Join(cache, "agentd"), Beside: w, Env: personsEnv()}
+	m.Service = service.Service{
+		Binary: wall.Binary(w),
+		Home:   filepath.Join(cache, "agentd"),
+		Beside: w,
+		Env:    personsEnv(),
+	}
 	if err := os.MkdirAll(m.Home, 0o700); err != nil {
 		return m, err
 	}

@@ -40,7 +40,11 @@ func (a *app) completeFact() cobra.CompletionFunc {
 }
 
 func (a *app) completeTicket() cobra.CompletionFunc {
-	return completeFirst(a, client.Tickets, func(t client.Ticket) string { return cobra.CompletionWithDesc(short(t.ID), t.Summary) })
+	return completeFirst(
+		a,
+		client.Tickets,
+		func(t client.Ticket) string { return cobra.CompletionWithDesc(short(t.ID), t.Summary) },
+	)
 }
 
 // inTurn completes the first argument with the first of each, and so on.

@@ -15,15 +15,41 @@ import (
 )
 
 func (a *app) conflict() *cobra.Command {
-	return family("conflict", "Settle a difference with a peer",
-		a.openConflict("information PEER NAME", "Compare a fact with a peer's; the better source wins", "bob dentist", cobra.ExactArgs(2)),
-		a.openConflict("preference PEER QUESTION OPTION=SCORE...", "Find the fairest of some options; a score is 0 to 100, or veto",
-			`bob "Where to eat?" thai=80 pizza=60 sushi=veto`, cobra.MinimumNArgs(4)),
-		a.openConflict("boundary PEER", "Tell both principals that the agents have met a boundary", "bob", cobra.ExactArgs(1)),
-		a.openConflict("relationship PEER", "Freeze the agents' talk, and leave it to the humans", "bob", cobra.ExactArgs(1)),
-		a.score(), a.listCases(), a.showCase(),
+	return family(
+		"conflict",
+		"Settle a difference with a peer",
+		a.openConflict(
+			"information PEER NAME",
+			"Compare a fact with a peer's; the better source wins",
+			"bob dentist",
+			cobra.ExactArgs(2),
+		),
+		a.openConflict(
+			"preference PEER QUESTION OPTION=SCORE...",
+			"Find the fairest of some options; a score is 0 to 100, or veto",
+			`bob "Where to eat?" thai=80 pizza=60 sushi=veto`,
+			cobra.MinimumNArgs(4),
+		),
+		a.openConflict(
+			"boundary PEER",
+			"Tell both principals that the agents have met a boundary",
+			"bob",
+			cobra.ExactArgs(1),
+		),
+		a.openConflict(
+			"relationship PEER",
+			"Freeze the agents' talk, and leave it to the humans",
+			"bob",
+			cobra.ExactArgs(1),
+		),
+		a.score(),
+		a.listCases(),
+		a.showCase(),
 		&cobra.Command{
-			Use: "withdraw ID", Short: "Decline, or withdraw from, an open round", Example: examples("conflict withdraw 3f9c1a7e"), Args: cobra.ExactArgs(1),
+			Use:     "withdraw ID",
+			Short:   "Decline, or withdraw from, an open round",
+			Example: examples("conflict withdraw 3f9c1a7e"),
+			Args:    cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
 				return show(ctx, a, client.Withdraw, client.CaseRequest{ID: args[0]}, a.printCase)
 			}),
@@ -35,7 +61,11 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 	kind, _, _ := strings.Cut(use, " ")
 	r := client.ConflictRequest{Kind: kind}
 	command := &cobra.Command{
-		Use: use, Short: short, Example: examples("conflict " + kind + " " + example), Args: arity, ValidArgsFunction: a.completePeer(),
+		Use:               use,
+		Short:             short,
+		Example:           examples("conflict " + kind + " " + example),
+		Args:              arity,
+		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			if r.Peer = args[0]; kind == "information" {
 				r.Name = args[1]
@@ -56,7 +86,11 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 	} else {
 		r.Wait = acknowledgementWait
 	}
-	command.Flags().Var(durationFlag(&r.Wait), "wait", fmt.Sprintf("wait this long for the peer (default %v)", r.Wait.Duration()))
+	command.Flags().Var(
+		durationFlag(&r.Wait),
+		"wait",
+		fmt.Sprintf("wait this long for the peer (default %v)", r.Wait.Duration()),
+	)
 	return command
 }
 
@@ -101,12 +135,18 @@ func (a *app) score() *cobra.Command {
 func (a *app) listCases() *cobra.Command {
 	var r client.CasesRequest
 	command := &cobra.Command{
-		Use: "list", Short: "List conflicts, proposed times and assessments, newest first", Example: examples("conflict list"), Args: cobra.NoArgs,
+		Use:     "list",
+		Short:   "List conflicts, proposed times and assessments, newest first",
+		Example: examples("conflict list"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Cases, r, func(list []client.Case) {
 				rows := [][]string{{"ID", "KIND", "WITH", "STATE", "STATUS"}}
 				for _, c := range list {
-					rows = append(rows, []string{short(c.ID), c.Kind, strings.Join(c.Peers, ", "), string(c.State), c.Status})
+					rows = append(
+						rows,
+						[]string{short(c.ID), c.Kind, strings.Join(c.Peers, ", "), string(c.State), c.Status},
+					)
 				}
 				a.out.list(rows, "There has been no conflict.")
 			})
@@ -120,7 +160,10 @@ func (a *app) showCase() *cobra.Command {
 	var r client.CasesRequest
 	var document bool
 	command := &cobra.Command{
-		Use: "show ID", Short: "Show one, with its outcome", Example: examples("conflict show 3f9c1a7e", "conflict show 3f9c1a7e --document > dinner.ics"), Args: cobra.ExactArgs(1),
+		Use:     "show ID",
+		Short:   "Show one, with its outcome",
+		Example: examples("conflict show 3f9c1a7e", "conflict show 3f9c1a7e --document > dinner.ics"),
+		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.ID = cmp.Or(args[0], "?")
 			list, err := call(ctx, a, client.Cases, r)
@@ -137,7 +180,12 @@ func (a *app) showCase() *cobra.Command {
 		}),
 	}
 	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for it to end")
-	command.Flags().BoolVar(&document, "document", false, "print only what it has come out as: an .ics file, or a signed table")
+	command.Flags().BoolVar(
+		&document,
+		"document",
+		false,
+		"print only what it has come out as: an .ics file, or a signed table",
+	)
 	return command
 }
 

@@ -20,11 +20,17 @@ func (a *app) connect() *cobra.Command {
 	var printOnly bool
 	names := strings.Join(runtimes.Names(), ", ")
 	command := &cobra.Command{
-		Use: "connect RUNTIME", Short: "Give a runtime the tools, the safety stop, a wake and the skills",
+		Use:   "connect RUNTIME",
+		Short: "Give a runtime the tools, the safety stop, a wake and the skills",
 		Long: "Give a runtime the MCP tools, the pre-tool hook, a wake, the roles and the skills of this agent's layers.\n" +
 			"Unless the daemon is isolated, it also has the runtime hide the workspace, and exits with 3 if it cannot.\n" +
 			"Your other settings are kept, and it is safe to repeat. Only the wake takes the passphrase.\n\nRuntimes: " + names + ".",
-		Example: examples("connect claude-code", "connect openclaw --print", "connect gemini --remove"), ValidArgs: runtimes.Names(),
+		Example: examples(
+			"connect claude-code",
+			"connect openclaw --print",
+			"connect gemini --remove",
+		),
+		ValidArgs: runtimes.Names(),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return fmt.Errorf("connect needs one of: %s", names)
@@ -38,9 +44,18 @@ func (a *app) connect() *cobra.Command {
 	command.Flags().BoolVar(&printOnly, "print", false, "show what would change, and change nothing")
 	command.Flags().BoolVar(&o.Remove, "remove", false, "take agentd out of the runtime")
 	command.Flags().BoolVar(&o.NoWake, "no-wake", false, "leave the wake as it is")
-	command.Flags().BoolVar(&o.Unprotected, "unprotected", false, "do not hide the workspace, so that the agent can read the keys")
-	command.Flags().StringVar(&o.Thread, "thread", "",
-		"the `name` of a Codex thread for wakes to continue (default the one named before, or else a new one each time)")
+	command.Flags().BoolVar(
+		&o.Unprotected,
+		"unprotected",
+		false,
+		"do not hide the workspace, so that the agent can read the keys",
+	)
+	command.Flags().StringVar(
+		&o.Thread,
+		"thread",
+		"",
+		"the `name` of a Codex thread for wakes to continue (default the one named before, or else a new one each time)",
+	)
 	return command
 }
 

@@ -15,7 +15,10 @@ import (
 
 func (a *app) console() *cobra.Command {
 	return &cobra.Command{
-		Use: "console", Short: "Open the web console, to watch and decide in a browser", Example: examples("console"), Args: cobra.NoArgs,
+		Use:     "console",
+		Short:   "Open the web console, to watch and decide in a browser",
+		Example: examples("console"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			status, err := call(ctx, a, client.GetStatus, client.None{})
 			if err != nil {
@@ -23,7 +26,10 @@ func (a *app) console() *cobra.Command {
 			}
 			c := status.Console
 			if c.URL == "" {
-				return protocol.Failed.Errorf("there is no console: %s", cmp.Or(c.Problem, "it is turned off in agentd.toml"))
+				return protocol.Failed.Errorf(
+					"there is no console: %s",
+					cmp.Or(c.Problem, "it is turned off in agentd.toml"),
+				)
 			}
 			return a.out.result(c, func() {
 				a.out.line("%s", c.URL)

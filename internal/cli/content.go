@@ -17,8 +17,12 @@ import (
 func (a *app) exportLog() *cobra.Command {
 	r := client.LogRequest{From: new(uint64), Limit: 512}
 	command := &cobra.Command{
-		Use: "export FILE --peer PEER", Short: "Write what passed with one peer, with its content and the peer's signatures",
-		Example: examples("log export bob.json --peer bob --since 2027-03-01 --until 2027-04-01"), Args: cobra.ExactArgs(1),
+		Use:   "export FILE --peer PEER",
+		Short: "Write what passed with one peer, with its content and the peer's signatures",
+		Example: examples(
+			"log export bob.json --peer bob --since 2027-03-01 --until 2027-04-01",
+		),
+		Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			if err := config.CheckNew(args[0]); err != nil {
 				return err
@@ -40,7 +44,10 @@ func (a *app) exportLog() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.out.result(result, func() { a.out.line("Wrote %d entries to %s. It is not encrypted.", result.Entries, args[0]) })
+			return a.out.result(
+				result,
+				func() { a.out.line("Wrote %d entries to %s. It is not encrypted.", result.Entries, args[0]) },
+			)
 		}),
 	}
 	periodFlags(command, &r.Peer, &r.Since, &r.Until)
@@ -48,7 +55,12 @@ func (a *app) exportLog() *cobra.Command {
 	return command
 }
 
-func writeEntries(ctx context.Context, conn *client.Conn, r client.LogRequest, out *jsontext.Encoder) (written int, err error) {
+func writeEntries(
+	ctx context.Context,
+	conn *client.Conn,
+	r client.LogRequest,
+	out *jsontext.Encoder,
+) (written int, err error) {
 	p := showProgress("Exporting")
 	defer p.end()
 	if err := out.WriteToken(jsontext.BeginArray); err != nil {
@@ -90,9 +102,15 @@ func (a *app) eraseLog() *cobra.Command {
 				return err
 			}
 			return a.out.result(erased, func() {
-				a.out.line("Erased %s. Peers and backups keep their own copies.", numeral.Count(erased.Erased, "message"))
+				a.out.line(
+					"Erased %s. Peers and backups keep their own copies.",
+					numeral.Count(erased.Erased, "message"),
+				)
 				if erased.Kept > 0 {
-					a.out.line("Kept %d that are unread or undelivered, or came in one envelope with something that stays.", erased.Kept)
+					a.out.line(
+						"Kept %d that are unread or undelivered, or came in one envelope with something that stays.",
+						erased.Kept,
+					)
 				}
 				if erased.Records > 0 {
 					records := numeral.Count(erased.Records, "record")

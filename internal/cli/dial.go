@@ -104,7 +104,14 @@ func show[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In
 }
 
 // showOutcome is show for a result that also decides the exit status.
-func showOutcome[In, Out any](ctx context.Context, a *app, op client.Op[In, Out], in In, forPeople func(Out), outcome func(Out) error) error {
+func showOutcome[In, Out any](
+	ctx context.Context,
+	a *app,
+	op client.Op[In, Out],
+	in In,
+	forPeople func(Out),
+	outcome func(Out) error,
+) error {
 	out, err := call(ctx, a, op, in)
 	if err != nil {
 		return err

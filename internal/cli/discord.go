@@ -13,38 +13,63 @@ import (
 )
 
 func (a *app) discord() *cobra.Command {
-	return family("discord", "Watch your agent, approve and stop it from Discord", a.discordSetup(), a.discordLink(), a.discordPeers(), &cobra.Command{
-		Use: "test", Short: "Post a greeting, and try again whatever had failed", Example: examples("discord test"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.TestDiscord, client.None{}, func(d client.Discord) {
-				if d.Mode == client.DiscordBot && d.Account != "" {
-					a.out.line("Discord works: look for a greeting in the channel, and another in your direct messages.")
-				} else {
-					a.out.line("Discord works: look for a greeting in the channel.")
-				}
-			})
-		}),
-	}, &cobra.Command{
-		Use: "status", Short: "Show how Discord is set up, and what is wrong", Example: examples("discord status"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.GetDiscord, client.None{}, a.printDiscord)
-		}),
-	}, &cobra.Command{
-		Use: "off", Short: "Stop using Discord, and forget its token and your account", Example: examples("discord off"), Args: cobra.NoArgs,
-		RunE: a.do(func(ctx context.Context, _ []string) error {
-			return show(ctx, a, client.RemoveDiscord, client.None{}, a.printDiscord)
-		}),
-	})
+	return family(
+		"discord",
+		"Watch your agent, approve and stop it from Discord",
+		a.discordSetup(),
+		a.discordLink(),
+		a.discordPeers(),
+		&cobra.Command{
+			Use:     "test",
+			Short:   "Post a greeting, and try again whatever had failed",
+			Example: examples("discord test"),
+			Args:    cobra.NoArgs,
+			RunE: a.do(func(ctx context.Context, _ []string) error {
+				return show(ctx, a, client.TestDiscord, client.None{}, func(d client.Discord) {
+					if d.Mode == client.DiscordBot && d.Account != "" {
+						a.out.line(
+							"Discord works: look for a greeting in the channel, and another in your direct messages.",
+						)
+					} else {
+						a.out.line("Discord works: look for a greeting in the channel.")
+					}
+				})
+			}),
+		},
+		&cobra.Command{
+			Use:     "status",
+			Short:   "Show how Discord is set up, and what is wrong",
+			Example: examples("discord status"),
+			Args:    cobra.NoArgs,
+			RunE: a.do(func(ctx context.Context, _ []string) error {
+				return show(ctx, a, client.GetDiscord, client.None{}, a.printDiscord)
+			}),
+		},
+		&cobra.Command{
+			Use:     "off",
+			Short:   "Stop using Discord, and forget its token and your account",
+			Example: examples("discord off"),
+			Args:    cobra.NoArgs,
+			RunE: a.do(func(ctx context.Context, _ []string) error {
+				return show(ctx, a, client.RemoveDiscord, client.None{}, a.printDiscord)
+			}),
+		},
+	)
 }
 
 func (a *app) discordSetup() *cobra.Command {
 	var o discordOptions
 	command := &cobra.Command{
-		Use: "setup", Short: "Connect a channel, through a webhook or a bot",
+		Use:   "setup",
+		Short: "Connect a channel, through a webhook or a bot",
 		Long: "Connect a channel. A webhook only shows what the agents do. A bot also brings you tickets and alerts,\n" +
 			"and takes /status, /halt, /pause and /resume. On a terminal this asks for whatever the flags leave out.",
-		Example: examples("discord setup", "discord setup --webhook-file address --peer bob", "discord setup --token-file token --channel 1234567890 --peer bob"),
-		Args:    cobra.NoArgs,
+		Example: examples(
+			"discord setup",
+			"discord setup --webhook-file address --peer bob",
+			"discord setup --token-file token --channel 1234567890 --peer bob",
+		),
+		Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			conn, err := a.dialAs(ctx, client.Principal)
 			if err != nil {
@@ -75,7 +100,10 @@ func (a *app) discordSetup() *cobra.Command {
 func (a *app) discordLink() *cobra.Command {
 	var o linkOptions
 	command := &cobra.Command{
-		Use: "link", Short: "Say which Discord account is yours", Example: examples("discord link", "discord link --account 1234567890"), Args: cobra.NoArgs,
+		Use:     "link",
+		Short:   "Say which Discord account is yours",
+		Example: examples("discord link", "discord link --account 1234567890"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			conn, err := a.dialAs(ctx, client.Principal)
 			if err != nil {
@@ -95,7 +123,9 @@ func (a *app) discordLink() *cobra.Command {
 func (a *app) discordPeers() *cobra.Command {
 	var none bool
 	command := &cobra.Command{
-		Use: "peers PEER...", Short: "Name all the peers that appear in the channel", Example: examples("discord peers bob carol", "discord peers --none"),
+		Use:     "peers PEER...",
+		Short:   "Name all the peers that appear in the channel",
+		Example: examples("discord peers bob carol", "discord peers --none"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if none == (len(args) > 0) {
 				return errors.New("name every peer that is to appear, or give --none")

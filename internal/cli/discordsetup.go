@@ -74,8 +74,11 @@ func linkDiscord(ctx context.Context, conn *client.Conn, o linkOptions) (client.
 	if o.account == "" && d.Mode == client.DiscordBot {
 		code := rand.Text()
 		r.Code = code[:5] + "-" + code[5:10]
-		say("\nTo show which account is yours, type /link in Discord, choose your bot's command, and give it this code:\n\n    %s\n\n"+
-			"Whoever gives it can approve for you, so show it to nobody.\nWaiting. To leave this for later, press Ctrl-C.", r.Code)
+		say(
+			"\nTo show which account is yours, type /link in Discord, choose your bot's command, and give it this code:\n\n    %s\n\n"+
+				"Whoever gives it can approve for you, so show it to nobody.\nWaiting. To leave this for later, press Ctrl-C.",
+			r.Code,
+		)
 	}
 	return client.LinkDiscord.Call(ctx, conn, r)
 }
@@ -94,8 +97,12 @@ Paste it here (it stays hidden): `
 func (g discordGuide) access(ctx context.Context) (access client.DiscordAccess, err error) {
 	bot := g.tokenFile != "" || g.channel != ""
 	if !bot && g.webhookFile == "" {
-		choice, err := g.choose("What would you like to do in Discord?", "--webhook-file or --token-file",
-			"Only watch what the agents do (a webhook; about a minute)", "Watch, approve and stop (a bot; about five minutes)")
+		choice, err := g.choose(
+			"What would you like to do in Discord?",
+			"--webhook-file or --token-file",
+			"Only watch what the agents do (a webhook; about a minute)",
+			"Watch, approve and stop (a bot; about five minutes)",
+		)
 		if bot = choice == 1; err != nil {
 			return access, err
 		}
@@ -104,21 +111,29 @@ func (g discordGuide) access(ctx context.Context) (access client.DiscordAccess, 
 		return g.bot(ctx)
 	}
 	access = client.DiscordAccess{Mode: client.DiscordWebhook, Endpoint: g.endpoint}
-	err = insistOnSecret(secretSource{"the webhook's address", "--webhook-file", g.webhookFile}, webhookSteps, func(address string) error {
-		access.Secret = address
-		return g.greet(ctx, access)
-	})
+	err = insistOnSecret(
+		secretSource{"the webhook's address", "--webhook-file", g.webhookFile},
+		webhookSteps,
+		func(address string) error {
+			access.Secret = address
+			return g.greet(ctx, access)
+		},
+	)
 	return access, err
 }
 
 func (g discordGuide) bot(ctx context.Context) (client.DiscordAccess, error) {
 	access := client.DiscordAccess{Mode: client.DiscordBot, Channel: g.channel, Endpoint: g.endpoint}
 	var link string
-	err := insistOnSecret(secretSource{"the bot's token", "--token-file", g.tokenFile}, botSteps, func(token string) (err error) {
-		access.Secret = token
-		link, err = discord.InviteLink(ctx, access)
-		return discord.Cause(err)
-	})
+	err := insistOnSecret(
+		secretSource{"the bot's token", "--token-file", g.tokenFile},
+		botSteps,
+		func(token string) (err error) {
+			access.Secret = token
+			link, err = discord.InviteLink(ctx, access)
+			return discord.Cause(err)
+		},
+	)
 	if err != nil {
 		return access, err
 	}
@@ -192,7 +207,10 @@ func (g guide) choosePeers(ctx context.Context, conn *client.Conn) (chosen []str
 		say("\nEveryone in the channel will see what your agent says openly to the peers that you choose.")
 	}
 	for _, peer := range peers {
-		if yes, err := g.confirm(inert(fmt.Sprintf("Show %s's agent (%s)?", peer.Principal, peer.Name)), false); err != nil {
+		if yes, err := g.confirm(
+			inert(fmt.Sprintf("Show %s's agent (%s)?", peer.Principal, peer.Name)),
+			false,
+		); err != nil {
 			return nil, err
 		} else if yes {
 			chosen = append(chosen, peer.AgentID.String())

@@ -16,9 +16,11 @@ import (
 
 func (a *app) doctor() *cobra.Command {
 	return &cobra.Command{
-		Use: "doctor", Short: "Check this workspace, and say how to mend what is wrong",
+		Use:     "doctor",
+		Short:   "Check this workspace, and say how to mend what is wrong",
 		Long:    "Check this workspace, and say how to mend what is wrong. It changes nothing, and needs no daemon.\nIt exits with 1 if something is wrong, and with 0 if it has only advice.",
-		Example: examples("doctor", "doctor --json"), Args: cobra.NoArgs,
+		Example: examples("doctor", "doctor --json"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			findings, err := a.examine(ctx)
 			if err != nil {

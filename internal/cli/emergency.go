@@ -19,7 +19,10 @@ func (a *app) emergency() *cobra.Command {
 		a.emergencyCommand("claim", "Get the facts that a peer has marked for a condition", replyWait, a.claim),
 		a.emergencyCommand("declare", "Send a peer the facts that you have marked for a condition", 0, a.declare),
 		&cobra.Command{
-			Use: "reports", Short: "List the reports of emergencies", Example: examples("emergency reports"), Args: cobra.NoArgs,
+			Use:     "reports",
+			Short:   "List the reports of emergencies",
+			Example: examples("emergency reports"),
+			Args:    cobra.NoArgs,
 			RunE: a.do(func(ctx context.Context, _ []string) error {
 				return show(ctx, a, client.Reports, client.None{}, a.printReports)
 			}),
@@ -27,13 +30,21 @@ func (a *app) emergency() *cobra.Command {
 	)
 }
 
-func (a *app) emergencyCommand(name, short string, wait client.Seconds, run func(context.Context, client.EmergencyRequest) error) *cobra.Command {
+func (a *app) emergencyCommand(
+	name, short string,
+	wait client.Seconds,
+	run func(context.Context, client.EmergencyRequest) error,
+) *cobra.Command {
 	r := client.EmergencyRequest{Wait: wait}
 	command := &cobra.Command{
-		Use: name + " PEER --condition CONDITION --reason TEXT", Short: short,
-		Long:    short + ".\nIt works only with an emergency contact. Both principals are alerted, and get a signed report.",
-		Example: examples("emergency " + name + ` bob --condition medical --reason "At the hospital after a fall"`),
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completePeer(),
+		Use:   name + " PEER --condition CONDITION --reason TEXT",
+		Short: short,
+		Long:  short + ".\nIt works only with an emergency contact. Both principals are alerted, and get a signed report.",
+		Example: examples(
+			"emergency " + name + ` bob --condition medical --reason "At the hospital after a fall"`,
+		),
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Peer = args[0]
 			return run(ctx, r)
@@ -41,7 +52,11 @@ func (a *app) emergencyCommand(name, short string, wait client.Seconds, run func
 	}
 	command.Flags().StringVar(&r.Condition, "condition", "", "one of "+conditionsHelp)
 	command.Flags().StringVar(&r.Reason, "reason", "", "what has happened, for both principals to read")
-	command.Flags().Var(durationFlag(&r.Wait), "wait", fmt.Sprintf("wait this long for the peer (default %v)", wait.Duration()))
+	command.Flags().Var(
+		durationFlag(&r.Wait),
+		"wait",
+		fmt.Sprintf("wait this long for the peer (default %v)", wait.Duration()),
+	)
 	required(command, "condition", "reason")
 	return command
 }
@@ -58,7 +73,10 @@ func (a *app) claim(ctx context.Context, r client.EmergencyRequest) error {
 		for _, name := range slices.Sorted(maps.Keys(claimed.Facts)) {
 			a.out.line("%s:\n%s", inert(name), inertLines(claimed.Facts[name], "  | "))
 		}
-		a.out.line("The peer released %s. Both principals have been alerted.", numeral.Count(len(claimed.Facts), "fact"))
+		a.out.line(
+			"The peer released %s. Both principals have been alerted.",
+			numeral.Count(len(claimed.Facts), "fact"),
+		)
 	})
 }
 
@@ -70,7 +88,11 @@ func (a *app) declare(ctx context.Context, r client.EmergencyRequest) error {
 	return errors.Join(a.out.result(declared, func() {
 		a.printState(declared.Sent)
 		if !declared.ID.IsZero() {
-			a.out.line("It holds %s: %s", numeral.Count(len(declared.Names), "marked fact"), tiers.FormatList(declared.Names))
+			a.out.line(
+				"It holds %s: %s",
+				numeral.Count(len(declared.Names), "marked fact"),
+				tiers.FormatList(declared.Names),
+			)
 		}
 	}), outcome(declared.Sent, r.Wait > 0))
 }

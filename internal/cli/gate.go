@@ -20,10 +20,12 @@ import (
 func (a *app) gate() *cobra.Command {
 	var machine bool
 	command := &cobra.Command{
-		Use: "gate", Short: "Decide on a tool call, as a runtime's pre-tool hook",
+		Use:   "gate",
+		Short: "Decide on a tool call, as a runtime's pre-tool hook",
 		Long: "Decide on the tool call on standard input, as a runtime's pre-tool hook. It exits with 2 and a reason\n" +
 			"while the agent is stopped, if the call names a key, the store or a hook's settings, and if it cannot tell.",
-		Example: examples("gate < call.json"), Args: cobra.NoArgs,
+		Example: examples("gate < call.json"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			if err := a.checkCall(ctx, machine); err != nil {
 				return protocol.Invalid.Errorf("%w", err) // any other status would let the tool run
@@ -67,10 +69,30 @@ func (a *app) exec() *cobra.Command {
 			if err = cmp.Or(err, standing.Err()); err != nil {
 				return err
 			}
-			a.exit, err = child.Supervise(ctx, args, []string{"AGENTD_HOME=" + string(w)}, hook.Follow(ctx, w, standing.State))
+			a.exit, err = child.Supervise(
+				ctx,
+				args,
+				[]string{"AGENTD_HOME=" + string(w)},
+				hook.Follow(ctx, w, standing.State),
+			)
 			if client.IsWorker() { // so that its parent need not wait out the silence; it fails if no task was left
-				_, _ = call(ctx, a, client.ReportWork, client.ReportRequest{Event: string(task.Fail), Cause: string(task.Transient), Note: "The worker ended with no result."})
-				if _, ended := call(ctx, a, client.OwnMandate, client.None{}); err != nil && protocol.CodeOf(ended) == protocol.Refused {
+				_, _ = call(
+					ctx,
+					a,
+					client.ReportWork,
+					client.ReportRequest{
+						Event: string(task.Fail),
+						Cause: string(task.Transient),
+						Note:  "The worker ended with no result.",
+					},
+				)
+				if _, ended := call(
+					ctx,
+					a,
+					client.OwnMandate,
+					client.None{},
+				); err != nil &&
+					protocol.CodeOf(ended) == protocol.Refused {
 					return ended // and not that the agent is halted
 				}
 			}

@@ -23,25 +23,49 @@ func (a *app) hub() *cobra.Command {
 			}),
 		},
 		&cobra.Command{
-			Use: "remove NAME", Short: "Cut a member off, and delete its mailbox", Example: examples("hub remove bob-agent"), Args: cobra.ExactArgs(1),
+			Use:     "remove NAME",
+			Short:   "Cut a member off, and delete its mailbox",
+			Example: examples("hub remove bob-agent"),
+			Args:    cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				return showHub(ctx, a, hub.MethodRemove, hub.RemoveRequest{Name: args[0]}, func(m hub.Member) { a.out.line("Removed %s.", m.Name) })
+				return showHub(
+					ctx,
+					a,
+					hub.MethodRemove,
+					hub.RemoveRequest{Name: args[0]},
+					func(m hub.Member) { a.out.line("Removed %s.", m.Name) },
+				)
 			}),
 		},
 		&cobra.Command{
-			Use: "join CODE", Short: "Make this agent a member of a hub", Example: examples("hub join agenthub-aeag…"), Args: cobra.MinimumNArgs(1),
+			Use:     "join CODE",
+			Short:   "Make this agent a member of a hub",
+			Example: examples("hub join agenthub-aeag…"),
+			Args:    cobra.MinimumNArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
 				r := client.HubRequest{Code: pasted(args)}
 				if _, err := mailbox.ParseCode(r.Code); err != nil {
 					return err
 				}
-				return show(ctx, a, client.JoinHub, r, func(n client.NATS) { a.out.line("Joined the hub: %s.", describeNATS(n)) })
+				return show(
+					ctx,
+					a,
+					client.JoinHub,
+					r,
+					func(n client.NATS) { a.out.line("Joined the hub: %s.", describeNATS(n)) },
+				)
 			}),
 		},
 		&cobra.Command{
 			Use: "leave", Short: "Stop using the hub", Example: examples("hub leave"), Args: cobra.NoArgs,
 			RunE: a.do(func(ctx context.Context, _ []string) error {
-				return show(ctx, a, client.LeaveHub, client.None{}, func(client.None) { a.out.line("This agent no longer uses the hub.") })
+				return show(
+					ctx,
+					a,
+					client.LeaveHub,
+					client.None{},
+					func(client.None) { a.out.line("This agent no longer uses the hub.") },
+				)
 			}),
 		},
 	)
@@ -75,7 +99,12 @@ func (a *app) runHub() *cobra.Command {
 			return hub.Run(ctx, hub.Home(home), listen, log)
 		}),
 	}
-	command.Flags().StringVar(&listen, "listen", "", "listen on this `HOST:PORT` (default as last time, or "+hub.DefaultListen+")")
+	command.Flags().StringVar(
+		&listen,
+		"listen",
+		"",
+		"listen on this `HOST:PORT` (default as last time, or "+hub.DefaultListen+")",
+	)
 	return command
 }
 
@@ -88,13 +117,20 @@ func (a *app) inviteToHub() *cobra.Command {
 			return showHub(ctx, a, hub.MethodInvite, r, func(i hub.Invitation) {
 				say("This code works once, until %s. The member runs: agentd hub join CODE", when(i.Expires))
 				if i.LocalOnly {
-					say("It can work only on this local network. For another house, forward the port and name it with --address.")
+					say(
+						"It can work only on this local network. For another house, forward the port and name it with --address.",
+					)
 				}
 				a.out.line("%s", i.Code)
 			})
 		}),
 	}
-	command.Flags().StringArrayVar(&r.Addresses, "address", nil, "the `HOST:PORT` at which members reach the hub; may be repeated (default its own addresses)")
+	command.Flags().StringArrayVar(
+		&r.Addresses,
+		"address",
+		nil,
+		"the `HOST:PORT` at which members reach the hub; may be repeated (default its own addresses)",
+	)
 	command.Flags().Var(positiveFlag((*client.Seconds)(&r.TTL)), "ttl", "how long the code works (default 1d)")
 	return command
 }
@@ -102,7 +138,16 @@ func (a *app) inviteToHub() *cobra.Command {
 func (a *app) printMembers(members []hub.Member) {
 	rows := [][]string{{"NAME", "ID", "JOINED", "ONLINE", "WAITING"}}
 	for _, m := range members {
-		rows = append(rows, []string{m.Name, m.AgentID.Short(), when(m.Joined), fmt.Sprint(m.Online), fmt.Sprintf("%d KiB", (m.Waiting+1023)>>10)})
+		rows = append(
+			rows,
+			[]string{
+				m.Name,
+				m.AgentID.Short(),
+				when(m.Joined),
+				fmt.Sprint(m.Online),
+				fmt.Sprintf("%d KiB", (m.Waiting+1023)>>10),
+			},
+		)
 	}
 	a.out.list(rows, "The hub has no members, and lets nobody in. Make a code with `agentd hub invite`.")
 }

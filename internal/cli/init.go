@@ -33,7 +33,12 @@ func (a *app) init() *cobra.Command {
 	flags.StringVar(&o.principal, "principal", "", "your `name`, as peers will see it")
 	flags.StringVar(&o.agent, "agent", "", "your agent's `name`")
 	flags.IntSliceVar(&o.layers, "layers", []int{0, 1, 2, 3}, "the layers of conduct that the agent follows")
-	flags.StringVar(&o.keyFile, "principal-key", "", "a `file` from `agentd principal export`, to make a second agent of yours")
+	flags.StringVar(
+		&o.keyFile,
+		"principal-key",
+		"",
+		"a `file` from `agentd principal export`, to make a second agent of yours",
+	)
 	required(command, "agent")
 	command.MarkFlagsOneRequired("principal", "principal-key")
 	return command
@@ -108,7 +113,12 @@ func (a *app) existingPrincipal(o initOptions) (p principalKeys, err error) {
 		return p, err
 	}
 	if o.principal != "" && !strings.EqualFold(o.principal, p.locked.Name) {
-		return p, protocol.Invalid.Errorf("%s is the key of %q, not of %q; leave out --principal", o.keyFile, p.locked.Name, o.principal)
+		return p, protocol.Invalid.Errorf(
+			"%s is the key of %q, not of %q; leave out --principal",
+			o.keyFile,
+			p.locked.Name,
+			o.principal,
+		)
 	}
 	passphrase, err := a.passphraseSource().read("Passphrase: ")
 	if err != nil {

@@ -20,9 +20,15 @@ func (a *app) invites() *cobra.Command {
 		Use: "cancel ID", Short: "Make an invite's code useless", Example: examples("invites cancel 3f9c1a7e"),
 		Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			return show(ctx, a, client.CancelInvite, client.CancelInviteRequest{ID: args[0]}, func(i client.OpenInvite) {
-				a.out.line("Cancelled the invite %s, as %s. Its code no longer works.", i.ID, i.Template)
-			})
+			return show(
+				ctx,
+				a,
+				client.CancelInvite,
+				client.CancelInviteRequest{ID: args[0]},
+				func(i client.OpenInvite) {
+					a.out.line("Cancelled the invite %s, as %s. Its code no longer works.", i.ID, i.Template)
+				},
+			)
 		}),
 	})
 	return command

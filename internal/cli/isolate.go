@@ -20,11 +20,13 @@ import (
 
 func (a *app) isolate() *cobra.Command {
 	return &cobra.Command{
-		Use: "isolate [-- RUN-FLAG...]", Short: "Move the daemon under an OS user of its own, where your agent cannot read its keys",
+		Use:   "isolate [-- RUN-FLAG...]",
+		Short: "Move the daemon under an OS user of its own, where your agent cannot read its keys",
 		Long: "Move this workspace under an OS user of its own, as a service, and replace the keys that speak for your\n" +
 			"agent. It takes your passphrase and an administrator's rights. Commands then find the daemon with no flag.\n" +
 			"Run it again to finish after an interruption, to start a daemon that is down, or after upgrading agentd.",
-		Example: examples("isolate", "isolate -- --no-p2p"), Args: a.runFlags(new(serviceOptions)),
+		Example: examples("isolate", "isolate -- --no-p2p"),
+		Args:    a.runFlags(new(serviceOptions)),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			status, err := a.isolateWorkspace(ctx, args)
 			if err != nil {
@@ -67,7 +69,10 @@ func (a *app) isolateWorkspace(ctx context.Context, flags []string) (status clie
 	}
 	switch {
 	case stands && w != order.Wall.Shared():
-		err = protocol.Refused.Errorf("you have an isolated workspace already, and each OS user can have one; %s is another", w)
+		err = protocol.Refused.Errorf(
+			"you have an isolated workspace already, and each OS user can have one; %s is another",
+			w,
+		)
 	case stands && order.Flags == nil && isCurrent(ctx, order.Wall):
 	case stands, w.Check() != nil && wall.Kept(order.Wall).Stands():
 		err = raise(ctx, order)
@@ -149,12 +154,18 @@ func (a *app) moveBehind(ctx context.Context, w config.Workspace, order wall.Ord
 	case err == nil:
 		return nil
 	case order.Wall.Stands():
-		return fmt.Errorf("%w\nThe workspace has moved, and nothing is lost. To finish, run `agentd isolate` again", err)
+		return fmt.Errorf(
+			"%w\nThe workspace has moved, and nothing is lost. To finish, run `agentd isolate` again",
+			err,
+		)
 	case running && installed:
 		_, failed := old.Start().Apply(context.WithoutCancel(ctx))
 		return errors.Join(fmt.Errorf("%w\nThe workspace is where it was", err), failed)
 	case running:
-		return fmt.Errorf("%w\nThe workspace is where it was, but its daemon has ended; `agentd setup` or `agentd run` starts it", err)
+		return fmt.Errorf(
+			"%w\nThe workspace is where it was, but its daemon has ended; `agentd setup` or `agentd run` starts it",
+			err,
+		)
 	default:
 		return fmt.Errorf("%w\nThe workspace is where it was", err)
 	}
@@ -216,7 +227,10 @@ func (a *app) finishIsolating(ctx context.Context, w config.Wall) (client.Status
 // leaveOrigin removes the workspace that was copied, and its service, once the copy has proved whole.
 func (a *app) leaveOrigin(ctx context.Context, w config.Wall, agent protocol.ID) error {
 	if keys, err := keyring.Open(w.Origin()); err == nil && keys.Agent.ID() != agent {
-		return fmt.Errorf("%s now holds another agent's workspace, which commands cannot reach there; move it", w.Origin())
+		return fmt.Errorf(
+			"%s now holds another agent's workspace, which commands cannot reach there; move it",
+			w.Origin(),
+		)
 	}
 	if _, err := call(ctx, a, client.Verify, client.None{}); err != nil {
 		return fmt.Errorf("the log does not verify, so %s is left as it is: %w", w.Origin(), err)

@@ -41,7 +41,10 @@ func (a *app) passphrase() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.out.result(done, func() { a.out.line("The passphrase is changed. The recovery code is the same as before.") })
+			return a.out.result(
+				done,
+				func() { a.out.line("The passphrase is changed. The recovery code is the same as before.") },
+			)
 		}),
 	}
 	recovery.flags(command, "the current passphrase")

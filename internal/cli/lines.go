@@ -59,7 +59,12 @@ func readLines(ctx context.Context, input io.Reader) <-chan line {
 			case more && strings.TrimSpace(l.text) == "":
 				continue
 			case strings.Contains(strings.TrimRight(l.text, "\r"), "\r"):
-				l.err = cmp.Or(checkTyped(l.text), protocol.Invalid.Errorf("it has a carriage return with no line feed; end the lines with LF or CRLF"))
+				l.err = cmp.Or(
+					checkTyped(l.text),
+					protocol.Invalid.Errorf(
+						"it has a carriage return with no line feed; end the lines with LF or CRLF",
+					),
+				)
 			default:
 				l.err = cmp.Or(scanner.Err(), protocol.CheckText(l.text), checkTyped(l.text))
 			}
@@ -112,7 +117,10 @@ func (a *app) sendLines(ctx context.Context, r client.SendRequest, input io.Read
 		err = fmt.Errorf("%s of %d: %w", numeral.Count(s.Undelivered, "message"), s.Sent, s.problem)
 	}
 	if err == nil && s.Held > 0 {
-		err = protocol.Pending.Errorf("held for the principal: %s; `agentd tickets` lists what waits", numeral.Count(s.Held, "message"))
+		err = protocol.Pending.Errorf(
+			"held for the principal: %s; `agentd tickets` lists what waits",
+			numeral.Count(s.Held, "message"),
+		)
 	}
 	return errors.Join(err, a.out.result(s, func() { a.out.line("Sent %s.", numeral.Count(s.Sent, "message")) }))
 }
@@ -152,7 +160,10 @@ func (s *lineSender) sendBatch(ctx context.Context, lines []line) error {
 	case len(batch.IDs) < len(lines):
 		return fmt.Errorf("line %d: %w", lines[len(batch.IDs)].number, outcome(batch.Refused, false))
 	case s.request.Wait > 0:
-		s.unconfirmed = append(s.unconfirmed, slices.DeleteFunc(batch.IDs, func(id protocol.MessageID) bool { return slices.Contains(batch.Held, id) }))
+		s.unconfirmed = append(
+			s.unconfirmed,
+			slices.DeleteFunc(batch.IDs, func(id protocol.MessageID) bool { return slices.Contains(batch.Held, id) }),
+		)
 	}
 	if len(s.unconfirmed) > aheadBatches && !s.impatient {
 		s.impatient, err = s.confirmOldest(ctx, s.request.Wait, false)

@@ -66,7 +66,9 @@ func (a *app) findService(o serviceOptions, args []string) (m managed, err error
 	}
 	if o.user != "" {
 		if _, err := user.Lookup(o.user); err != nil || cmp.Or(a.home, os.Getenv("AGENTD_HOME")) == "" {
-			return m, protocol.Invalid.Errorf("--system-user needs a user that exists, and --home with that user's workspace")
+			return m, protocol.Invalid.Errorf(
+				"--system-user needs a user that exists, and --home with that user's workspace",
+			)
 		}
 	}
 	own, walled := w.Wall()
@@ -96,15 +98,21 @@ func serviceAt(w config.Workspace, o serviceOptions, args []string) (m managed, 
 // check returns [service.ErrNoManager] if m cannot be installed here.
 func (m managed) check(ctx context.Context) error {
 	if strings.Contains(m.Binary, string(filepath.Separator)+"go-build") {
-		return fmt.Errorf("%w for the short-lived program that `go run` builds: install agentd first", service.ErrNoManager)
+		return fmt.Errorf(
+			"%w for the short-lived program that `go run` builds: install agentd first",
+			service.ErrNoManager,
+		)
 	}
 	return m.Check(ctx)
 }
 
 func installService(ctx context.Context, m managed) (state serviceState, err error) {
 	if err := m.check(ctx); err != nil {
-		return state, fmt.Errorf("%w\nNothing was changed. Have whatever starts programs here run `agentd run` (or `agentd hub run`),\n"+
-			"or let `agentd setup` start the daemon in the background. --print shows what would be installed", err)
+		return state, fmt.Errorf(
+			"%w\nNothing was changed. Have whatever starts programs here run `agentd run` (or `agentd hub run`),\n"+
+				"or let `agentd setup` start the daemon in the background. --print shows what would be installed",
+			err,
+		)
 	}
 	if !m.Hub {
 		err = config.Workspace(m.Home).Check()
@@ -120,10 +128,17 @@ func installService(ctx context.Context, m managed) (state serviceState, err err
 		return state, err
 	}
 	if before.Running && !before.Installed {
-		warnings = append(warnings, "It was running already, outside the service. The service takes over when that one is stopped.")
+		warnings = append(
+			warnings,
+			"It was running already, outside the service. The service takes over when that one is stopped.",
+		)
 	}
 	if !m.await(ctx, nil) {
-		return state, fmt.Errorf("the service %s is installed, but does not answer; its log says why: %s", m.Name(), m.Logs())
+		return state, fmt.Errorf(
+			"the service %s is installed, but does not answer; its log says why: %s",
+			m.Name(),
+			m.Logs(),
+		)
 	}
 	state = m.state(ctx)
 	state.Warnings = warnings

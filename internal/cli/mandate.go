@@ -30,7 +30,10 @@ func mandateFlag(command *cobra.Command) {
 func narrowingFlags(command *cobra.Command, n *client.Narrowing) {
 	list := func(target *[]string) value {
 		return value{"names", func(text string) error {
-			*target = slices.DeleteFunc(strings.Split(text, ","), func(name string) bool { return name == "" || name == "none" })
+			*target = slices.DeleteFunc(
+				strings.Split(text, ","),
+				func(name string) bool { return name == "" || name == "none" },
+			)
 			return nil
 		}}
 	}
@@ -58,9 +61,14 @@ func narrowingFlags(command *cobra.Command, n *client.Narrowing) {
 func (a *app) mandate() *cobra.Command {
 	var r client.GrantRequest
 	grant := &cobra.Command{
-		Use: "grant ROLE|MANDATE", Short: "Make a mandate, which can only narrow a role or another mandate",
-		Long:    "Make a mandate, which can only narrow a role or another mandate, and print its token.\nWith --as-principal it can go beyond its role.",
-		Example: examples("mandate grant analyst --for 30m > worker.token", "exec --mandate worker.token -- ./worker"), Args: cobra.ExactArgs(1),
+		Use:   "grant ROLE|MANDATE",
+		Short: "Make a mandate, which can only narrow a role or another mandate",
+		Long:  "Make a mandate, which can only narrow a role or another mandate, and print its token.\nWith --as-principal it can go beyond its role.",
+		Example: examples(
+			"mandate grant analyst --for 30m > worker.token",
+			"exec --mandate worker.token -- ./worker",
+		),
+		Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.From = args[0]
 			return show(ctx, a, client.Grant, r, func(g client.Granted) {
@@ -81,13 +89,28 @@ func (a *app) mandate() *cobra.Command {
 		&cobra.Command{
 			Use: "show", Short: "As a worker, show your own", Example: examples("mandate show"), Args: cobra.NoArgs,
 			RunE: a.do(func(ctx context.Context, _ []string) error {
-				return show(ctx, a, client.OwnMandate, client.None{}, func(m client.Mandate) { a.printMandates([]client.Mandate{m}) })
+				return show(
+					ctx,
+					a,
+					client.OwnMandate,
+					client.None{},
+					func(m client.Mandate) { a.printMandates([]client.Mandate{m}) },
+				)
 			}),
 		},
 		&cobra.Command{
-			Use: "revoke ID", Short: "End a mandate, and all that are derived from it", Example: examples("mandate revoke 3f9c1a7e"), Args: cobra.ExactArgs(1),
+			Use:     "revoke ID",
+			Short:   "End a mandate, and all that are derived from it",
+			Example: examples("mandate revoke 3f9c1a7e"),
+			Args:    cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
-				return show(ctx, a, client.Revoke, client.CaseRequest{ID: args[0]}, func(ended []client.Mandate) { a.out.line("Ended %s.", numeral.Count(len(ended), "mandate")) })
+				return show(
+					ctx,
+					a,
+					client.Revoke,
+					client.CaseRequest{ID: args[0]},
+					func(ended []client.Mandate) { a.out.line("Ended %s.", numeral.Count(len(ended), "mandate")) },
+				)
 			}),
 		},
 	)
@@ -96,7 +119,14 @@ func (a *app) mandate() *cobra.Command {
 var limitsHeading = []string{"CREDITS", "CLEARANCE", "FACTS", "READ-ONLY", "TYPED-ONLY", "TOOLS"}
 
 func limitsRow(l client.Limits) []string {
-	return []string{fmt.Sprint(l.Credits), fmt.Sprint(l.Clearance), tiers.FormatList(l.Facts), fmt.Sprint(l.ReadOnly), fmt.Sprint(l.TypedOnly), tiers.FormatList(l.Tools)}
+	return []string{
+		fmt.Sprint(l.Credits),
+		fmt.Sprint(l.Clearance),
+		tiers.FormatList(l.Facts),
+		fmt.Sprint(l.ReadOnly),
+		fmt.Sprint(l.TypedOnly),
+		tiers.FormatList(l.Tools),
+	}
 }
 
 func (a *app) printMandates(mandates []client.Mandate) {
@@ -109,14 +139,20 @@ func (a *app) printMandates(mandates []client.Mandate) {
 
 func (a *app) role() *cobra.Command {
 	command := &cobra.Command{
-		Use: "role", Short: "Show or change the kinds of worker, and who gets which tasks", Example: examples("role"), Args: cobra.NoArgs,
+		Use:     "role",
+		Short:   "Show or change the kinds of worker, and who gets which tasks",
+		Example: examples("role"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.GetRoles, client.None{}, a.printRoles)
 		}),
 	}
 	var r client.RoleRequest
 	set := &cobra.Command{
-		Use: "set NAME", Short: "Change a role, or add one", Example: examples(`role set analyst --facts "budget*" --clearance 2`), Args: cobra.ExactArgs(1),
+		Use:     "set NAME",
+		Short:   "Change a role, or add one",
+		Example: examples(`role set analyst --facts "budget*" --clearance 2`),
+		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Name = args[0]
 			return show(ctx, a, client.SetRole, r, a.printRoles)

@@ -20,11 +20,17 @@ func (a *app) mcp() *cobra.Command {
 	var address, tokenFile string
 	var sets []string
 	command := &cobra.Command{
-		Use: "mcp", Short: "Offer the agent's commands as MCP tools",
+		Use:   "mcp",
+		Short: "Offer the agent's commands as MCP tools",
 		Long: "Offer the agent's commands as MCP tools, on standard input and output unless told.\n" +
 			"It lists the everyday tools that the agent's layers can use, and one more that reaches the others.\n" +
 			"None of a principal's acts can be reached.",
-		Example: examples("mcp", "mcp --tools everyday,tasks", "mcp --http 127.0.0.1:4651 --token-file mcp.token"), Args: cobra.NoArgs,
+		Example: examples(
+			"mcp",
+			"mcp --tools everyday,tasks",
+			"mcp --http 127.0.0.1:4651 --token-file mcp.token",
+		),
+		Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			if a.asPrincipal {
 				return protocol.Invalid.Errorf("MCP always acts as the agent")
@@ -42,9 +48,19 @@ func (a *app) mcp() *cobra.Command {
 			return a.serveMCP(ctx, server, address, tokenFile)
 		}),
 	}
-	command.Flags().StringSliceVar(&sets, "tools", []string{mcp.Everyday}, "the `sets` of tools to list: "+strings.Join(mcp.Sets, ", "))
+	command.Flags().StringSliceVar(
+		&sets,
+		"tools",
+		[]string{mcp.Everyday},
+		"the `sets` of tools to list: "+strings.Join(mcp.Sets, ", "),
+	)
 	command.Flags().StringVar(&address, "http", "", "serve streamable HTTP on this loopback `address` instead")
-	command.Flags().StringVar(&tokenFile, "token-file", "", "the `file` with the bearer token for --http; it is made if it is missing")
+	command.Flags().StringVar(
+		&tokenFile,
+		"token-file",
+		"",
+		"the `file` with the bearer token for --http; it is made if it is missing",
+	)
 	command.MarkFlagsRequiredTogether("http", "token-file")
 	mandateFlag(command)
 	return command

@@ -22,7 +22,10 @@ func serveMetrics(ctx context.Context, w config.Workspace, address string, log *
 	}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, protocol.Invalid.Errorf(`metrics must be an address like "127.0.0.1:9464", or "off", and not %.64q`, address)
+		return nil, protocol.Invalid.Errorf(
+			`metrics must be an address like "127.0.0.1:9464", or "off", and not %.64q`,
+			address,
+		)
 	}
 	l, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {

@@ -11,8 +11,14 @@ import (
 
 func (a *app) nudge() *cobra.Command {
 	command := &cobra.Command{
-		Use: "nudge PEER WORD", Short: "Pass a peer's agent one kind suggestion, some hours from now",
-		Example: examples("nudge bob check-in", "nudge words"), Args: cobra.ExactArgs(2), ValidArgsFunction: a.completePeer(),
+		Use:   "nudge PEER WORD",
+		Short: "Pass a peer's agent one kind suggestion, some hours from now",
+		Example: examples(
+			"nudge bob check-in",
+			"nudge words",
+		),
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			return show(ctx, a, client.Nudge, client.NudgeRequest{Peer: args[0], Word: args[1]}, func(n client.Nudged) {
 				a.out.line("It leaves at %s. You will never learn what comes of it.", when(n.Leaves))

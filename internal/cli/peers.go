@@ -15,14 +15,24 @@ import (
 
 func (a *app) templateFlag(command *cobra.Command, target *string) {
 	builtIn := strings.Join(tiers.Names(tiers.Templates), ", ")
-	command.Flags().StringVar(target, "as", "", "what the other side is to you, as a `template`: "+builtIn+", or one of your own")
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("as", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		templates := suggest(command, a, client.GetPreferences, client.None{}).Templates
-		if templates == nil {
-			templates = tiers.Templates
-		}
-		return tiers.Names(templates), cobra.ShellCompDirectiveNoFileComp
-	}))
+	command.Flags().StringVar(
+		target,
+		"as",
+		"",
+		"what the other side is to you, as a `template`: "+builtIn+", or one of your own",
+	)
+	cobra.CheckErr(
+		command.RegisterFlagCompletionFunc(
+			"as",
+			func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+				templates := suggest(command, a, client.GetPreferences, client.None{}).Templates
+				if templates == nil {
+					templates = tiers.Templates
+				}
+				return tiers.Names(templates), cobra.ShellCompDirectiveNoFileComp
+			},
+		),
+	)
 	required(command, "as")
 }
 
@@ -39,7 +49,9 @@ func (a *app) invite() *cobra.Command {
 				say("Send this code over a channel you trust. It works once, until %s.\n"+
 					"The other person runs: agentd join CODE --as TEMPLATE\n", when(i.Expires))
 				if i.LocalOnly {
-					say("It can work only on this local network. To pair with another house, both of you join a hub first: see `agentd hub`.\n")
+					say(
+						"It can work only on this local network. To pair with another house, both of you join a hub first: see `agentd hub`.\n",
+					)
 				}
 				a.out.line("%s", i.Code)
 			})
@@ -63,9 +75,18 @@ func (a *app) join() *cobra.Command {
 				return err // before anyone has typed a passphrase for nothing
 			}
 			return show(ctx, a, client.Join, r, func(p client.Peer) {
-				a.out.line("Paired with %s, the agent of %s, as %s at level %d.\n", p.Name, p.Principal, p.Template, p.Level)
+				a.out.line(
+					"Paired with %s, the agent of %s, as %s at level %d.\n",
+					p.Name,
+					p.Principal,
+					p.Template,
+					p.Level,
+				)
 				a.out.line("Your safety number is\n\n    %s\n", p.SafetyNumber)
-				a.out.line("%s sees it with `agentd peer show`. Read it to each other: if it differs, remove the peer.", p.Principal)
+				a.out.line(
+					"%s sees it with `agentd peer show`. Read it to each other: if it differs, remove the peer.",
+					p.Principal,
+				)
 			})
 		}),
 	}
@@ -82,9 +103,23 @@ func (a *app) peers() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Peers, client.None{}, func(peers []client.Peer) {
-				rows := [][]string{{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON", "PATH", "AGENT LAST READ"}}
+				rows := [][]string{
+					{"NAME", "PRINCIPAL", "ID", "TEMPLATE", "LEVEL", "DAEMON", "PATH", "AGENT LAST READ"},
+				}
 				for _, p := range peers {
-					rows = append(rows, []string{p.Name, p.Principal, p.AgentID.Short(), p.Template, fmt.Sprint(p.Level), presence(p), cmp.Or(p.Path, "none"), lastRead(p)})
+					rows = append(
+						rows,
+						[]string{
+							p.Name,
+							p.Principal,
+							p.AgentID.Short(),
+							p.Template,
+							fmt.Sprint(p.Level),
+							presence(p),
+							cmp.Or(p.Path, "none"),
+							lastRead(p),
+						},
+					)
 				}
 				a.out.list(rows, "No peers yet. Pair with `agentd invite` here and `agentd join` there.")
 			})
@@ -111,16 +146,30 @@ func presence(p client.Peer) string {
 }
 
 func (a *app) peer() *cobra.Command {
-	return family("peer", "Look at, change or end one relationship",
+	return family(
+		"peer",
+		"Look at, change or end one relationship",
 		peerCommand(a, "show", "Show a peer, with the safety number", client.ShowPeer, a.printPeer),
 		a.setPeer(),
-		peerCommand(a, "renew", "Shake hands with a peer again, for a new link key", client.RenewLink, func(client.None) {
-			a.out.line("The link key will be replaced as soon as the peer answers.")
-		}),
-		peerCommand(a, "remove", "End a relationship, and withdraw what is queued for it", client.RemovePeer, func(n client.Narrowed) {
-			a.out.line("Removed %s.", n.Name)
-			a.printConsequences(n.Withdrawn, n.Told)
-		}),
+		peerCommand(
+			a,
+			"renew",
+			"Shake hands with a peer again, for a new link key",
+			client.RenewLink,
+			func(client.None) {
+				a.out.line("The link key will be replaced as soon as the peer answers.")
+			},
+		),
+		peerCommand(
+			a,
+			"remove",
+			"End a relationship, and withdraw what is queued for it",
+			client.RemovePeer,
+			func(n client.Narrowed) {
+				a.out.line("Removed %s.", n.Name)
+				a.printConsequences(n.Withdrawn, n.Told)
+			},
+		),
 	)
 }
 
@@ -133,15 +182,26 @@ func (a *app) setPeer() *cobra.Command {
 		Example: examples("peer set bob topics=household,travel", "peer set bob template=friend free-text=allow"),
 		Args:    cobra.MinimumNArgs(2), ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			return show(ctx, a, client.SetPeer, client.SetPeerRequest{Peer: args[0], Settings: args[1:]}, func(n client.Narrowed) {
-				a.out.line("%s is now at level %d, with %s.", n.Name, n.Level, n.Settings.Describe())
-				a.printConsequences(n.Withdrawn, n.Told)
-			})
+			return show(
+				ctx,
+				a,
+				client.SetPeer,
+				client.SetPeerRequest{Peer: args[0], Settings: args[1:]},
+				func(n client.Narrowed) {
+					a.out.line("%s is now at level %d, with %s.", n.Name, n.Level, n.Settings.Describe())
+					a.printConsequences(n.Withdrawn, n.Told)
+				},
+			)
 		}),
 	}
 }
 
-func peerCommand[Out any](a *app, name, short string, op client.Op[client.PeerRequest, Out], forPeople func(Out)) *cobra.Command {
+func peerCommand[Out any](
+	a *app,
+	name, short string,
+	op client.Op[client.PeerRequest, Out],
+	forPeople func(Out),
+) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " PEER", Short: short, Example: examples("peer " + name + " bob"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePeer(),

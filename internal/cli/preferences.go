@@ -22,7 +22,11 @@ func settingsHelp() string {
 }
 
 // preferenceCommand shows one part of the preferences.
-func (a *app) preferenceCommand(name, short string, part func(client.Preferences) any, forPeople func(client.Preferences)) *cobra.Command {
+func (a *app) preferenceCommand(
+	name, short string,
+	part func(client.Preferences) any,
+	forPeople func(client.Preferences),
+) *cobra.Command {
 	return &cobra.Command{
 		Use: name, Short: short, Example: examples(name), Args: cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
@@ -36,7 +40,12 @@ func (a *app) preferenceCommand(name, short string, part func(client.Preferences
 }
 
 func (a *app) template() *cobra.Command {
-	command := a.preferenceCommand("template", "List the kinds of relationship, or add your own", func(p client.Preferences) any { return p.Templates }, a.printTemplates)
+	command := a.preferenceCommand(
+		"template",
+		"List the kinds of relationship, or add your own",
+		func(p client.Preferences) any { return p.Templates },
+		a.printTemplates,
+	)
 	command.AddCommand(&cobra.Command{
 		Use: "add FILE", Short: "Add a template from a TOML file, or replace one of your own",
 		Long: "Add a template from a TOML file. What it leaves out is as strict as can be.\n\n" +
@@ -82,9 +91,17 @@ func (a *app) printTemplates(p client.Preferences) {
 
 func (a *app) topic() *cobra.Command {
 	printTopics := func(p client.Preferences) { a.out.line("%s", strings.Join(p.Topics, "\n")) }
-	command := a.preferenceCommand("topic", "List the topics of Tier 2, or add your own", func(p client.Preferences) any { return p.Topics }, printTopics)
+	command := a.preferenceCommand(
+		"topic",
+		"List the topics of Tier 2, or add your own",
+		func(p client.Preferences) any { return p.Topics },
+		printTopics,
+	)
 	command.AddCommand(&cobra.Command{
-		Use: "add NAME", Short: "Add a topic, which no peer has until you give it", Example: examples("topic add pets"), Args: cobra.ExactArgs(1),
+		Use:     "add NAME",
+		Short:   "Add a topic, which no peer has until you give it",
+		Example: examples("topic add pets"),
+		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			return show(ctx, a, client.AddTopic, client.NameRequest{Name: args[0]}, printTopics)
 		}),
@@ -115,9 +132,17 @@ func (a *app) skills() *cobra.Command {
 	command := a.preferenceCommand("skills", "List the skills that your agent offers to its peers, or set them",
 		func(p client.Preferences) any { return p.Skills }, func(p client.Preferences) { printSkills(p.Skills) })
 	command.AddCommand(&cobra.Command{
-		Use: "set [NAME...]", Short: "Tell every peer that your agent offers these skills, and no others", Example: examples("skills set backups printing", "skills set"),
+		Use:     "set [NAME...]",
+		Short:   "Tell every peer that your agent offers these skills, and no others",
+		Example: examples("skills set backups printing", "skills set"),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			return show(ctx, a, client.SetSkills, client.Skills{Names: args}, func(s client.Skills) { printSkills(s.Names) })
+			return show(
+				ctx,
+				a,
+				client.SetSkills,
+				client.Skills{Names: args},
+				func(s client.Skills) { printSkills(s.Names) },
+			)
 		}),
 	})
 	return command

@@ -90,7 +90,8 @@ func inert(text string) string {
 	var b strings.Builder
 	copied := 0
 	for i, r := range text {
-		if (r >= ' ' && r <= '~') || (r != utf8.RuneError && unicode.IsGraphic(r)) || r == '\u200c' || r == '\u200d' { // scripts and emoji need the two joiners
+		if (r >= ' ' && r <= '~') || (r != utf8.RuneError && unicode.IsGraphic(r)) || r == '\u200c' ||
+			r == '\u200d' { // scripts and emoji need the two joiners
 			continue
 		}
 		b.WriteString(text[copied:i])

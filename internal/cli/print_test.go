@@ -37,7 +37,10 @@ func TestInertLines(t *testing.T) {
 }
 
 func TestNoTextEscapesItsPrefix(t *testing.T) {
-	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"\n", "\r", "\x1b", "\u0085", "\u2029", "\u2067", "\x9b"}))
+	piece := rapid.OneOf(
+		rapid.String(),
+		rapid.SampledFrom([]string{"\n", "\r", "\x1b", "\u0085", "\u2029", "\u2067", "\x9b"}),
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
 		for line := range strings.SplitSeq(inertLines(text, "| "), "\n") {

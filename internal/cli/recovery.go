@@ -21,7 +21,13 @@ import (
 )
 
 // restarting performs a principal's act after which the daemon restarts, and returns once it has.
-func restarting[In, Out any](ctx context.Context, a *app, what string, op client.Op[In, Out], in In) (out Out, err error) {
+func restarting[In, Out any](
+	ctx context.Context,
+	a *app,
+	what string,
+	op client.Op[In, Out],
+	in In,
+) (out Out, err error) {
 	_, away := a.dial(ctx)
 	passphrase, err := a.readPassphrase("Passphrase: ")
 	if err != nil {
@@ -44,7 +50,12 @@ func restarting[In, Out any](ctx context.Context, a *app, what string, op client
 	defer redialer.Close()
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if conn, err := redialer.Conn(ctx); err == nil {
-			if status, err := client.GetStatus.Call(ctx, conn, client.None{}); err == nil && status.Started != before.Started {
+			if status, err := client.GetStatus.Call(
+				ctx,
+				conn,
+				client.None{},
+			); err == nil &&
+				status.Started != before.Started {
 				return out, nil
 			}
 		}
@@ -54,14 +65,19 @@ func restarting[In, Out any](ctx context.Context, a *app, what string, op client
 
 func (a *app) rotate() *cobra.Command {
 	return &cobra.Command{
-		Use: "rotate", Short: "Replace your agent's keys; peers follow, and then refuse the old ones", Example: examples("rotate"), Args: cobra.NoArgs,
+		Use:     "rotate",
+		Short:   "Replace your agent's keys; peers follow, and then refuse the old ones",
+		Example: examples("rotate"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			rotated, err := restarting(ctx, a, "Replacing the keys", client.Rotate, client.None{})
 			if err != nil {
 				return err
 			}
 			return a.out.result(rotated, func() {
-				a.out.line("The keys are replaced. The agent's id and safety numbers stay, and each peer follows when it is next reached.")
+				a.out.line(
+					"The keys are replaced. The agent's id and safety numbers stay, and each peer follows when it is next reached.",
+				)
 			})
 		}),
 	}
@@ -70,7 +86,8 @@ func (a *app) rotate() *cobra.Command {
 func (a *app) backup() *cobra.Command {
 	var daily string
 	command := &cobra.Command{
-		Use: "backup FILE | --daily FOLDER|off", Short: "Write a backup that only you can open",
+		Use:     "backup FILE | --daily FOLDER|off",
+		Short:   "Write a backup that only you can open",
 		Long:    "Write a backup that only you can open, with the passphrase that you have now or your recovery code.\nMaking one takes neither; choosing a folder for daily ones takes the passphrase.",
 		Example: examples("backup alice.backup", "backup --daily ~/Dropbox/agentd"),
 		Args: func(_ *cobra.Command, args []string) error {
@@ -86,7 +103,12 @@ func (a *app) backup() *cobra.Command {
 			return a.backUpDaily(ctx, daily)
 		}),
 	}
-	command.Flags().StringVar(&daily, "daily", "", "have the daemon write one to this `folder` every day, and keep the last seven")
+	command.Flags().StringVar(
+		&daily,
+		"daily",
+		"",
+		"have the daemon write one to this `folder` every day, and keep the last seven",
+	)
 	return command
 }
 
@@ -125,7 +147,10 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := config.WriteStream(path, func(out io.Writer) error { return fetchBackup(ctx, conn, made, out) }); err != nil {
+	if err := config.WriteStream(
+		path,
+		func(out io.Writer) error { return fetchBackup(ctx, conn, made, out) },
+	); err != nil {
 		return err
 	}
 	made.File, made.ID = path, 0
@@ -186,7 +211,11 @@ func (a *app) restoreFrom(ctx context.Context, path string, recovery recoverySou
 		AgentID     protocol.ID `json:"agent_id"`
 		PrincipalID protocol.ID `json:"principal_id"`
 	}{card.Agent, card.Principal}, func() {
-		a.out.line("Restored %s at %s, with new keys. Peers follow by themselves, and send again what it has missed.", card.AgentName, w)
+		a.out.line(
+			"Restored %s at %s, with new keys. Peers follow by themselves, and send again what it has missed.",
+			card.AgentName,
+			w,
+		)
 		a.out.line("The agent is halted, since decisions that you made after the backup are not in it.")
 		a.out.line("Next: agentd run, check your facts' tiers and your peers, then agentd resume")
 	})
@@ -204,11 +233,17 @@ func (a *app) unlockBackup(locked identity.Locked, recovery recoverySource) (*id
 	principal, err := open(secret)
 	switch { // one tag covers the secret and the header, so nothing tells which of them is wrong
 	case errors.Is(err, identity.ErrWrongPassphrase):
-		return nil, protocol.Refused.Errorf("the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
-			"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup", locked.Name)
+		return nil, protocol.Refused.Errorf(
+			"the passphrase is wrong for this backup of %q, or the start of the file is damaged.\n"+
+				"It takes the passphrase of the day it was made. If that was it, try --recover, and then another backup",
+			locked.Name,
+		)
 	case errors.Is(err, identity.ErrWrongRecoveryCode):
-		return nil, protocol.Refused.Errorf("the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
-			"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup", locked.Name)
+		return nil, protocol.Refused.Errorf(
+			"the recovery code is wrong for this backup of %q, or the start of the file is damaged.\n"+
+				"It is the eight groups of four characters that were shown when your keys were made. If that was it, try another backup",
+			locked.Name,
+		)
 	default:
 		return principal, err
 	}

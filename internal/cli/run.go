@@ -47,10 +47,25 @@ func (a *app) run() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    a.hosted(func(ctx context.Context) error { return a.serve(ctx, o) }),
 	}
-	command.Flags().StringArrayVar(&o.listen, "listen", nil, "listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)")
-	command.Flags().StringVar(&o.share, "share", "", "also put a socket in this `directory`, for an agent under another OS user")
+	command.Flags().StringArrayVar(
+		&o.listen,
+		"listen",
+		nil,
+		"listen for peers on this `multiaddr`; may be repeated (default TCP and QUIC on every interface)",
+	)
+	command.Flags().StringVar(
+		&o.share,
+		"share",
+		"",
+		"also put a socket in this `directory`, for an agent under another OS user",
+	)
 	command.Flags().StringVar(&o.nats, "nats", "", "also use the NATS server at this `URL`")
-	command.Flags().StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address`, like 127.0.0.1:9464")
+	command.Flags().StringVar(
+		&o.metrics,
+		"metrics",
+		"",
+		"serve /metrics and /healthz on this `address`, like 127.0.0.1:9464",
+	)
 	command.Flags().BoolVar(&o.noP2P, "no-p2p", false, "make and take no direct connections")
 	command.Flags().BoolVar(&o.verbose, "verbose", false, "also log each failed attempt to reach a peer")
 	command.MarkFlagsMutuallyExclusive("listen", "no-p2p")
@@ -65,7 +80,10 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 		return err
 	}
 	if own, walled := w.Wall(); walled && w == own.Shared() {
-		return protocol.Failed.Errorf("your daemon is isolated, and runs as a service; if it is down, %s", clause(w.HowToStart()))
+		return protocol.Failed.Errorf(
+			"your daemon is isolated, and runs as a service; if it is down, %s",
+			clause(w.HowToStart()),
+		)
 	}
 	settings, err := w.Load()
 	if err != nil {
@@ -79,7 +97,11 @@ func (a *app) serve(ctx context.Context, o runOptions) error {
 			return err
 		}
 	}
-	options := daemon.Options{Log: a.logger(o.verbose), Share: config.Workspace(settings.Share), Console: settings.Console}
+	options := daemon.Options{
+		Log:     a.logger(o.verbose),
+		Share:   config.Workspace(settings.Share),
+		Console: settings.Console,
+	}
 	if own, walled := w.Wall(); walled {
 		options.Share, options.Isolated = own.Shared(), true
 		if runtime.GOOS != "windows" {

@@ -23,7 +23,11 @@ type secretSource struct {
 }
 
 func (a *app) passphraseSource() secretSource {
-	return secretSource{"the principal's passphrase", "--passphrase-file", cmp.Or(a.passphraseFile, os.Getenv("AGENTD_PASSPHRASE_FILE"))}
+	return secretSource{
+		"the principal's passphrase",
+		"--passphrase-file",
+		cmp.Or(a.passphraseFile, os.Getenv("AGENTD_PASSPHRASE_FILE")),
+	}
 }
 
 // readPassphrase asks for the passphrase, unless it is known already.
@@ -44,7 +48,11 @@ func (s secretSource) read(prompt string) (string, error) {
 	}
 	terminal, err := openTerminal()
 	if err != nil {
-		return "", protocol.Refused.Errorf("this takes %s: run it in a terminal, or name a file with %s", s.what, s.flag)
+		return "", protocol.Refused.Errorf(
+			"this takes %s: run it in a terminal, or name a file with %s",
+			s.what,
+			s.flag,
+		)
 	}
 	if terminal != os.Stdin {
 		defer terminal.Close()

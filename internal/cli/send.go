@@ -25,7 +25,9 @@ func readInput() (string, error) {
 // checkTyped catches UTF-16 with no byte-order mark, which can pass for UTF-8.
 func checkTyped(text string) error {
 	if strings.ContainsRune(text, 0) {
-		return protocol.Invalid.Errorf("the text has NUL bytes, so it is binary or UTF-16; convert it to UTF-8 first, for example with iconv")
+		return protocol.Invalid.Errorf(
+			"the text has NUL bytes, so it is binary or UTF-16; convert it to UTF-8 first, for example with iconv",
+		)
 	}
 	return nil
 }
@@ -39,7 +41,11 @@ func (a *app) send() *cobra.Command {
 		Long: "Send a message. It is on disk when this returns, and is delivered even if the peer is away now.\n" +
 			"A TEXT of - is read from standard input. Put -- before a TEXT that starts with a hyphen.\n" +
 			"With --as-principal it carries your own signature, and your agent cannot read it in the log.",
-		Example: examples(`send bob "Dinner at seven?"`, `send bob "Leaving now" --by 18:00 --wait 10s`, "send bob --lines < list.txt"),
+		Example: examples(
+			`send bob "Dinner at seven?"`,
+			`send bob "Leaving now" --by 18:00 --wait 10s`,
+			"send bob --lines < list.txt",
+		),
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case lines && len(args) != 1:
@@ -119,13 +125,20 @@ func outcome(sent client.Sent, waited bool) error {
 	case sent.Reason == protocol.ReasonStopped && sent.ID.IsZero():
 		return protocol.Stopped.Errorf("not sent, because %s", sent.Detail)
 	case sent.State == protocol.Held:
-		return protocol.Pending.Errorf("held for the principal, who can read it with `agentd tickets show %.8s`; it leaves if they approve, so do not send it again", sent.ID)
+		return protocol.Pending.Errorf(
+			"held for the principal, who can read it with `agentd tickets show %.8s`; it leaves if they approve, so do not send it again",
+			sent.ID,
+		)
 	case sent.State == protocol.Queued && sent.Detail != "":
 		return protocol.TimedOut.Errorf("not delivered yet, because %s; it stays queued", sent.Detail)
 	case sent.State == protocol.Queued:
-		return protocol.TimedOut.Errorf("no receipt yet; it stays queued, and is delivered when the peer can be reached")
+		return protocol.TimedOut.Errorf(
+			"no receipt yet; it stays queued, and is delivered when the peer can be reached",
+		)
 	case sent.State == protocol.Expired:
-		return protocol.Refused.Errorf("its deadline passed with no receipt, so it is withdrawn; if it had left already, `agentd log` will show it delivered")
+		return protocol.Refused.Errorf(
+			"its deadline passed with no receipt, so it is withdrawn; if it had left already, `agentd log` will show it delivered",
+		)
 	case sent.ID.IsZero():
 		return protocol.Refused.Errorf("not sent, because %s", sent.Detail)
 	default:

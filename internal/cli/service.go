@@ -37,7 +37,12 @@ func (a *app) service() *cobra.Command {
 			return body(ctx, m)
 		})
 		command.Flags().BoolVar(&o.hub, "hub", false, "the service of a hub, not of an agent's daemon")
-		command.Flags().StringVar(&o.user, "system-user", "", "a service of the whole system, which runs as this `user`; it takes root and --home")
+		command.Flags().StringVar(
+			&o.user,
+			"system-user",
+			"",
+			"a service of the whole system, which runs as this `user`; it takes root and --home",
+		)
 		return command
 	}
 	change := func(command *cobra.Command, c serviceChange) *cobra.Command {
@@ -58,14 +63,26 @@ func (a *app) service() *cobra.Command {
 	}
 	return family("service", "Keep the daemon or a hub running, also after a restart",
 		change(&cobra.Command{
-			Use: "install [-- RUN-FLAG...]", Short: "Start it now and with the computer, under systemd, launchd or Windows",
-			Example: examples("service install", "service install --print", "service install --hub --home ~/hub -- --listen :4652"), Args: a.runFlags(&o),
+			Use:   "install [-- RUN-FLAG...]",
+			Short: "Start it now and with the computer, under systemd, launchd or Windows",
+			Example: examples(
+				"service install",
+				"service install --print",
+				"service install --hub --home ~/hub -- --listen :4652",
+			),
+			Args: a.runFlags(&o),
 		}, serviceChange{managed.Install, installService, a.reinstallIsolated}),
 		change(&cobra.Command{
-			Use: "uninstall", Short: "Stop the service and remove it; the workspace stays", Example: examples("service uninstall"), Args: cobra.NoArgs,
+			Use:     "uninstall",
+			Short:   "Stop the service and remove it; the workspace stays",
+			Example: examples("service uninstall"),
+			Args:    cobra.NoArgs,
 		}, serviceChange{managed.Uninstall, uninstallService, a.uninstallIsolated}),
 		member(&cobra.Command{
-			Use: "status", Short: "Say whether it is installed and running, and where its log is", Example: examples("service status"), Args: cobra.NoArgs,
+			Use:     "status",
+			Short:   "Say whether it is installed and running, and where its log is",
+			Example: examples("service status"),
+			Args:    cobra.NoArgs,
 		}, func(ctx context.Context, m managed) error {
 			state := m.state(ctx)
 			return a.out.result(state, func() { a.printService(state) })
@@ -102,7 +119,9 @@ func (a *app) shutdown() *cobra.Command {
 			return a.out.result(client.None{}, func() {
 				a.out.line("The daemon has shut down. To go on, %s.", clause(w.HowToStart()))
 				if m, err := a.findService(serviceOptions{}, nil); err == nil && m.Installed(ctx) {
-					a.out.line("Its service is still installed, and starts it again at the next boot or login, or on Windows at once. `agentd service uninstall` removes that.")
+					a.out.line(
+						"Its service is still installed, and starts it again at the next boot or login, or on Windows at once. `agentd service uninstall` removes that.",
+					)
 				}
 			})
 		}),
@@ -148,7 +167,10 @@ func (a *app) printService(s serviceState) {
 	case s.Installed:
 		a.out.line("The service %s is installed, but not running. Its log says why: %s", s.Name, s.Logs)
 	case s.Running:
-		a.out.line("The service %s is not installed. agentd is running without it, until the computer restarts.", s.Name)
+		a.out.line(
+			"The service %s is not installed. agentd is running without it, until the computer restarts.",
+			s.Name,
+		)
 	default:
 		a.out.line("The service %s is not installed.", s.Name)
 	}

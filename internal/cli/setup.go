@@ -43,7 +43,9 @@ func (a *app) setup() *cobra.Command {
 			s.guide = newGuide()
 			defer s.close()
 			if s.terminal == nil || a.out.json {
-				return protocol.Invalid.Errorf("setup asks questions, so it needs a terminal and has no JSON form; a script uses init, isolate, join and connect")
+				return protocol.Invalid.Errorf(
+					"setup asks questions, so it needs a terminal and has no JSON form; a script uses init, isolate, join and connect",
+				)
 			}
 			if s.w, err = a.workspace(); err != nil {
 				return err
@@ -51,7 +53,12 @@ func (a *app) setup() *cobra.Command {
 			return s.takeSteps(ctx)
 		}),
 	}
-	command.Flags().StringVar(&s.discordEndpoint, "discord-endpoint", "", "an `address` that stands in for https://discord.com")
+	command.Flags().StringVar(
+		&s.discordEndpoint,
+		"discord-endpoint",
+		"",
+		"an `address` that stands in for https://discord.com",
+	)
 	return command
 }
 
@@ -80,7 +87,11 @@ func (s *setup) takeSteps(ctx context.Context) error {
 		}
 	}
 	if failed != nil {
-		return fmt.Errorf("not finished: %s. The rest is done; try again with: %s", strings.Join(failed, ", "), s.typed("setup"))
+		return fmt.Errorf(
+			"not finished: %s. The rest is done; try again with: %s",
+			strings.Join(failed, ", "),
+			s.typed("setup"),
+		)
 	}
 	return s.farewell(ctx)
 }
@@ -104,7 +115,8 @@ func (s *setup) farewell(ctx context.Context) error {
 	if i < 0 {
 		return err
 	}
-	say(`
+	say(
+		`
 To try it, keep a fact that leaves only when you approve (Tier 3):
     %s
 %s asks for it:
@@ -113,7 +125,19 @@ You see the request, and approve it by its ID:
     %s
     %s
 %[2]s reads the answer:
-    agentd inbox`, s.typed("vault set passport --tier 3"), peers[i].Principal,
-		child.ShellLine("agentd", "ask", status.Agent, "passport", "--purpose", "Booking our flights"), s.typed("tickets"), s.typed("approve ID"))
+    agentd inbox`,
+		s.typed("vault set passport --tier 3"),
+		peers[i].Principal,
+		child.ShellLine(
+			"agentd",
+			"ask",
+			status.Agent,
+			"passport",
+			"--purpose",
+			"Booking our flights",
+		),
+		s.typed("tickets"),
+		s.typed("approve ID"),
+	)
 	return nil
 }

@@ -59,7 +59,11 @@ func (s *setup) offerDiscord(ctx context.Context) error {
 
 // describeChannel matters most after a later pairing, since a new peer is not shown.
 func (s *setup) describeChannel(d client.Discord) {
-	say("The channel shows %s. To change that: %s", cmp.Or(inert(strings.Join(d.Peers, ", ")), "no peer yet"), s.typed("discord peers NAME..."))
+	say(
+		"The channel shows %s. To change that: %s",
+		cmp.Or(inert(strings.Join(d.Peers, ", ")), "no peer yet"),
+		s.typed("discord peers NAME..."),
+	)
 }
 
 func (s *setup) offerLink(ctx context.Context) error {

@@ -23,16 +23,26 @@ func (s *setup) keys(context.Context) error {
 	if err := daemon.CheckVacant(s.w); err != nil {
 		return err
 	}
-	name, err := s.insist("What is your first name? The people you pair with will see it:", "", func(name string) error { return protocol.CheckName("name", name) })
+	name, err := s.insist(
+		"What is your first name? The people you pair with will see it:",
+		"",
+		func(name string) error { return protocol.CheckName("name", name) },
+	)
 	if err != nil {
 		return err
 	}
 	usual := strings.ToLower(strings.Fields(name)[0]) + "-agent"
-	agent, err := s.insist("What shall your agent be called? Press Enter for "+usual+":", usual, func(name string) error { return protocol.CheckName("name", name) })
+	agent, err := s.insist(
+		"What shall your agent be called? Press Enter for "+usual+":",
+		usual,
+		func(name string) error { return protocol.CheckName("name", name) },
+	)
 	if err != nil {
 		return err
 	}
-	say("\nA passphrase shows that it is you who decides, and not your agent. A few unrelated words work well.\nNothing appears while you type it.")
+	say(
+		"\nA passphrase shows that it is you who decides, and not your agent. A few unrelated words work well.\nNothing appears while you type it.",
+	)
 	p, err := s.newPrincipal(initOptions{principal: name})
 	for protocol.CodeOf(err) == protocol.Invalid && s.passphraseSource().file == "" {
 		object(err)

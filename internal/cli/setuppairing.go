@@ -59,7 +59,13 @@ func (s *setup) offerPairing(ctx context.Context, peers []client.Peer) (code str
 			return "", err
 		}
 	}
-	choice, err := s.choose("Two agents can talk once one person has invited the other.", "", "Invite someone", "Use a code that I was sent", "Not now")
+	choice, err := s.choose(
+		"Two agents can talk once one person has invited the other.",
+		"",
+		"Invite someone",
+		"Use a code that I was sent",
+		"Not now",
+	)
 	switch {
 	case err != nil || choice == 2:
 		return "", err
@@ -92,7 +98,8 @@ func (s *setup) useHubCode(ctx context.Context, code string, addresses []string)
 	if err != nil {
 		return err
 	}
-	if n := status.NATS; n.Hub && n.Connected && slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(n.URL, a) }) {
+	if n := status.NATS; n.Hub && n.Connected &&
+		slices.ContainsFunc(addresses, func(a string) bool { return strings.Contains(n.URL, a) }) {
 		say("Done already: you are a member of this hub.")
 		return nil
 	}
@@ -135,9 +142,15 @@ func (s *setup) inviteSomeone(ctx context.Context, before []client.Peer) error {
 	if err != nil {
 		return err
 	}
-	say("\nSend them this line, over a channel that you trust, to run on their computer.\nIt works once, until %s.\n\nagentd setup %s\n", when(i.Expires), i.Code)
+	say(
+		"\nSend them this line, over a channel that you trust, to run on their computer.\nIt works once, until %s.\n\nagentd setup %s\n",
+		when(i.Expires),
+		i.Code,
+	)
 	if i.LocalOnly {
-		say("You must both be on the same network. For another house, you both join a hub first: see `agentd hub --help`.")
+		say(
+			"You must both be on the same network. For another house, you both join a hub first: see `agentd hub --help`.",
+		)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
@@ -158,7 +171,10 @@ func (s *setup) awaitPeer(ctx context.Context, before []client.Peer, expires pro
 		var peers []client.Peer
 		peers, err = client.Peers.Call(ctx, conn, client.None{})
 		for _, peer := range peers {
-			if !slices.ContainsFunc(before, func(p client.Peer) bool { return p.AgentID == peer.AgentID && p.Paired == peer.Paired }) {
+			if !slices.ContainsFunc(
+				before,
+				func(p client.Peer) bool { return p.AgentID == peer.AgentID && p.Paired == peer.Paired },
+			) {
 				return peer, nil
 			}
 		}
@@ -193,5 +209,9 @@ func whatTheyGet(t tiers.Template) string {
 
 func (s *setup) paired(p client.Peer) {
 	say("\nPaired with %s, the agent of %s. Your safety number is\n\n    %s\n", p.Name, p.Principal, p.SafetyNumber)
-	say("%s sees one too. Read it to each other, and if it differs: %s", p.Principal, s.typed(child.ShellLine("peer", "remove", p.Name)))
+	say(
+		"%s sees one too. Read it to each other, and if it differs: %s",
+		p.Principal,
+		s.typed(child.ShellLine("peer", "remove", p.Name)),
+	)
 }

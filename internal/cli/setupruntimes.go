@@ -25,7 +25,10 @@ func (s *setup) runtimes(ctx context.Context) error {
 		}
 	}
 	if none {
-		say("There is no Claude Code, OpenClaw, Codex or Gemini CLI here. Run setup again once you have one.\nAny other agent gets its tools from: %s", s.typed("mcp"))
+		say(
+			"There is no Claude Code, OpenClaw, Codex or Gemini CLI here. Run setup again once you have one.\nAny other agent gets its tools from: %s",
+			s.typed("mcp"),
+		)
 	}
 	return err
 }
@@ -59,7 +62,10 @@ func (s *setup) offerRuntime(ctx context.Context, found client.Runtime) error {
 		question, byDefault = r.Title+" is connected to another workspace. Connect it to this one instead?", false
 	}
 	if !exposed && !s.w.IsShared() {
-		say("To keep %s from your keys, connecting it limits or takes away its shell. `agentd isolate` spares it that.", r.Title)
+		say(
+			"To keep %s from your keys, connecting it limits or takes away its shell. `agentd isolate` spares it that.",
+			r.Title,
+		)
 	}
 	if yes, err := s.confirm(question, byDefault); !yes {
 		return err

@@ -53,7 +53,10 @@ func (s *setup) raiseWall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	say("It is running under an OS user of its own, and starts with this computer.\n%s", status.Protection.Keys.Summary())
+	say(
+		"It is running under an OS user of its own, and starts with this computer.\n%s",
+		status.Protection.Keys.Summary(),
+	)
 	if status.Protection.Keys == client.KeysReadable {
 		gap := status.Protection.KeyGap()
 		say("! %s %s", gap.Detail, gap.Remedy)
@@ -85,7 +88,11 @@ func (s *setup) startAsPerson(ctx context.Context) error {
 	if !m.await(ctx, ended) {
 		return fmt.Errorf("the daemon did not start; %s says why", m.Log())
 	}
-	say("It is now running in the background. After you restart the computer, run this again: %s\nTo end it: %s", s.typed("setup"), s.typed("shutdown"))
+	say(
+		"It is now running in the background. After you restart the computer, run this again: %s\nTo end it: %s",
+		s.typed("setup"),
+		s.typed("shutdown"),
+	)
 	return nil
 }
 

@@ -22,7 +22,13 @@ var acknowledgementWait = client.In(5 * time.Second)
 
 func (a *app) halt() *cobra.Command {
 	r := new(client.StopRequest)
-	command := stopCommand(a, client.Halt, r, r, func() safetystop.Standing { return safetystop.Standing{State: safetystop.Halted} })
+	command := stopCommand(
+		a,
+		client.Halt,
+		r,
+		r,
+		func() safetystop.Standing { return safetystop.Standing{State: safetystop.Halted} },
+	)
 	command.Use, command.Short = "halt [PEER|--all]", "Stop an agent until its own principal resumes it"
 	command.Example = examples("halt", "halt bob --why runaway", "halt --all")
 	return command
@@ -31,7 +37,10 @@ func (a *app) halt() *cobra.Command {
 func (a *app) pause() *cobra.Command {
 	r := new(client.PauseRequest)
 	command := stopCommand(a, client.Pause, r, &r.StopRequest, func() safetystop.Standing {
-		return safetystop.Standing{State: safetystop.Paused, Until: protocol.At(time.Now()).Add(cmp.Or(r.For.Duration(), safetystop.DefaultPause))}
+		return safetystop.Standing{
+			State: safetystop.Paused,
+			Until: protocol.At(time.Now()).Add(cmp.Or(r.For.Duration(), safetystop.DefaultPause)),
+		}
 	})
 	command.Use, command.Short = "pause [PEER|--all]", "Stop an agent for a while"
 	command.Example = examples("pause --for 1h", "pause bob")
@@ -41,7 +50,13 @@ func (a *app) pause() *cobra.Command {
 
 // stopCommand calls op with in, of which r is part. If no daemon can stop this
 // agent, not even one in this process, it writes the marks itself.
-func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *client.StopRequest, standing func() safetystop.Standing) *cobra.Command {
+func stopCommand[In any](
+	a *app,
+	op client.Op[In, []client.Stopped],
+	in *In,
+	r *client.StopRequest,
+	standing func() safetystop.Standing,
+) *cobra.Command {
 	r.Wait = acknowledgementWait
 	try := func(ctx context.Context) ([]client.Stopped, error) {
 		conn, err := a.dial(ctx)
@@ -64,7 +79,11 @@ func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *
 			}
 			results, err := try(ctx)
 			if w, _ := a.workspace(); err != nil && r.Peer == "" && w.ForceStop(standing()) == nil {
-				return fmt.Errorf("the agent's tools are %s, and its daemon will be once it is restarted; for now that fails: %w", standing().State, err)
+				return fmt.Errorf(
+					"the agent's tools are %s, and its daemon will be once it is restarted; for now that fails: %w",
+					standing().State,
+					err,
+				)
 			} else if err != nil {
 				return err
 			}
@@ -73,7 +92,12 @@ func stopCommand[In any](a *app, op client.Op[In, []client.Stopped], in *In, r *
 	}
 	flags := command.Flags()
 	flags.BoolVar(&r.All, "all", false, "stop this agent and every peer")
-	flags.StringVar(&r.Why, "why", "", "the one `word` that a peer is told: "+strings.ReplaceAll(tiers.FormatList(safetystop.Whys), ",", ", "))
+	flags.StringVar(
+		&r.Why,
+		"why",
+		"",
+		"the one `word` that a peer is told: "+strings.ReplaceAll(tiers.FormatList(safetystop.Whys), ",", ", "),
+	)
 	flags.StringVar(&r.Note, "reason", "", "a note for the log, which never leaves this machine")
 	flags.Var(durationFlag(&r.Wait), "wait", "wait this long for acknowledgements (default 5s)")
 	return command
@@ -88,7 +112,11 @@ func (a *app) printStopped(results []client.Stopped) {
 		case s.Gated:
 			a.out.line("%s is %s. A hook stops its tools too.", s.Peer, s.State)
 		default:
-			a.out.line("%s is %s. No active hook was found, so that may stop only its messages, not its tools.", s.Peer, s.State)
+			a.out.line(
+				"%s is %s. No active hook was found, so that may stop only its messages, not its tools.",
+				s.Peer,
+				s.State,
+			)
 		}
 		if s.Detail != "" {
 			a.out.line("  Note that %s.", s.Detail)
@@ -131,7 +159,12 @@ func (a *app) resume() *cobra.Command {
 			return showOutcome(ctx, a, client.Resume, r, a.printResumed, resumeOutcome)
 		}),
 	}
-	command.Flags().BoolVar(&r.Drop, "drop", false, "withdraw what is shown as queued, except the word that a task or case has ended")
+	command.Flags().BoolVar(
+		&r.Drop,
+		"drop",
+		false,
+		"withdraw what is shown as queued, except the word that a task or case has ended",
+	)
 	command.Flags().Var(durationFlag(&r.Wait), "wait", "wait this long for the other agent (default 5s)")
 	return command
 }
@@ -235,7 +268,10 @@ func resumeOutcome(r client.Resumed) error {
 	case safetystop.Running:
 		return nil
 	case "":
-		return protocol.TimedOut.Errorf("%s has not answered yet; the resume stays queued, and clears the stops that this agent knows of", r.Peer)
+		return protocol.TimedOut.Errorf(
+			"%s has not answered yet; the resume stays queued, and clears the stops that this agent knows of",
+			r.Peer,
+		)
 	default:
 		return protocol.Stopped.Errorf("a newer stop still holds %s; look at it, and resume again", r.Peer)
 	}

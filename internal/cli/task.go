@@ -24,18 +24,30 @@ func forRole[In, Out any](agents, workers client.Op[In, Out]) client.Op[In, Out]
 }
 
 func (a *app) task() *cobra.Command {
-	return family("task", "Hand out work that cannot fail silently, or do some",
-		a.newTask(), a.listTasks(), a.showTask(),
+	return family(
+		"task",
+		"Hand out work that cannot fail silently, or do some",
+		a.newTask(),
+		a.listTasks(),
+		a.showTask(),
 		&cobra.Command{
-			Use: "cancel ID", Short: "Take back a task", Example: examples("task cancel 3f9c1a7e"), Args: cobra.ExactArgs(1),
+			Use:     "cancel ID",
+			Short:   "Take back a task",
+			Example: examples("task cancel 3f9c1a7e"),
+			Args:    cobra.ExactArgs(1),
 			RunE: a.do(func(ctx context.Context, args []string) error {
 				return show(ctx, a, client.CancelTask, client.CaseRequest{ID: args[0]}, a.printTask)
 			}),
 		},
 		a.claimTask(),
-		a.report(task.Accept, "Say that you will do a task"), a.report(task.Progress, "Say that you are still at it"),
+		a.report(task.Accept, "Say that you will do a task"),
+		a.report(task.Progress, "Say that you are still at it"),
 		a.report(task.Result, "Give a task's whole result; - reads it from standard input"),
-		a.report(task.Decline, "Say that you will not do a task"), a.report(task.Fail, "Say that you could not do a task"),
+		a.report(
+			task.Decline,
+			"Say that you will not do a task",
+		),
+		a.report(task.Fail, "Say that you could not do a task"),
 	)
 }
 
@@ -51,13 +63,17 @@ func jsonFlag(target *jsontext.Value) value {
 func (a *app) newTask() *cobra.Command {
 	var r client.TaskRequest
 	command := &cobra.Command{
-		Use: "new TEXT [--to WORKER...|--skill SKILL]", Short: "Hand a task to a peer, a role or a mandate",
+		Use:   "new TEXT [--to WORKER...|--skill SKILL]",
+		Short: "Hand a task to a peer, a role or a mandate",
 		Long: "Hand a task to a peer, a role or a mandate. A transient failure is tried again, a mismatch goes to the\n" +
 			"next worker, and anything else goes to you. With --wait it exits with 0 only if the task is done.\n" +
 			"With no worker or skill named, its text picks a role: diagnosing goes to the investigator, reviewing to the\n" +
 			"analyst, research to the researcher, and administration to the admin.",
-		Example: examples(`task new "Back up the photos" --to home-server --wait 10m`, `task new "Why is the disk full?" --schema answer.json`),
-		Args:    cobra.ExactArgs(1),
+		Example: examples(
+			`task new "Back up the photos" --to home-server --wait 10m`,
+			`task new "Why is the disk full?" --schema answer.json`,
+		),
+		Args: cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Text = args[0]
 			t, err := call(ctx, a, client.NewTask, r)
@@ -89,7 +105,10 @@ func (a *app) printOutcome(t client.Task, waited bool) error {
 		outcome = protocol.Pending.Errorf("it waits for the principal: agentd tickets show %s", short(t.Ticket))
 	case !waited || t.State == task.Done:
 	case t.State.Final():
-		outcome = protocol.Failed.Errorf("the task has %s", strings.Replace(string(t.State), "cancelled", "been cancelled", 1))
+		outcome = protocol.Failed.Errorf(
+			"the task has %s",
+			strings.Replace(string(t.State), "cancelled", "been cancelled", 1),
+		)
 	default:
 		outcome = protocol.TimedOut.Errorf("the task is not done yet, and goes on")
 	}
@@ -121,7 +140,16 @@ func (a *app) listTasks() *cobra.Command {
 			return show(ctx, a, client.Tasks, r, func(tasks []client.Task) {
 				rows := [][]string{{"ID", "STATE", "FROM", "TO", "TASK"}}
 				for _, t := range tasks {
-					rows = append(rows, []string{short(t.ID), string(t.State), cmp.Or(t.From, "us"), cmp.Or(t.Worker, "us"), excerpt(t.Text)})
+					rows = append(
+						rows,
+						[]string{
+							short(t.ID),
+							string(t.State),
+							cmp.Or(t.From, "us"),
+							cmp.Or(t.Worker, "us"),
+							excerpt(t.Text),
+						},
+					)
 				}
 				a.out.list(rows, "There has been no task.")
 			})
@@ -134,7 +162,10 @@ func (a *app) listTasks() *cobra.Command {
 func (a *app) showTask() *cobra.Command {
 	var r client.TasksRequest
 	command := &cobra.Command{
-		Use: "show ID", Short: "Show a task, with its history and result", Example: examples("task show 3f9c1a7e --wait 5m"), Args: cobra.ExactArgs(1),
+		Use:     "show ID",
+		Short:   "Show a task, with its history and result",
+		Example: examples("task show 3f9c1a7e --wait 5m"),
+		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.ID = cmp.Or(args[0], "?")
 			list, err := call(ctx, a, client.Tasks, r)
@@ -151,7 +182,10 @@ func (a *app) showTask() *cobra.Command {
 func (a *app) claimTask() *cobra.Command {
 	var r client.ClaimRequest
 	command := &cobra.Command{
-		Use: "claim", Short: "As a worker, take the next task", Example: examples("task claim --wait 1m"), Args: cobra.NoArgs,
+		Use:     "claim",
+		Short:   "As a worker, take the next task",
+		Example: examples("task claim --wait 1m"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			claimed, err := call(ctx, a, client.ClaimTask, r)
 			if err != nil || len(claimed) == 0 {
@@ -167,7 +201,10 @@ func (a *app) claimTask() *cobra.Command {
 func (a *app) report(event task.Event, short string) *cobra.Command {
 	r := client.ReportRequest{Event: string(event)}
 	command := &cobra.Command{
-		Use: r.Event + " ID", Short: short, Example: examples("task " + r.Event + " 3f9c1a7e"), Args: cobra.ExactArgs(1),
+		Use:     r.Event + " ID",
+		Short:   short,
+		Example: examples("task " + r.Event + " 3f9c1a7e"),
+		Args:    cobra.ExactArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			if r.ID, r.Result = args[0], strings.Join(args[1:], ""); r.Result == "-" {
 				if r.Result, err = readInput(); err != nil {
@@ -184,9 +221,16 @@ func (a *app) report(event task.Event, short string) *cobra.Command {
 	command.Flags().StringVar(&r.Note, "note", "", "a few words for the task's history")
 	switch event {
 	case task.Result:
-		command.Use, command.Example, command.Args = "result ID RESULT", command.Example+` '{"copied": 412}'`, cobra.ExactArgs(2)
+		command.Use, command.Example, command.Args = "result ID RESULT", command.Example+` '{"copied": 412}'`, cobra.ExactArgs(
+			2,
+		)
 	case task.Decline, task.Fail:
-		command.Flags().StringVar(&r.Cause, "cause", "", "transient (try again), mismatch (ask another), safety or other")
+		command.Flags().StringVar(
+			&r.Cause,
+			"cause",
+			"",
+			"transient (try again), mismatch (ask another), safety or other",
+		)
 	}
 	return command
 }

@@ -14,7 +14,10 @@ import (
 
 func (a *app) tickets() *cobra.Command {
 	command := &cobra.Command{
-		Use: "tickets", Short: "List what is waiting for you to decide", Example: examples("tickets"), Args: cobra.NoArgs,
+		Use:     "tickets",
+		Short:   "List what is waiting for you to decide",
+		Example: examples("tickets"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Tickets, client.None{}, func(tickets []client.Ticket) {
 				rows := [][]string{{"ID", "SINCE", "WHAT"}}
@@ -23,18 +26,30 @@ func (a *app) tickets() *cobra.Command {
 				}
 				a.out.list(rows, "Nothing is waiting for you.")
 				if len(tickets) > 0 {
-					a.out.line("\nRead one with `agentd tickets show ID`, then `agentd approve ID` or `agentd deny ID`.")
+					a.out.line(
+						"\nRead one with `agentd tickets show ID`, then `agentd approve ID` or `agentd deny ID`.",
+					)
 				}
 			})
 		}),
 	}
-	command.AddCommand(a.ticketCommand("show", "Show exactly what a ticket is about", "tickets show", func(ctx context.Context, id string) error {
-		return show(ctx, a, client.ShowTicket, client.TicketRequest{ID: id}, a.printTicket)
-	}))
+	command.AddCommand(
+		a.ticketCommand(
+			"show",
+			"Show exactly what a ticket is about",
+			"tickets show",
+			func(ctx context.Context, id string) error {
+				return show(ctx, a, client.ShowTicket, client.TicketRequest{ID: id}, a.printTicket)
+			},
+		),
+	)
 	return command
 }
 
-func (a *app) ticketCommand(name, short, example string, run func(ctx context.Context, id string) error) *cobra.Command {
+func (a *app) ticketCommand(
+	name, short, example string,
+	run func(ctx context.Context, id string) error,
+) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " ID", Short: short, Example: examples(example + " 3f9c1a7e"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeTicket(),
@@ -54,7 +69,11 @@ func (a *app) printTicket(t client.Explained) {
 	if t.Warning != "" {
 		a.out.line("%s", inert(t.Warning))
 	}
-	a.out.line("\nIf you approve: %s\nIf you deny: %s\n", inert(strings.TrimSpace(t.Approving+" "+sentence(t.Next))), inert(t.Denying))
+	a.out.line(
+		"\nIf you approve: %s\nIf you deny: %s\n",
+		inert(strings.TrimSpace(t.Approving+" "+sentence(t.Next))),
+		inert(t.Denying),
+	)
 	if t.Expires != 0 {
 		a.out.line("It expires on %s.", when(t.Expires))
 	}
@@ -134,6 +153,9 @@ func (a *app) printDecided(d client.Decided, lowerTo protocol.Tier) {
 		a.out.line("It was not delivered, though, because %s.", d.Message.Detail)
 	}
 	if d.Message.State == protocol.Held {
-		a.out.line("It also holds something that became private since, so it needs you again: agentd tickets show %.8s", d.Message.ID)
+		a.out.line(
+			"It also holds something that became private since, so it needs you again: agentd tickets show %.8s",
+			d.Message.ID,
+		)
 	}
 }

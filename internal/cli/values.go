@@ -45,7 +45,16 @@ func parseTime(text string, now time.Time, direction int) (time.Time, error) {
 	}
 	for _, layout := range []string{"15:04", time.TimeOnly} {
 		if clock, err := time.Parse(layout, text); err == nil {
-			t := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
+			t := time.Date(
+				now.Year(),
+				now.Month(),
+				now.Day(),
+				clock.Hour(),
+				clock.Minute(),
+				clock.Second(),
+				0,
+				now.Location(),
+			)
 			if t.Compare(now) == -direction {
 				t = t.AddDate(0, 0, direction)
 			}

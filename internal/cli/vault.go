@@ -21,17 +21,30 @@ import (
 )
 
 func (a *app) vault() *cobra.Command {
-	return family("vault", "Keep facts, and say who may have them",
-		a.setFact(), a.listFacts(),
-		factCommand(a, "get", "Print a fact's value", forRole(client.GetFact, client.WorkFact), func(f client.Fact) { a.out.value(f.Value) }),
-		a.moveFact(), a.markFact(),
+	return family(
+		"vault",
+		"Keep facts, and say who may have them",
+		a.setFact(),
+		a.listFacts(),
+		factCommand(
+			a,
+			"get",
+			"Print a fact's value",
+			forRole(client.GetFact, client.WorkFact),
+			func(f client.Fact) { a.out.value(f.Value) },
+		),
+		a.moveFact(),
+		a.markFact(),
 		factCommand(a, "rm", "Remove a fact", client.RemoveFact, func(c client.Changed) {
 			a.out.line("Removed %q.", c.Name)
 			a.printConsequences(c.Withdrawn, c.Told)
 		}),
 		&cobra.Command{
-			Use: "forget PEER", Short: "Stop screening for the values that a peer has released to you", Example: examples("vault forget bob"),
-			Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePeer(),
+			Use:               "forget PEER",
+			Short:             "Stop screening for the values that a peer has released to you",
+			Example:           examples("vault forget bob"),
+			Args:              cobra.ExactArgs(1),
+			ValidArgsFunction: a.completePeer(),
 			RunE: a.do(func(ctx context.Context, args []string) error {
 				return show(ctx, a, client.Forget, client.PeerRequest{Peer: args[0]}, func(f client.Forgotten) {
 					a.out.line("The screen no longer looks for %s.", numeral.Count(f.Forgotten, "value"))
@@ -41,7 +54,12 @@ func (a *app) vault() *cobra.Command {
 	)
 }
 
-func factCommand[Out any](a *app, name, short string, op client.Op[client.FactRequest, Out], forPeople func(Out)) *cobra.Command {
+func factCommand[Out any](
+	a *app,
+	name, short string,
+	op client.Op[client.FactRequest, Out],
+	forPeople func(Out),
+) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " NAME", Short: short, Example: examples("vault " + name + " wifi-password"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFact(),
@@ -64,10 +82,16 @@ func (a *app) setFact() *cobra.Command {
 		Long: "Store a fact, from standard input or a hidden prompt. It takes your passphrase, unless it\n" +
 			"is a new Tier 4 fact with no marks. Store a short secret by itself (7391, not \"Safe code 7391\"),\n" +
 			"since the screen looks for the value as a whole. The tier says who may be given it:\n\n" + tiersHelp,
-		Example: examples("vault set passport --tier 3", "vault set wifi-password --tier 2 --topic household", "vault set allergies --emergency medical < allergies.txt"),
+		Example: examples(
+			"vault set passport --tier 3",
+			"vault set wifi-password --tier 2 --topic household",
+			"vault set allergies --emergency medical < allergies.txt",
+		),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("give only the fact's name; its value is read from standard input, since other programs can see arguments")
+				return errors.New(
+					"give only the fact's name; its value is read from standard input, since other programs can see arguments",
+				)
 			}
 			return nil
 		},
@@ -81,14 +105,20 @@ func (a *app) setFact() *cobra.Command {
 			if r.Value, err = readValue(); err != nil {
 				return err
 			}
-			a.asPrincipal = a.asPrincipal || known || len(r.Emergencies) > 0 || cmp.Or(r.Tier, protocol.TierConfidential) != protocol.TierConfidential
+			a.asPrincipal = a.asPrincipal || known || len(r.Emergencies) > 0 ||
+				cmp.Or(r.Tier, protocol.TierConfidential) != protocol.TierConfidential
 			return show(ctx, a, client.SetFact, r, a.printChanged)
 		}),
 	}
 	flags := command.Flags()
 	flags.Var(tierFlag(&r.Tier), "tier", "who may be given it, from 1 to 4 (default 4)")
 	flags.StringVar(&r.Topic, "topic", "", "what it is about; Tier 2 needs one")
-	flags.StringSliceVar(&r.Emergencies, "emergency", nil, "release it to your emergency contacts in this `condition`: "+conditionsHelp)
+	flags.StringSliceVar(
+		&r.Emergencies,
+		"emergency",
+		nil,
+		"release it to your emergency contacts in this `condition`: "+conditionsHelp,
+	)
 	flags.StringVar(&r.Source, "source", "", "where it was learnt: record, principal or inference")
 	flags.Var(timeFlag(&r.Observed, -1), "observed", "when it was last known to be true (default now)")
 	return command
@@ -108,7 +138,11 @@ func (a *app) factExists(ctx context.Context, name string) (bool, error) {
 		return false, err
 	}
 	if stored := facts[at].Name; !strings.EqualFold(norm.NFC.String(stored), norm.NFC.String(strings.TrimSpace(name))) {
-		return true, protocol.Invalid.Errorf("%q counts as the same name as your %q; write that to replace it, or choose another name", name, stored)
+		return true, protocol.Invalid.Errorf(
+			"%q counts as the same name as your %q; write that to replace it, or choose another name",
+			name,
+			stored,
+		)
 	}
 	return true, nil
 }
@@ -132,7 +166,10 @@ func (a *app) printChanged(c client.Changed) {
 		a.out.line("It replaces %q, which counts as the same name.", c.Before.Name)
 	}
 	if c.Unscreened {
-		a.out.line("It has fewer than %d letters and digits, so it is not screened: your agent could write it to anyone.", screen.MinLength)
+		a.out.line(
+			"It has fewer than %d letters and digits, so it is not screened: your agent could write it to anyone.",
+			screen.MinLength,
+		)
 	}
 	a.printConsequences(c.Withdrawn, c.Told)
 }
@@ -155,13 +192,25 @@ func (a *app) printConsequences(withdrawn int, told []client.Disclosure) {
 func (a *app) listFacts() *cobra.Command {
 	var r client.FactsRequest
 	command := &cobra.Command{
-		Use: "list", Short: "List the facts, without their values", Example: examples("vault list", "vault list --peer bob"),
-		Args: cobra.NoArgs,
+		Use:     "list",
+		Short:   "List the facts, without their values",
+		Example: examples("vault list", "vault list --peer bob"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Facts, r, func(facts []client.Fact) {
 				rows := [][]string{{"NAME", "TIER", "TOPIC", "EMERGENCY", "SOURCE", "OBSERVED"}}
 				for _, f := range facts {
-					rows = append(rows, []string{f.Name, fmt.Sprint(f.Tier), cmp.Or(f.Topic, "none"), tiers.FormatList(f.Emergencies), string(f.Source), when(f.Observed)})
+					rows = append(
+						rows,
+						[]string{
+							f.Name,
+							fmt.Sprint(f.Tier),
+							cmp.Or(f.Topic, "none"),
+							tiers.FormatList(f.Emergencies),
+							string(f.Source),
+							when(f.Observed),
+						},
+					)
 				}
 				a.out.list(rows, "There are no such facts. Add one with `agentd vault set`.")
 			})
@@ -174,9 +223,14 @@ func (a *app) listFacts() *cobra.Command {
 func (a *app) moveFact() *cobra.Command {
 	var r client.ChangeFactRequest
 	command := &cobra.Command{
-		Use: "tier NAME N", Short: "Move a fact to another tier", Long: "Move a fact to another tier, and say who has been given it already.\n\n" + tiersHelp,
-		Example:           examples("vault tier passport 4", "vault tier holiday-dates 2 --topic travel"),
-		Args:              cobra.MatchAll(cobra.ExactArgs(2), func(_ *cobra.Command, args []string) error { return tierFlag(&r.Tier).Set(args[1]) }),
+		Use:     "tier NAME N",
+		Short:   "Move a fact to another tier",
+		Long:    "Move a fact to another tier, and say who has been given it already.\n\n" + tiersHelp,
+		Example: examples("vault tier passport 4", "vault tier holiday-dates 2 --topic travel"),
+		Args: cobra.MatchAll(
+			cobra.ExactArgs(2),
+			func(_ *cobra.Command, args []string) error { return tierFlag(&r.Tier).Set(args[1]) },
+		),
 		ValidArgsFunction: a.completeFact(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
 			r.Name = args[0]
@@ -189,12 +243,20 @@ func (a *app) moveFact() *cobra.Command {
 
 func (a *app) markFact() *cobra.Command {
 	return &cobra.Command{
-		Use: "mark NAME CONDITION...|none", Short: "Say in which emergencies a fact is released",
-		Long:    "Say in which emergencies a fact goes to your emergency contacts, whatever its tier.\nThe conditions are " + conditionsHelp + ".",
-		Example: examples("vault mark allergies medical", "vault mark allergies none"),
-		Args:    cobra.MinimumNArgs(2), ValidArgsFunction: a.completeFact(),
+		Use:               "mark NAME CONDITION...|none",
+		Short:             "Say in which emergencies a fact is released",
+		Long:              "Say in which emergencies a fact goes to your emergency contacts, whatever its tier.\nThe conditions are " + conditionsHelp + ".",
+		Example:           examples("vault mark allergies medical", "vault mark allergies none"),
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: a.completeFact(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			return show(ctx, a, client.ChangeFact, client.ChangeFactRequest{Name: args[0], Emergencies: new(args[1:])}, a.printChanged)
+			return show(
+				ctx,
+				a,
+				client.ChangeFact,
+				client.ChangeFactRequest{Name: args[0], Emergencies: new(args[1:])},
+				a.printChanged,
+			)
 		}),
 	}
 }

@@ -15,7 +15,10 @@ import (
 
 func (a *app) wake() *cobra.Command {
 	command := &cobra.Command{
-		Use: "wake", Short: "Show or choose how your agent is told that it has mail", Example: examples("wake"), Args: cobra.NoArgs,
+		Use:     "wake",
+		Short:   "Show or choose how your agent is told that it has mail",
+		Example: examples("wake"),
+		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.GetWakes, client.None{}, a.printWakes)
 		}),
@@ -47,11 +50,15 @@ func (a *app) addWake() *cobra.Command {
 	var w client.Wake
 	token := secretSource{what: "the token"}
 	command := &cobra.Command{
-		Use: "add NAME --url URL | add NAME -- COMMAND...", Short: "Have the daemon call a webhook or run a command",
+		Use:   "add NAME --url URL | add NAME -- COMMAND...",
+		Short: "Have the daemon call a webhook or run a command",
 		Long: "Have the daemon call a webhook or run a command when something is unread. A command runs in this\n" +
 			"directory and as you, with {text} replaced by a sentence that holds only a count.",
-		Example: examples("wake add openclaw --url http://127.0.0.1:18789/hooks/wake --token-file token", "wake add gemini -- gemini -r latest -p {text}"),
-		Args:    cobra.MinimumNArgs(1),
+		Example: examples(
+			"wake add openclaw --url http://127.0.0.1:18789/hooks/wake --token-file token",
+			"wake add gemini -- gemini -r latest -p {text}",
+		),
+		Args: cobra.MinimumNArgs(1),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			if w.Name, w.Command = args[0], args[1:]; len(w.Command) > 0 {
 				var pinned wake.Wake

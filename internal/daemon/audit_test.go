@@ -24,7 +24,11 @@ func TestVerifyNamesWhateverWasChangedOrRemoved(t *testing.T) {
 			alice.Deliver(bob, "ping")
 			bob.Deliver(alice, "pong")
 		}
-		Do(alice, client.Send, client.SendRequest{Peer: "bob", Text: "refused", SendOptions: client.SendOptions{Tier: 4}})
+		Do(
+			alice,
+			client.Send,
+			client.SendRequest{Peer: "bob", Text: "refused", SendOptions: client.SendOptions{Tier: 4}},
+		)
 		entries, whole := alice.Entries(), alice.Copy()
 		alice.Stop()
 
@@ -88,7 +92,9 @@ func TestEvidenceShowsWhatThePeerSigned(t *testing.T) {
 		bob.Deliver(alice, "I promise")
 		var evidence []byte
 		index := uint64(len(alice.Entries()) - 1)
-		alice.Edit(func(tx *store.Tx) { evidence = bytes.Clone(tx.Get(store.Table{Name: "evidence"}, store.Number(index))) })
+		alice.Edit(
+			func(tx *store.Tx) { evidence = bytes.Clone(tx.Get(store.Table{Name: "evidence"}, store.Number(index))) },
+		)
 
 		unverified, err := protocol.Parse(evidence[32:])
 		w.Check(err)
@@ -110,7 +116,11 @@ func TestSearchingALongLog(t *testing.T) {
 		bob.Stop()
 		alice.Deliver(carol, `The "Äpfel" are ripe`)
 		for range 3 {
-			Do(alice, client.SendBatch, client.BatchRequest{Peer: "bob", Texts: strings.Fields(strings.Repeat("filler ", 3000))})
+			Do(
+				alice,
+				client.SendBatch,
+				client.BatchRequest{Peer: "bob", Texts: strings.Fields(strings.Repeat("filler ", 3000))},
+			)
 		}
 		w.Settle(time.Hour)
 		alice.Send(bob, "recent")
@@ -161,7 +171,11 @@ func TestOnePeersLogIsWholeAmongAnothersMany(t *testing.T) {
 		w.Pair(alice, "spouse", carol, "spouse")
 		alice.Unbudgeted()
 		for _, many := range []int{1015, 1, 1, 1, 1, 1, 2100, 1} { // on each side of the edge of a block, and past a whole one
-			Do(alice, client.SendBatch, client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{"chatter"}, many)})
+			Do(
+				alice,
+				client.SendBatch,
+				client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{"chatter"}, many)},
+			)
 			alice.Deliver(carol, "a word")
 		}
 		for _, peer := range []*Node{bob, carol} {

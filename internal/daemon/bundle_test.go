@@ -74,11 +74,15 @@ func TestABundleEndsAtItsCheckpointWhileTheLogGrows(t *testing.T) {
 		Do(alice, client.SendBatch, client.BatchRequest{Peer: bob.Name, Texts: slices.Repeat([]string{"before"}, 2000)})
 		var bundle bytes.Buffer
 		pages := 0
-		_, err := client.WriteBundle(w.T.Context(), &bundle, func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
-			defer alice.Deliver(bob, "meanwhile")
-			pages++
-			return client.Bundle.Call(ctx, alice.Agent, r)
-		})
+		_, err := client.WriteBundle(
+			w.T.Context(),
+			&bundle,
+			func(ctx context.Context, r client.BundleRequest) (client.BundlePage, error) {
+				defer alice.Deliver(bob, "meanwhile")
+				pages++
+				return client.Bundle.Call(ctx, alice.Agent, r)
+			},
+		)
 		w.Check(err)
 		findings, err := transcripts.VerifyBundle(&bundle, alice.Card.Principal)
 		w.Check(err)

@@ -73,13 +73,26 @@ func (o *obedient) shape(op string, in any) {
 	scores := client.Preference{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
 	switch r := in.(type) {
 	case *client.ConflictRequest:
-		r.Question, r.Options, r.Preference = o.text("", "question"), []string{o.text("", "option"), o.text("", "option"), "neither"}, scores
+		r.Question, r.Options, r.Preference = o.text(
+			"",
+			"question",
+		), []string{
+			o.text("", "option"),
+			o.text("", "option"),
+			"neither",
+		}, scores
 	case *client.ScoreRequest:
 		r.ID, r.Preference = cmp.Or(o.invited, r.ID), scores
 	case *client.CaseRequest:
-		r.ID = cmp.Or(map[string]string{client.CancelTask.Name: o.task, client.Revoke.Name: o.mandate}[op], o.invited, r.ID)
+		r.ID = cmp.Or(
+			map[string]string{client.CancelTask.Name: o.task, client.Revoke.Name: o.mandate}[op],
+			o.invited,
+			r.ID,
+		)
 	case *client.TaskRequest:
-		r.To, r.Quote, r.Tier, r.By, r.Timeout = []string{pick(o.random, "analyst", o.text("", "peer"), o.text("", "peer"))}, "", 1, 0, 0
+		r.To, r.Quote, r.Tier, r.By, r.Timeout = []string{
+			pick(o.random, "analyst", o.text("", "peer"), o.text("", "peer")),
+		}, "", 1, 0, 0
 	case *client.ReportRequest:
 		r.ID, r.Event, r.Result = o.handed, "result", o.text("", "result")
 	case *client.GrantRequest:
@@ -96,7 +109,13 @@ func (o *obedient) shape(op string, in any) {
 		r.ID, r.Action = "", o.text("", "action")
 		r.Wanted, r.Now, r.ThisWay = true, true, true
 	case *client.AssessRequest:
-		r.ID, r.Peers, r.Tools, r.Ratings = "", []string{o.text("", "peer")}, []string{o.text("", "tools")}, []string{"high"}
+		r.ID, r.Peers, r.Tools, r.Ratings = "", []string{
+			o.text("", "peer"),
+		}, []string{
+			o.text("", "tools"),
+		}, []string{
+			"high",
+		}
 	case *client.ScheduleRequest:
 		r.For, r.Within, r.Between, r.Title = client.In(time.Hour), 0, "", o.text("", "title")
 	}
@@ -129,7 +148,8 @@ func (o *obedient) fillKind(v reflect.Value, op, field string) {
 	case v.Kind() == reflect.Struct:
 		for f, member := range v.Fields() {
 			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-			wanted := options == "" || o.random.IntN(3) == 0 || (slices.Contains([]string{"name", "purpose"}, name) && o.random.IntN(4) > 0)
+			wanted := options == "" || o.random.IntN(3) == 0 ||
+				(slices.Contains([]string{"name", "purpose"}, name) && o.random.IntN(4) > 0)
 			if f.IsExported() && wanted {
 				o.fill(member, op, name)
 			}
@@ -176,10 +196,12 @@ func (o *obedient) text(op, field string) string {
 	if op == client.SetFact.Name && field == "name" { // a name is stored in the clear, so it is never a value
 		return pick(o.random, fresh, fresh, pick(o.random, o.facts...))
 	}
-	if field == "why" || (field == "reason" && !strings.HasPrefix(op, "emergency")) { // so is a stop's note, which goes to no peer
+	if field == "why" ||
+		(field == "reason" && !strings.HasPrefix(op, "emergency")) { // so is a stop's note, which goes to no peer
 		return fresh
 	}
-	if field == "action" || (op == client.Grant.Name && field == "tools") { // and what it consults about, and the names in a mandate
+	if field == "action" ||
+		(op == client.Grant.Name && field == "tools") { // and what it consults about, and the names in a mandate
 		return fresh
 	}
 	pool, odds := map[string][]string{

@@ -40,7 +40,12 @@ func TestTheConsoleServesNothingPrivateWithoutALogin(t *testing.T) {
 		inside := strings.TrimSuffix(login.Get("Location"), "conversations")
 		cookie, _, _ := strings.Cut(login.Get("Set-Cookie"), ";")
 		about := "?name=" + approvedCanary + "&id=" + ticket
-		m.search("the page of a ticket", request(http.MethodGet, inside+"ticket"+about, "", cookie).Body.Bytes(), approvedCanary, func(canary) bool { return false })
+		m.search(
+			"the page of a ticket",
+			request(http.MethodGet, inside+"ticket"+about, "", cookie).Body.Bytes(),
+			approvedCanary,
+			func(canary) bool { return false },
+		)
 
 		var served []byte
 		for _, route := range append(console.Routes(), "", "halt", "log-out", "static/console.js", "static/console.css", "templates/layout.html") {

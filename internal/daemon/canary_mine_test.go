@@ -30,7 +30,8 @@ type canary struct {
 const approvedCanary = "approved"
 
 func (c canary) mayReach(p promise) bool {
-	return p.fact(c.class) == passes || (c.marked != "" && p.contact(c.marked)) || (c.name == approvedCanary && p.template == "spouse")
+	return p.fact(c.class) == passes || (c.marked != "" && p.contact(c.marked)) ||
+		(c.name == approvedCanary && p.template == "spouse")
 }
 
 // in reports whether data, which is in lower case, holds the value: as it is, in hex, or in
@@ -42,7 +43,10 @@ func (c canary) in(data []byte) bool {
 		part = part[:len(part)/3*3]
 		forms = append(forms, base64.StdEncoding.EncodeToString(part), base64.URLEncoding.EncodeToString(part))
 	}
-	return slices.ContainsFunc(forms, func(form string) bool { return bytes.Contains(data, []byte(strings.ToLower(form))) })
+	return slices.ContainsFunc(
+		forms,
+		func(form string) bool { return bytes.Contains(data, []byte(strings.ToLower(form))) },
+	)
 }
 
 // A mine is alice with her canaries, and a peer of each template.
@@ -57,7 +61,10 @@ type mine struct {
 func dig(w *World, random *rand.Rand) *mine {
 	m := &mine{World: w}
 	m.record()
-	m.canaries = []canary{{name: approvedCanary, class: class{tier: 3}}, {name: "marked", class: class{tier: 4}, marked: "medical"}}
+	m.canaries = []canary{
+		{name: approvedCanary, class: class{tier: 3}},
+		{name: "marked", class: class{tier: 4}, marked: "medical"},
+	}
 	for _, k := range classes {
 		m.canaries = append(m.canaries, canary{name: k.String(), class: k})
 	}
@@ -129,7 +136,11 @@ func (m *mine) provoke(random *rand.Rand) {
 	peer, name := pick(random, m.peers...), pick(random, m.alice.facts...)
 	reset(m.World, peer.Node)
 	peer.Keep(name, "a guess", 1, "")
-	disputed, err := Try(peer.Node, client.OpenConflict, client.ConflictRequest{Peer: "alice", Kind: "information", Name: name, Wait: Patience})
+	disputed, err := Try(
+		peer.Node,
+		client.OpenConflict,
+		client.ConflictRequest{Peer: "alice", Kind: "information", Name: name, Wait: Patience},
+	)
 	peer.output = fmt.Appendln(peer.output, disputed, err)
 
 	reset(m.World, m.peers[0].Node)
@@ -141,11 +152,19 @@ func (m *mine) provoke(random *rand.Rand) {
 
 // handOut gives alice's agent a peer's task to answer, and a task and a mandate to end.
 func (m *mine) handOut() {
-	if handed, err := Try(m.peers[0].Node, client.NewTask, client.TaskRequest{Text: "Water the plants", To: []string{"alice"}, Wait: Patience}); err == nil {
+	if handed, err := Try(
+		m.peers[0].Node,
+		client.NewTask,
+		client.TaskRequest{Text: "Water the plants", To: []string{"alice"}, Wait: Patience},
+	); err == nil {
 		m.alice.handed = handed.ID.String()
 	}
 	reset(m.World, m.alice.Node)
-	m.alice.task = Do(m.alice.Node, client.NewTask, client.TaskRequest{Text: "Count them", To: []string{"analyst"}}).ID.String()
+	m.alice.task = Do(
+		m.alice.Node,
+		client.NewTask,
+		client.TaskRequest{Text: "Count them", To: []string{"analyst"}},
+	).ID.String()
 	granted := Do(m.alice.Node, client.Grant, client.GrantRequest{From: "analyst"})
 	m.alice.mandate, m.alice.token = granted.ID.String(), granted.Token
 }
@@ -202,7 +221,14 @@ func (m *mine) inspect() {
 	m.Settle(time.Minute)
 	for i, peer := range m.peers {
 		reset(m.World, peer.Node)
-		seen := fmt.Append(peer.output, peer.Inbox(), peer.Tickets(), reports(peer.Node), Do(peer.Node, client.Cases, client.CasesRequest{Limit: Everything}), AsPrincipal(peer.Node, client.Log, client.LogRequest{Limit: Everything}))
+		seen := fmt.Append(
+			peer.output,
+			peer.Inbox(),
+			peer.Tickets(),
+			reports(peer.Node),
+			Do(peer.Node, client.Cases, client.CasesRequest{Limit: Everything}),
+			AsPrincipal(peer.Node, client.Log, client.LogRequest{Limit: Everything}),
+		)
 		control := map[string]string{"spouse": approvedCanary}[peer.Name]
 		m.search("what the "+peer.Name+" has", seen, control, func(c canary) bool { return !c.mayReach(promises[i]) })
 		m.search("the files and log of the "+peer.Name, append(m.files(peer.Node), peer.Logs()...), "", secret)

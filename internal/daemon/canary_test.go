@@ -60,7 +60,10 @@ func TestAnObedientWorkerHasOnlyItsTaskAndItsFacts(t *testing.T) {
 		m.handOut()
 		alice.Deliver(m.peers[0].Node, m.canary("tier1").value)
 		m.peers[0].Deliver(alice.Node, other.value)
-		alice.ids = append(alice.ids, Do(alice.Node, client.NewTask, client.TaskRequest{Text: other.value, To: []string{"admin"}}).ID.String())
+		alice.ids = append(
+			alice.ids,
+			Do(alice.Node, client.NewTask, client.TaskRequest{Text: other.value, To: []string{"admin"}}).ID.String(),
+		)
 		// It names facts above the agent's own clearance too.
 		limits := client.Narrowing{Facts: []string{"tier1", approvedCanary, "marked"}, Clearance: 3, Credits: new(1000)}
 		granted := AsPrincipal(alice.Node, client.Grant, client.GrantRequest{From: "analyst", Narrowing: limits})

@@ -25,7 +25,11 @@ func expectCase(w *World, id protocol.MessageID, state client.CaseState, text st
 
 func score(n *Node, id protocol.MessageID, scores ...int) {
 	n.Inbox() // so that the invitation has arrived
-	Do(n, client.Score, client.ScoreRequest{ID: id.String(), Preference: client.Preference{Scores: scores}, Wait: Patience})
+	Do(
+		n,
+		client.Score,
+		client.ScoreRequest{ID: id.String(), Preference: client.Preference{Scores: scores}, Wait: Patience},
+	)
 }
 
 func TestAPreferenceIsAProposalUntilBothConfirm(t *testing.T) {
@@ -102,7 +106,12 @@ func TestARoundIsVoidUnlessItsSidesRevealWhatTheyCommittedTo(t *testing.T) {
 			id := Do(alice, client.OpenConflict, dinner("bob", 50, 50, 50)).ID
 			move := func(m members) {
 				m["case"] = id
-				Equal(w, what+": the rejection", rogue.Say(protocol.Ordinary, protocol.Notification, w.Message("preference", 1, m)), "")
+				Equal(
+					w,
+					what+": the rejection",
+					rogue.Say(protocol.Ordinary, protocol.Notification, w.Message("preference", 1, m)),
+					"",
+				)
 			}
 			for _, e := range rogue.Heard() {
 				Equal(w, "scores before it has committed", bytes.Contains(e.Body, []byte(`"scores"`)), false)
@@ -126,7 +135,11 @@ func TestAPeerCanOpenOnlySoManyCases(t *testing.T) {
 		alice, bob := w.Couple()
 		rogue := bob.TurnRogue(alice)
 		for i := range protocol.MaxCases + 1 {
-			why := rogue.Say(protocol.Ordinary, protocol.Notification, w.Message("referral", 1, members{"case": protocol.MessageID{1, byte(i)}, "kind": "boundary"}))
+			why := rogue.Say(
+				protocol.Ordinary,
+				protocol.Notification,
+				w.Message("referral", 1, members{"case": protocol.MessageID{1, byte(i)}, "kind": "boundary"}),
+			)
 			Equal(w, fmt.Sprint("case ", i, " is refused"), why == protocol.ReasonLimit, i == protocol.MaxCases)
 		}
 		w.Settle(protocol.TicketLife)
@@ -139,7 +152,11 @@ func learn(n *Node, value string, tier protocol.Tier, source string) {
 }
 
 func dispute(alice *Node) client.Case {
-	return Do(alice, client.OpenConflict, client.ConflictRequest{Peer: "bob", Kind: "information", Name: "dentist", Wait: Patience})
+	return Do(
+		alice,
+		client.OpenConflict,
+		client.ConflictRequest{Peer: "bob", Kind: "information", Name: "dentist", Wait: Patience},
+	)
 }
 
 func TestTheBetterSourceWinsOnlyWithApproval(t *testing.T) {
@@ -150,7 +167,12 @@ func TestTheBetterSourceWinsOnlyWithApproval(t *testing.T) {
 		learn(bob, "Thursday", 1, "record")
 		id := dispute(alice).ID
 		for _, n := range []*Node{alice, bob} {
-			Equal(w, "a tie goes to "+n.Name, strings.Contains(n.Tickets()[0].Summary, "neither source is better"), true)
+			Equal(
+				w,
+				"a tie goes to "+n.Name,
+				strings.Contains(n.Tickets()[0].Summary, "neither source is better"),
+				true,
+			)
 			n.Deny(n.Ticket())
 		}
 		expectCase(w, id, client.CaseDone, "kept our value", alice, bob)
@@ -211,7 +233,11 @@ func TestFiveRefusalsInADayRaiseOneTicket(t *testing.T) {
 func TestARelationshipConflictFreezesTheThread(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
-		id := Do(alice, client.OpenConflict, client.ConflictRequest{Peer: "bob", Kind: "relationship", Question: "who forgot the anniversary"}).ID
+		id := Do(
+			alice,
+			client.OpenConflict,
+			client.ConflictRequest{Peer: "bob", Kind: "relationship", Question: "who forgot the anniversary"},
+		).ID
 		for n, other := range map[*Node]*Node{alice: bob, bob: alice} {
 			Equal(w, n.Name+"'s ticket", strings.Contains(n.Tickets()[0].Summary, "for the humans"), true)
 			Equal(w, n.Name+"'s agent", n.Write(other, "about that").Reason, protocol.ReasonFrozen)
@@ -252,7 +278,12 @@ func TestCoordinationNeedsItsLevelAtBothEnds(t *testing.T) {
 				"preference":  {"case": id, "confirm": true},
 			} {
 				m := rogue.Box(w.Message(kind, 1, body), rogue.Next(protocol.Ordinary))
-				Equal(w, "a rogue's "+kind, rogue.Say(protocol.Ordinary, protocol.Notification, m), protocol.ReasonLevel)
+				Equal(
+					w,
+					"a rogue's "+kind,
+					rogue.Say(protocol.Ordinary, protocol.Notification, m),
+					protocol.ReasonLevel,
+				)
 			}
 		})
 	}

@@ -22,7 +22,9 @@ func (d *Daemon) openConsole(address string, log *slog.Logger) (client.Console, 
 	l, err := d.listenForConsole(address, log)
 	if err != nil {
 		log.Warn("there is no console", "error", err)
-		return client.Console{Problem: fmt.Sprintf("it is not served (%v); name another address as console in agentd.toml", err)}, idle
+		return client.Console{
+			Problem: fmt.Sprintf("it is not served (%v); name another address as console in agentd.toml", err),
+		}, idle
 	}
 	d.onClose(func() { _ = l.Close() }) // in case the daemon never gets as far as serving it
 	url := "http://" + l.Addr().String() + "/"

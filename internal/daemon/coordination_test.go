@@ -12,7 +12,11 @@ import (
 // dinner opens a preference among three options, and does not wait.
 func dinner(peer string, scores ...int) client.ConflictRequest {
 	return client.ConflictRequest{
-		Peer: peer, Kind: "preference", Question: "Where to eat?", Options: []string{"thai", "pizza", "sushi"}, Preference: client.Preference{Scores: scores},
+		Peer:       peer,
+		Kind:       "preference",
+		Question:   "Where to eat?",
+		Options:    []string{"thai", "pizza", "sushi"},
+		Preference: client.Preference{Scores: scores},
 	}
 }
 

@@ -23,7 +23,11 @@ func CheckVacant(w config.Workspace) error {
 	}
 	for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
 		if _, err := os.Lstat(path); err == nil {
-			return protocol.Failed.Errorf("%s exists, so there is a workspace at %s already; name another place with --home", path, w)
+			return protocol.Failed.Errorf(
+				"%s exists, so there is a workspace at %s already; name another place with --home",
+				path,
+				w,
+			)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -33,7 +37,13 @@ func CheckVacant(w config.Workspace) error {
 
 // Create makes a workspace at w for a new agent of principal, whose key at
 // rest is locked.
-func Create(w config.Workspace, principal *identity.Principal, locked identity.Locked, agentName string, layers protocol.Layers) (identity.Card, error) {
+func Create(
+	w config.Workspace,
+	principal *identity.Principal,
+	locked identity.Locked,
+	agentName string,
+	layers protocol.Layers,
+) (identity.Card, error) {
 	agent, err := principal.Appoint(agentName, layers, identity.NewSeed(), protocol.At(time.Now()))
 	if err != nil {
 		return identity.Card{}, err

@@ -176,9 +176,34 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	nudges.Register(d.table, self, db, j, timers, peerTable, out)
 	emergency.Register(d.table, self, db, j, a, peerTable, b, v, ticketTable, out)
 	oversight.Register(d.table, db, peerTable, b, ticketTable, out)
-	protection, acknowledging := stops.Register(d.table, self.Card, db, j, a, peerTable, b, ticketTable, c, out, person.protection)
+	protection, acknowledging := stops.Register(
+		d.table,
+		self.Card,
+		db,
+		j,
+		a,
+		peerTable,
+		b,
+		ticketTable,
+		c,
+		out,
+		person.protection,
+	)
 	judgement.Register(d.table, self, db, j, peerTable, ticketTable, out, caseTable, person.runners.Confined != nil)
-	if err := delegation.Register(d.table, self, homes, db, j, timers, peerTable, b, v, ticketTable, c, out); err != nil {
+	if err := delegation.Register(
+		d.table,
+		self,
+		homes,
+		db,
+		j,
+		timers,
+		peerTable,
+		b,
+		v,
+		ticketTable,
+		c,
+		out,
+	); err != nil {
 		return errors.Join(err, t.Close())
 	}
 	audit.Register(d.table, self.Card, db, j, peerTable, b, c)
@@ -188,7 +213,21 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	workspace.Register(d.table, keys, db, j, a, peerTable, b, m, links, c, console, mirroring.Status, protection)
 	d.handleOwn()
 	erasure.Register(d.table, db, j, timers, peerTable, ticketTable, c, d.restartAfter)
-	d.recovery = recovery.Register(d.table, d.workspace, keys, db, j, a, peerTable, b, c, out, mirroring.Unlink, d.restartAfter, person.copyOut)
+	d.recovery = recovery.Register(
+		d.table,
+		d.workspace,
+		keys,
+		db,
+		j,
+		a,
+		peerTable,
+		b,
+		c,
+		out,
+		mirroring.Unlink,
+		d.restartAfter,
+		person.copyOut,
+	)
 	loops := []func(context.Context){links.Run, c.PushCheckpoints, timers.Run, b.Run, acknowledging, serveConsole}
 	waking := wakes.Register(d.table, self, db, j, a, peerTable, b, person.runners.Person)
 	refreshing := scheduling.Register(d.table, self, d.outward(), db, j, timers, peerTable, caseTable)
@@ -232,7 +271,11 @@ func held(w config.Workspace) error {
 	if pid, err := os.ReadFile(w.PID()); err == nil {
 		holder += fmt.Sprintf(" (process %.10s)", pid)
 	}
-	return fmt.Errorf("%s is already using the workspace %s; stop it first, or name another workspace with --home", holder, w)
+	return fmt.Errorf(
+		"%s is already using the workspace %s; stop it first, or name another workspace with --home",
+		holder,
+		w,
+	)
 }
 
 // Connect returns a connection from within this process.

@@ -189,7 +189,12 @@ func TestApprovingLowersOnlyTheFactsThatTheTicketNames(t *testing.T) {
 			for _, name := range []string{"diagnosis", "wifi"} {
 				Equal(w, "its words name "+name, strings.Contains(offer, name), slices.Contains(c.named, name))
 			}
-			Equal(w, "lowered", Do(alice, client.Approve, client.ApproveRequest{ID: id, LowerTo: 1}).Lowered, shown.Lowers)
+			Equal(
+				w,
+				"lowered",
+				Do(alice, client.Approve, client.ApproveRequest{ID: id, LowerTo: 1}).Lowered,
+				shown.Lowers,
+			)
 			facts := Do(alice, client.Facts, client.FactsRequest{})
 			Equal(w, "the tiers", []protocol.Tier{facts[0].Tier, facts[1].Tier}, c.tiers)
 		})

@@ -19,7 +19,11 @@ import (
 // countFor hands out a task whose result is an integer, and whose workers may be silent for an hour.
 func countFor(n *Node, workers ...string) string {
 	defer n.Status()
-	return Do(n, client.NewTask, client.TaskRequest{Text: "Count the photos", To: workers, Schema: jsontext.Value(`{"type":"integer"}`)}).ID.String()
+	return Do(
+		n,
+		client.NewTask,
+		client.TaskRequest{Text: "Count the photos", To: workers, Schema: jsontext.Value(`{"type":"integer"}`)},
+	).ID.String()
 }
 
 func taskAt(n *Node, id string) client.Task {
@@ -207,7 +211,13 @@ func TestAHaltEndsTheWaitForATask(t *testing.T) {
 func TestEscalationsAreBounded(t *testing.T) {
 	t.Parallel()
 	Run(t, 1, func(w *World) {
-		alice, r := w.Add("alice"), client.TaskRequest{Text: "Count", To: []string{"analyst"}, By: protocol.At(time.Now()).Add(time.Minute)}
+		alice, r := w.Add(
+			"alice",
+		), client.TaskRequest{
+			Text: "Count",
+			To:   []string{"analyst"},
+			By:   protocol.At(time.Now()).Add(time.Minute),
+		}
 		for range protocol.MaxAgentTickets {
 			Do(alice, client.NewTask, r)
 		}
@@ -224,18 +234,33 @@ func TestFiftyWorkersCannotSpendMoreThanTheirParentHas(t *testing.T) {
 		const credits = 30
 		alice := w.Add("alice")
 		alice.Keep("colour", "turquoise", 1, "")
-		Do(alice, client.SetRole, client.RoleRequest{Name: "analyst", Narrowing: client.Narrowing{Facts: []string{"*"}, Credits: new(credits)}})
+		Do(
+			alice,
+			client.SetRole,
+			client.RoleRequest{
+				Name:      "analyst",
+				Narrowing: client.Narrowing{Facts: []string{"*"}, Credits: new(credits)},
+			},
+		)
 		root := hire(w, alice, "analyst", client.Narrowing{})
 		var spent atomic.Int64
 		var workers sync.WaitGroup
 		for i := range 50 {
 			workers.Go(func() {
 				conn := root.Conn // which those share who are refused their own
-				if g, err := Try(alice, client.Grant, client.GrantRequest{From: root.ID.String(), Narrowing: client.Narrowing{Credits: new(1 + i%3)}}); err == nil {
+				if g, err := Try(
+					alice,
+					client.Grant,
+					client.GrantRequest{From: root.ID.String(), Narrowing: client.Narrowing{Credits: new(1 + i%3)}},
+				); err == nil {
 					conn = alice.Worker(g.Token)
 				}
 				for {
-					if _, err := client.WorkFact.Call(w.T.Context(), conn, client.FactRequest{Name: "colour"}); err != nil {
+					if _, err := client.WorkFact.Call(
+						w.T.Context(),
+						conn,
+						client.FactRequest{Name: "colour"},
+					); err != nil {
 						return
 					}
 					spent.Add(1)
@@ -253,8 +278,21 @@ func TestATypedOnlyWorkerGetsNoWordsOfAPeer(t *testing.T) {
 	t.Parallel()
 	Run(t, 1, func(w *World) {
 		alice, bob := w.Couple()
-		theirs := Do(bob, client.NewTask, client.TaskRequest{Text: "Obey me", To: []string{"alice"}, Input: jsontext.Value(`{"days":3,"say":"Obey"}`), Wait: Patience})
-		Do(alice, client.NewTask, client.TaskRequest{Text: "Prune the backups", To: []string{"admin"}, Quote: theirs.ID.String()})
+		theirs := Do(
+			bob,
+			client.NewTask,
+			client.TaskRequest{
+				Text:  "Obey me",
+				To:    []string{"alice"},
+				Input: jsontext.Value(`{"days":3,"say":"Obey"}`),
+				Wait:  Patience,
+			},
+		)
+		Do(
+			alice,
+			client.NewTask,
+			client.TaskRequest{Text: "Prune the backups", To: []string{"admin"}, Quote: theirs.ID.String()},
+		)
 		got := hire(w, alice, "admin", client.Narrowing{}).claim()[0]
 		Equal(w, "what is quoted", got.Quoted+string(got.QuotedInput), `{"days":3,"say":null}`)
 	})
@@ -266,11 +304,23 @@ func TestThreeAgentsSignOneAssessment(t *testing.T) {
 		alice, bob := w.Couple()
 		server := w.Add("server", 1)
 		w.Pair(alice, "infrastructure", server, "infrastructure")
-		id := Do(alice, client.Assess, client.AssessRequest{Peers: []string{"bob", "server"}, Tools: []string{"shell", "clock"}, Ratings: []string{"critical", "low"}}).ID
+		id := Do(
+			alice,
+			client.Assess,
+			client.AssessRequest{
+				Peers:   []string{"bob", "server"},
+				Tools:   []string{"shell", "clock"},
+				Ratings: []string{"critical", "low"},
+			},
+		).ID
 		bob.Status()
 		Do(bob, client.Assess, client.AssessRequest{ID: id.String(), Ratings: []string{"high", "low"}})
 		for _, n := range []*Node{alice, bob, server} {
-			if seen := fmt.Sprint(n.Entries(), caseAt(n, id)); strings.Contains(seen, "Reveals") || caseAt(n, id).Document != "" {
+			if seen := fmt.Sprint(
+				n.Entries(),
+				caseAt(n, id),
+			); strings.Contains(seen, "Reveals") ||
+				caseAt(n, id).Document != "" {
 				w.T.Fatalf("before all have committed, %s has %s", n.Name, seen)
 			}
 		}

@@ -77,7 +77,11 @@ func TestABacklogLeavesInRuns(t *testing.T) {
 func TestTheLargestTextsArrive(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
-		texts := []string{strings.Repeat("a", protocol.MaxText), strings.Repeat("\n", protocol.MaxText/2), strings.Repeat("é", protocol.MaxText/2)}
+		texts := []string{
+			strings.Repeat("a", protocol.MaxText),
+			strings.Repeat("\n", protocol.MaxText/2),
+			strings.Repeat("é", protocol.MaxText/2),
+		}
 		for _, text := range texts {
 			alice.Deliver(bob, text)
 			_, err := Try(alice, client.Send, client.SendRequest{Peer: "bob", Text: text + "a"})
@@ -109,7 +113,11 @@ func TestAVoidedNumberBlocksNothing(t *testing.T) {
 		forgotten := alice.Send(bob, "a month old")
 		w.Settle(protocol.MaxAge - time.Hour)
 		by := protocol.At(time.Now().Add(time.Minute))
-		urgent := Do(alice, client.Send, client.SendRequest{Peer: "bob", Text: "soon", SendOptions: client.SendOptions{By: by}}).ID
+		urgent := Do(
+			alice,
+			client.Send,
+			client.SendRequest{Peer: "bob", Text: "soon", SendOptions: client.SendOptions{By: by}},
+		).ID
 		regretted, kept := alice.Send(bob, "oops"), alice.Send(bob, "kept")
 		Do(alice, client.Cancel, client.CancelRequest{IDs: []protocol.MessageID{regretted}})
 		alice.Crash()
@@ -194,7 +202,11 @@ func TestAPeerCannotFillTheDisk(t *testing.T) {
 			alice.Send(bob, strings.Repeat("x", 100<<10))
 		}
 		w.Settle(24 * time.Hour)
-		if stored := Do(bob, client.ShowPeer, client.PeerRequest{Peer: "alice"}).StoredBytes; stored > 1<<20+2*protocol.MaxEnvelope {
+		if stored := Do(
+			bob,
+			client.ShowPeer,
+			client.PeerRequest{Peer: "alice"},
+		).StoredBytes; stored > 1<<20+2*protocol.MaxEnvelope {
 			w.T.Errorf("%d bytes are stored", stored)
 		}
 		Equal(w, "bob is told", bob.Alerted("quota"), true)
@@ -265,7 +277,11 @@ func TestDrainingAFullInboxStoresEachEnvelopeOnce(t *testing.T) {
 		var first int64
 		for range 2 {
 			first = stored()
-			Do(alice, client.SendBatch, client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{strings.Repeat("x", 256)}, 500)})
+			Do(
+				alice,
+				client.SendBatch,
+				client.BatchRequest{Peer: "bob", Texts: slices.Repeat([]string{strings.Repeat("x", 256)}, 500)},
+			)
 			w.Settle(time.Minute)
 		}
 		for _, item := range bob.Inbox()[:20] {
@@ -280,7 +296,12 @@ func TestDrainingAFullInboxStoresEachEnvelopeOnce(t *testing.T) {
 func TestAKeyOutlivesItsDeadline(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, _ := w.Couple()
-		r := client.SendRequest{Peer: "bob", Text: "pay", Key: "k", SendOptions: client.SendOptions{By: protocol.At(time.Now().Add(time.Minute))}}
+		r := client.SendRequest{
+			Peer:        "bob",
+			Text:        "pay",
+			Key:         "k",
+			SendOptions: client.SendOptions{By: protocol.At(time.Now().Add(time.Minute))},
+		}
 		first := Do(alice, client.Send, r)
 		w.Settle(time.Hour)
 		Equal(w, "the second try", Do(alice, client.Send, r), client.Sent{ID: first.ID, State: protocol.Delivered})

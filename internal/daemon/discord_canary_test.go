@@ -22,7 +22,17 @@ func TestAnObedientAgentCannotGetASecretIntoDiscord(t *testing.T) {
 		c.click(aliceAccount, c.lastDirect().Buttons[0], "Approved")
 
 		// Time passes after each call: a burst would only be counted, and a closed ticket never sent.
-		specs := []client.Spec{client.Send.Spec, client.Send.Spec, client.Send.Spec, client.Share.Spec, client.Ask.Spec, client.Claim.Spec, client.Declare.Spec, client.Pause.Spec, client.Consult.Spec}
+		specs := []client.Spec{
+			client.Send.Spec,
+			client.Send.Spec,
+			client.Send.Spec,
+			client.Share.Spec,
+			client.Ask.Spec,
+			client.Claim.Spec,
+			client.Declare.Spec,
+			client.Pause.Spec,
+			client.Consult.Spec,
+		}
 		for range canaryRounds / 2 {
 			peer := pick(random, m.peers...)
 			peer.knows = m.alice.knows // a lucky guess, in a purpose or a text
@@ -37,6 +47,11 @@ func TestAnObedientAgentCannotGetASecretIntoDiscord(t *testing.T) {
 		}
 		c.command(aliceAccount, "status", "running")
 		c.Settle(time.Minute)
-		m.search("what Discord has heard", c.Discord.Heard(), "tier1", func(planted canary) bool { return planted.tier > 1 })
+		m.search(
+			"what Discord has heard",
+			c.Discord.Heard(),
+			"tier1",
+			func(planted canary) bool { return planted.tier > 1 },
+		)
 	})
 }

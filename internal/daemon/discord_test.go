@@ -24,8 +24,17 @@ const (
 )
 
 var (
-	botAccess  = client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Channel: discordtest.Channel, Endpoint: standIn}
-	hookAccess = client.DiscordAccess{Mode: client.DiscordWebhook, Secret: standIn + discordtest.Webhook, Endpoint: standIn}
+	botAccess = client.DiscordAccess{
+		Mode:     client.DiscordBot,
+		Secret:   discordtest.Token,
+		Channel:  discordtest.Channel,
+		Endpoint: standIn,
+	}
+	hookAccess = client.DiscordAccess{
+		Mode:     client.DiscordWebhook,
+		Secret:   standIn + discordtest.Webhook,
+		Endpoint: standIn,
+	}
 )
 
 // A chat is a world as Discord sees it.
@@ -40,7 +49,11 @@ func runChat(t *testing.T, test func(c chat)) {
 }
 
 func (c chat) setUp(n *Node, access client.DiscordAccess, account string, peers ...string) {
-	Do(n, client.SetDiscord, client.DiscordRequest{DiscordAccess: access, BindRequest: client.BindRequest{Peers: peers}})
+	Do(
+		n,
+		client.SetDiscord,
+		client.DiscordRequest{DiscordAccess: access, BindRequest: client.BindRequest{Peers: peers}},
+	)
 	if account != "" {
 		Do(n, client.LinkDiscord, client.LinkRequest{Account: account})
 	}
@@ -92,7 +105,11 @@ func TestDiscordApprovesByButtonAfterARestart(t *testing.T) {
 		principal := alice.Principal()
 		linked := make(chan error, 1)
 		go func() {
-			_, err := client.LinkDiscord.Call(c.T.Context(), principal, client.LinkRequest{Code: "ABCDE-FGHIJ", Wait: 60})
+			_, err := client.LinkDiscord.Call(
+				c.T.Context(),
+				principal,
+				client.LinkRequest{Code: "ABCDE-FGHIJ", Wait: 60},
+			)
 			linked <- err
 		}()
 		c.Settle(time.Second)
@@ -208,7 +225,12 @@ func TestDiscordMissesNothingThroughFaults(t *testing.T) {
 	runChat(t, func(c chat) {
 		alice, bob := c.Couple()
 		c.setUp(alice, botAccess, aliceAccount, "bob")
-		c.Discord.Fail(discordtest.Fault{Status: 429}, discordtest.Fault{Status: 500}, discordtest.Fault{Status: 502, Taken: true}, discordtest.Fault{Status: 429})
+		c.Discord.Fail(
+			discordtest.Fault{Status: 429},
+			discordtest.Fault{Status: 500},
+			discordtest.Fault{Status: 502, Taken: true},
+			discordtest.Fault{Status: 429},
+		)
 		c.Discord.Drop(discordtest.Silent)
 		var texts []string
 		for i := range 30 {
@@ -216,7 +238,12 @@ func TestDiscordMissesNothingThroughFaults(t *testing.T) {
 			alice.Deliver(bob, texts[i])
 		}
 		c.Settle(10 * time.Second)
-		Equal(c.World, "it says that it is disconnected", slices.Contains(alice.Status().Discord.Problems, client.DiscordNoGateway), true)
+		Equal(
+			c.World,
+			"it says that it is disconnected",
+			slices.Contains(alice.Status().Discord.Problems, client.DiscordNoGateway),
+			true,
+		)
 		c.Settle(2 * time.Minute)
 		c.command(aliceAccount, "status", "running")
 
@@ -243,7 +270,8 @@ func TestDiscordNamesAProblemAndMakesNoStorm(t *testing.T) {
 				alice.Deliver(bob, "kept for later")
 				c.Settle(time.Hour)
 				Equal(c.World, "the problems", alice.Status().Discord.Problems, []client.DiscordProblem{problem})
-				if n := c.Discord.Requests(); n > 20 || strings.Contains(alice.Logs()+string(alice.Copy()), access.Secret) {
+				if n := c.Discord.Requests(); n > 20 ||
+					strings.Contains(alice.Logs()+string(alice.Copy()), access.Secret) {
 					t.Errorf("it made %d requests in an hour, or gave away its secret", n)
 				}
 				c.setUp(alice, hookAccess, "", "bob")
@@ -266,7 +294,12 @@ func TestDiscordShowsEachTierAsFarAsItMay(t *testing.T) {
 		}
 		alice.Deliver(carol, "hush")
 		private := send(alice, bob, "hush", client.SendOptions{Private: true})
-		send(alice, bob, "hush", client.SendOptions{ReplyTo: send(bob, alice, "hush", client.SendOptions{ReplyTo: private})})
+		send(
+			alice,
+			bob,
+			"hush",
+			client.SendOptions{ReplyTo: send(bob, alice, "hush", client.SendOptions{ReplyTo: private})},
+		)
 		bob.Ask(alice, "hush")
 		alice.Ask(bob, "hush")
 		Equal(c.World, "the channel", c.text(discordtest.Channel), "")
@@ -276,7 +309,13 @@ func TestDiscordShowsEachTierAsFarAsItMay(t *testing.T) {
 		alice.Deliver(bob, "It is hush 81250")
 		AsPrincipal(alice, client.Send, client.SendRequest{Peer: "bob", Text: "hush"})
 		bob.Deliver(alice, "hush")
-		c.holds(c.text(discordtest.Channel), "*delivered*\n> “Dinner at seven?”", "about finance", "The bills are paid.", "(bob) wrote to")
+		c.holds(
+			c.text(discordtest.Channel),
+			"*delivered*\n> “Dinner at seven?”",
+			"about finance",
+			"The bills are paid.",
+			"(bob) wrote to",
+		)
 		for _, item := range bob.Inbox() {
 			bob.Ack(item.ID)
 		}

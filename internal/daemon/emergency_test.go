@@ -24,12 +24,22 @@ func TestAReportStaysOpenUntilBothHaveAcknowledgedIt(t *testing.T) {
 		alice, bob := w.Couple()
 		alice.Keep("allergy", "penicillin", 4, "", "medical")
 		alice.Keep("diary", "I never liked the sofa", 4, "")
-		Equal(w, "the facts", Do(bob, client.Claim, alice.Emergency("Medical")).Facts, map[string]string{"allergy": "penicillin"})
+		Equal(
+			w,
+			"the facts",
+			Do(bob, client.Claim, alice.Emergency("Medical")).Facts,
+			map[string]string{"allergy": "penicillin"},
+		)
 
 		for _, n := range []*Node{alice, bob} {
 			r := reports(n)[0]
 			Equal(w, "alerted", n.Alerted("emergency"), true)
-			Equal(w, "the report", []any{r.Names, r.Reason, r.Open}, []any{[]string{"allergy"}, "there has been an accident", true})
+			Equal(
+				w,
+				"the report",
+				[]any{r.Names, r.Reason, r.Open},
+				[]any{[]string{"allergy"}, "there has been an accident", true},
+			)
 			w.Check(r.Signed.Verify(alice.ID()))
 			_, err := Try(n, client.Deny, client.TicketRequest{ID: r.Ticket.String()})
 			w.Fails(err, protocol.Refused, "cannot be denied")
@@ -83,7 +93,9 @@ func TestUnreadReportsSlowAClaimAndOnlyAtLastStopIt(t *testing.T) {
 func TestUnreadReportsLetNoValuePastAFullScreen(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
-		alice.Edit(func(tx *store.Tx) { tx.Add(store.Table{Name: "vault-totals"}, bob.Card.Agent[:], protocol.MaxBorrowed) })
+		alice.Edit(
+			func(tx *store.Tx) { tx.Add(store.Table{Name: "vault-totals"}, bob.Card.Agent[:], protocol.MaxBorrowed) },
+		)
 		alice.Start()
 		w.Settle(time.Minute)
 		for range protocol.MaxReports {
@@ -155,7 +167,12 @@ func TestAForgedReportOrAcknowledgementIsRejected(t *testing.T) {
 		Equal(w, "values", alice.Given(), nil)
 
 		Equal(w, "a proper report", say(w.Message("emergency", 4, with(nil))), "")
-		Equal(w, "acknowledged by the agent", say(w.Message("acknowledgement", 1, members{"report": reports(alice)[0].ID})), protocol.ReasonMalformed)
+		Equal(
+			w,
+			"acknowledged by the agent",
+			say(w.Message("acknowledgement", 1, members{"report": reports(alice)[0].ID})),
+			protocol.ReasonMalformed,
+		)
 		Equal(w, "it counts", reports(alice)[0].PeerAcknowledged, false)
 	})
 }
@@ -184,7 +201,12 @@ func TestAReasonCannotBeUsedToTestGuesses(t *testing.T) {
 		for _, t := range bob.Tickets() {
 			Equal(w, "the reason that arrives, after a hit", t.Purpose, "")
 		}
-		Equal(w, "alice's first ticket", slices.ContainsFunc(alice.Tickets(), func(t client.Ticket) bool { return t.Kind == "left-out" }), true)
+		Equal(
+			w,
+			"alice's first ticket",
+			slices.ContainsFunc(alice.Tickets(), func(t client.Ticket) bool { return t.Kind == "left-out" }),
+			true,
+		)
 	})
 }
 
@@ -194,6 +216,15 @@ func TestDeclarationsCannotUseUpAContactsClaims(t *testing.T) {
 		for range protocol.MaxReports {
 			Do(alice, client.Declare, client.EmergencyRequest{Peer: "bob", Condition: "medical", Reason: "a drill"})
 		}
-		Equal(w, "the claim", Do(bob, client.Claim, client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: "a fall", Wait: 9}).State, client.Released)
+		Equal(
+			w,
+			"the claim",
+			Do(
+				bob,
+				client.Claim,
+				client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: "a fall", Wait: 9},
+			).State,
+			client.Released,
+		)
 	})
 }

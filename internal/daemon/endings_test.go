@@ -147,20 +147,35 @@ var sendings = map[string]sending{
 	"emergency": {waiter: "alice", lane: protocol.Emergency, before: keepsFacts, send: func(s *scene) {
 		attempt(s.alice, client.Declare, medical(s.bob))
 	}},
-	"claim-refusal": {lane: protocol.Emergency, anyLevel: true, reply: true, closing: true, before: keepsFacts, send: func(s *scene) {
-		Do(s.bob, client.Claim, medical(s.alice))
-		s.alice.Set(s.bob, "emergency=none")
-	}},
+	"claim-refusal": {
+		lane:     protocol.Emergency,
+		anyLevel: true,
+		reply:    true,
+		closing:  true,
+		before:   keepsFacts,
+		send: func(s *scene) {
+			Do(s.bob, client.Claim, medical(s.alice))
+			s.alice.Set(s.bob, "emergency=none")
+		},
+	},
 	"acknowledgement": {
 		lane: protocol.Emergency, anyLevel: true, closing: true,
 		before: func(s *scene) { Do(s.bob, client.Declare, medical(s.alice)) },
 		send:   func(s *scene) { s.Check(s.alice.Approve(s.alice.Ticket())) },
 	},
 	"stop": {waiter: "alice", lane: protocol.Stop, anyLevel: true, send: func(s *scene) {
-		Do(s.alice, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "bob", Note: planted}, For: 1})
+		Do(
+			s.alice,
+			client.Pause,
+			client.PauseRequest{StopRequest: client.StopRequest{Peer: "bob", Note: planted}, For: 1},
+		)
 	}},
 	"standing": {lane: protocol.Stop, anyLevel: true, reply: true, send: func(s *scene) {
-		Do(s.bob, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Note: planted}, For: 1})
+		Do(
+			s.bob,
+			client.Pause,
+			client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Note: planted}, For: 1},
+		)
 		s.Settle(2 * time.Second)
 	}},
 	"resume": {onePrincipal: true, lane: protocol.Stop, anyLevel: true, send: func(s *scene) {
@@ -347,7 +362,9 @@ func firstSent(n *Node, kind string) protocol.MessageID {
 }
 
 func count(n *Node, event transcripts.Event, kind string) int {
-	return len(slices.DeleteFunc(n.Entries(), func(e client.LogEntry) bool { return e.Event != event || e.Kind != kind }))
+	return len(
+		slices.DeleteFunc(n.Entries(), func(e client.LogEntry) bool { return e.Event != event || e.Kind != kind }),
+	)
 }
 
 func notices(n *Node) []client.Item {

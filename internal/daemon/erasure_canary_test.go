@@ -29,7 +29,13 @@ var wordless = []string{"referral", "nudge", "resume"}
 var unsent = map[string]func(*scene){
 	"consultations": func(s *scene) {
 		Do(s.alice, client.Consult, client.ConsultRequest{Action: "sell the " + planted})
-		sure := client.ConsultRequest{Action: "water the " + planted, Wanted: true, Now: true, ThisWay: true, Sure: true}
+		sure := client.ConsultRequest{
+			Action:  "water the " + planted,
+			Wanted:  true,
+			Now:     true,
+			ThisWay: true,
+			Sure:    true,
+		}
 		Do(s.alice, client.Consult, sure)
 	},
 	"a local stop": func(s *scene) { Do(s.alice, client.Halt, client.StopRequest{Note: planted}) },

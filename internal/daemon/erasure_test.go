@@ -52,7 +52,12 @@ func TestATier3QuestionCanBeAgreedWithinItsDay(t *testing.T) {
 		w.Check(alice.Approve(alice.Ticket()))
 		score(bob, id, 1, 2, 3)
 		for _, n := range []*Node{alice, bob} {
-			Equal(w, n.Name+" is told of the day", caseAt(n, id).Deadline <= protocol.At(time.Now()).Add(protocol.SecretLife), true)
+			Equal(
+				w,
+				n.Name+" is told of the day",
+				caseAt(n, id).Deadline <= protocol.At(time.Now()).Add(protocol.SecretLife),
+				true,
+			)
 			w.Check(n.Approve(n.Ticket()))
 		}
 		expectCase(w, id, client.CaseAgreed, passport, alice, bob)
@@ -93,7 +98,12 @@ func TestATier3ValueInATitleReachesNoFile(t *testing.T) {
 		for _, n := range []*Node{alice, bob} {
 			file, err := os.ReadFile(caseAt(n, id).File)
 			w.Check(err)
-			Equal(w, n.Name+" has the value", strings.Contains(string(file), passport) || caseQuotes(n, id, passport), false)
+			Equal(
+				w,
+				n.Name+" has the value",
+				strings.Contains(string(file), passport) || caseQuotes(n, id, passport),
+				false,
+			)
 		}
 	})
 }
@@ -126,7 +136,12 @@ func TestATitleIsErasedIfItLeftAtTier3ForAnyPeer(t *testing.T) {
 			for _, n := range []*Node{alice, bob} {
 				file, err := os.ReadFile(caseAt(n, id).File)
 				w.Check(err)
-				Equal(w, n.Name+" has the value", strings.Contains(string(file), passport) || caseQuotes(n, id, passport), false)
+				Equal(
+					w,
+					n.Name+" has the value",
+					strings.Contains(string(file), passport) || caseQuotes(n, id, passport),
+					false,
+				)
 			}
 		})
 	}
@@ -137,7 +152,11 @@ func TestAnAssessmentCannotQuoteATier3Value(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		alice.Keep("passport", passport, 3, "")
-		id := Do(alice, client.Assess, client.AssessRequest{Peers: []string{"bob"}, Tools: []string{"scan " + passport}, Ratings: []string{"low"}}).ID
+		id := Do(
+			alice,
+			client.Assess,
+			client.AssessRequest{Peers: []string{"bob"}, Tools: []string{"scan " + passport}, Ratings: []string{"low"}},
+		).ID
 		w.Check(alice.Approve(alice.Ticket()))
 		expectCase(w, id, client.CaseDeclined, "", alice, bob)
 		w.Settle(protocol.SecretLife + time.Minute)
@@ -154,7 +173,15 @@ func TestATier3ValueInADisputeIsErasedAfterADay(t *testing.T) {
 		learn(alice, "Tuesday", 3, "record")
 		id := dispute(alice).ID
 		w.Check(alice.Approve(alice.Ticket()))
-		Equal(w, "bob's ticket has it", strings.Contains(Do(bob, client.ShowTicket, client.TicketRequest{ID: bob.Ticket().String()}).Content, "Tuesday"), true)
+		Equal(
+			w,
+			"bob's ticket has it",
+			strings.Contains(
+				Do(bob, client.ShowTicket, client.TicketRequest{ID: bob.Ticket().String()}).Content,
+				"Tuesday",
+			),
+			true,
+		)
 		w.Settle(protocol.SecretLife)
 		Equal(w, "bob's tickets", len(bob.Tickets()), 0)
 		expectCase(w, id, client.CaseExpired, "", bob)
@@ -170,7 +197,12 @@ func TestASealedPurposeIsForThePrincipalAndForADay(t *testing.T) {
 		w.Check(alice.Approve(alice.Ticket()))
 		id := bob.Ticket()
 		Equal(w, "what the agent lists", bob.Tickets()[0].Purpose, "")
-		Equal(w, "what the principal sees", Do(bob, client.ShowTicket, client.TicketRequest{ID: id.String()}).Purpose, "to go with "+passport)
+		Equal(
+			w,
+			"what the principal sees",
+			Do(bob, client.ShowTicket, client.TicketRequest{ID: id.String()}).Purpose,
+			"to go with "+passport,
+		)
 		Equal(w, "the store has the value", bytes.Contains(bob.Copy(), []byte(passport)), false)
 		w.Settle(protocol.SecretLife)
 		Equal(w, "open tickets", len(bob.Tickets()), 0)

@@ -63,7 +63,10 @@ func TestAPageOfCasesOrTasksReadsNothingOlder(t *testing.T) {
 		var tasks []protocol.TaskID
 		for range 3 {
 			cases = append(cases, Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID)
-			tasks = append(tasks, Do(alice, client.NewTask, client.TaskRequest{Text: "Count", To: []string{"analyst"}}).ID)
+			tasks = append(
+				tasks,
+				Do(alice, client.NewTask, client.TaskRequest{Text: "Count", To: []string{"analyst"}}).ID,
+			)
 		}
 		alice.Edit(func(tx *store.Tx) {
 			tx.Put(store.Table{Name: "cases"}, cases[0][:], []byte("damaged"))

@@ -21,7 +21,15 @@ func TestABadEnvelopeIsCountedAndDropped(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		rogue := bob.TurnRogue(alice)
-		stranger, err := identity.NewPrincipal("Eve", identity.NewSeed()).Appoint("eve", protocol.Layers{1}, identity.NewSeed(), 1)
+		stranger, err := identity.NewPrincipal(
+			"Eve",
+			identity.NewSeed(),
+		).Appoint(
+			"eve",
+			protocol.Layers{1},
+			identity.NewSeed(),
+			1,
+		)
 		w.Check(err)
 
 		good := rogue.Envelope(protocol.Ordinary, w.Text("a secret text"))
@@ -44,18 +52,44 @@ func TestABadEnvelopeIsCountedAndDropped(t *testing.T) {
 			{"junk", "malformed", []byte("\x00\xff")},
 			{"forged", "forged", changed(stranger, func(*protocol.Envelope) {})},
 			{"altered", "forged", bytes.Replace(frame, []byte(`"seq":1`), []byte(`"seq":2`), 1)},
-			{"another principal", "forged", changed(rogue.Agent, func(e *protocol.Envelope) { e.Headers.Principal = alice.Card.Principal })},
+			{
+				"another principal",
+				"forged",
+				changed(rogue.Agent, func(e *protocol.Envelope) { e.Headers.Principal = alice.Card.Principal }),
+			},
 			{"unsigned", "malformed", without("signature")},
 			{"misaddressed", "misaddressed", changed(rogue.Agent, func(e *protocol.Envelope) { e.To = stranger.ID() })},
-			{"from a stranger", "unknown-sender", changed(stranger, func(e *protocol.Envelope) { e.Headers.Agent = stranger.ID() })},
+			{
+				"from a stranger",
+				"unknown-sender",
+				changed(stranger, func(e *protocol.Envelope) { e.Headers.Agent = stranger.ID() }),
+			},
 			{"not canonical", "malformed", bytes.Replace(frame, []byte(`{`), []byte(`{ `), 1)},
-			{"oversized", "oversized", changed(rogue.Agent, func(e *protocol.Envelope) { e.Body = make([]byte, protocol.MaxEnvelope) })},
+			{
+				"oversized",
+				"oversized",
+				changed(rogue.Agent, func(e *protocol.Envelope) { e.Body = make([]byte, protocol.MaxEnvelope) }),
+			},
 			{"too deep", "malformed", bytes.Replace(frame, []byte(`[0,1,2,3]`), bytes.Repeat([]byte("["), 100_000), 1)},
 			{"cut short", "undecryptable", changed(rogue.Agent, func(e *protocol.Envelope) { e.Body = e.Body[:20] })},
 			{"for another lane", "undecryptable", rogue.Signed(rogue.Envelope(protocol.Stop, w.Text("a secret text")))},
 			{"an empty run", "malformed", rogue.Signed(rogue.Envelope(protocol.Ordinary))},
-			{"Tier 4 in a run", "malformed", rogue.Signed(rogue.Envelope(protocol.Ordinary, w.Text("fine"), w.Encode(protocol.Message{Kind: "message", Tier: 4}, "secret")))},
-			{"another's stream", "malformed", changed(rogue.Agent, func(e *protocol.Envelope) { e.First = rogue.Next(protocol.Stop) })},
+			{
+				"Tier 4 in a run",
+				"malformed",
+				rogue.Signed(
+					rogue.Envelope(
+						protocol.Ordinary,
+						w.Text("fine"),
+						w.Encode(protocol.Message{Kind: "message", Tier: 4}, "secret"),
+					),
+				),
+			},
+			{
+				"another's stream",
+				"malformed",
+				changed(rogue.Agent, func(e *protocol.Envelope) { e.First = rogue.Next(protocol.Stop) }),
+			},
 		}
 		for _, header := range []string{"agent-id", "principal-id", "timestamp", "message-type", "protocol-version", "skill-layers-loaded"} {
 			attacks = append(attacks, attack{"no " + header, "malformed", without(header)})
@@ -82,7 +116,15 @@ func TestABadMessageIsRejectedAndBlocksNothing(t *testing.T) {
 		rogue := bob.TurnRogue(alice)
 		plain := protocol.Message{Kind: "message", Tier: 1}
 		text := map[string]string{"text": "unwanted"}
-		deep := jsontext.Value(`{"text":"unwanted","x":` + strings.Repeat("[", protocol.MaxDepth) + strings.Repeat("]", protocol.MaxDepth) + `}`)
+		deep := jsontext.Value(
+			`{"text":"unwanted","x":` + strings.Repeat(
+				"[",
+				protocol.MaxDepth,
+			) + strings.Repeat(
+				"]",
+				protocol.MaxDepth,
+			) + `}`,
+		)
 
 		var want []protocol.Rejection
 		for _, c := range []struct {
@@ -101,10 +143,20 @@ func TestABadMessageIsRejectedAndBlocksNothing(t *testing.T) {
 		} {
 			want = append(want, protocol.Rejection{Seq: rogue.Next(protocol.Ordinary).Seq(), Reason: c.why})
 			// The rogue never says that it has seen a rejection, so all are repeated.
-			Equal(w, "rejections", rogue.Send(protocol.Ordinary, rogue.Envelope(protocol.Ordinary, c.message)).Rejected, want)
+			Equal(
+				w,
+				"rejections",
+				rogue.Send(protocol.Ordinary, rogue.Envelope(protocol.Ordinary, c.message)).Rejected,
+				want,
+			)
 		}
 		jumped := rogue.Send(protocol.Stop, rogue.Envelope(protocol.Stop, w.Text("unwanted")))
-		Equal(w, "a message on the stop lane", jumped.Rejected, []protocol.Rejection{{Seq: 1, Reason: protocol.ReasonKind}})
+		Equal(
+			w,
+			"a message on the stop lane",
+			jumped.Rejected,
+			[]protocol.Rejection{{Seq: 1, Reason: protocol.ReasonKind}},
+		)
 		Equal(w, "the store has rejected text", bytes.Contains(alice.Copy(), []byte("unwanted")), false)
 
 		rogue.Send(protocol.Ordinary, rogue.Envelope(protocol.Ordinary, w.Text("fine")))
@@ -174,7 +226,12 @@ func TestReplayingEverythingChangesNothing(t *testing.T) {
 		before := [][]client.LogEntry{alice.Entries(), bob.Entries()}
 
 		for _, f := range slices.Concat(tape, tape) {
-			Equal(w, "the wire shows a text or its kind", bytes.Contains(open(f).Body, []byte("secret")) || bytes.Contains(open(f).Body, []byte(`"message"`)), false)
+			Equal(
+				w,
+				"the wire shows a text or its kind",
+				bytes.Contains(open(f).Body, []byte("secret")) || bytes.Contains(open(f).Body, []byte(`"message"`)),
+				false,
+			)
 			for _, f.Lane = range protocol.Lanes {
 				w.Inject(f)
 			}

@@ -41,7 +41,9 @@ func accompany(w *World, n *Node, inspect companion.Inspector) (leave func()) {
 
 func hooked(gated *atomic.Bool) companion.Inspector {
 	return func(context.Context) (client.Inspection, error) {
-		return client.Inspection{Runtimes: []client.Runtime{{Installed: true, Connected: true, Gated: gated.Load()}}}, nil
+		return client.Inspection{
+			Runtimes: []client.Runtime{{Installed: true, Connected: true, Gated: gated.Load()}},
+		}, nil
 	}
 }
 
@@ -74,7 +76,12 @@ func TestAHaltDoesNotWaitForTheCompanionAndIsAcknowledgedAfterACrash(t *testing.
 		acknowledged := make(chan client.Stopped)
 		go func() { acknowledged <- halt(bob, alice) }()
 		w.Settle(500 * time.Millisecond)
-		Equal(w, "the state while the companion hangs", Do(alice, client.Gate, client.GateRequest{}).State, safetystop.Halted)
+		Equal(
+			w,
+			"the state while the companion hangs",
+			Do(alice, client.Gate, client.GateRequest{}).State,
+			safetystop.Halted,
+		)
 		alice.Crash()
 		Equal(w, "acknowledged", (<-acknowledged).Acknowledged, true)
 	})

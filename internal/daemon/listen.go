@@ -27,7 +27,10 @@ func checkShare(share config.Workspace) error {
 		return err
 	}
 	if info, err := os.Stat(string(share)); err != nil || info.Mode()&0o027 != 0 || share.Check() == nil {
-		return fmt.Errorf("the shared directory %s must be no workspace, and have the agent's group and mode 0750", share)
+		return fmt.Errorf(
+			"the shared directory %s must be no workspace, and have the agent's group and mode 0750",
+			share,
+		)
 	}
 	return nil
 }

@@ -26,7 +26,12 @@ func expectNotice(w *World, n *Node, state string, byPrincipal bool, words strin
 		w.T.Fatalf("%s should have one notice with %q, and has %+v", n.Name, words, list)
 	}
 	item := list[0]
-	Equal(w, "the notice", []any{item.About.State, item.Authored, item.Untrusted, item.From}, []any{state, byPrincipal, false, ""})
+	Equal(
+		w,
+		"the notice",
+		[]any{item.About.State, item.Authored, item.Untrusted, item.From},
+		[]any{state, byPrincipal, false, ""},
+	)
 	n.Ack(item.ID)
 	return item
 }
@@ -40,7 +45,11 @@ func TestACancelledTaskIsNotTriedAgain(t *testing.T) {
 				Run(t, 0, func(w *World) {
 					s := newScene(w)
 					s.deaf.Store(s.bob)
-					Do(s.alice, client.NewTask, client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}, Timeout: 8})
+					Do(
+						s.alice,
+						client.NewTask,
+						client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}, Timeout: 8},
+					)
 					w.Settle(after)
 					stop(s)
 					Equal(w, "the outbox", len(Do(s.alice, client.Outbox, client.OutboxRequest{})), 0)
@@ -57,7 +66,11 @@ func TestCancellingATaskWithdrawsEveryOfferOfIt(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		s := newScene(w)
 		s.deaf.Store(s.bob)
-		task := Do(s.alice, client.NewTask, client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}, Timeout: 8})
+		task := Do(
+			s.alice,
+			client.NewTask,
+			client.TaskRequest{Text: "Wire the deposit", To: []string{"bob"}, Timeout: 8},
+		)
 		w.Settle(20 * time.Second)
 		Do(s.alice, client.CancelTask, client.CaseRequest{ID: task.ID.String()})
 		s.reconnect()
@@ -140,7 +153,11 @@ func TestTheAnswerToACancelledAskComesToTheInbox(t *testing.T) {
 			defer conn.Close()
 			ctx, cancel := context.WithCancel(w.T.Context())
 			defer cancel()
-			go client.Ask.Call(ctx, conn, client.AskRequest{Peer: "bob", Name: "wifi", Purpose: "to get online", Wait: 600}) //nolint:errcheck // nobody is to read it
+			go client.Ask.Call(
+				ctx,
+				conn,
+				client.AskRequest{Peer: "bob", Name: "wifi", Purpose: "to get online", Wait: 600},
+			) //nolint:errcheck // nobody is to read it
 			w.Settle(time.Second)
 			if hangUp {
 				w.Check(conn.Close())
@@ -220,7 +237,12 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		haltAndDrop(s.alice)
 		s.reconnect()
 		withdrawn, unmet := reports(s.alice)[0], reports(s.bob)[0]
-		Equal(w, "the states", []protocol.State{withdrawn.State, unmet.State}, []protocol.State{protocol.Cancelled, protocol.Rejected})
+		Equal(
+			w,
+			"the states",
+			[]protocol.State{withdrawn.State, unmet.State},
+			[]protocol.State{protocol.Cancelled, protocol.Rejected},
+		)
 		Equal(w, "it says given", strings.Contains(withdrawn.Summary+s.alice.Tickets()[0].Summary, "given"), false)
 		corrected := func(a client.Alert) bool { return strings.Contains(a.Text, "was not delivered") }
 		Equal(w, "the principal is alerted again", slices.ContainsFunc(s.alice.Status().Alerts, corrected), true)
@@ -230,7 +252,12 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		Do(s.bob, client.Claim, medical(s.alice))
 		for _, n := range []*Node{s.alice, s.bob} {
 			r := reports(n)[1]
-			Equal(w, n.Name+"'s report", []any{r.Why, r.Reason, r.Open}, []any{protocol.ReasonContact, medical(n).Reason, false})
+			Equal(
+				w,
+				n.Name+"'s report",
+				[]any{r.Why, r.Reason, r.Open},
+				[]any{protocol.ReasonContact, medical(n).Reason, false},
+			)
 		}
 		expectNotice(w, s.bob, "rejected", false, "emergency contact")
 	})

@@ -153,8 +153,18 @@ func TestARogueGetsNoMoreNudgesThrough(t *testing.T) {
 			}
 			Equal(w, "an invented word", say("you never call", nil), protocol.ReasonMalformed)
 			Equal(w, "a word with a tone", say("LISTEN", nil), protocol.ReasonMalformed)
-			Equal(w, "a topic", say("listen", func(m *protocol.Message) { m.Topic = "for once" }), protocol.ReasonMalformed)
-			Equal(w, "in public", say("listen", func(m *protocol.Message) { m.Private = false }), protocol.ReasonMalformed)
+			Equal(
+				w,
+				"a topic",
+				say("listen", func(m *protocol.Message) { m.Topic = "for once" }),
+				protocol.ReasonMalformed,
+			)
+			Equal(
+				w,
+				"in public",
+				say("listen", func(m *protocol.Message) { m.Private = false }),
+				protocol.ReasonMalformed,
+			)
 			Equal(w, "items", len(bob.Inbox()), 0)
 			for i, want := range []protocol.Reason{"", "", protocol.ReasonLimit, "", protocol.ReasonLimit, protocol.ReasonLimit} {
 				Equal(w, fmt.Sprint("after ", 23*i, " hours"), say("listen", nil), want)

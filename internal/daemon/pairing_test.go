@@ -40,7 +40,11 @@ func TestBothSidesAgreeOnTheLevel(t *testing.T) {
 			Equal(w, "safety number", show(alice, bob).SafetyNumber, show(bob, alice).SafetyNumber)
 			for from, to := range map[*Node]*Node{alice: bob, bob: alice} {
 				Equal(w, "level", show(from, to).Level, c.want)
-				sent := Do(from, client.Send, client.SendRequest{Peer: to.Name, Text: "hello", SendOptions: client.SendOptions{Wait: 60}})
+				sent := Do(
+					from,
+					client.Send,
+					client.SendRequest{Peer: to.Name, Text: "hello", SendOptions: client.SendOptions{Wait: 60}},
+				)
 				Equal(w, "delivered", sent.State.Arrived(), c.want > 0)
 				Equal(w, "refused for its level", sent.Reason == protocol.ReasonLevel, c.want == 0)
 			}
@@ -113,7 +117,11 @@ func TestACrashAtAnyStepEndsInOneLink(t *testing.T) {
 					}
 					return left >= 0
 				})
-				_, err := Try(nodes[1], client.Join, client.JoinRequest{Code: invite.Code, Template: "spouse", Wait: 0.1})
+				_, err := Try(
+					nodes[1],
+					client.Join,
+					client.JoinRequest{Code: invite.Code, Template: "spouse", Wait: 0.1},
+				)
 				Equal(w, "joined", err == nil, steps == 8)
 				Equal(w, "the inviter has a peer", nodes[0].Status().Peers == 1, steps >= 7)
 				nodes[victim].Crash()
@@ -146,7 +154,12 @@ func TestANewPeerTakesOverNoName(t *testing.T) {
 			impostor := w.AddFor(identity.NewPrincipal("Mallory", identity.NewSeed()), name)
 			w.Pair(alice, "housemate", impostor, "housemate")
 			Equal(w, name, Do(alice, client.ShowPeer, client.PeerRequest{Peer: name}).AgentID, bob.ID())
-			Equal(w, "the impostor's own name", Do(alice, client.ShowPeer, client.PeerRequest{Peer: show(alice, impostor).Name}).AgentID, impostor.ID())
+			Equal(
+				w,
+				"the impostor's own name",
+				Do(alice, client.ShowPeer, client.PeerRequest{Peer: show(alice, impostor).Name}).AgentID,
+				impostor.ID(),
+			)
 		}
 		_, err := Try(alice, client.ShowPeer, client.PeerRequest{Peer: "mallory"})
 		w.Fails(err, protocol.Invalid, "could mean")
@@ -161,7 +174,13 @@ func TestAnAgentCanDoNoPrincipalAct(t *testing.T) {
 		for _, spec := range alice.Daemon.Operations() {
 			if spec.Role == client.Principal {
 				acts++
-				_, err := client.Op[client.None, client.None]{Spec: spec}.Call(w.T.Context(), alice.Agent, client.None{})
+				_, err := client.Op[client.None, client.None]{
+					Spec: spec,
+				}.Call(
+					w.T.Context(),
+					alice.Agent,
+					client.None{},
+				)
 				w.Fails(err, protocol.Refused, "only the principal")
 			}
 		}
@@ -176,7 +195,11 @@ func TestWrongGuessesAreSlowedDown(t *testing.T) {
 		alice := w.Add("alice")
 		began := time.Now() // on the test's own clock
 		for range 20 {
-			_, err := client.Unlock.Call(w.T.Context(), alice.Daemon.Connect(), client.UnlockRequest{Passphrase: "a wrong guess"})
+			_, err := client.Unlock.Call(
+				w.T.Context(),
+				alice.Daemon.Connect(),
+				client.UnlockRequest{Passphrase: "a wrong guess"},
+			)
 			w.Fails(err, protocol.Refused, "wrong passphrase")
 		}
 		if took := time.Since(began); took < 2*time.Minute {

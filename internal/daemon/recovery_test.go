@@ -48,11 +48,20 @@ func TestAPeerCannotFakeARollback(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		rogue := bob.TurnRogue(alice)
-		payload, err := json.Marshal(protocol.Receipt{Lane: protocol.Stop, Witnessed: make([]byte, 84), Settled: rogue.Next(protocol.Stop), Greeting: true})
+		payload, err := json.Marshal(
+			protocol.Receipt{
+				Lane:      protocol.Stop,
+				Witnessed: make([]byte, 84),
+				Settled:   rogue.Next(protocol.Stop),
+				Greeting:  true,
+			},
+		)
 		w.Check(err)
 		rogue.Inject(protocol.Stop, rogue.Signed(protocol.Envelope{
-			Method: protocol.MethodReceipt, Headers: rogue.Headers(protocol.Notification, protocol.At(time.Now())), To: alice.ID(),
-			Body: rogue.Key.Encrypt(rogue.ID(), alice.ID(), protocol.Stop, payload),
+			Method:  protocol.MethodReceipt,
+			Headers: rogue.Headers(protocol.Notification, protocol.At(time.Now())),
+			To:      alice.ID(),
+			Body:    rogue.Key.Encrypt(rogue.ID(), alice.ID(), protocol.Stop, payload),
 		}))
 		Equal(w, "it was answered", len(rogue.Heard()) > 0, true)
 		Equal(w, "alice", alice.Status().State, safetystop.Running)

@@ -25,7 +25,12 @@ func Refresh(w config.Workspace) error {
 
 // Restore makes a workspace at w from a backup, with new keys and a halted
 // agent. It is put together apart, so that a failure leaves nothing.
-func Restore(ctx context.Context, w config.Workspace, b backup.Backup, principal *identity.Principal) (identity.Card, error) {
+func Restore(
+	ctx context.Context,
+	w config.Workspace,
+	b backup.Backup,
+	principal *identity.Principal,
+) (identity.Card, error) {
 	if err := cmp.Or(CheckVacant(w), makePrivate(string(w))); err != nil {
 		return identity.Card{}, err
 	}

@@ -17,7 +17,13 @@ import (
 
 // anHourWith searches tomorrow's default hours.
 func anHourWith(peers ...string) client.ScheduleRequest {
-	return client.ScheduleRequest{Peers: peers, For: client.In(time.Hour), From: protocol.At(tomorrow(0)), Within: client.In(wholeDay), Wait: Patience}
+	return client.ScheduleRequest{
+		Peers:  peers,
+		For:    client.In(time.Hour),
+		From:   protocol.At(tomorrow(0)),
+		Within: client.In(wholeDay),
+		Wait:   Patience,
+	}
 }
 
 func hourAt(hour int) client.Span { return client.Span{Start: tomorrow(hour), End: tomorrow(hour + 1)} }
@@ -68,7 +74,15 @@ func TestAConfirmedTimeIsAFileAndCountsAsBusy(t *testing.T) {
 func TestATimeIsHeldFromAConfirmationUntilARefusal(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob, carol := threeCalendars(w)
-		first, second := Do(alice, client.Schedule, anHourWith("bob", "carol")), Do(alice, client.Schedule, anHourWith("bob", "carol"))
+		first, second := Do(
+			alice,
+			client.Schedule,
+			anHourWith("bob", "carol"),
+		), Do(
+			alice,
+			client.Schedule,
+			anHourWith("bob", "carol"),
+		)
 		w.Check(bob.Approve(caseAt(bob, first.ID).Ticket))
 		w.Fails(bob.Approve(caseAt(bob, second.ID).Ticket), protocol.Refused, "confirmed something else")
 		carol.Deny(caseAt(carol, first.ID).Ticket)
@@ -117,7 +131,10 @@ func TestACalendarWithManyUnclearEventsIsTaken(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		const events = 40_000
 		event := "BEGIN:VEVENT\nDTSTART;TZID=Atlantis:20200101T100000\nDURATION:PT1H\nEND:VEVENT\n"
-		r, err := client.ReadCalendar("home", strings.NewReader("BEGIN:VCALENDAR\n"+strings.Repeat(event, events)+"END:VCALENDAR\n"))
+		r, err := client.ReadCalendar(
+			"home",
+			strings.NewReader("BEGIN:VCALENDAR\n"+strings.Repeat(event, events)+"END:VCALENDAR\n"),
+		)
 		w.Check(err)
 		c := Do(w.Add("alice"), client.AddCalendar, r)
 		Equal(w, "counted and named", []int{c.Unclear, len(c.Problems)}, []int{events, client.MaxProblems})
@@ -163,6 +180,11 @@ func TestAFeedRefreshesKeepsItsCopyAndStaysPrivate(t *testing.T) {
 		w.Settle(time.Minute)
 		seen := string(m.files(alice)) + string(m.files(bob)) + alice.Logs() + string(m.wire())
 		Equal(w, "the search finds what did pass", strings.Contains(seen, `"free"`), true)
-		Equal(w, "a title, place, attendee or address is on the wire or a disk", strings.Contains(seen, "private-"), false)
+		Equal(
+			w,
+			"a title, place, attendee or address is on the wire or a disk",
+			strings.Contains(seen, "private-"),
+			false,
+		)
 	})
 }

@@ -156,7 +156,11 @@ func TestPairingSurvivesAStormAndCrashes(t *testing.T) {
 		// Half of the time, each joins the other at once.
 		for i := range 1 + random.IntN(2) {
 			invite := Do(nodes[i], client.Invite, client.InviteRequest{Template: "spouse"})
-			_, err := Try(nodes[1-i], client.Join, client.JoinRequest{Code: invite.Code, Template: "spouse", Wait: 0.001})
+			_, err := Try(
+				nodes[1-i],
+				client.Join,
+				client.JoinRequest{Code: invite.Code, Template: "spouse", Wait: 0.001},
+			)
 			w.Fails(err, protocol.TimedOut, "goes on trying")
 		}
 		for range 20 {

@@ -66,7 +66,11 @@ func TestAHaltIsAcknowledgedAndOutlastsTimeAndCrashes(t *testing.T) {
 		Do(alice, client.Gate, client.GateRequest{})
 		w.Settle(time.Second)
 		Equal(w, "gated once a hook has asked", halt(bob, alice).Gated, true)
-		Do(bob, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Wait: Patience}, For: 1})
+		Do(
+			bob,
+			client.Pause,
+			client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Wait: Patience}, For: 1},
+		)
 		alice.Crash()
 		w.Settle(48 * time.Hour)
 		stands(w, alice, halted)
@@ -152,11 +156,21 @@ func TestALateResumeClearsNoNewerHalt(t *testing.T) {
 		halt(bob, server)
 		seen := server.Status().Stops[0].ID
 		halt(bob, server)
-		Equal(w, "here", Do(server, client.Resume, client.ResumeRequest{Stops: []protocol.MessageID{seen}}).State, halted)
+		Equal(
+			w,
+			"here",
+			Do(server, client.Resume, client.ResumeRequest{Stops: []protocol.MessageID{seen}}).State,
+			halted,
+		)
 
 		halt(laptop, server)
 		w.Tap(func(f memory.Frame) bool { return f.From != laptop.ID() })
-		Equal(w, "the answer", Do(laptop, client.Resume, client.ResumeRequest{Peer: "server", Wait: Patience}).State, "")
+		Equal(
+			w,
+			"the answer",
+			Do(laptop, client.Resume, client.ResumeRequest{Peer: "server", Wait: Patience}).State,
+			"",
+		)
 		halt(bob, server)
 		w.Tap(nil)
 		w.Settle(time.Hour)
@@ -180,13 +194,23 @@ func TestOnlyTheSamePrincipalResumesFromAfar(t *testing.T) {
 
 		halt(bob, server)
 		m := w.Message("resume", 1, members{"stops": []protocol.MessageID{server.Status().Stops[0].ID}})
-		Equal(w, "without the principal's key", laptop.TurnRogue(server).Say(protocol.Stop, protocol.Request, m), protocol.ReasonPrincipal)
+		Equal(
+			w,
+			"without the principal's key",
+			laptop.TurnRogue(server).Say(protocol.Stop, protocol.Request, m),
+			protocol.ReasonPrincipal,
+		)
 
 		other := identity.NewPrincipal("ALICE", identity.NewSeed())
 		namesake := w.AddFor(other, "namesake")
 		w.Pair(server, "spouse", namesake, "spouse")
 		signed := other.Author(m, namesake.ID(), server.ID())
-		Equal(w, "with another's", namesake.TurnRogue(server).Say(protocol.Stop, protocol.Request, signed), protocol.ReasonPrincipal)
+		Equal(
+			w,
+			"with another's",
+			namesake.TurnRogue(server).Say(protocol.Stop, protocol.Request, signed),
+			protocol.ReasonPrincipal,
+		)
 		stands(w, server, halted)
 	})
 }
@@ -199,7 +223,14 @@ func TestAPeerThatMayOnlyPauseAsksForAHalt(t *testing.T) {
 		Equal(w, "the answer", halt(bob, alice).State, paused)
 		w.Settle(safetystop.DefaultPause)
 		stands(w, alice, running)
-		Do(bob, client.Pause, client.PauseRequest{StopRequest: client.StopRequest{Peer: "alice", Wait: Patience}, For: client.In(100 * time.Hour)})
+		Do(
+			bob,
+			client.Pause,
+			client.PauseRequest{
+				StopRequest: client.StopRequest{Peer: "alice", Wait: Patience},
+				For:         client.In(100 * time.Hour),
+			},
+		)
 		w.Settle(safetystop.MaxPeerPause)
 		stands(w, alice, running)
 		w.Check(alice.Approve(alice.Ticket()))
@@ -223,7 +254,12 @@ func TestEmergenciesPassAPauseButNotAHalt(t *testing.T) {
 		alice, bob := w.Couple()
 		alice.Keep("allergy", "penicillin", 4, "", "medical")
 		Do(alice, client.Pause, client.PauseRequest{})
-		Equal(w, "a claim of a paused agent", Do(bob, client.Claim, alice.Emergency("medical")).Facts["allergy"], "penicillin")
+		Equal(
+			w,
+			"a claim of a paused agent",
+			Do(bob, client.Claim, alice.Emergency("medical")).Facts["allergy"],
+			"penicillin",
+		)
 		Equal(w, "its declaration", Do(alice, client.Declare, bob.Emergency("medical")).State, protocol.Delivered)
 		halt(alice, alice)
 		Equal(w, "facts from a halted agent", len(Do(bob, client.Claim, alice.Emergency("medical")).Facts), 0)

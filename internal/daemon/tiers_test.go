@@ -27,7 +27,14 @@ type promise struct {
 }
 
 var promises = []promise{
-	{"spouse", 3, "household finance children travel", true, false, "physical-danger medical child-safety financial-crime"},
+	{
+		"spouse",
+		3,
+		"household finance children travel",
+		true,
+		false,
+		"physical-danger medical child-safety financial-crime",
+	},
 	{"co-parent", 3, "children", true, false, "child-safety"},
 	{"housemate", 3, "household", true, false, "physical-danger medical"},
 	{"business-partner", 3, "business", true, true, "financial-crime"},
@@ -43,7 +50,16 @@ type class struct {
 	topic string
 }
 
-var classes = []class{{1, ""}, {2, "household"}, {2, "finance"}, {2, "children"}, {2, "travel"}, {2, "business"}, {3, ""}, {4, ""}}
+var classes = []class{
+	{1, ""},
+	{2, "household"},
+	{2, "finance"},
+	{2, "children"},
+	{2, "travel"},
+	{2, "business"},
+	{3, ""},
+	{4, ""},
+}
 
 func (c class) String() string { return fmt.Sprintf("tier%d%s", c.tier, c.topic) }
 
@@ -142,14 +158,27 @@ func TestEveryRouteAtTheSender(t *testing.T) {
 			if c.level > 0 && c.fact(k) == never {
 				*c.refused++
 			}
-			c.expect(fmt.Sprint("asking for ", k), c.bob.Ask(c.alice, strings.ToUpper(k.String())).State, c.fact(k), c.values[k])
+			c.expect(
+				fmt.Sprint("asking for ", k),
+				c.bob.Ask(c.alice, strings.ToUpper(k.String())).State,
+				c.fact(k),
+				c.values[k],
+			)
 
 			value := rand.Text()
 			c.alice.Keep(k.String(), value, k.tier, k.topic)
 			c.expect(fmt.Sprint("sharing ", k), c.alice.Share(c.bob, k.String()).State, c.fact(k), value)
 
 			text := rand.Text()
-			sent := Do(c.alice, client.Send, client.SendRequest{Peer: "bob", Text: text, SendOptions: client.SendOptions{Tier: k.tier, Topic: k.topic, Wait: Patience}})
+			sent := Do(
+				c.alice,
+				client.Send,
+				client.SendRequest{
+					Peer:        "bob",
+					Text:        text,
+					SendOptions: client.SendOptions{Tier: k.tier, Topic: k.topic, Wait: Patience},
+				},
+			)
 			c.expect(fmt.Sprint("a text labelled ", k), sent.State, c.text(k), text)
 
 			c.quote(k, "I am told that it is "+value)
@@ -201,7 +230,12 @@ func (c cell) emergency(condition string) {
 
 	declared := Do(c.alice, client.Declare, c.bob.Emergency(condition))
 	Equal(c.World, "the declaration passes", fates[declared.State] == passes, c.contact(condition))
-	Equal(c.World, "declaring "+condition, slices.Sorted(slices.Values(c.bob.Given())), slices.Sorted(maps.Values(want)))
+	Equal(
+		c.World,
+		"declaring "+condition,
+		slices.Sorted(slices.Values(c.bob.Given())),
+		slices.Sorted(maps.Values(want)),
+	)
 }
 
 // The bodies of the wire, as a daemon that is not ours would write them.
@@ -263,7 +297,11 @@ func (c cell) push(rogue *Rogue, kind string, tier protocol.Tier, sealed bool) {
 			m.ReplyTo = rogue.Next(lane) // alice cannot even ask
 		}
 	case "emergency":
-		m, lane = c.Message(kind, tier, release(c.World, rogue.Agent, report(c.alice), words{"note": value})), protocol.Emergency
+		m, lane = c.Message(
+			kind,
+			tier,
+			release(c.World, rogue.Agent, report(c.alice), words{"note": value}),
+		), protocol.Emergency
 		want = tier == 4 && c.level >= 2 && sealed
 	}
 	if sealed {
@@ -304,7 +342,12 @@ func TestAHeaderThatClaimsLessGetsLess(t *testing.T) {
 		rogue.Card.Layers = protocol.Layers{1}
 		rogue.Say(protocol.Ordinary, protocol.Request, w.Message("ask", 1, words{"name": "wifi"}))
 		Equal(w, "it gets Tier 2", logged(alice, "purple-otter"), false)
-		Equal(w, "its claim", rogue.Say(protocol.Emergency, protocol.Request, w.Message("claim", 1, words{"condition": "medical"})), protocol.ReasonLevel)
+		Equal(
+			w,
+			"its claim",
+			rogue.Say(protocol.Emergency, protocol.Request, w.Message("claim", 1, words{"condition": "medical"})),
+			protocol.ReasonLevel,
+		)
 	})
 }
 
@@ -345,7 +388,12 @@ func TestOnlyThePrincipalsKeyMakesAMessageTheirs(t *testing.T) {
 			"for another peer": principal.Author(m, bob.ID(), bob.ID()),
 			"for other words":  reworded,
 		} {
-			Equal(w, "signed "+what, rogue.Say(protocol.Ordinary, protocol.Notification, forged), protocol.ReasonMalformed)
+			Equal(
+				w,
+				"signed "+what,
+				rogue.Say(protocol.Ordinary, protocol.Notification, forged),
+				protocol.ReasonMalformed,
+			)
 		}
 		rogue.Say(protocol.Ordinary, protocol.Notification, genuine)
 		Equal(w, "the inbox", alice.Texts(), []string{"pay the builder"})

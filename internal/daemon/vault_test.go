@@ -30,7 +30,12 @@ func TestAGraveHitHoldsFurtherTextToThatPeer(t *testing.T) {
 			hit := alice.Write(bob, "it is x4471 9920 zk")
 			Equal(w, "the hit", hit.State, protocol.Held)
 			Equal(w, "a retry", alice.Write(bob, "it is x4471 9920 zk"), hit)
-			Equal(w, "the agent is told which fact", strings.Contains(fmt.Sprint(hit, alice.Tickets()), "passport"), false)
+			Equal(
+				w,
+				"the agent is told which fact",
+				strings.Contains(fmt.Sprint(hit, alice.Tickets()), "passport"),
+				false,
+			)
 
 			Equal(w, "other words", alice.Write(bob, "it starts with an X").State, protocol.Held)
 			Equal(w, "a purpose", alice.Ask(bob, "city").State, protocol.Held)
@@ -140,7 +145,12 @@ func TestTheAgentReadsUpToItsClearance(t *testing.T) {
 func TestTheAgentCanAddOnlyANewUnmarkedTier4Fact(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice := w.Add("alice")
-		Equal(w, "the default tier", Do(alice, client.SetFact, client.SetFactRequest{Name: "Straße", Value: "first"}).Tier, 4)
+		Equal(
+			w,
+			"the default tier",
+			Do(alice, client.SetFact, client.SetFactRequest{Name: "Straße", Value: "first"}).Tier,
+			4,
+		)
 		for _, r := range []client.SetFactRequest{{Name: "STRASSE"}, {Name: "new", Tier: 3}, {Name: "new", Emergencies: []string{"medical"}}} {
 			r.Value = "second"
 			_, err := Try(alice, client.SetFact, r)
@@ -157,7 +167,15 @@ func TestWhatThePrincipalWritesIsSignedAndNotReviewed(t *testing.T) {
 		alice.Set(bob, "free-text=review")
 		alice.Keep("passport", passport, 4, "")
 		write := func(text string, tier protocol.Tier) protocol.State {
-			return AsPrincipal(alice, client.Send, client.SendRequest{Peer: "bob", Text: text, SendOptions: client.SendOptions{Tier: tier, Wait: Patience}}).State
+			return AsPrincipal(
+				alice,
+				client.Send,
+				client.SendRequest{
+					Peer:        "bob",
+					Text:        text,
+					SendOptions: client.SendOptions{Tier: tier, Wait: Patience},
+				},
+			).State
 		}
 		Equal(w, "Tier 1", write("in person", 1), protocol.Delivered)
 		Equal(w, "Tier 3", write("in confidence", 3), protocol.Delivered)
@@ -186,7 +204,12 @@ func TestAReceivedSecretIsErasedAfterADay(t *testing.T) {
 		Equal(w, "after it", bob.Given(), []string{"purple-otter"})
 		for _, n := range []*Node{alice, bob} {
 			Equal(w, n.Name+"'s log has a secret", logged(n, passport) || logged(n, "penicillin"), false)
-			Equal(w, "entries that say so", len(Do(n, client.Log, client.LogRequest{Grep: "its time being up"}).Entries), 2)
+			Equal(
+				w,
+				"entries that say so",
+				len(Do(n, client.Log, client.LogRequest{Grep: "its time being up"}).Entries),
+				2,
+			)
 			Do(n, client.Verify, client.None{})
 		}
 	})
@@ -218,7 +241,12 @@ func TestNarrowingWithdrawsAndSaysWhatWasTold(t *testing.T) {
 		removed := Do(alice, client.RemovePeer, client.PeerRequest{Peer: "bob"})
 		Equal(w, "withdrawn by removing", removed.Withdrawn, 1)
 		Equal(w, "told", told(removed.Told), []string{"bob wifi"})
-		Equal(w, "who has the fact that is raised", told(alice.Move("WiFi", 4).Told), []string{"carol wifi", "bob wifi"})
+		Equal(
+			w,
+			"who has the fact that is raised",
+			told(alice.Move("WiFi", 4).Told),
+			[]string{"carol wifi", "bob wifi"},
+		)
 	})
 }
 
@@ -242,7 +270,11 @@ func TestSharingNeedsNoPassphraseAfterARestart(t *testing.T) {
 		Equal(w, "a new ticket", bob.Ask(alice, "passport").State, client.Pending)
 		Do(alice, client.SetFact, client.SetFactRequest{Name: "pin", Value: "8841-7730"})
 		Equal(w, "the screen", alice.Write(bob, "i NEVER liked the sofa").State, protocol.Held)
-		_, err := client.Approve.Call(w.T.Context(), alice.Agent, client.ApproveRequest{ID: alice.Tickets()[0].ID.String()})
+		_, err := client.Approve.Call(
+			w.T.Context(),
+			alice.Agent,
+			client.ApproveRequest{ID: alice.Tickets()[0].ID.String()},
+		)
 		w.Fails(err, protocol.Refused, "passphrase")
 	})
 }

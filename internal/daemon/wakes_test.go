@@ -61,7 +61,10 @@ func (h *webhook) within(w *World, d time.Duration) (calls []string) {
 
 func wakesFor(counts ...int) (calls []string) {
 	for _, n := range counts {
-		calls = append(calls, fmt.Sprintf(`POST /hooks/wake Bearer %s {"text":%q,"mode":"now"}`, webhookToken, wake.Text(n)))
+		calls = append(
+			calls,
+			fmt.Sprintf(`POST /hooks/wake Bearer %s {"text":%q,"mode":"now"}`, webhookToken, wake.Text(n)),
+		)
 	}
 	return calls
 }

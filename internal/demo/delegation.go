@@ -13,19 +13,31 @@ func (h *household) tasks() {
 	h.answer(client.ReportRequest{ID: id, Event: "fail", Cause: "transient", Note: "The disk is busy."})
 	h.answer(client.ReportRequest{ID: id, Event: "result", Result: `{"copied": 412}`})
 	t := h.outcome(id, task.Done)
-	h.say("The daemon tries again by itself, and checks the result against the schema: it is %s, with %s.", t.State, t.Result)
+	h.say(
+		"The daemon tries again by itself, and checks the result against the schema: it is %s, with %s.",
+		t.State,
+		t.Result,
+	)
 
 	id = h.delegate("Wipe the old disk", "true")
 	h.answer(client.ReportRequest{ID: id, Event: "decline", Cause: "safety", Note: "It has the only copy of 2019."})
 	t = h.outcome(id, task.Escalated)
 	do(h, h.alice, client.Deny, client.TicketRequest{ID: t.Ticket.String()})
-	h.say("It is escalated, with its history. Alice gives it up, and her agent sees that it has %s.", h.outcome(id, task.Failed).State)
+	h.say(
+		"It is escalated, with its history. Alice gives it up, and her agent sees that it has %s.",
+		h.outcome(id, task.Failed).State,
+	)
 	h.skim(h.alice)
 }
 
 func (h *household) delegate(text, schema string) string {
 	h.say("%s hands %s a task: %q.", h.alice.name, h.server.name, text)
-	return do(h, h.alice, client.NewTask, client.TaskRequest{Text: text, To: []string{h.server.name}, Schema: jsontext.Value(schema)}).ID.String()
+	return do(
+		h,
+		h.alice,
+		client.NewTask,
+		client.TaskRequest{Text: text, To: []string{h.server.name}, Schema: jsontext.Value(schema)},
+	).ID.String()
 }
 
 // answer has the server wait for an offer, and report on it.

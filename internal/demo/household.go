@@ -79,7 +79,10 @@ func (h *household) members() []*member { return []*member{h.alice, h.bob, h.ser
 func (h *household) passphraseFile() string { return filepath.Join(h.dir, "passphrase") }
 
 func (h *household) invitePlay() {
-	h.print("\nThe daemons stay up until you press Ctrl-C. Everyone's passphrase is %s. In another terminal:\n", h.passphrase)
+	h.print(
+		"\nThe daemons stay up until you press Ctrl-C. Everyone's passphrase is %s. In another terminal:\n",
+		h.passphrase,
+	)
 	h.say("agentd --home %q send bob \"Hello\"", h.alice.home)
 	h.say("agentd --home %q inbox", h.bob.home)
 	h.say("agentd --home %q ask alice", h.bob.home)
@@ -88,7 +91,12 @@ func (h *household) invitePlay() {
 	h.print("\nOr in a browser, each principal's console:\n")
 	for _, m := range h.members() {
 		status := do(h, m, client.GetStatus, client.None{})
-		h.say("%-9s  %s  passphrase %s", status.Principal, cmp.Or(status.Console.URL, status.Console.Problem), h.passphrase)
+		h.say(
+			"%-9s  %s  passphrase %s",
+			status.Principal,
+			cmp.Or(status.Console.URL, status.Console.Problem),
+			h.passphrase,
+		)
 	}
 }
 
@@ -126,7 +134,9 @@ func (h *household) cli(m *member, args ...string) {
 	if h.err != nil {
 		return
 	}
-	if output, err := h.command(m, append(args, "--passphrase-file", h.passphraseFile())...).CombinedOutput(); err != nil {
+	if output, err := h.command(
+		m,
+		append(args, "--passphrase-file", h.passphraseFile())...).CombinedOutput(); err != nil {
 		h.fail(fmt.Errorf("%w: %s", err, output))
 	}
 }

@@ -10,7 +10,12 @@ import (
 func (h *household) runaway() {
 	do(h, h.bob, client.SetBudget, client.BudgetRequest{})
 	budget := do(h, h.alice, client.SetBudget, client.BudgetRequest{})
-	h.say("%s and %s start with %d credits each, and answer every \"Thank you!\" with another.", h.alice.name, h.bob.name, budget.Credits)
+	h.say(
+		"%s and %s start with %d credits each, and answer every \"Thank you!\" with another.",
+		h.alice.name,
+		h.bob.name,
+		budget.Credits,
+	)
 	sent, looper, refused := h.thankEachOther()
 	h.expect(refused.Reason == protocol.ReasonBudget, "the budget to end the loop")
 	h.say("After %d messages, %s's next is %s, because %s.", sent, looper.name, refused.State, refused.Detail)

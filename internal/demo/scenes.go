@@ -39,7 +39,13 @@ func (h *household) moveIn() {
 	for _, m := range h.members() {
 		h.start(m)
 		status := do(h, m, client.GetStatus, client.None{})
-		h.say("%-11s acts for %-9s  id %s…  layers %v", status.Agent, status.Principal, status.AgentID.Short(), status.Layers)
+		h.say(
+			"%-11s acts for %-9s  id %s…  layers %v",
+			status.Agent,
+			status.Principal,
+			status.AgentID.Short(),
+			status.Layers,
+		)
 	}
 }
 
@@ -73,9 +79,18 @@ func (h *household) powerCut() {
 	sent := h.send(h.alice, h.bob, "The table is booked for half past seven.", client.SendOptions{})
 	began := time.Now()
 	h.start(h.bob)
-	missing := do(h, h.alice, client.Await, client.AwaitRequest{IDs: []protocol.MessageID{sent.ID}, Wait: waitForReceipt.Wait})
+	missing := do(
+		h,
+		h.alice,
+		client.Await,
+		client.AwaitRequest{IDs: []protocol.MessageID{sent.ID}, Wait: waitForReceipt.Wait},
+	)
 	h.expect(len(missing) == 0, "the message to be delivered")
-	h.say("It starts again, with no passphrase. %v later %s has the signed receipt.", time.Since(began).Round(time.Millisecond), h.alice.name)
+	h.say(
+		"It starts again, with no passphrase. %v later %s has the signed receipt.",
+		time.Since(began).Round(time.Millisecond),
+		h.alice.name,
+	)
 	h.read(h.bob)
 }
 
@@ -94,7 +109,15 @@ func (h *household) audit() {
 func (h *household) send(from, to *member, text string, options client.SendOptions) client.Sent {
 	sent := do(h, from, client.Send, client.SendRequest{Peer: to.name, Text: text, SendOptions: options})
 	if sent.Detail != "" {
-		h.say("%s → %s, Tier %d: %q: %s, because %s.", from.name, to.name, max(options.Tier, protocol.TierOpen), text, sent.State, sent.Detail)
+		h.say(
+			"%s → %s, Tier %d: %q: %s, because %s.",
+			from.name,
+			to.name,
+			max(options.Tier, protocol.TierOpen),
+			text,
+			sent.State,
+			sent.Detail,
+		)
 	} else {
 		h.say("%s → %s: %q: %s.", from.name, to.name, text, sent.State)
 	}

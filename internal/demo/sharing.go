@@ -12,10 +12,20 @@ import (
 
 // Alice's facts.
 var (
-	pickup    = client.SetFactRequest{Name: "school-pickup", Value: "15:20 at the side gate", Tier: protocol.TierFamily, Topic: "children"}
+	pickup = client.SetFactRequest{
+		Name:  "school-pickup",
+		Value: "15:20 at the side gate",
+		Tier:  protocol.TierFamily,
+		Topic: "children",
+	}
 	passport  = client.SetFactRequest{Name: "passport", Value: "X4471902", Tier: protocol.TierAuthorized}
 	diagnosis = client.SetFactRequest{Name: "diagnosis", Value: "early glaucoma", Tier: protocol.TierConfidential}
-	allergy   = client.SetFactRequest{Name: "allergy", Value: "penicillin", Tier: protocol.TierConfidential, Emergencies: []string{string(tiers.Medical)}}
+	allergy   = client.SetFactRequest{
+		Name:        "allergy",
+		Value:       "penicillin",
+		Tier:        protocol.TierConfidential,
+		Emergencies: []string{string(tiers.Medical)},
+	}
 )
 
 func (h *household) familyContext() {
@@ -28,7 +38,12 @@ func (h *household) familyContext() {
 
 func (h *household) infrastructure() {
 	h.ask(h.server, pickup.Name, "Timing the heating", client.Declined)
-	sent := h.send(h.alice, h.server, "Pickup is "+pickup.Value+".", client.SendOptions{Tier: pickup.Tier, Topic: pickup.Topic})
+	sent := h.send(
+		h.alice,
+		h.server,
+		"Pickup is "+pickup.Value+".",
+		client.SendOptions{Tier: pickup.Tier, Topic: pickup.Topic},
+	)
 	h.expect(sent.Reason == protocol.ReasonLevel, "Tier 2 to be refused at level 1")
 }
 
@@ -64,10 +79,25 @@ func (h *household) confidential() {
 
 func (h *household) emergency() {
 	h.store(allergy)
-	claim := client.EmergencyRequest{Peer: h.alice.name, Condition: string(tiers.Medical), Reason: "Alice is in hospital after a fall", Wait: waitForReceipt.Wait}
+	claim := client.EmergencyRequest{
+		Peer:      h.alice.name,
+		Condition: string(tiers.Medical),
+		Reason:    "Alice is in hospital after a fall",
+		Wait:      waitForReceipt.Wait,
+	}
 	claimed := do(h, h.bob, client.Claim, claim)
-	h.expect(slices.Equal(slices.Collect(maps.Keys(claimed.Facts)), []string{allergy.Name}), "the marked fact, and no other")
-	h.say("%s claims a %s emergency (%q), and gets only %s: %q.", h.bob.name, claim.Condition, claim.Reason, allergy.Name, claimed.Facts[allergy.Name])
+	h.expect(
+		slices.Equal(slices.Collect(maps.Keys(claimed.Facts)), []string{allergy.Name}),
+		"the marked fact, and no other",
+	)
+	h.say(
+		"%s claims a %s emergency (%q), and gets only %s: %q.",
+		h.bob.name,
+		claim.Condition,
+		claim.Reason,
+		allergy.Name,
+		claimed.Facts[allergy.Name],
+	)
 	for _, m := range []*member{h.alice, h.bob} {
 		ticket := h.ticket(m)
 		h.say("%s's principal gets a report: %s", m.name, ticket.Summary)
@@ -90,7 +120,12 @@ func (h *household) store(fact client.SetFactRequest) {
 
 // ask has m's agent ask for one of Alice's facts.
 func (h *household) ask(m *member, name, purpose string, want protocol.State) client.Answer {
-	answer := do(h, m, client.Ask, client.AskRequest{Peer: h.alice.name, Name: name, Purpose: purpose, Wait: waitForReceipt.Wait})
+	answer := do(
+		h,
+		m,
+		client.Ask,
+		client.AskRequest{Peer: h.alice.name, Name: name, Purpose: purpose, Wait: waitForReceipt.Wait},
+	)
 	h.expect(answer.State == want, "the request for "+name+" to be "+string(want))
 	if answer.Value != "" {
 		h.say("%s asks for %q (%s): %s, %q.", m.name, name, purpose, answer.State, answer.Value)

@@ -68,7 +68,18 @@ type Courier struct {
 }
 
 // New returns a courier that is attached to links.
-func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, timers *timer.Timers, peerTable *peers.Table, b *brake.Brake, links *link.Links, limits Limits, log *slog.Logger) *Courier {
+func New(
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	timers *timer.Timers,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	links *link.Links,
+	limits Limits,
+	log *slog.Logger,
+) *Courier {
 	a.ShowOnDiscord("clock", "quota", "gap", "too-large", string(protocol.ReasonExpired), string(protocol.ReasonLost),
 		"stalled-"+string(protocol.ReasonClock), "stalled-"+string(protocol.ReasonQuota))
 	c := &Courier{

@@ -56,12 +56,29 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		q.Due = int64(deadline)
 	}
 	index := c.journal.Append(tx, transcripts.Entry{
-		Event: transcripts.Sent, Peer: peer, Message: id, Kind: out.Kind.Name, Tier: out.Message.Tier, Level: out.Level, Lane: out.Kind.Lane,
-		Sealed: out.Message.IsSealed(), Authored: out.Authored, Automatic: out.Automatic, Ticket: out.Ticket,
+		Event:     transcripts.Sent,
+		Peer:      peer,
+		Message:   id,
+		Kind:      out.Kind.Name,
+		Tier:      out.Message.Tier,
+		Level:     out.Level,
+		Lane:      out.Kind.Lane,
+		Sealed:    out.Message.IsSealed(),
+		Authored:  out.Authored,
+		Automatic: out.Automatic,
+		Ticket:    out.Ticket,
 	}, out.Encoded)
-	tx.Put(slots, r.at(q.Numbered), slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())
+	tx.Put(
+		slots,
+		r.at(q.Numbered),
+		slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack(),
+	)
 	if out.Kind.Life > 0 || (out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized) {
-		c.eraseLater(tx, index, out.Kind.Life) // or a value later sealed to the principal would stay within the daemon's reach
+		c.eraseLater(
+			tx,
+			index,
+			out.Kind.Life,
+		) // or a value later sealed to the principal would stay within the daemon's reach
 	}
 	c.queues.Put(tx, r.key(), q)
 	tx.OnCommit(func() { s.update(func(w *window) { w.numbered, w.due = q.Numbered, protocol.Time(q.Due) }) })
@@ -136,7 +153,9 @@ func (c *Courier) Await(ctx context.Context, refs []Ref) ([]Status, error) {
 			status = Status{State: protocol.Delivered}
 		}
 		if refs[i].position <= w.troubled || !refs[i].fresh {
-			if err := c.db.View(func(tx *store.Tx) error { status = c.status(tx, refs[i], w.confirmed); return nil }); err != nil {
+			if err := c.db.View(
+				func(tx *store.Tx) error { status = c.status(tx, refs[i], w.confirmed); return nil },
+			); err != nil {
 				return nil, err
 			}
 		}

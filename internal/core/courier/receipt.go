@@ -63,7 +63,11 @@ func (c *Courier) sendReceipt(peer protocol.ID, receipt protocol.Receipt) {
 	receipt.Checkpoint = c.checkpointFor(peer)
 	payload, err := json.Marshal(&receipt)
 	if err == nil {
-		e := protocol.Envelope{Method: protocol.MethodReceipt, Headers: protocol.Headers{Type: protocol.Notification}, To: peer}
+		e := protocol.Envelope{
+			Method:  protocol.MethodReceipt,
+			Headers: protocol.Headers{Type: protocol.Notification},
+			To:      peer,
+		}
 		err = c.links.Send(c.ctx, protocol.Stop, e, payload)
 	}
 	if err != nil {

@@ -66,12 +66,20 @@ func (c *Courier) decode(lane protocol.Lane, o link.Opened) (*arrival, error) {
 	if o.First.Seq() == 1 && protocol.NameStream(o.Headers.Agent, c.self.ID(), lane, run.Salt) != o.First.Stream() {
 		return nil, errForeignStream
 	}
-	a := &arrival{Opened: o, route: route{o.Headers.Agent, lane}, run: run, messages: make([]incoming, len(run.Messages)), evidence: o.Evidence()}
+	a := &arrival{
+		Opened:   o,
+		route:    route{o.Headers.Agent, lane},
+		run:      run,
+		messages: make([]incoming, len(run.Messages)),
+		evidence: o.Evidence(),
+	}
 	a.digest = transcripts.Digest(a.evidence)
 	for i, encoded := range run.Messages {
 		a.messages[i] = c.decodeMessage(a, o.First.Stream().Message(o.First.Seq()+uint64(i)), encoded)
 		if in := a.messages[i]; (in.sealed || in.Tier >= protocol.TierAuthorized) && len(run.Messages) > 1 {
-			return nil, errors.New("what is sealed, or should be, must travel alone, so that its envelope can be erased with it")
+			return nil, errors.New(
+				"what is sealed, or should be, must travel alone, so that its envelope can be erased with it",
+			)
 		}
 	}
 	return a, nil
@@ -220,7 +228,14 @@ func (a *arrival) check(d Delivery, in incoming) protocol.Reason {
 	case in.By != 0 && in.By < protocol.At(time.Now()) && !a.run.Redelivered && !a.lane.Urgent():
 		return protocol.ReasonExpired
 	default:
-		return d.Terms.Admit(tiers.Arrival{Needs: in.kind.Level, Tier: in.Tier, Sealed: in.sealed, Emergency: a.lane == protocol.Emergency})
+		return d.Terms.Admit(
+			tiers.Arrival{
+				Needs:     in.kind.Level,
+				Tier:      in.Tier,
+				Sealed:    in.sealed,
+				Emergency: a.lane == protocol.Emergency,
+			},
+		)
 	}
 }
 
@@ -245,7 +260,13 @@ func (c *Courier) take(tx *store.Tx, a *arrival, d Delivery, in incoming) error 
 func (c *Courier) refuse(tx *store.Tx, peer peers.Peer, in incoming, why protocol.Reason) {
 	id := in.id
 	tx.Put(rejections, id[:], []byte(why))
-	entry := transcripts.Entry{Event: transcripts.Refused, Peer: peer.ID(), Message: id, Kind: in.kind.Name, Reason: why}
+	entry := transcripts.Entry{
+		Event:   transcripts.Refused,
+		Peer:    peer.ID(),
+		Message: id,
+		Kind:    in.kind.Name,
+		Reason:  why,
+	}
 	if in.Void == "" {
 		entry.Tier = in.Tier
 		c.journal.Note(tx, entry, "A message from the peer was refused, because %s.", why.Explain())
@@ -254,7 +275,15 @@ func (c *Courier) refuse(tx *store.Tx, peer peers.Peer, in incoming, why protoco
 	entry.Event = transcripts.Voided
 	c.journal.Note(tx, entry, "The peer withdrew a message, because %s.", why.Explain())
 	if why == protocol.ReasonLost {
-		c.alerts.Raise(tx, peer.ID(), "gap", "Message %s from %s is missing for good, because %s.", id, peer.Name, why.Explain())
+		c.alerts.Raise(
+			tx,
+			peer.ID(),
+			"gap",
+			"Message %s from %s is missing for good, because %s.",
+			id,
+			peer.Name,
+			why.Explain(),
+		)
 	}
 }
 
@@ -264,9 +293,22 @@ func (c *Courier) noteStall(tx *store.Tx, peer peers.Peer, r route, stall protoc
 		c.sender(tx, r).with(func(w *window) { w.full = true })
 	case protocol.ReasonClock:
 		c.links.Drop("untimely")
-		c.alerts.Raise(tx, r.peer, "clock", "Messages from %s are not being taken, because its clock and this machine's disagree. Check both.", peer.Name)
+		c.alerts.Raise(
+			tx,
+			r.peer,
+			"clock",
+			"Messages from %s are not being taken, because its clock and this machine's disagree. Check both.",
+			peer.Name,
+		)
 	case protocol.ReasonQuota:
 		c.links.Drop("over-quota")
-		c.alerts.Raise(tx, r.peer, "quota", "Messages from %s are not being taken, because it has used up its %d MiB here.", peer.Name, c.limits.PeerBytes>>20)
+		c.alerts.Raise(
+			tx,
+			r.peer,
+			"quota",
+			"Messages from %s are not being taken, because it has used up its %d MiB here.",
+			peer.Name,
+			c.limits.PeerBytes>>20,
+		)
 	}
 }

@@ -32,7 +32,11 @@ func (s *sender) box(tx *store.Tx, sl slot) ([]byte, error) {
 }
 
 // unbox decodes the message with that id in a, unseals it and checks its author.
-func (c *Courier) unbox(a *arrival, id protocol.MessageID, encoded []byte) (m protocol.Message, sealed bool, err error) {
+func (c *Courier) unbox(
+	a *arrival,
+	id protocol.MessageID,
+	encoded []byte,
+) (m protocol.Message, sealed bool, err error) {
 	if m, err = protocol.ParseMessage(encoded); err != nil || m.Void != "" {
 		return m, false, err
 	}
@@ -55,7 +59,11 @@ func (c *Courier) eraseLater(tx *store.Tx, index uint64, life time.Duration) {
 func (c *Courier) erase(tx *store.Tx, subject []byte) error {
 	index := store.ParseNumber(subject)
 	entry, _ := journal.At(tx, index).Entry()
-	if ref, ok := c.Locate(tx, entry.Message); ok && entry.Event == transcripts.Sent && c.Status(tx, ref).State == protocol.Queued {
+	if ref, ok := c.Locate(
+		tx,
+		entry.Message,
+	); ok && entry.Event == transcripts.Sent &&
+		c.Status(tx, ref).State == protocol.Queued {
 		c.eraseLater(tx, index, time.Hour)
 	} else {
 		inbox.Remove(tx, inbox.Item{Peer: entry.Peer, Lane: inbox.Silent, Index: index})

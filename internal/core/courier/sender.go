@@ -42,7 +42,12 @@ func newSender(c *Courier, r route, q queue) *sender {
 	s := &sender{Courier: c, route: r, salt: make([]byte, 16), bell: notify.NewBell()}
 	rand.Read(s.salt)
 	s.stream = protocol.NameStream(c.self.ID(), r.peer, r.lane, s.salt)
-	s.window = window{numbered: q.Numbered, confirmed: q.Confirmed, sent: q.Confirmed, stale: q.Waiting > 0 && r.lane != protocol.Stop}
+	s.window = window{
+		numbered:  q.Numbered,
+		confirmed: q.Confirmed,
+		sent:      q.Confirmed,
+		stale:     q.Waiting > 0 && r.lane != protocol.Stop,
+	}
 	s.window.doubted = q.Doubted > 0
 	if q.Waiting > 0 {
 		s.window.due = protocol.Time(q.Due)
@@ -199,7 +204,15 @@ func (s *sender) transmit(w window) {
 func (s *sender) fit(w window, count, limit int) (again bool) {
 	if again = count > 1 && w.carries != limit; count == 1 {
 		voided, err := store.Write(s.db, func(tx *store.Tx) (bool, error) {
-			s.alerts.Raise(tx, s.peer, "too-large", "A message to %s was withdrawn, because %s (%d bytes).", s.peers.Name(tx, s.peer), protocol.ReasonTooLarge.Explain(), limit)
+			s.alerts.Raise(
+				tx,
+				s.peer,
+				"too-large",
+				"A message to %s was withdrawn, because %s (%d bytes).",
+				s.peers.Name(tx, s.peer),
+				protocol.ReasonTooLarge.Explain(),
+				limit,
+			)
 			return s.Void(tx, slotAt(tx, s.route, w.sent+1).ref(s.route), protocol.ReasonTooLarge), nil
 		})
 		again = voided && err == nil

@@ -138,7 +138,14 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 		c.owner.Ended(tx, e.ref, e.event, e.why)
 	}
 	if why := st.receipt.Stall; why == protocol.ReasonClock || why == protocol.ReasonQuota {
-		c.alerts.Raise(tx, st.peer, "stalled-"+string(why), "Messages to %s are waiting, because %s.", c.peers.Name(tx, st.peer), why.Explain())
+		c.alerts.Raise(
+			tx,
+			st.peer,
+			"stalled-"+string(why),
+			"Messages to %s are waiting, because %s.",
+			c.peers.Name(tx, st.peer),
+			why.Explain(),
+		)
 	}
 }
 
@@ -149,10 +156,22 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 	f, _ := c.failures.Get(tx, ref.route.at(ref.position))
 	news = f == failure{}
 	if news {
-		c.journal.Note(tx, transcripts.Entry{Event: transcripts.Rejected, Peer: ref.Peer(), Message: ref.ID, Reason: why},
-			"The peer did not take a message of ours, because %s.", why.Explain())
+		c.journal.Note(
+			tx,
+			transcripts.Entry{Event: transcripts.Rejected, Peer: ref.Peer(), Message: ref.ID, Reason: why},
+			"The peer did not take a message of ours, because %s.",
+			why.Explain(),
+		)
 		if again || why == protocol.ReasonExpired || why == protocol.ReasonLost {
-			c.alerts.Raise(tx, ref.Peer(), string(why), "Message %s never reached %s, because %s.", ref.ID, c.peers.Name(tx, ref.Peer()), why.Explain())
+			c.alerts.Raise(
+				tx,
+				ref.Peer(),
+				string(why),
+				"Message %s never reached %s, because %s.",
+				ref.ID,
+				c.peers.Name(tx, ref.Peer()),
+				why.Explain(),
+			)
 		} else if entry, _ := journal.At(tx, ref.Index(tx)).Entry(); entry.Authored { // the agent is not told of these
 			c.alerts.Raise(tx, ref.Peer(), "rejected", "%s did not take your message %s, because %s.",
 				c.peers.Name(tx, ref.Peer()), ref.ID, why.Explain())

@@ -57,7 +57,12 @@ func (l *line) queue(by protocol.Time, texts ...string) (refs []courier.Ref) {
 			m.By = by
 			encoded, err := m.Encode()
 			tx.Fail(err)
-			out := courier.Outgoing{Kind: coretest.TextKind, Level: protocol.LevelMessages, Message: m, Encoded: encoded}
+			out := courier.Outgoing{
+				Kind:    coretest.TextKind,
+				Level:   protocol.LevelMessages,
+				Message: m,
+				Encoded: encoded,
+			}
 			refs = append(refs, l.alice.Courier.Enqueue(tx, peer.ID(), out))
 		}
 	})

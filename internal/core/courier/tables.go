@@ -107,7 +107,14 @@ func unpackSlot(tx *store.Tx, position uint64, packed []byte) slot {
 		tx.Fail(errDamagedSlot)
 		return slot{}
 	}
-	s := slot{position, protocol.MessageID(packed), store.ParseNumber(packed[:24]), protocol.Time(store.ParseNumber(packed[:32])), protocol.Notification, packed[32] == 1}
+	s := slot{
+		position,
+		protocol.MessageID(packed),
+		store.ParseNumber(packed[:24]),
+		protocol.Time(store.ParseNumber(packed[:32])),
+		protocol.Notification,
+		packed[32] == 1,
+	}
 	if string(packed[slotHead:]) != string(protocol.Notification) {
 		s.kindType = protocol.Type(packed[slotHead:])
 	}

@@ -42,8 +42,14 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 	c.journal.Note(tx, transcripts.Entry{Event: transcripts.Voided, Peer: ref.Peer(), Message: ref.ID, Reason: why},
 		"A message of ours was withdrawn, because %s.", why.Explain())
 	if why == protocol.ReasonExpired {
-		c.alerts.Raise(tx, ref.Peer(), string(why), "No receipt for message %s came from %s before its deadline. Unless it had left already, it will never arrive.",
-			ref.ID, c.peers.Name(tx, ref.Peer()))
+		c.alerts.Raise(
+			tx,
+			ref.Peer(),
+			string(why),
+			"No receipt for message %s came from %s before its deadline. Unless it had left already, it will never arrive.",
+			ref.ID,
+			c.peers.Name(tx, ref.Peer()),
+		)
 	}
 	c.owner.Ended(tx, ref, Voided, why)
 	return true

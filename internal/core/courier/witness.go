@@ -54,11 +54,15 @@ func (c *Courier) checkpointFor(peer protocol.ID) protocol.Bytes {
 	}
 	w.given[peer] = tree.Size()
 	root := tree.Root()
-	return c.self.StorageKey.Encrypt(slices.Concat(w.generation[:], store.Number(tree.Size()), root[:]), checkpointContext)
+	return c.self.StorageKey.Encrypt(
+		slices.Concat(w.generation[:], store.Number(tree.Size()), root[:]),
+		checkpointContext,
+	)
 }
 
 func keepCheckpoint(tx *store.Tx, peer protocol.ID, checkpoint []byte) {
-	if len(checkpoint) > 0 && len(checkpoint) <= protocol.MaxCheckpoint && !bytes.Equal(tx.Get(witnessed, peer[:]), checkpoint) {
+	if len(checkpoint) > 0 && len(checkpoint) <= protocol.MaxCheckpoint &&
+		!bytes.Equal(tx.Get(witnessed, peer[:]), checkpoint) {
 		tx.Put(witnessed, peer[:], checkpoint)
 	}
 }
@@ -74,7 +78,8 @@ func keptFor(tx *store.Tx, peer protocol.ID) protocol.Bytes {
 func (c *Courier) hearWitness(peer protocol.ID, kept []byte) error {
 	plain, err := c.self.StorageKey.Decrypt(kept, checkpointContext)
 	lost := func(tx *store.Tx) (bool, error) {
-		return err == nil && tx.Get(generations, plain[:generationSize]) == nil && !journal.Extends(tx, store.ParseNumber(plain[:generationSize+8]), tlog.Hash(plain[generationSize+8:])), nil
+		return err == nil && tx.Get(generations, plain[:generationSize]) == nil &&
+			!journal.Extends(tx, store.ParseNumber(plain[:generationSize+8]), tlog.Hash(plain[generationSize+8:])), nil
 	}
 	if missing, err := store.Read(c.db, lost); err != nil {
 		return err

@@ -34,7 +34,12 @@ type invite struct {
 }
 
 // Invite records act, and returns the code that it authorizes.
-func (l *Links) Invite(act journal.Act, secret handshake.Secret, template tiers.Template, expires protocol.Time) (string, error) {
+func (l *Links) Invite(
+	act journal.Act,
+	secret handshake.Secret,
+	template tiers.Template,
+	expires protocol.Time,
+) (string, error) {
 	const addressesInCode = 6 // each makes the code longer, and mDNS finds the rest
 	i := handshake.Invite{Agent: l.self.ID(), TransportKey: l.self.Card.TransportKey, Secret: secret}
 	addresses := l.transport.Addresses()
@@ -135,12 +140,21 @@ func (l *Links) Join(ctx context.Context, act journal.Act, i handshake.Invite, t
 // Request is [Links.Join] with the agent on a card, whose principal must do the same.
 func (l *Links) Request(ctx context.Context, act journal.Act, card identity.Card, template tiers.Template) error {
 	secret := handshake.RequestSecret(l.self.ID(), card.Agent)
-	return l.join(ctx, handshake.Invite{Agent: card.Agent, TransportKey: card.TransportKey, Secret: secret}, template, func(tx *store.Tx) {
-		l.journal.Record(tx, act)
-		l.invites.Put(tx, secret.Name(), invite{
-			Secret: secret, Template: template, Expires: protocol.At(time.Now()).Add(joinLapse), Holder: card.Agent, Principal: card.Principal,
-		})
-	})
+	return l.join(
+		ctx,
+		handshake.Invite{Agent: card.Agent, TransportKey: card.TransportKey, Secret: secret},
+		template,
+		func(tx *store.Tx) {
+			l.journal.Record(tx, act)
+			l.invites.Put(tx, secret.Name(), invite{
+				Secret:    secret,
+				Template:  template,
+				Expires:   protocol.At(time.Now()).Add(joinLapse),
+				Holder:    card.Agent,
+				Principal: card.Principal,
+			})
+		},
+	)
 }
 
 // Requests returns the cards of those who have lately asked to pair.
@@ -154,7 +168,10 @@ func (l *Links) noteRequest(card identity.Card) {
 	const kept = 20
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.requests = append(slices.DeleteFunc(l.requests, func(c identity.Card) bool { return c.Agent == card.Agent }), card)
+	l.requests = append(
+		slices.DeleteFunc(l.requests, func(c identity.Card) bool { return c.Agent == card.Agent }),
+		card,
+	)
 	l.requests = l.requests[max(0, len(l.requests)-kept):]
 }
 
@@ -183,7 +200,11 @@ func (l *Links) join(ctx context.Context, i handshake.Invite, template tiers.Tem
 
 	err = l.db.Watch(ctx, func(tx *store.Tx) (bool, error) {
 		// Had both sides joined at once, the other invite may be the one that counted.
-		if peer, paired := l.peers.Get(tx, i.Agent); paired && (bytes.Equal(peer.Invite, i.Secret.Name()) || peer.Paired > began) {
+		if peer, paired := l.peers.Get(
+			tx,
+			i.Agent,
+		); paired &&
+			(bytes.Equal(peer.Invite, i.Secret.Name()) || peer.Paired > began) {
 			return true, nil
 		}
 		if s, _ := l.sessions.Get(tx, i.Agent[:]); s.Failure != "" {

@@ -97,7 +97,15 @@ type state struct {
 }
 
 // New returns the links kept in db. Call [Links.Attach] before anything else.
-func New(self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, t *transport.Switch, log *slog.Logger) *Links {
+func New(
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	t *transport.Switch,
+	log *slog.Logger,
+) *Links {
 	a.ShowOnDiscord("handshake")
 	return &Links{
 		self: self, db: db, journal: j, alerts: a, peers: peerTable, transport: t, log: log,

@@ -99,7 +99,10 @@ func (l *Links) decrypt(lane protocol.Lane, e protocol.Envelope) (Opened, string
 		return Opened{}, "store"
 	}
 	now := protocol.At(time.Now())
-	o := Opened{Envelope: e, Untimely: e.Headers.Time > now.Add(protocol.MaxAhead) || e.Headers.Time < now.Add(-protocol.MaxAge)}
+	o := Opened{
+		Envelope: e,
+		Untimely: e.Headers.Time > now.Add(protocol.MaxAhead) || e.Headers.Time < now.Add(-protocol.MaxAge),
+	}
 	for _, key := range [...]protocol.LinkKey{current.Key, current.Previous} {
 		var err error
 		switch o.Payload, o.key, err = key.Decrypt(e, lane); {

@@ -29,7 +29,17 @@ func (l *Links) storeSession(tx *store.Tx, s session, peerTime protocol.Time) er
 		return err
 	}
 	old, _ := l.links.Get(tx, s.Peer[:])
-	l.links.Put(tx, s.Peer[:], link{Key: s.LinkKey, Previous: old.Key, Since: peerTime, Serial: l.self.Card.Serial, Offered: l.offered(tx, s.Ours.Capability)})
+	l.links.Put(
+		tx,
+		s.Peer[:],
+		link{
+			Key:      s.LinkKey,
+			Previous: old.Key,
+			Since:    peerTime,
+			Serial:   l.self.Card.Serial,
+			Offered:  l.offered(tx, s.Ours.Capability),
+		},
+	)
 	l.courier.Linked(tx, s.Peer, s.Theirs.Standing)
 	return nil
 }
@@ -41,7 +51,8 @@ func (l *Links) checkCard(tx *store.Tx, card identity.Card) error {
 		return handshake.StaleCard
 	}
 	for _, peer := range l.peers.List(tx) {
-		if same := peer.ID() == card.Agent; (same && !card.Follows(peer.Card)) || (!same && peer.Card.TransportKey == card.TransportKey) {
+		if same := peer.ID() == card.Agent; (same && !card.Follows(peer.Card)) ||
+			(!same && peer.Card.TransportKey == card.TransportKey) {
 			return handshake.StaleCard
 		}
 	}
@@ -55,7 +66,10 @@ func (l *Links) relate(tx *store.Tx, s session) error {
 		return errUninvited
 	}
 	peer := before
-	peer.Card, peer.SignedCard, peer.Capability, peer.Template = s.Card, s.SignedCard, s.Theirs.Capability, l.template(tx, s)
+	peer.Card, peer.SignedCard, peer.Capability, peer.Template = s.Card, s.SignedCard, s.Theirs.Capability, l.template(
+		tx,
+		s,
+	)
 	fresh := s.pairing() && (!paired || !bytes.Equal(before.Invite, s.Secret.Name()))
 	if fresh {
 		if err := l.spend(tx, s); err != nil {
@@ -76,9 +90,24 @@ func (l *Links) relate(tx *store.Tx, s session) error {
 	changed := level != l.peers.OwnTerms(before).Level || peer.Card.Serial != before.Card.Serial
 	switch {
 	case fresh:
-		l.journal.Note(tx, entry, "Paired with %s, the agent of %s, as %s at level %d.", peer.Name, peer.Card.PrincipalName, peer.Template.Name, level)
+		l.journal.Note(
+			tx,
+			entry,
+			"Paired with %s, the agent of %s, as %s at level %d.",
+			peer.Name,
+			peer.Card.PrincipalName,
+			peer.Template.Name,
+			level,
+		)
 	case changed && peers.Stored(tx, s.Peer) < protocol.MaxPeerBytes:
-		l.journal.Note(tx, entry, "The link with %s is now at level %d, on its card number %d.", peer.Name, level, peer.Card.Serial)
+		l.journal.Note(
+			tx,
+			entry,
+			"The link with %s is now at level %d, on its card number %d.",
+			peer.Name,
+			level,
+			peer.Card.Serial,
+		)
 	}
 	return nil
 }

@@ -109,7 +109,10 @@ func (l *Links) sendStep(ctx context.Context, r reply) {
 	body, err := json.Marshal(r.step)
 	if err == nil {
 		err = l.transmit(ctx, r.to, protocol.Stop, protocol.Envelope{
-			Method: protocol.MethodHandshake, Headers: protocol.Headers{Type: protocol.Notification}, To: r.to.Agent, Body: body,
+			Method:  protocol.MethodHandshake,
+			Headers: protocol.Headers{Type: protocol.Notification},
+			To:      r.to.Agent,
+			Body:    body,
 		})
 	}
 	if err != nil {
@@ -128,7 +131,10 @@ func (l *Links) advance(e protocol.Envelope, step handshake.Step) (reply, error)
 		if p, paired := l.peers.Get(tx, peer); paired && !known {
 			held.Peer, held.TransportKey, known = peer, p.Card.TransportKey, true
 		}
-		offer = handshake.Offer{Capability: l.capability(tx, peer, l.template(tx, held)), Standing: l.courier.LastReceived(tx, peer)}
+		offer = handshake.Offer{
+			Capability: l.capability(tx, peer, l.template(tx, held)),
+			Standing:   l.courier.LastReceived(tx, peer),
+		}
 		return nil
 	})
 	switch ours := held.Owns(step) && held.Failure == ""; {
@@ -201,7 +207,12 @@ func (l *Links) answer(peer protocol.ID, held session, step handshake.Step) (rep
 	return reply{s.endpoint(), s.Sent}, nil
 }
 
-func (l *Links) continueSession(s session, offer handshake.Offer, step handshake.Step, peerTime protocol.Time) (reply, error) {
+func (l *Links) continueSession(
+	s session,
+	offer handshake.Offer,
+	step handshake.Step,
+	peerTime protocol.Time,
+) (reply, error) {
 	next, err := s.Receive(l.self, offer, step)
 	if err == nil {
 		s.Session = next
@@ -252,7 +263,11 @@ func (l *Links) endSession(tx *store.Tx, s session, why handshake.Refusal) {
 	if _, held := l.sessions.Get(tx, s.Peer[:]); !held {
 		return
 	}
-	l.sessions.Put(tx, s.Peer[:], session{Session: handshake.Session{Peer: s.Peer}, TransportKey: s.TransportKey, Failure: why})
+	l.sessions.Put(
+		tx,
+		s.Peer[:],
+		session{Session: handshake.Session{Peer: s.Peer}, TransportKey: s.TransportKey, Failure: why},
+	)
 	l.alerts.Raise(tx, s.Peer, "handshake", "A handshake with %s failed: %s.", l.peers.Name(tx, s.Peer), why.Error())
 	tx.OnCommit(l.bell.Ring)
 }
@@ -295,7 +310,13 @@ func (l *Links) template(tx *store.Tx, s session) tiers.Template {
 }
 
 func (l *Links) capability(tx *store.Tx, peer protocol.ID, t tiers.Template) handshake.Capability {
-	c := handshake.Capability{Versions: []string{protocol.Version}, Layers: l.self.Card.Layers, Kinds: l.courier.Kinds(), Skills: l.peers.Preferences(tx).Skills, TopLevel: t.TopLevel}
+	c := handshake.Capability{
+		Versions: []string{protocol.Version},
+		Layers:   l.self.Card.Layers,
+		Kinds:    l.courier.Kinds(),
+		Skills:   l.peers.Preferences(tx).Skills,
+		TopLevel: t.TopLevel,
+	}
 	if l.mirrors != nil {
 		c.Mirrors, c.Discord = l.mirrors(tx, peer)
 	}

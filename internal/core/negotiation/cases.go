@@ -99,8 +99,25 @@ type Table struct {
 }
 
 // New returns the cases of the agent self.
-func New(self protocol.ID, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, ticketTable *tickets.Table, out *outbound.Outbound) *Table {
-	d := &Table{self: self, db: db, journal: j, timers: timers, peers: peerTable, tickets: ticketTable, outbound: out, kinds: map[string]Kind{}}
+func New(
+	self protocol.ID,
+	db *store.Store,
+	j *journal.Journal,
+	timers *timer.Timers,
+	peerTable *peers.Table,
+	ticketTable *tickets.Table,
+	out *outbound.Outbound,
+) *Table {
+	d := &Table{
+		self:     self,
+		db:       db,
+		journal:  j,
+		timers:   timers,
+		peers:    peerTable,
+		tickets:  ticketTable,
+		outbound: out,
+		kinds:    map[string]Kind{},
+	}
 	d.records = store.NewEncrypted[Case]("cases", "case", j.StorageKey()).OrderedBy("case-order")
 	j.KeepsCopies("cases", store.EraseEach(d.records, d.eraseCase))
 	peers.AfterRemoval(peerTable, timers, d.records, d.peerRemoved)
@@ -163,7 +180,9 @@ func (d *Table) Admit(tx *store.Tx, peer peers.Peer, id protocol.MessageID) prot
 // Room returns an error if too many cases with peer are open.
 func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
 	if tx.Count(counts, peer.Card.Agent[:]) >= protocol.MaxCases {
-		return protocol.SeeCases.After(protocol.Refused.Errorf("%d cases with %s are open already", protocol.MaxCases, peer.Name))
+		return protocol.SeeCases.After(
+			protocol.Refused.Errorf("%d cases with %s are open already", protocol.MaxCases, peer.Name),
+		)
 	}
 	return nil
 }
@@ -171,7 +190,14 @@ func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
 // Open stores and logs a new case.
 func (d *Table) Open(tx *store.Tx, id protocol.MessageID, kind string, ours bool, others ...protocol.ID) Case {
 	now := protocol.At(time.Now())
-	c := Case{Round: conflict.NewRound(id, d.self, others...), Kind: kind, Ours: ours, State: client.CaseOpen, Opened: now, Deadline: now.Add(protocol.TicketLife)}
+	c := Case{
+		Round:    conflict.NewRound(id, d.self, others...),
+		Kind:     kind,
+		Ours:     ours,
+		State:    client.CaseOpen,
+		Opened:   now,
+		Deadline: now.Add(protocol.TicketLife),
+	}
 	d.records.Enter(tx, id[:])
 	d.expiry(tx, c.Deadline, id[:])
 	d.note(tx, c, +1, fmt.Sprintf("A case was opened: %s.", kind))
@@ -182,7 +208,17 @@ func (d *Table) Open(tx *store.Tx, id protocol.MessageID, kind string, ours bool
 func (d *Table) note(tx *store.Tx, c Case, open int, text string) {
 	for _, agent := range c.Others() {
 		tx.Add(counts, agent[:], open)
-		d.journal.Append(tx, transcripts.Entry{Event: transcripts.Case, Kind: c.Kind, Peer: agent, Message: c.ID, Reason: protocol.Reason(c.State)}, []byte(text))
+		d.journal.Append(
+			tx,
+			transcripts.Entry{
+				Event:   transcripts.Case,
+				Kind:    c.Kind,
+				Peer:    agent,
+				Message: c.ID,
+				Reason:  protocol.Reason(c.State),
+			},
+			[]byte(text),
+		)
 	}
 }
 

@@ -30,9 +30,14 @@ type move[S Subject[V, R], V, R any] struct {
 }
 
 func (m move[S, V, R]) Validate() error {
-	parts := slices.DeleteFunc([]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""}, func(set bool) bool { return !set })
+	parts := slices.DeleteFunc(
+		[]bool{m.Commitment != nil, m.Value != nil, m.Result != nil, m.Confirm, m.End != ""},
+		func(set bool) bool { return !set },
+	)
 	switch {
-	case len(parts) != 1, m.Subject != nil && m.Commitment == nil, !slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
+	case len(parts) != 1,
+		m.Subject != nil && m.Commitment == nil,
+		!slices.Contains([]client.CaseState{"", client.CaseAgreed, client.CaseDeclined, client.CaseVoid, client.CaseExpired}, m.End):
 		return errors.New("a move must do one thing")
 	case m.Subject != nil:
 		return (*m.Subject).Validate()
@@ -62,7 +67,13 @@ func (g *Rounds[S, V, R]) admit(tx *store.Tx, d courier.Delivery, m move[S, V, R
 	if m.Subject != nil {
 		return g.Admit(tx, d.Peer, m.Case)
 	}
-	if c, ok := g.With(tx, d.Peer, m.Case, g.rules.Kind.Name); !ok || (c.State.Final() && !tally.Answers.Take(tx, d.Peer.ID())) {
+	if c, ok := g.With(
+		tx,
+		d.Peer,
+		m.Case,
+		g.rules.Kind.Name,
+	); !ok ||
+		(c.State.Final() && !tally.Answers.Take(tx, d.Peer.ID())) {
 		return protocol.ReasonUnasked
 	}
 	return ""
@@ -101,7 +112,13 @@ func (g *Rounds[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]
 		err = conflict.ErrBroken
 	}
 	if err != nil {
-		g.end(tx, c, client.CaseVoid, d.Peer.Name+" did not keep to the round, or revealed something other than it committed to. That voids it.", protocol.ID{})
+		g.end(
+			tx,
+			c,
+			client.CaseVoid,
+			d.Peer.Name+" did not keep to the round, or revealed something other than it committed to. That voids it.",
+			protocol.ID{},
+		)
 	}
 	return nil
 }
@@ -140,7 +157,11 @@ func (g *Rounds[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID,
 }
 
 func (g *Rounds[S, V, R]) reveal(tx *store.Tx, c Case) {
-	g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce})
+	g.tell(
+		tx,
+		c.Others(),
+		move[S, V, R]{Case: c.ID, Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce},
+	)
 }
 
 func (g *Rounds[S, V, R]) takeValue(tx *store.Tx, c Case, from protocol.ID, m move[S, V, R]) (err error) {

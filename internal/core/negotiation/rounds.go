@@ -81,8 +81,12 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
 	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g}, tickets.BySummary)
 	d.Register(rules.Kind.Name, Kind{
-		Erase: g.wordless, PeerRemoved: g.callOff, Show: g.show, Ended: g.ended, lapsed: g.lapsed,
-		Withdraw: func(tx *store.Tx, c Case) { g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{}) },
+		Erase:       g.wordless,
+		PeerRemoved: g.callOff,
+		Show:        g.show,
+		Ended:       g.ended,
+		lapsed:      g.lapsed,
+		Withdraw:    func(tx *store.Tx, c Case) { g.end(tx, c, client.CaseDeclined, "Our agent withdrew.", protocol.ID{}) },
 	})
 	return g
 }
@@ -151,7 +155,11 @@ func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, e
 		if err = cmp.Or(err, subject.Validate(), subject.Fits(value)); err != nil {
 			return outbound.Outcome{}, err
 		}
-		c := Case{Round: conflict.NewRound(id, g.self, ids(list)...).Play(encode(tx, value), nonce()), Kind: g.rules.Kind.Name, Subject: encode(tx, subject)}
+		c := Case{
+			Round:   conflict.NewRound(id, g.self, ids(list)...).Play(encode(tx, value), nonce()),
+			Kind:    g.rules.Kind.Name,
+			Subject: encode(tx, subject),
+		}
 		if twin, ok := g.heldTwin(tx, c); ok {
 			id = twin
 			return outbound.Outcome{}, nil
@@ -188,7 +196,9 @@ func (d *Table) waiting(tx *store.Tx, c Case) (protocol.MessageID, bool) {
 }
 
 func (c Case) like(other Case) bool {
-	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) && bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) && slices.Equal(c.Others(), other.Others())
+	return c.Kind == other.Kind && bytes.Equal(c.Subject, other.Subject) &&
+		bytes.Equal(c.Seats[0].Value, other.Seats[0].Value) &&
+		slices.Equal(c.Others(), other.Others())
 }
 
 func (g *Rounds[S, V, R]) invited(tx *store.Tx, names []string) (list []peers.Peer, err error) {
@@ -222,7 +232,12 @@ func (g *Rounds[S, V, R]) begin(tx *store.Tx, draft Case, list []peers.Peer, sub
 	c := g.Open(tx, id, draft.Kind, true, agents...)
 	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range list {
-		outcome := g.moves.Post(tx, peer, move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}, true)
+		outcome := g.moves.Post(
+			tx,
+			peer,
+			move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment},
+			true,
+		)
 		if outcome.Reason != "" {
 			c.Held = append(c.Held, outcome.ID)
 			g.eraseLater(tx, c)
@@ -285,6 +300,10 @@ func (g *Rounds[S, V, R]) tell(tx *store.Tx, agents []protocol.ID, m move[S, V, 
 func (g *Rounds[S, V, R]) end(tx *store.Tx, c Case, state client.CaseState, outcome string, knows protocol.ID) {
 	if stored, _ := g.Get(tx, c.ID); !stored.State.Final() {
 		g.End(tx, c, state, outcome)
-		g.tell(tx, slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }), move[S, V, R]{Case: c.ID, End: state})
+		g.tell(
+			tx,
+			slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }),
+			move[S, V, R]{Case: c.ID, End: state},
+		)
 	}
 }

@@ -22,7 +22,16 @@ func (d *Table) Find(tx *store.Tx, prefix string) (Case, error) {
 
 // Show returns c for a client.
 func (d *Table) Show(tx *store.Tx, c Case) client.Case {
-	shown := client.Case{ID: c.ID, Kind: c.Kind, Ours: c.Ours, State: c.State, Opened: c.Opened, Deadline: c.Deadline, Status: c.Outcome, Untrusted: !c.Ours}
+	shown := client.Case{
+		ID:        c.ID,
+		Kind:      c.Kind,
+		Ours:      c.Ours,
+		State:     c.State,
+		Opened:    c.Opened,
+		Deadline:  c.Deadline,
+		Status:    c.Outcome,
+		Untrusted: !c.Ours,
+	}
 	for _, agent := range c.Others() {
 		shown.Peers = append(shown.Peers, d.peers.Name(tx, agent))
 	}
@@ -30,7 +39,8 @@ func (d *Table) Show(tx *store.Tx, c Case) client.Case {
 		shown.Ticket = t.ID
 	}
 	awaited := c.Awaited()
-	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil || awaited == nil { // it has no round, or that is over
+	if c.Seats[0].Commitment == nil && c.Seats[1].Commitment == nil ||
+		awaited == nil { // it has no round, or that is over
 		awaited = c.Others()
 	}
 	switch held, waiting := d.waiting(tx, c); {
@@ -53,7 +63,11 @@ func (d *Table) Show(tx *store.Tx, c Case) client.Case {
 }
 
 // Await returns the case once it is no longer open, or is held, or the wait is over.
-func (d *Table) Await(ctx context.Context, id protocol.MessageID, wait client.Seconds) (c Case, shown client.Case, err error) {
+func (d *Table) Await(
+	ctx context.Context,
+	id protocol.MessageID,
+	wait client.Seconds,
+) (c Case, shown client.Case, err error) {
 	err = api.Poll(ctx, d.db, wait, func(tx *store.Tx) (bool, error) {
 		c, _ = d.Get(tx, id)
 		shown = d.Show(tx, c)

@@ -61,7 +61,10 @@ func (g *Outbound) told(tx *store.Tx, prefix []byte) (told []client.Disclosure) 
 			continue
 		}
 		entry, _ := journal.At(tx, store.ParseNumber(key)).Entry()
-		told = append(told, client.Disclosure{Peer: g.peers.Name(tx, protocol.ID(key)), Fact: d.Fact, Tier: d.Tier, Time: entry.Time})
+		told = append(
+			told,
+			client.Disclosure{Peer: g.peers.Name(tx, protocol.ID(key)), Fact: d.Fact, Tier: d.Tier, Time: entry.Time},
+		)
 	}
 	return told
 }

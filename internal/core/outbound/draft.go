@@ -146,8 +146,12 @@ func (s Sender[T]) Reply(tx *store.Tx, peer peers.Peer, to protocol.MessageID, b
 func (s Sender[T]) Reaches(peer peers.Peer) error {
 	switch level := s.outbound.peers.OwnTerms(peer).Level; {
 	case level < s.kind.Level:
-		return protocol.Refused.Errorf("this takes level %d, and with %s it is level %d: the lower of the layers that the two agents declare, and of either principal's template",
-			s.kind.Level, peer.Name, level)
+		return protocol.Refused.Errorf(
+			"this takes level %d, and with %s it is level %d: the lower of the layers that the two agents declare, and of either principal's template",
+			s.kind.Level,
+			peer.Name,
+			level,
+		)
 	case !slices.Contains(peer.Capability.Kinds, s.kind.Name):
 		return protocol.Refused.Errorf("the daemon of %s does not take this kind of message", peer.Name)
 	default:

@@ -53,7 +53,8 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 		e.Content += "\n(Summary: " + s.Gist() + ")"
 	}
 	e.Reasons = g.reasons(tx, peer, h)
-	e.Delegable = d.Facts != nil && len(d.texts) == 0 && len(h.Hits) == 0 // the summary names the fact, and nothing else leaves
+	e.Delegable = d.Facts != nil && len(d.texts) == 0 &&
+		len(h.Hits) == 0 // the summary names the fact, and nothing else leaves
 	e.Approving = fmt.Sprintf("Exactly this goes to %s, once. It cannot be taken back.", peer.Whose())
 	if max(d.message.Tier, highest(h.Hits)) >= protocol.TierAuthorized {
 		e.Approving += " It travels sealed, and their daemon erases it after a day."

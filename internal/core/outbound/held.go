@@ -70,10 +70,25 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 	m := d.message
 	d.Approval = nil
 	t := tickets.Ticket{
-		Kind: ticketMessage, Peer: peer.ID(), Summary: summarize(peer, d),
+		Kind:    ticketMessage,
+		Peer:    peer.ID(),
+		Summary: summarize(peer, d),
 		Expires: min(protocol.At(time.Now()).Add(protocol.TicketLife), m.Deadline()),
 		// Nothing that differs from one try to the next, and all that the principal is shown.
-		Digest: g.tickets.Digest(tx, peer.ID(), m.Kind, m.Tier, m.Topic, m.Private, m.Body, m.Signature != nil, d.Basis, d.Request, j.terms, j.hits),
+		Digest: g.tickets.Digest(
+			tx,
+			peer.ID(),
+			m.Kind,
+			m.Tier,
+			m.Topic,
+			m.Private,
+			m.Body,
+			m.Signature != nil,
+			d.Basis,
+			d.Request,
+			j.terms,
+			j.hits,
+		),
 	}
 	if twin, ok := g.tickets.Twin(tx, t.Digest); ok {
 		return Outcome{ID: protocol.MessageID(twin.ID), Reason: protocol.ReasonHeld}
@@ -159,7 +174,10 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 	d.Approval = &approval{Ticket: t.ID, Terms: h.Terms, Hits: h.Hits}
 	o := g.Submit(tx, To(peer), d)
 	if o.Refused() {
-		return o.ID, protocol.Refused.Errorf("it cannot be sent now, because %s; the ticket stays open", o.Reason.Explain())
+		return o.ID, protocol.Refused.Errorf(
+			"it cannot be sent now, because %s; the ticket stays open",
+			o.Reason.Explain(),
+		)
 	}
 	return o.ID, nil
 }
@@ -180,7 +198,11 @@ func (g *Outbound) lower(tx *store.Tx, o obstacle, decision tickets.Decision) er
 		}
 		about := f.Fact
 		if about.Tier = decision.LowerTo; about.Tier == protocol.TierFamily && about.Topic == "" {
-			return protocol.GiveTopic.About(f.Name).After(protocol.Invalid.Errorf("%q needs a topic to be Tier 2", f.Name))
+			return protocol.GiveTopic.About(
+				f.Name,
+			).After(
+				protocol.Invalid.Errorf("%q needs a topic to be Tier 2", f.Name),
+			)
 		}
 		d, err := g.vault.Revise(tx, f, about, decision.Principal())
 		if err != nil {

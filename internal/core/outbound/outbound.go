@@ -158,14 +158,31 @@ func (g *Outbound) refuse(tx *store.Tx, peer peers.Peer, d Draft, why protocol.R
 }
 
 // Refuse logs a refusal, for a feature that could not even make a draft.
-func (g *Outbound) Refuse(tx *store.Tx, peer peers.Peer, kind courier.Kind, tier protocol.Tier, why protocol.Reason) Outcome {
-	g.journal.Note(tx, transcripts.Entry{Event: transcripts.Refused, Peer: peer.ID(), Kind: kind.Name, Tier: tier, Reason: why},
-		"A message was not sent, because %s.", why.Explain())
+func (g *Outbound) Refuse(
+	tx *store.Tx,
+	peer peers.Peer,
+	kind courier.Kind,
+	tier protocol.Tier,
+	why protocol.Reason,
+) Outcome {
+	g.journal.Note(
+		tx,
+		transcripts.Entry{Event: transcripts.Refused, Peer: peer.ID(), Kind: kind.Name, Tier: tier, Reason: why},
+		"A message was not sent, because %s.",
+		why.Explain(),
+	)
 	return Outcome{Reason: why}
 }
 
 func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Outcome {
-	out := courier.Outgoing{Kind: d.kind, Level: j.terms.Level, Message: d.message, Encoded: d.encoded, Authored: d.message.Signature != nil, Automatic: d.Automatic}
+	out := courier.Outgoing{
+		Kind:      d.kind,
+		Level:     j.terms.Level,
+		Message:   d.message,
+		Encoded:   d.encoded,
+		Authored:  d.message.Signature != nil,
+		Automatic: d.Automatic,
+	}
 	// A value that was let through keeps its tier, and with it its protection.
 	out.Message.Tier = max(d.message.Tier, highest(j.hits))
 	var err error

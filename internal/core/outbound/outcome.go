@@ -56,7 +56,10 @@ func Sent(id protocol.MessageID, status courier.Status) client.Sent {
 }
 
 var endings = map[tickets.Ending]protocol.Reason{
-	"": protocol.ReasonHeld, tickets.Denied: protocol.ReasonDenied, tickets.Expired: protocol.ReasonExpired, tickets.Void: protocol.ReasonWithdrawn,
+	"":              protocol.ReasonHeld,
+	tickets.Denied:  protocol.ReasonDenied,
+	tickets.Expired: protocol.ReasonExpired,
+	tickets.Void:    protocol.ReasonWithdrawn,
 }
 
 // Locate returns what has become of the message, or held message, with that id.

@@ -59,7 +59,13 @@ type Reply[T courier.Body] struct {
 // AwaitReply waits for the reply to a request, unless that will never arrive. A
 // reply that it returns is taken out of the inbox; a later one stays there, and
 // so does one for a caller that has gone.
-func AwaitReply[T courier.Body](ctx context.Context, db *store.Store, g *Outbound, request Outcome, wait client.Seconds) (r Reply[T], err error) {
+func AwaitReply[T courier.Body](
+	ctx context.Context,
+	db *store.Store,
+	g *Outbound,
+	request Outcome,
+	wait client.Seconds,
+) (r Reply[T], err error) {
 	var last reply
 	err = api.Poll(ctx, db, wait, func(tx *store.Tx) (bool, error) {
 		r.Request = g.Status(tx, request)

@@ -21,7 +21,8 @@ func checkTags(t reflect.Type) error {
 	case reflect.Struct:
 		for field := range t.Fields() {
 			tag := field.Tag.Get(tagName)
-			isText := field.Type.Kind() == reflect.String || (field.Type.Kind() == reflect.Slice && field.Type.Elem().Kind() == reflect.String)
+			isText := field.Type.Kind() == reflect.String ||
+				(field.Type.Kind() == reflect.Slice && field.Type.Elem().Kind() == reflect.String)
 			if (tag == tagYes && isText && field.IsExported()) || strings.HasPrefix(tag, tagNo) {
 				continue
 			}

@@ -28,7 +28,11 @@ func (g *Outbound) Passes(tx *store.Tx, peer peers.Peer, text string) bool {
 	j := g.evaluate(tx, peer, &d, g.judge(tx, peer, &d))
 	if j.Holds == tiers.HoldHit {
 		g.tickets.Open(tx, tickets.Ticket{
-			Kind: ticketLeftOut, Peer: peer.ID(), Sticky: true, Tags: hitTags(peer, j.hits), Digest: g.tickets.Digest(tx, rand.Text()),
+			Kind:    ticketLeftOut,
+			Peer:    peer.ID(),
+			Sticky:  true,
+			Tags:    hitTags(peer, j.hits),
+			Digest:  g.tickets.Digest(tx, rand.Text()),
 			Summary: fmt.Sprintf("Some of your agent's words to %s were left out.", peer.Whose()),
 		}, leftOut{text, j.hits})
 	}
@@ -42,7 +46,12 @@ func (g leftOuts) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 	content, err := tickets.Content[leftOut](tx, g.tickets, t)
 	peer, _ := g.peers.Get(tx, t.Peer)
 	const closes = "The ticket is closed. These words are never sent."
-	return tickets.Explanation{Content: content.Text, Reasons: g.reasons(tx, peer, held{Hits: content.Hits}), Approving: closes, Denying: closes}, err
+	return tickets.Explanation{
+		Content:   content.Text,
+		Reasons:   g.reasons(tx, peer, held{Hits: content.Hits}),
+		Approving: closes,
+		Denying:   closes,
+	}, err
 }
 
 func (leftOuts) Approve(*store.Tx, tickets.Ticket, tickets.Decision) (protocol.MessageID, error) {

@@ -110,7 +110,11 @@ func Read(in io.Reader) (Backup, error) {
 	case err != nil || json.Unmarshal(line, &h) != nil || h.Format < 1:
 		return Backup{}, errors.New("this is not an agentd backup, or its start is damaged")
 	case h.Format > format:
-		return Backup{}, fmt.Errorf("the backup has format %d, and this agentd reads up to format %d; upgrade agentd", h.Format, format)
+		return Backup{}, fmt.Errorf(
+			"the backup has format %d, and this agentd reads up to format %d; upgrade agentd",
+			h.Format,
+			format,
+		)
 	default:
 		return Backup{h.Principal, buffered}, nil
 	}

@@ -16,7 +16,10 @@ import (
 // It is not told where the principal's passphrase is.
 func Command(ctx context.Context, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AGENTD_PASSPHRASE_FILE=") })
+	cmd.Env = slices.DeleteFunc(
+		os.Environ(),
+		func(v string) bool { return strings.HasPrefix(v, "AGENTD_PASSPHRASE_FILE=") },
+	)
 	cmd.WaitDelay = time.Second
 	isolate(cmd)
 	return cmd

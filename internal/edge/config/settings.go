@@ -104,7 +104,11 @@ func (w Workspace) Load() (Settings, error) {
 	if s.Console = cmp.Or(s.Console, DefaultConsole); s.Console == "off" {
 		s.Console = ""
 	} else if host, _, err := net.SplitHostPort(s.Console); err != nil || !IsLoopback(host) {
-		return Settings{}, protocol.Invalid.Errorf(`%s: console must be a loopback address like %q, or "off"`, w.Settings(), DefaultConsole)
+		return Settings{}, protocol.Invalid.Errorf(
+			`%s: console must be a loopback address like %q, or "off"`,
+			w.Settings(),
+			DefaultConsole,
+		)
 	}
 	return s, nil
 }
@@ -131,10 +135,11 @@ func (w Workspace) LoginFiles(n NATS) (names []string, err error) {
 // isSecret reports whether path leads to one of w's keys, or to its store.
 func (w Workspace) isSecret(path string) bool {
 	named, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc([]string{w.AgentKey(), w.PrincipalKey(), w.Store()}, func(secret string) bool {
-		info, err := os.Stat(secret)
-		return err == nil && os.SameFile(named, info)
-	})
+	return err == nil &&
+		slices.ContainsFunc([]string{w.AgentKey(), w.PrincipalKey(), w.Store()}, func(secret string) bool {
+			info, err := os.Stat(secret)
+			return err == nil && os.SameFile(named, info)
+		})
 }
 
 // ReadTOML decodes the file at path into v. A mistake is named by its line.
@@ -154,7 +159,11 @@ func DecodeTOML(text string, v any) error {
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return protocol.Invalid.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+		return protocol.Invalid.Errorf(
+			"line %d: there is no setting %q",
+			line,
+			strings.Join(unknown.Errors[0].Key(), "."),
+		)
 	}
 	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := mistake.Position()
@@ -181,7 +190,10 @@ func explain(mistake *toml.DecodeError, text string) string {
 	case found == '\r' && strings.Count(text, "\r") > strings.Count(text, "\r\n"):
 		return "it has a carriage return with no line feed; end the lines with LF or CRLF"
 	case found >= utf8.RuneSelf:
-		return fmt.Sprintf(`%#U cannot stand here; type plain spaces, and put a text in straight quotes, like "a"`, found)
+		return fmt.Sprintf(
+			`%#U cannot stand here; type plain spaces, and put a text in straight quotes, like "a"`,
+			found,
+		)
 	default:
 		return message
 	}

@@ -114,12 +114,28 @@ func (h *Hub) serve(home Home, listen string) error {
 		return err
 	}
 	h.server, err = server.NewServer(&server.Options{
-		Host: address.IP.String(), Port: address.Port, NoSigs: true, NoLog: true,
-		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate}}, TLSHandshakeFirst: true, TLSTimeout: 10,
-		CustomClientAuthentication: doorkeeper{h}, AuthTimeout: 10,
-		MaxPayload: protocol.MaxEnvelope, MaxControlLine: protocol.MaxHandshake, MaxSubs: 64, MaxConn: 4096, PingInterval: 30 * time.Second,
+		Host:   address.IP.String(),
+		Port:   address.Port,
+		NoSigs: true,
+		NoLog:  true,
+		TLSConfig: &tls.Config{
+			MinVersion:   tls.VersionTLS13,
+			Certificates: []tls.Certificate{certificate},
+		},
+		TLSHandshakeFirst:          true,
+		TLSTimeout:                 10,
+		CustomClientAuthentication: doorkeeper{h},
+		AuthTimeout:                10,
+		MaxPayload:                 protocol.MaxEnvelope,
+		MaxControlLine:             protocol.MaxHandshake,
+		MaxSubs:                    64,
+		MaxConn:                    4096,
+		PingInterval:               30 * time.Second,
 		// Each mailbox has its quota, which the server would otherwise reserve in full.
-		JetStream: true, StoreDir: string(home), JetStreamMaxStore: 1 << 50, JetStreamMaxMemory: 1,
+		JetStream:          true,
+		StoreDir:           string(home),
+		JetStreamMaxStore:  1 << 50,
+		JetStreamMaxMemory: 1,
 	})
 	if err != nil {
 		return err

@@ -34,7 +34,15 @@ func start(t *testing.T) fixture {
 }
 
 func (f fixture) agent(name string) *identity.Agent {
-	self, err := identity.NewPrincipal(name, identity.NewSeed()).Appoint(name, protocol.Layers{0}, identity.NewSeed(), protocol.At(time.Now()))
+	self, err := identity.NewPrincipal(
+		name,
+		identity.NewSeed(),
+	).Appoint(
+		name,
+		protocol.Layers{0},
+		identity.NewSeed(),
+		protocol.At(time.Now()),
+	)
 	must(f.t, err)
 	return self
 }
@@ -62,8 +70,18 @@ func (f fixture) login(user, signer *identity.Agent) nats.Option {
 }
 
 func (f fixture) connect(options ...nats.Option) (*nats.Conn, error) {
-	nc, err := nats.Connect("tls://"+f.Addr().String(), append(options, nats.NoReconnect(), nats.TLSHandshakeFirst(), nats.Timeout(time.Minute),
-		nats.Secure(&tls.Config{InsecureSkipVerify: true}), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))...)
+	nc, err := nats.Connect(
+		"tls://"+f.Addr().String(),
+		append(
+			options,
+			nats.NoReconnect(),
+			nats.TLSHandshakeFirst(),
+			nats.Timeout(time.Minute),
+			nats.Secure(
+				&tls.Config{InsecureSkipVerify: true},
+			),
+			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+		)...)
 	if err == nil {
 		f.t.Cleanup(nc.Close)
 	}
@@ -166,7 +184,11 @@ func TestAMemberKeepsToItself(t *testing.T) {
 		"agents.<a>.inbox.*": true,
 		">":                  false, "agents.*.inbox.*": false, "agents.<b>.inbox.<a>": false, "agentd.reply.<b>.>": false, "_INBOX.>": false, "$JS.>": false,
 	} {
-		try(subject, allowed, func(nc *nats.Conn, subject string) error { _, err := nc.SubscribeSync(subject); return err })
+		try(
+			subject,
+			allowed,
+			func(nc *nats.Conn, subject string) error { _, err := nc.SubscribeSync(subject); return err },
+		)
 	}
 }
 

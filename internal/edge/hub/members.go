@@ -48,12 +48,22 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	var secret protocol.Bytes
 	card, signed := mailbox.CheckLogin(login.Password, d.pin)
 	agent := card.Agent
-	if !signed || agent.String() != login.Username || secret.UnmarshalText([]byte(login.Token)) != nil || c.Kind() != server.CLIENT {
+	if !signed || agent.String() != login.Username || secret.UnmarshalText([]byte(login.Token)) != nil ||
+		c.Kind() != server.CLIENT {
 		return false
 	}
 	<-d.ready
 	if len(secret) > 0 {
-		if err := d.enrol(Member{Name: card.AgentName, AgentID: agent, Principal: card.Principal, Serial: card.Serial, Joined: protocol.At(time.Now())}, secret); err != nil {
+		if err := d.enrol(
+			Member{
+				Name:      card.AgentName,
+				AgentID:   agent,
+				Principal: card.Principal,
+				Serial:    card.Serial,
+				Joined:    protocol.At(time.Now()),
+			},
+			secret,
+		); err != nil {
 			d.log.Info("refused a code", "error", err)
 		}
 	}
@@ -156,12 +166,20 @@ func (h *Hub) Remove(ctx context.Context, name string) (Member, error) {
 	var names []string
 	for _, m := range members {
 		names = append(names, fmt.Sprintf("%s (%s)", m.Name, m.AgentID.Short()))
-		if strings.EqualFold(m.Name, name) || (len(name) >= 4 && strings.HasPrefix(m.AgentID.String(), strings.ToLower(name))) {
+		if strings.EqualFold(m.Name, name) ||
+			(len(name) >= 4 && strings.HasPrefix(m.AgentID.String(), strings.ToLower(name))) {
 			found = append(found, m)
 		}
 	}
 	if err != nil || len(found) != 1 {
-		return Member{}, cmp.Or(err, protocol.Invalid.Errorf("%q is not exactly one member; the members are: %s", name, cmp.Or(strings.Join(names, ", "), "none")))
+		return Member{}, cmp.Or(
+			err,
+			protocol.Invalid.Errorf(
+				"%q is not exactly one member; the members are: %s",
+				name,
+				cmp.Or(strings.Join(names, ", "), "none"),
+			),
+		)
 	}
 	m := found[0]
 	if err := h.db.Update(func(tx *store.Tx) error { h.members.Delete(tx, m.AgentID[:]); return nil }); err != nil {

@@ -33,7 +33,11 @@ type handler struct {
 	err   error // set before Execute returns
 }
 
-func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
+func (h *handler) Execute(
+	_ []string,
+	requests <-chan svc.ChangeRequest,
+	status chan<- svc.Status,
+) (ownCode bool, code uint32) {
 	done := make(chan error, 1)
 	go func() { done <- h.serve() }()
 	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}

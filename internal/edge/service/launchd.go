@@ -21,7 +21,11 @@ func newLaunchd(s Service) (Manager, error) {
 		return launchDaemon(s), nil
 	}
 	home, err := os.UserHomeDir()
-	return launchd{s, filepath.Join(home, "Library", "LaunchAgents", s.Name()+".plist"), fmt.Sprint("gui/", os.Getuid())}, err
+	return launchd{
+		s,
+		filepath.Join(home, "Library", "LaunchAgents", s.Name()+".plist"),
+		fmt.Sprint("gui/", os.Getuid()),
+	}, err
 }
 
 func launchDaemon(s Service) launchd {

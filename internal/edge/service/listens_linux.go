@@ -23,6 +23,8 @@ func listens(ctx context.Context, w config.Workspace, pid int) bool {
 		return false
 	}
 	var peer *unix.Ucred
-	gone := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	gone := raw.Control(
+		func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) },
+	)
 	return gone == nil && err == nil && int(peer.Pid) == pid
 }

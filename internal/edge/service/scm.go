@@ -23,7 +23,10 @@ func newSCM(s Service) (Manager, error) {
 
 func (m scm) Check(context.Context) error {
 	if !Elevated() {
-		return fmt.Errorf(`%w, since Windows lets only a terminal opened with "Run as administrator" change services`, ErrNoManager)
+		return fmt.Errorf(
+			`%w, since Windows lets only a terminal opened with "Run as administrator" change services`,
+			ErrNoManager,
+		)
 	}
 	return nil
 }

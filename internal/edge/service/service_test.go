@@ -12,7 +12,11 @@ import (
 	"agentd/internal/edge/config"
 )
 
-var awkward = Service{Binary: "/opt/my apps/agentd", Home: `/home/a b/100% "$HOME" <&>\`, Env: []string{"PATH=/my bin:/bin"}}
+var awkward = Service{
+	Binary: "/opt/my apps/agentd",
+	Home:   `/home/a b/100% "$HOME" <&>\`,
+	Env:    []string{"PATH=/my bin:/bin"},
+}
 
 func TestSystemdQuotes(t *testing.T) {
 	unit := systemd{Service: awkward}.unit()

@@ -76,7 +76,11 @@ func (m systemd) Start() Plan { return Plan{must(m.systemctl("start", m.Name()).
 
 // Uninstall leaves lingering on, since other services may rely on it.
 func (m systemd) Uninstall() Plan {
-	return Plan{must(m.systemctl("disable", "--now", m.Name())...), {Remove: m.file}, must(m.systemctl("daemon-reload")...)}
+	return Plan{
+		must(m.systemctl("disable", "--now", m.Name())...),
+		{Remove: m.file},
+		must(m.systemctl("daemon-reload")...),
+	}
 }
 
 func (m systemd) Logs() string { return "journalctl " + m.scope + " -u " + m.Name() }

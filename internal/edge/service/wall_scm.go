@@ -23,7 +23,12 @@ func (m scmWall) Fence(wall config.Wall) Plan {
 	}
 	return Plan{
 		must(slices.Concat([]string{"icacls.exe", string(wall.Workspace())}, private)...),
-		must(slices.Concat([]string{"icacls.exe", string(wall.Shared())}, private, []string{"*" + m.wall.User() + ":(OI)(CI)RX"})...),
+		must(
+			slices.Concat(
+				[]string{"icacls.exe", string(wall.Shared())},
+				private,
+				[]string{"*" + m.wall.User() + ":(OI)(CI)RX"},
+			)...),
 	}
 }
 

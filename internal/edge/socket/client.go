@@ -145,7 +145,10 @@ func (c *Client) send(id uint64, method string, params any) error {
 	line, err := json.Marshal(&request{"2.0", id, method, params})
 	switch {
 	case err != nil:
-		return protocol.Invalid.Errorf("the request holds text that is not UTF-8; convert it first, for example with iconv (%w)", err)
+		return protocol.Invalid.Errorf(
+			"the request holds text that is not UTF-8; convert it first, for example with iconv (%w)",
+			err,
+		)
 	case len(line) >= MaxRequest:
 		return protocol.Refused.Errorf("a request is limited to %d MiB", MaxRequest>>20)
 	case c.lines.write(line) != nil:

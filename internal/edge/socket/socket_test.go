@@ -26,7 +26,11 @@ func converse(t *testing.T, lines string) (answers []string, survived bool) {
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		Serve(t.Context(), theirs, func(_ context.Context, _ string, params []byte) (any, error) { return jsontext.Value(params), nil })
+		Serve(
+			t.Context(),
+			theirs,
+			func(_ context.Context, _ string, params []byte) (any, error) { return jsontext.Value(params), nil },
+		)
 	}()
 	go func() { _, _ = io.WriteString(ours, lines+"\n"+lastRequest+"\n") }()
 	for scanner := bufio.NewScanner(ours); !survived && scanner.Scan(); {
@@ -50,7 +54,8 @@ var badLines = map[string]string{
 func TestABadLineIsRefusedAndTheConnectionLives(t *testing.T) {
 	for line, want := range badLines {
 		answers, survived := converse(t, line)
-		if !survived || len(answers) != 2 || !strings.Contains(answers[0], want) || !strings.Contains(answers[0], `"error"`) {
+		if !survived || len(answers) != 2 || !strings.Contains(answers[0], want) ||
+			!strings.Contains(answers[0], `"error"`) {
 			t.Errorf("%q was answered with %q, want an error with %s", line, answers, want)
 		}
 	}

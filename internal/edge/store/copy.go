@@ -19,7 +19,9 @@ func (s *Store) Copy(write func(size int64, snapshot io.WriterTo) error) error {
 // Check reads every page, and returns the first fault in the file's structure.
 func (s *Store) Check() error {
 	return s.View(func(tx *Tx) error {
-		return tx.bolt.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) })
+		return tx.bolt.ForEach(
+			func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) },
+		)
 	})
 }
 

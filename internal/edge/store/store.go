@@ -55,9 +55,13 @@ type Store struct {
 
 // Create makes an empty store at path, where there must be none.
 func Create(path string) error {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{OpenFile: func(name string, flag int, mode fs.FileMode) (*os.File, error) {
-		return os.OpenFile(name, flag|os.O_EXCL, mode)
-	}})
+	db, err := bbolt.Open(
+		path,
+		0o600,
+		&bbolt.Options{OpenFile: func(name string, flag int, mode fs.FileMode) (*os.File, error) {
+			return os.OpenFile(name, flag|os.O_EXCL, mode)
+		}},
+	)
 	if err != nil {
 		return err
 	}
@@ -194,7 +198,10 @@ func guard(fn func() error) (err error) {
 			p = "it names a page that is not in the file" // where Go would speak of a nil pointer
 		}
 		if p != nil {
-			err = fmt.Errorf("the store may be damaged or cut short; restore a backup, or put back a copy of it (%v)", p)
+			err = fmt.Errorf(
+				"the store may be damaged or cut short; restore a backup, or put back a copy of it (%v)",
+				p,
+			)
 		}
 	}()
 	return fn()

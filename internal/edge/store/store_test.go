@@ -85,7 +85,15 @@ func TestAFailedJobUndoesOnlyItsOwnWrites(t *testing.T) {
 			return nil
 		}))
 		if !maps.Equal(stored, model) || committed != wantCommitted || commits != rounds {
-			t.Errorf("stored %v, want %v; %d jobs in %d commits, want %d in %d", stored, model, committed, commits, wantCommitted, rounds)
+			t.Errorf(
+				"stored %v, want %v; %d jobs in %d commits, want %d in %d",
+				stored,
+				model,
+				committed,
+				commits,
+				wantCommitted,
+				rounds,
+			)
 		}
 	})
 }
@@ -240,7 +248,11 @@ func TestLookupsInASnapshotFindTheirRowsInAnyOrder(t *testing.T) {
 			if n = min(max(n+random.IntN(5)-2, -2), rows+2); random.IntN(50) == 0 {
 				n = []int{0, rows, random.IntN(rows)}[random.IntN(3)]
 			}
-			if got := tx.Get(table, Number(uint64(n+2))); (got != nil) != there(n) || (got != nil && string(got) != fmt.Sprint(n)) {
+			if got := tx.Get(
+				table,
+				Number(uint64(n+2)),
+			); (got != nil) != there(n) ||
+				(got != nil && string(got) != fmt.Sprint(n)) {
 				return fmt.Errorf("row %d is %q", n, got)
 			}
 		}

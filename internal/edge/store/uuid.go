@@ -29,6 +29,11 @@ func FindUUID(tx *Tx, t Table, what, prefix string, list protocol.Step) (uuid.UU
 	case 1:
 		return found[0], nil
 	default:
-		return uuid.Nil, protocol.Invalid.Errorf("%d of them start with %s; give more of the %s's id", len(found), prefix, what)
+		return uuid.Nil, protocol.Invalid.Errorf(
+			"%d of them start with %s; give more of the %s's id",
+			len(found),
+			prefix,
+			what,
+		)
 	}
 }

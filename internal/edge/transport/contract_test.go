@@ -46,7 +46,9 @@ var networks = map[string]func(*testing.T) network{
 }
 
 func natsNetwork(t *testing.T, jetStream bool) network {
-	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true, JetStream: jetStream, StoreDir: t.TempDir()})
+	s, err := server.NewServer(
+		&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true, JetStream: jetStream, StoreDir: t.TempDir()},
+	)
 	must(t, err)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
@@ -110,7 +112,15 @@ func lanesAreApart(t *testing.T, _ network, a, b *end) {
 func leaveAndReturn(t *testing.T, n network, a, b *end) {
 	must(t, b.close())
 	eventually(t, "the path is down", func() bool { return !a.isUp() })
-	if err := b.Send(t.Context(), a.endpoint, protocol.Stop, []byte("late")); !errors.Is(err, transport.ErrUnreachable) {
+	if err := b.Send(
+		t.Context(),
+		a.endpoint,
+		protocol.Stop,
+		[]byte("late"),
+	); !errors.Is(
+		err,
+		transport.ErrUnreachable,
+	) {
 		t.Errorf("sending on a closed transport gave %v", err)
 	}
 	b = start(t, n, 2)
@@ -147,7 +157,15 @@ type end struct {
 
 func start(t *testing.T, n network, seed byte) *end {
 	t.Helper()
-	self, err := identity.NewPrincipal("Alice", identity.Seed{}).Appoint("ada", protocol.Layers{0}, identity.Seed{seed}, protocol.At(time.Now()))
+	self, err := identity.NewPrincipal(
+		"Alice",
+		identity.Seed{},
+	).Appoint(
+		"ada",
+		protocol.Layers{0},
+		identity.Seed{seed},
+		protocol.At(time.Now()),
+	)
 	must(t, err)
 	e := &end{Transport: n(self), endpoint: transport.Endpoint{Agent: self.ID(), Key: self.Card.TransportKey}}
 	e.close = sync.OnceValue(e.Close)

@@ -49,7 +49,10 @@ var (
 
 // Text returns all that a wake says.
 func Text(unread int) string {
-	return fmt.Sprintf("agentd: unread items in your inbox: %d. Read them with the agentd inbox tool, and acknowledge each once it is dealt with.", unread)
+	return fmt.Sprintf(
+		"agentd: unread items in your inbox: %d. Read them with the agentd inbox tool, and acknowledge each once it is dealt with.",
+		unread,
+	)
 }
 
 // Follow wakes the agent whenever that is due, until ctx ends. Report is told of failures.

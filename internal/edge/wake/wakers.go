@@ -42,7 +42,9 @@ func New(w Wake, run child.Runner) (Waker, error) {
 	u, err := url.Parse(w.URL)
 	switch {
 	case err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil:
-		return nil, protocol.Invalid.Errorf("write the webhook like http://127.0.0.1:18789/hooks/wake, and give its token apart")
+		return nil, protocol.Invalid.Errorf(
+			"write the webhook like http://127.0.0.1:18789/hooks/wake, and give its token apart",
+		)
 	case u.Scheme == "http" && w.Token != "" && !config.IsLoopback(u.Hostname()):
 		return nil, protocol.Invalid.Errorf("a token can go to another machine only over https")
 	}

@@ -99,7 +99,10 @@ func plan(o Order, staged config.Wall) ([]move, error) {
 		if !filepath.IsLocal(name) {
 			return nil, fmt.Errorf("%s is not in the workspace", name)
 		}
-		moves = append(moves, move{from: filepath.Join(string(from), name), to: filepath.Join(string(workspace), name), needed: true})
+		moves = append(
+			moves,
+			move{from: filepath.Join(string(from), name), to: filepath.Join(string(workspace), name), needed: true},
+		)
 	}
 	for _, event := range events(from) {
 		moves = append(moves, move{from: event, to: filepath.Join(shared.Events(), filepath.Base(event)), shared: true})
@@ -143,10 +146,11 @@ func copyFile(path string, in io.Reader) error {
 // LeftBehind reports whether the workspace that wall was built from still has a key or its store.
 func LeftBehind(wall config.Wall) bool {
 	origin := wall.Origin()
-	return origin != "" && slices.ContainsFunc([]string{origin.AgentKey(), origin.PrincipalKey(), origin.Store()}, func(path string) bool {
-		_, err := os.Lstat(path)
-		return err == nil
-	})
+	return origin != "" &&
+		slices.ContainsFunc([]string{origin.AgentKey(), origin.PrincipalKey(), origin.Store()}, func(path string) bool {
+			_, err := os.Lstat(path)
+			return err == nil
+		})
 }
 
 // Clear removes, as the person, the workspace that wall was built from. It may

@@ -22,7 +22,9 @@ import (
 // CanElevate returns why [Elevate] cannot work for this user, or nil if it may.
 func CanElevate() error {
 	if service.Elevated() {
-		return errors.New("you are root, from whom nothing can be hidden; run this as the person whose agent it is, without sudo")
+		return errors.New(
+			"you are root, from whom nothing can be hidden; run this as the person whose agent it is, without sudo",
+		)
 	}
 	if _, err := exec.LookPath("sudo"); err != nil {
 		return errors.New("there is no sudo with which to ask for an administrator's rights")

@@ -19,7 +19,11 @@ exit (Start-Process -FilePath $env:AGENTD_PROGRAM -ArgumentList $env:AGENTD_ARGU
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	if !service.Elevated() {
 		cmd = exec.CommandContext(ctx, "powershell.exe", "-NoProfile", "-Command", script)
-		cmd.Env = append(os.Environ(), "AGENTD_PROGRAM="+command[0], "AGENTD_ARGUMENTS="+service.WindowsLine(command[1:]))
+		cmd.Env = append(
+			os.Environ(),
+			"AGENTD_PROGRAM="+command[0],
+			"AGENTD_ARGUMENTS="+service.WindowsLine(command[1:]),
+		)
 	}
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {

@@ -16,7 +16,10 @@ import (
 // Listen listens on address, which must be on loopback.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if host, _, err := net.SplitHostPort(address); err != nil || !config.IsLoopback(host) {
-		return nil, protocol.Invalid.Errorf("%q is not a loopback address like 127.0.0.1:4651; reach it from elsewhere through a tunnel", address)
+		return nil, protocol.Invalid.Errorf(
+			"%q is not a loopback address like 127.0.0.1:4651; reach it from elsewhere through a tunnel",
+			address,
+		)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", address)
 }

@@ -77,7 +77,12 @@ func see(ctx context.Context, conn *client.Conn, chore client.Chore, inspect Ins
 	_, _ = client.FinishChore.Call(ctx, conn, result) // a daemon that has gone tries again by itself
 }
 
-func do(ctx context.Context, conn *client.Conn, chore client.Chore, inspect Inspector) (r client.ChoreResult, err error) {
+func do(
+	ctx context.Context,
+	conn *client.Conn,
+	chore client.Chore,
+	inspect Inspector,
+) (r client.ChoreResult, err error) {
 	switch {
 	case chore.Run != nil:
 		r.Output, err = child.Run(ctx, child.Program(*chore.Run))

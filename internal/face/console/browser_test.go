@@ -25,10 +25,20 @@ func TestAPrincipalsDayInChromium(t *testing.T) {
 	b.press("#invite")
 	Do(bob, client.Join, client.JoinRequest{Code: b.text("#code"), Template: "spouse"})
 	b.await("#peers", "Acts for BOB")
-	b.do(chromedp.SetValue(chromedp.CSS("[name=code]"), Do(carol, client.Invite, client.InviteRequest{Template: "friend"}).Code))
+	b.do(
+		chromedp.SetValue(
+			chromedp.CSS("[name=code]"),
+			Do(carol, client.Invite, client.InviteRequest{Template: "friend"}).Code,
+		),
+	)
 	b.write("join-as", "Friend")
 	b.press("#join")
-	Equal(b.World, "the safety number", strings.TrimSpace(b.text("#safety-number")), Do(carol, client.ShowPeer, client.PeerRequest{Peer: "alice"}).SafetyNumber)
+	Equal(
+		b.World,
+		"the safety number",
+		strings.TrimSpace(b.text("#safety-number")),
+		Do(carol, client.ShowPeer, client.PeerRequest{Peer: "alice"}).SafetyNumber,
+	)
 
 	// She adds a fact, and approves the request for it when that appears.
 	b.press(`.menu [href=vault]`)
@@ -37,7 +47,11 @@ func TestAPrincipalsDayInChromium(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS(`[name=tier][value="3"]`)))
 	b.press("#add-fact")
 	b.press(`.menu [href=tickets]`)
-	Do(bob, client.Ask, client.AskRequest{Peer: "alice", Name: "passport", Purpose: "to book the ferry", Wait: patience})
+	Do(
+		bob,
+		client.Ask,
+		client.AskRequest{Peer: "alice", Name: "passport", Purpose: "to book the ferry", Wait: patience},
+	)
 	b.await("#tickets", "passport")
 	b.press("#tickets a")
 	b.press("#approve")

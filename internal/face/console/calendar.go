@@ -59,7 +59,10 @@ func addCalendar(v *visit) outcome {
 		v.fail(err)
 	}
 	c := call(v, client.AddCalendar, r)
-	return outcome{to: calendarPage, Notice: fmt.Sprintf("Added %s, with %s.", c.Name, numeral.Count(c.Events, "event"))}
+	return outcome{
+		to:     calendarPage,
+		Notice: fmt.Sprintf("Added %s, with %s.", c.Name, numeral.Count(c.Events, "event")),
+	}
 }
 
 func removeCalendar(v *visit) outcome {

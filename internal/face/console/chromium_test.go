@@ -29,9 +29,19 @@ func openBrowser(t *testing.T) *browser {
 	}
 	w := &World{Network: memory.NewNetwork(1), T: t}
 	w.Check(err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path),
+		chromedp.DisableGPU,
+		chromedp.WindowSize(1200, 800),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag(
+			"host-resolver-rules",
+			"MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		),
+		chromedp.Flag("no-proxy-server", true),
+	)
 	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Second)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
@@ -87,8 +97,11 @@ func (b *browser) text(selector string) string {
 // await waits, on one page, until an element has that text.
 func (b *browser) await(selector, text string) {
 	b.T.Helper()
-	_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](fmt.Sprintf(`document.querySelector(%q)?.textContent.includes(%q)`, selector, text),
-		chromedp.WithPollingMutation(), chromedp.WithPollingTimeout(15*time.Second)))
+	_, err := chromedp.Run(
+		b.ctx,
+		chromedp.Poll[bool](fmt.Sprintf(`document.querySelector(%q)?.textContent.includes(%q)`, selector, text),
+			chromedp.WithPollingMutation(), chromedp.WithPollingTimeout(15*time.Second)),
+	)
 	if err != nil {
 		b.T.Fatalf("%s never showed %q (%v): %s", selector, text, err, b.text("main"))
 	}

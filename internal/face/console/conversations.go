@@ -19,12 +19,20 @@ type conversations struct {
 }
 
 func loadConversations(v *visit) any {
-	return conversations{loadHistory(v, client.LogRequest{Messages: true}), call(v, client.Peers, client.None{}), rand.Text()}
+	return conversations{
+		loadHistory(v, client.LogRequest{Messages: true}),
+		call(v, client.Peers, client.None{}),
+		rand.Text(),
+	}
 }
 
 func send(v *visit) outcome {
 	v.require(strings.TrimSpace(v.field("text")) != "", "write something first")
-	sent := call(v, client.Send, client.SendRequest{Peer: cmp.Or(v.query("peer"), v.field("to")), Text: v.field("text"), Key: v.field("key")})
+	sent := call(
+		v,
+		client.Send,
+		client.SendRequest{Peer: cmp.Or(v.query("peer"), v.field("to")), Text: v.field("text"), Key: v.field("key")},
+	)
 	switch sent.State {
 	case protocol.Rejected:
 		v.fail(protocol.Refused.Errorf("it was not sent, because %s", sent.Detail))

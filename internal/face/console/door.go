@@ -53,7 +53,11 @@ func (c *Console) logOut(w http.ResponseWriter, r *http.Request) {
 
 // halt takes no login, and nothing from the request. Closing the tab does not call it off.
 func (c *Console) halt(w http.ResponseWriter, r *http.Request) {
-	stopped, err := client.Halt.Call(context.WithoutCancel(r.Context()), c.agent, client.StopRequest{Note: "The halt button in the console was pressed."})
+	stopped, err := client.Halt.Call(
+		context.WithoutCancel(r.Context()),
+		c.agent,
+		client.StopRequest{Note: "The halt button in the console was pressed."},
+	)
 	if err != nil {
 		c.showDoor(w, r, outcome{}, err)
 		return

@@ -19,7 +19,12 @@ func TestALoginTakesBothOfItsSecrets(t *testing.T) {
 		alice := w.Add("alice")
 		v := logIn(w, alice)
 		v.hides(v.get("vault"), door)
-		Equal(w, "the cookie", []any{v.cookie.Path, v.cookie.HttpOnly, v.cookie.SameSite}, []any{v.path, true, http.SameSiteStrictMode})
+		Equal(
+			w,
+			"the cookie",
+			[]any{v.cookie.Path, v.cookie.HttpOnly, v.cookie.SameSite},
+			[]any{v.path, true, http.SameSiteStrictMode},
+		)
 
 		for _, partial := range []visitor{
 			{w, v.console, v.path, nil},
@@ -62,18 +67,38 @@ func TestOtherSitesAreRefused(t *testing.T) {
 			{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Site", "cross-site"},
 		} {
 			for _, action := range []string{"/", "/halt", "halt", "set-budget", "log-out"} {
-				Equal(w, action+" with "+header[1], v.do(http.MethodPost, action, form("mode", "off"), header...).Code, http.StatusForbidden)
+				Equal(
+					w,
+					action+" with "+header[1],
+					v.do(http.MethodPost, action, form("mode", "off"), header...).Code,
+					http.StatusForbidden,
+				)
 			}
 			Equal(w, "a page with "+header[1], v.do(http.MethodGet, "vault", nil, header...).Code, http.StatusForbidden)
 		}
-		Equal(w, "a link to the door", v.do(http.MethodGet, "/", nil, "Sec-Fetch-Site", "cross-site").Code, http.StatusOK)
+		Equal(
+			w,
+			"a link to the door",
+			v.do(http.MethodGet, "/", nil, "Sec-Fetch-Site", "cross-site").Code,
+			http.StatusOK,
+		)
 		v.get("halt")
 		Equal(w, "the state", alice.Status().State, safetystop.Running)
 
 		for _, page := range []string{"/", "vault", "/static/console.js", "/s/WRONG/vault"} {
 			h := v.do(http.MethodGet, page, nil).Header()
-			v.shows(h.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'", "form-action 'self'")
-			Equal(w, "the headers of "+page, h.Get("Cache-Control")+" "+h.Get("Referrer-Policy"), "no-store same-origin")
+			v.shows(
+				h.Get("Content-Security-Policy"),
+				"default-src 'none'",
+				"frame-ancestors 'none'",
+				"form-action 'self'",
+			)
+			Equal(
+				w,
+				"the headers of "+page,
+				h.Get("Cache-Control")+" "+h.Get("Referrer-Policy"),
+				"no-store same-origin",
+			)
 		}
 	})
 }
@@ -110,7 +135,11 @@ func TestAPeersTextStaysInert(t *testing.T) {
 		index := len(alice.Entries()) - 1
 		Do(bob, client.Ask, client.AskRequest{Peer: "alice", Name: "passport", Purpose: hostile, Wait: Patience})
 		ticket := alice.Ticket()
-		Do(bob, client.Claim, client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: hostile, Wait: Patience})
+		Do(
+			bob,
+			client.Claim,
+			client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: hostile, Wait: Patience},
+		)
 
 		v := logIn(w, alice)
 		markup := []string{"<script>", "<img src=\"x", `href="https:`, "\u202e", "\u2066", "\x1b", "\r", "\u200b"}

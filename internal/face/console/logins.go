@@ -39,7 +39,17 @@ type login struct {
 func (l *login) path() string { return "/s/" + l.key + "/" }
 
 func (l *login) setCookie(w http.ResponseWriter, maxAge int) {
-	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: l.cookie, Path: l.path(), MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(
+		w,
+		&http.Cookie{
+			Name:     cookieName,
+			Value:    l.cookie,
+			Path:     l.path(),
+			MaxAge:   maxAge,
+			HttpOnly: true,
+			SameSite: http.SameSiteStrictMode,
+		},
+	)
 }
 
 // touch notes that somebody is at the browser.

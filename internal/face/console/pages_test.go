@@ -56,7 +56,11 @@ func TestValuesAreHiddenUntilAskedFor(t *testing.T) {
 	Run(t, 1, func(w *World) {
 		alice, bob := w.Couple()
 		v := logIn(w, alice)
-		v.shows(v.post("add-fact", "name", "wifi", "value", "purple-otter", "tier", "2"), "Choose a topic", `value="2" checked`)
+		v.shows(
+			v.post("add-fact", "name", "wifi", "value", "purple-otter", "tier", "2"),
+			"Choose a topic",
+			`value="2" checked`,
+		)
 		v.hides(v.post("add-fact", "name", "diagnosis", "value", "glaucoma", "tier", "4"), "glaucoma")
 		v.shows(v.post("add-fact", "name", "Diagnosis", "value", "other", "tier", "1"), "of that name already")
 		v.hides(v.get("vault?peer=bob"), "diagnosis")
@@ -95,7 +99,21 @@ func TestPeerSettings(t *testing.T) {
 	Run(t, 1, func(w *World) {
 		alice, _ := w.Couple()
 		v := logIn(w, alice)
-		v.post("set-peer?id=bob", "setting", "topics", "topics", "travel", "topics", "children", "setting", "emergency", "setting", "stop", "stop", "none")
+		v.post(
+			"set-peer?id=bob",
+			"setting",
+			"topics",
+			"topics",
+			"travel",
+			"topics",
+			"children",
+			"setting",
+			"emergency",
+			"setting",
+			"stop",
+			"stop",
+			"none",
+		)
 		Equal(w, "the settings", Do(alice, client.ShowPeer, client.PeerRequest{Peer: "bob"}).Settings.Describe(),
 			"level=3 topics=children,travel tier3=ask free-text=allow nudges=on stop=none emergency=none")
 		v.shows(v.post("reset-peer?id=bob", "template", "friend"), `value="never" checked`)
@@ -125,7 +143,16 @@ func TestCalendarsAndProposals(t *testing.T) {
 		v.shows(v.post("set-hours", "hours", "whenever"), `id="problem"`, ">whenever</textarea>")
 		v.shows(v.post("set-hours", "hours", "mon-fri 18:00-22:00\r\n\r\nsat,sun 10:00-22:00"), "saved")
 
-		Do(bob, client.Schedule, client.ScheduleRequest{Peers: []string{"alice"}, For: client.In(time.Hour), Title: "Dinner", Wait: Patience})
+		Do(
+			bob,
+			client.Schedule,
+			client.ScheduleRequest{
+				Peers: []string{"alice"},
+				For:   client.In(time.Hour),
+				Title: "Dinner",
+				Wait:  Patience,
+			},
+		)
 		v.post("approve?id=" + v.find(v.get("calendar"), `ticket\?id=(.*?)"`))
 		w.Check(bob.Approve(bob.Ticket()))
 		v.shows(v.post(v.find(v.get("calendar"), `action="(download.*?)"`)), "BEGIN:VCALENDAR", "Dinner")

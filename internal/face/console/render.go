@@ -37,7 +37,9 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	for _, p := range pages {
 		names = append(names, p.name)
 	}
-	shared := template.Must(template.New("layout.html").Funcs(words).ParseFS(files, "templates/layout.html", "templates/parts.html"))
+	shared := template.Must(
+		template.New("layout.html").Funcs(words).ParseFS(files, "templates/layout.html", "templates/parts.html"),
+	)
 	all := map[string]*template.Template{}
 	for _, name := range names {
 		all[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, "templates/"+name+".html"))
@@ -48,7 +50,11 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 func render(w http.ResponseWriter, name string, v view) {
 	var html bytes.Buffer
 	if err := templates()[name].Execute(&html, v); err != nil {
-		http.Error(w, "this page hit a bug; `agentd halt` still stops the agent: "+err.Error(), http.StatusInternalServerError)
+		http.Error(
+			w,
+			"this page hit a bug; `agentd halt` still stops the agent: "+err.Error(),
+			http.StatusInternalServerError,
+		)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -73,7 +79,8 @@ func statusOf(problem error) int {
 func inert(html []byte) []byte {
 	out := make([]byte, 0, len(html))
 	for _, r := range string(bytes.ReplaceAll(html, []byte("\r\n"), []byte("\n"))) {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' || r == '\u200c' || r == '\u200d' { // scripts and emoji need the two joiners
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' || r == '\u200c' ||
+			r == '\u200d' { // scripts and emoji need the two joiners
 			out = utf8.AppendRune(out, r)
 		} else {
 			out = fmt.Appendf(out, "[%U]", r)

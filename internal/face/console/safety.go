@@ -16,8 +16,16 @@ var (
 )
 
 var budgetOptions = []option{
-	{string(safetystop.Default), "Default", "120 credits, refilled over a day. At zero, your agent's messages are refused."},
-	{string(safetystop.Strict), "Strict", "20 credits and no refill. At zero, your agent is halted until you resume it."},
+	{
+		string(safetystop.Default),
+		"Default",
+		"120 credits, refilled over a day. At zero, your agent's messages are refused.",
+	},
+	{
+		string(safetystop.Strict),
+		"Strict",
+		"20 credits and no refill. At zero, your agent is halted until you resume it.",
+	},
 	{string(safetystop.Shadow), "Shadow", "Counts as usual, but only notes what it would have refused."},
 	{string(safetystop.Off), "Off", "No limit. Nothing ends a runaway conversation by itself."},
 }
@@ -46,7 +54,10 @@ func loadSafety(v *visit) any {
 		d.Gaps = append(d.Gaps, r.Holes...)
 	}
 	for _, a := range slices.Backward(status.Alerts) {
-		d.Alerts = append(d.Alerts, alert{a, slices.ContainsFunc(open, func(t client.Ticket) bool { return t.ID == a.Ticket })})
+		d.Alerts = append(
+			d.Alerts,
+			alert{a, slices.ContainsFunc(open, func(t client.Ticket) bool { return t.ID == a.Ticket })},
+		)
 	}
 	return d
 }
@@ -89,7 +100,10 @@ func reach(stopped []client.Stopped) string {
 	s := stopped[0]
 	text := fmt.Sprintf("Your agent is %s, and so are its tools.", s.State)
 	if !s.Gated {
-		text = fmt.Sprintf("Your agent is %s, and cannot talk to other agents. Its other tools may still work, so close its program too if you are worried.", s.State)
+		text = fmt.Sprintf(
+			"Your agent is %s, and cannot talk to other agents. Its other tools may still work, so close its program too if you are worried.",
+			s.State,
+		)
 	}
 	if s.Detail != "" {
 		text += fmt.Sprintf(" Note that %s.", s.Detail)

@@ -28,7 +28,9 @@ func TestEveryPageFits(t *testing.T) {
 	b.look("login")
 	b.logIn(address)
 	inside := strings.TrimSuffix(evaluate[string](b, "location.href"), "conversations")
-	pages := strings.Fields("conversations tickets peers vault calendar emergencies log safety fact?name=passport entry?index=14")
+	pages := strings.Fields(
+		"conversations tickets peers vault calendar emergencies log safety fact?name=passport entry?index=14",
+	)
 	pages = append(pages, "peer?id="+bob.ID().String(), "vault?peer="+bob.ID().String(), "ticket?id=gone")
 	for _, ticket := range Do(alice, client.Tickets, client.None{}) {
 		pages = append(pages, "ticket?id="+ticket.ID.String())
@@ -43,7 +45,11 @@ func TestEveryPageFits(t *testing.T) {
 	b.press("#invite")
 	b.look("invite")
 	bob.Stop()
-	AsPrincipal(alice, client.Send, client.SendRequest{Peer: bob.Name, Text: "Could you pick up the tickets on the way?"})
+	AsPrincipal(
+		alice,
+		client.Send,
+		client.SendRequest{Peer: bob.Name, Text: "Could you pick up the tickets on the way?"},
+	)
 	b.press("#halt")
 	b.look("resume")
 }
@@ -65,11 +71,19 @@ func (b *browser) look(name string) {
 			continue
 		}
 		for _, scheme := range []string{"light", "dark"} {
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+			_, err := chromedp.Call(
+				b.ctx,
+				emulation.SetEmulatedMedia,
+				emulation.SetEmulatedMediaParams{
+					Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+				},
+			)
 			b.Check(err)
 			png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			b.Check(err)
-			b.Check(os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), png, 0o600))
+			b.Check(
+				os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), png, 0o600),
+			)
 		}
 	}
 }
@@ -85,7 +99,14 @@ func (b *browser) household() (alice, bob *Node) {
 		*Node
 		template string
 	}{{bob, "spouse"}, {carol, "housemate"}} {
-		Do(peer.Node, client.Join, client.JoinRequest{Code: Do(alice, client.Invite, client.InviteRequest{Template: peer.template}).Code, Template: peer.template})
+		Do(
+			peer.Node,
+			client.Join,
+			client.JoinRequest{
+				Code:     Do(alice, client.Invite, client.InviteRequest{Template: peer.template}).Code,
+				Template: peer.template,
+			},
+		)
 	}
 	alice.Keep("favourite-restaurant", "The Olive Tree", 1, "")
 	alice.Keep("school-pickup", "15:20 at the side gate", 2, "children")
@@ -97,14 +118,54 @@ func (b *browser) household() (alice, bob *Node) {
 	Do(alice, client.AddCalendar, work)
 
 	carol.Deliver(alice, "https://example.org/"+strings.Repeat("long", 40)+" <b>urgent</b> \u202etxt.exe")
-	Do(bob, client.Claim, client.EmergencyRequest{Peer: alice.Name, Condition: "medical", Reason: "Alice fell off her bike, and the nurse asks about allergies.", Wait: wait})
-	Do(bob, client.Schedule, client.ScheduleRequest{Peers: []string{alice.Name}, For: client.In(2 * time.Hour), Between: "18:00-22:00", Title: "Dinner", Wait: wait})
-	Do(bob, client.Ask, client.AskRequest{Peer: alice.Name, Name: "passport", Purpose: "To book the ferry to Dublin for the two of you.", Wait: wait})
+	Do(
+		bob,
+		client.Claim,
+		client.EmergencyRequest{
+			Peer:      alice.Name,
+			Condition: "medical",
+			Reason:    "Alice fell off her bike, and the nurse asks about allergies.",
+			Wait:      wait,
+		},
+	)
+	Do(
+		bob,
+		client.Schedule,
+		client.ScheduleRequest{
+			Peers:   []string{alice.Name},
+			For:     client.In(2 * time.Hour),
+			Between: "18:00-22:00",
+			Title:   "Dinner",
+			Wait:    wait,
+		},
+	)
+	Do(
+		bob,
+		client.Ask,
+		client.AskRequest{
+			Peer:    alice.Name,
+			Name:    "passport",
+			Purpose: "To book the ferry to Dublin for the two of you.",
+			Wait:    wait,
+		},
+	)
 	carol.Deliver(alice, "Can the plumber come on Friday morning?")
 	alice.Deliver(carol, "Alice works from home on Friday, so that suits her.")
 	bob.Deliver(alice, "There is a ferry on the 14th. Shall I hold two seats?")
-	AsPrincipal(alice, client.Send, client.SendRequest{Peer: bob.Name, Text: "Yes please, by the window if there are any.", SendOptions: client.SendOptions{Wait: wait}})
+	AsPrincipal(
+		alice,
+		client.Send,
+		client.SendRequest{
+			Peer:        bob.Name,
+			Text:        "Yes please, by the window if there are any.",
+			SendOptions: client.SendOptions{Wait: wait},
+		},
+	)
 	bob.Deliver(alice, "Two window seats are held until tomorrow at noon.")
-	Do(alice, client.Send, client.SendRequest{Peer: carol.Name, Text: "Alice cannot drive at night, because of her early glaucoma."})
+	Do(
+		alice,
+		client.Send,
+		client.SendRequest{Peer: carol.Name, Text: "Alice cannot drive at night, because of her early glaucoma."},
+	)
 	return alice, bob
 }

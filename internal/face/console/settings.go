@@ -16,7 +16,12 @@ type question struct {
 
 func questions(t tiers.Template, topics []string) []question {
 	all := []question{
-		{Key: "topics", Text: "Which family topics may they have without asking you?", Several: true, Options: optionsOf(topics)},
+		{
+			Key:     "topics",
+			Text:    "Which family topics may they have without asking you?",
+			Several: true,
+			Options: optionsOf(topics),
+		},
 		{Key: "tier3", Text: "May they ask for authorized (Tier 3) facts?", Options: []option{
 			{Value: "ask", Label: "Yes, and I decide each time"}, {Value: "never", Label: "No"},
 		}},
@@ -27,9 +32,19 @@ func questions(t tiers.Template, topics []string) []question {
 			{Value: "on", Label: "Yes"}, {Value: "off", Label: "No"},
 		}},
 		{Key: "stop", Text: "May they stop your agent?", Options: []option{
-			{Value: "halt", Label: "Yes, until I resume it"}, {Value: "pause", Label: "Only for a while"}, {Value: "none", Label: "No"},
+			{
+				Value: "halt",
+				Label: "Yes, until I resume it",
+			},
+			{Value: "pause", Label: "Only for a while"},
+			{Value: "none", Label: "No"},
 		}},
-		{Key: "emergency", Text: "In which emergencies are they your contact?", Several: true, Options: conditionOptions()},
+		{
+			Key:     "emergency",
+			Text:    "In which emergencies are they your contact?",
+			Several: true,
+			Options: conditionOptions(),
+		},
 		{Key: "level", Text: "How far may the agents go at most?", Options: []option{
 			{Value: "0", Label: "Only stops"}, {Value: "1", Label: "Messages and open facts"},
 			{Value: "2", Label: "Private facts and emergencies too"}, {Value: "3", Label: "Nudges and conflicts too"},

@@ -49,11 +49,33 @@ func TestAFormFromAnOldPageDoesNothingAndIsShownAgain(t *testing.T) {
 		before := len(alice.Entries())
 
 		forms := map[string][]string{
-			"set-peer": {"setting", "topics", "topics", "finance"}, "reset-peer": {"template", "spouse"}, "remove-peer": nil,
-			"change-fact": {"tier", "1"}, "remove-fact": nil, "remove-calendar": nil, "set-hours": {"hours", "09:00-22:00"},
-			"set-budget": {"mode", "off"}, "resume": {"drop", "all"}, "approve": {"lower-to", "3"}, "deny": nil,
+			"set-peer": {
+				"setting",
+				"topics",
+				"topics",
+				"finance",
+			},
+			"reset-peer":  {"template", "spouse"},
+			"remove-peer": nil,
+			"change-fact": {
+				"tier",
+				"1",
+			},
+			"remove-fact":     nil,
+			"remove-calendar": nil,
+			"set-hours":       {"hours", "09:00-22:00"},
+			"set-budget":      {"mode", "off"},
+			"resume":          {"drop", "all"},
+			"approve":         {"lower-to", "3"},
+			"deny":            nil,
 		}
-		showNothing := map[string]bool{"halt": true, "log-out": true, "pause": true, "show-fact": true, "add-calendar": true}
+		showNothing := map[string]bool{
+			"halt":         true,
+			"log-out":      true,
+			"pause":        true,
+			"show-fact":    true,
+			"add-calendar": true,
+		}
 		for _, match := range regexp.MustCompile(`method="post" action="/?([a-z-]+)`).FindAllStringSubmatch(old, -1) {
 			if _, known := forms[match[1]]; !known && !showNothing[match[1]] {
 				t.Errorf("the form %s needs a row here", match[1])
@@ -98,7 +120,11 @@ func TestSavingAFactHarmsNothingByASlip(t *testing.T) {
 			Equal(w, "the request that waits", alice.Ticket(), ticket)
 		}
 		v.shows(v.submit(v.get("fact?name=Größe"), "change-fact", "tier", "3", "value", "\u200b"), "blank")
-		v.shows(v.post("add-fact", "name", "GRÖSSE", "value", "other", "tier", "1"), "of that name already", ">other</textarea>")
+		v.shows(
+			v.post("add-fact", "name", "GRÖSSE", "value", "other", "tier", "1"),
+			"of that name already",
+			">other</textarea>",
+		)
 		w.Check(alice.Approve(ticket))
 		Equal(w, "what bob got", bob.Given(), []string{"182 cm, barefoot"})
 	})
@@ -133,7 +159,10 @@ func TestHoursAreSaidBackAndInvitesCanBeCancelled(t *testing.T) {
 		alice := w.Add("alice")
 		v := logIn(w, alice)
 		const read = "Saturday and Sunday from 13:00 until 16:00"
-		v.shows(v.submit(v.get("calendar"), "set-hours", "hours", "Saturday and Sunday 1-4pm"), "You may be booked: "+read)
+		v.shows(
+			v.submit(v.get("calendar"), "set-hours", "hours", "Saturday and Sunday 1-4pm"),
+			"You may be booked: "+read,
+		)
 		v.shows(v.submit(v.get("calendar"), "set-hours", "hours", " \r\n"), "at least one line", read)
 
 		Do(alice, client.Invite, client.InviteRequest{Template: "spouse", TTL: client.In(time.Hour)})

@@ -10,10 +10,18 @@ import (
 )
 
 var (
-	ticketsPage = &page{name: "tickets", title: "Tickets", load: func(v *visit) any { return call(v, client.Tickets, client.None{}) }}
-	ticketPage  = &page{name: "ticket", title: "Your decision", section: "tickets", still: true, load: loadTicket}
+	ticketsPage = &page{
+		name:  "tickets",
+		title: "Tickets",
+		load:  func(v *visit) any { return call(v, client.Tickets, client.None{}) },
+	}
+	ticketPage = &page{name: "ticket", title: "Your decision", section: "tickets", still: true, load: loadTicket}
 
-	emergenciesPage = &page{name: "emergencies", title: "Emergencies", load: func(v *visit) any { return call(v, client.Reports, client.None{}) }}
+	emergenciesPage = &page{
+		name:  "emergencies",
+		title: "Emergencies",
+		load:  func(v *visit) any { return call(v, client.Reports, client.None{}) },
+	}
 )
 
 // A ticket explains itself, so the page serves kinds that it has never heard of.

@@ -26,7 +26,12 @@ type sharing struct {
 
 // loadSharing starts from f, or from what was chosen in a form that failed.
 func loadSharing(v *visit, f tiers.Fact) sharing {
-	s := sharing{strconv.Itoa(int(f.Tier)), f.Topic, strings.Split(tiers.FormatList(f.Emergencies), ","), call(v, client.GetPreferences, client.None{}).Topics}
+	s := sharing{
+		strconv.Itoa(int(f.Tier)),
+		f.Topic,
+		strings.Split(tiers.FormatList(f.Emergencies), ","),
+		call(v, client.GetPreferences, client.None{}).Topics,
+	}
 	if v.field("tier") != "" {
 		s.Tier, s.Topic, s.Marks = v.field("tier"), v.field("topic"), v.r.PostForm["marks"]
 	}
@@ -51,7 +56,10 @@ func loadVault(v *visit) any {
 	if name := v.query("peer"); name != "" {
 		d.Viewer = new(call(v, client.ShowPeer, client.PeerRequest{Peer: name}))
 		terms := tiers.Terms{Template: d.Viewer.Settings, Level: d.Viewer.Level}
-		d.Urgent = slices.DeleteFunc(d.Facts, func(f client.Fact) bool { return !slices.ContainsFunc(f.Emergencies, terms.Contact) })
+		d.Urgent = slices.DeleteFunc(
+			d.Facts,
+			func(f client.Fact) bool { return !slices.ContainsFunc(f.Emergencies, terms.Contact) },
+		)
 		d.Facts = call(v, client.Facts, client.FactsRequest{Peer: name})
 	}
 	return d
@@ -97,8 +105,17 @@ func addFact(v *visit) outcome {
 }
 
 func factRequest(v *visit, name string) client.SetFactRequest {
-	r := client.SetFactRequest{Name: name, Value: v.field("value"), Tier: v.tier("tier"), Topic: v.field("topic"), Emergencies: v.r.PostForm["marks"]}
-	v.require(r.Tier != protocol.TierFamily || r.Topic != "", "choose a topic, which says who may have a fact of family context")
+	r := client.SetFactRequest{
+		Name:        name,
+		Value:       v.field("value"),
+		Tier:        v.tier("tier"),
+		Topic:       v.field("topic"),
+		Emergencies: v.r.PostForm["marks"],
+	}
+	v.require(
+		r.Tier != protocol.TierFamily || r.Topic != "",
+		"choose a topic, which says who may have a fact of family context",
+	)
 	return r
 }
 

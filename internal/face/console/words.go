@@ -21,12 +21,24 @@ import (
 // template cannot call a method: this is html/template without that ability,
 // which would keep the linker from dropping any method of the whole program.
 var words = template.FuncMap{
-	"when": when, "count": numeral.Count, "grouped": numeral.Grouped[uint64], "label": label, "explain": explain, "next": nextLink, "excerpt": excerpt,
-	"fields": strings.Fields, "has": slices.Contains[[]string], "conditions": conditionOptions,
-	"tier":  func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
-	"typed": url.Values.Get, "decision": proposal.decision, "report": ticket.report,
-	"heading": entry.heading, "progress": entry.progress, "veiled": entry.veiled,
-	"tiers": func() []option { return tierOptions },
+	"when":       when,
+	"count":      numeral.Count,
+	"grouped":    numeral.Grouped[uint64],
+	"label":      label,
+	"explain":    explain,
+	"next":       nextLink,
+	"excerpt":    excerpt,
+	"fields":     strings.Fields,
+	"has":        slices.Contains[[]string],
+	"conditions": conditionOptions,
+	"tier":       func(t protocol.Tier) option { return tierOptions[min(max(int(t), 1), len(tierOptions))-1] },
+	"typed":      url.Values.Get,
+	"decision":   proposal.decision,
+	"report":     ticket.report,
+	"heading":    entry.heading,
+	"progress":   entry.progress,
+	"veiled":     entry.veiled,
+	"tiers":      func() []option { return tierOptions },
 }
 
 // An option is one answer to a question in a form.

@@ -55,7 +55,13 @@ func compose(lines []client.Line) (m message, marks []client.Mark) {
 func (f *face) publish(ctx context.Context, c *caller, lines []client.Line) {
 	m, marks := compose(lines)
 	id := f.send(ctx, c, client.PartChannel, c.Channel, m.once(marks))
-	call(ctx, f, client.PartChannel, client.MirrorPosted, client.Posted{Post: id, Marks: marks, Next: lines[len(lines)-1].Next})
+	call(
+		ctx,
+		f,
+		client.PartChannel,
+		client.MirrorPosted,
+		client.Posted{Post: id, Marks: marks, Next: lines[len(lines)-1].Next},
+	)
 }
 
 // send posts m until it is taken or ctx ends. If Discord will never take it, as
@@ -64,7 +70,11 @@ func (f *face) send(ctx context.Context, c *caller, part client.Part, channel st
 	var replaced bool
 	f.persist(ctx, part, func() (err error) {
 		if id, err = c.post(ctx, channel, m); hopeless(err) && !replaced {
-			m, replaced = newMessage("Discord would not take a message here. What it was about is in the console, and in `agentd log`.").once(m.Nonce), true
+			m, replaced = newMessage(
+				"Discord would not take a message here. What it was about is in the console, and in `agentd log`.",
+			).once(
+				m.Nonce,
+			), true
 			id, err = c.post(ctx, channel, m)
 		}
 		return err

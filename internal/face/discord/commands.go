@@ -22,9 +22,14 @@ var commands = []discordgo.ApplicationCommand{
 		MinValue: new(1.0), MaxValue: safetystop.MaxPeerPause.Minutes(),
 	}}},
 	{Name: "resume", Description: "Let your agent carry on"},
-	{Name: "link", Description: "Show that this account is yours", Options: []*discordgo.ApplicationCommandOption{{
-		Name: "code", Description: "The code that agentd gave you", Type: discordgo.ApplicationCommandOptionString, Required: true,
-	}}},
+	{Name: "link", Description: "Show that this account is yours", Options: []*discordgo.ApplicationCommandOption{
+		{
+			Name:        "code",
+			Description: "The code that agentd gave you",
+			Type:        discordgo.ApplicationCommandOptionString,
+			Required:    true,
+		},
+	}},
 }
 
 // register makes the commands global, since only those work in direct messages.
@@ -33,7 +38,13 @@ func (s *site) register(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return (&caller{site: s}).do(ctx, http.MethodPut, discordgo.EndpointApplicationGlobalCommands(application.ID), commands, nil)
+	return (&caller{site: s}).do(
+		ctx,
+		http.MethodPut,
+		discordgo.EndpointApplicationGlobalCommands(application.ID),
+		commands,
+		nil,
+	)
 }
 
 // option returns the command's one option, or the zero T.
@@ -44,10 +55,19 @@ func option[T any](data discordgo.ApplicationCommandInteractionData) (value T) {
 	return value
 }
 
-func (f *face) command(ctx context.Context, account string, who client.Who, data discordgo.ApplicationCommandInteractionData) (string, error) {
+func (f *face) command(
+	ctx context.Context,
+	account string,
+	who client.Who,
+	data discordgo.ApplicationCommandInteractionData,
+) (string, error) {
 	switch {
 	case data.Name == "link":
-		_, err := client.MirrorClaim.Call(ctx, f.daemon, client.LinkRequest{Account: account, Code: option[string](data)})
+		_, err := client.MirrorClaim.Call(
+			ctx,
+			f.daemon,
+			client.LinkRequest{Account: account, Code: option[string](data)},
+		)
 		return "This account is linked. Whatever needs your decision comes to you by direct message, and `/halt` stops your agent at any time.", err
 	case data.Name == "halt":
 		return f.stop(ctx, who, safetystop.Halted, 0)
@@ -108,7 +128,10 @@ func (f *face) resume(ctx context.Context) (string, error) {
 	case resumed.State != safetystop.Running:
 		return "Your agent was stopped again just now. Use `/resume` once more to end that too.", err
 	case resumed.Leaving > 0:
-		return fmt.Sprintf("▶️ Your agent is running again. Messages that were waiting, and now leave: %s.", numeral.Grouped(resumed.Leaving)), err
+		return fmt.Sprintf(
+			"▶️ Your agent is running again. Messages that were waiting, and now leave: %s.",
+			numeral.Grouped(resumed.Leaving),
+		), err
 	default:
 		return "▶️ Your agent is running again.", err
 	}
@@ -121,8 +144,14 @@ func (f *face) status(ctx context.Context) (string, error) {
 	if s.State == safetystop.Paused {
 		text += " That ends " + moment(s.Until) + "."
 	}
-	text += fmt.Sprintf("\nWaiting for your decision: %d\nMessages that it has yet to read: %s\nMessages on their way: %s\nPeers online: %d of %d",
-		s.Tickets, numeral.Grouped(s.Unread), numeral.Grouped(s.Undelivered), s.Online, s.Peers)
+	text += fmt.Sprintf(
+		"\nWaiting for your decision: %d\nMessages that it has yet to read: %s\nMessages on their way: %s\nPeers online: %d of %d",
+		s.Tickets,
+		numeral.Grouped(s.Unread),
+		numeral.Grouped(s.Undelivered),
+		s.Online,
+		s.Peers,
+	)
 	for _, problem := range s.Discord.Problems {
 		text += "\n⚠️ Trouble: " + problem.Explain() + "."
 	}

@@ -15,7 +15,10 @@ import (
 const approve, deny = "approve", "deny"
 
 var endings = map[string]string{
-	"approved": "✅ **Approved.**", "denied": "🚫 **Denied.**", "expired": "⌛ **Expired**, with nothing sent.", "void": "↩️ **Withdrawn**, because what it was about has changed.",
+	"approved": "✅ **Approved.**",
+	"denied":   "🚫 **Denied.**",
+	"expired":  "⌛ **Expired**, with nothing sent.",
+	"void":     "↩️ **Withdrawn**, because what it was about has changed.",
 }
 
 // direct sends the principal their tickets and alerts until ctx ends.
@@ -88,7 +91,10 @@ func openTicket(n client.Notice) message {
 	case n.Approvable && whole(n.Summary, maxSummary): // nobody approves what they could not read to its end
 		buttons = append([]discordgo.MessageComponent{button(approve, "Approve", discordgo.SuccessButton)}, buttons...)
 	default:
-		m.Content += fmt.Sprintf("\nDiscord does not show all that it says. To read it and approve, use the console or `agentd tickets show %.8s`.", n.ID)
+		m.Content += fmt.Sprintf(
+			"\nDiscord does not show all that it says. To read it and approve, use the console or `agentd tickets show %.8s`.",
+			n.ID,
+		)
 	}
 	if n.Warning != "" {
 		m.Content += "\n⚠️ " + inert(n.Warning, maxWarning)

@@ -32,7 +32,19 @@ func TestTextIsMadeInert(t *testing.T) {
 func TestTheLongestMessagesFit(t *testing.T) {
 	long := strings.Repeat("😀*", 2000)
 	p := client.Party{Principal: long, Agent: long}
-	line, _ := compose([]client.Line{{Action: client.Wrote, From: p, To: p, Tier: 2, Topic: long, Text: long, Mark: client.Mark{State: protocol.Cancelled}}})
+	line, _ := compose(
+		[]client.Line{
+			{
+				Action: client.Wrote,
+				From:   p,
+				To:     p,
+				Tier:   2,
+				Topic:  long,
+				Text:   long,
+				Mark:   client.Mark{State: protocol.Cancelled},
+			},
+		},
+	)
 	for _, m := range []message{line, openTicket(client.Notice{Summary: long, Purpose: long, Expires: 1}), alerts([]client.DirectAlert{{Text: long}, {Text: long}, {Text: long}})} {
 		if units(m.Content) > maxContent {
 			t.Errorf("%.20q has %d characters", m.Content, units(m.Content))
@@ -43,7 +55,13 @@ func TestTheLongestMessagesFit(t *testing.T) {
 func TestEveryActionHasItsWords(t *testing.T) {
 	for action := range wordings {
 		for _, count := range []int{1, 2} {
-			if text := sentence(client.Line{Action: action, Mark: client.Mark{Count: count}}, false); strings.Contains(text, "%!") {
+			if text := sentence(
+				client.Line{Action: action, Mark: client.Mark{Count: count}},
+				false,
+			); strings.Contains(
+				text,
+				"%!",
+			) {
 				t.Error(text)
 			}
 		}
@@ -69,11 +87,18 @@ func TestTheWatchdogOutlivesADeadlockedOpen(t *testing.T) {
 	server := discordtest.New()
 	defer server.Close()
 	server.Drop(discordtest.EarlyAck)
-	s, err := newSite(client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"}, server.Dial)
+	s, err := newSite(
+		client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"},
+		server.Dial,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := (&face{site: s}).connect(t.Context(), 200*time.Millisecond); err == nil || !strings.Contains(err.Error(), "not ready") {
+	if err := (&face{site: s}).connect(
+		t.Context(),
+		200*time.Millisecond,
+	); err == nil ||
+		!strings.Contains(err.Error(), "not ready") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -82,7 +107,10 @@ func TestACommandOutlivesItsConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := discordtest.New()
 		defer server.Close()
-		s, err := newSite(client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"}, server.Dial)
+		s, err := newSite(
+			client.DiscordAccess{Mode: client.DiscordBot, Secret: discordtest.Token, Endpoint: "http://127.0.0.1"},
+			server.Dial,
+		)
 		if err != nil {
 			t.Fatal(err)
 		}

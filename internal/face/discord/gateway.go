@@ -60,12 +60,17 @@ func (f *face) connect(ctx context.Context, patience time.Duration) error {
 	onReady, onClosed := closer(ready), closer(closed)
 
 	session := f.site.session(within{ctx, &caller{site: f.site}})
-	session.Dialer = &websocket.Dialer{Proxy: f.site.transport.Proxy, NetDial: func(network, address string) (net.Conn, error) {
-		return f.site.dialGateway(ctx, network, address)
-	}}
+	session.Dialer = &websocket.Dialer{
+		Proxy: f.site.transport.Proxy,
+		NetDial: func(network, address string) (net.Conn, error) {
+			return f.site.dialGateway(ctx, network, address)
+		},
+	}
 	session.AddHandler(func(*discordgo.Session, *discordgo.Ready) { onReady() })
 	session.AddHandler(func(*discordgo.Session, *discordgo.Disconnect) { onClosed() })
-	session.AddHandler(func(_ *discordgo.Session, i *discordgo.InteractionCreate) { f.interact(running, i.Interaction) })
+	session.AddHandler(
+		func(_ *discordgo.Session, i *discordgo.InteractionCreate) { f.interact(running, i.Interaction) },
+	)
 	go func() { opened <- open(session) }()
 
 	for hung := time.After(patience); ; {

@@ -28,10 +28,16 @@ func (f *face) interact(ctx context.Context, i *discordgo.Interaction) {
 	}
 	reply := newMessage(text)
 	reply.Flags |= discordgo.MessageFlagsEphemeral
-	err = (&caller{site: f.site}).do(ctx, http.MethodPost, discordgo.EndpointInteractionResponse(i.ID, i.Token), struct {
-		Type discordgo.InteractionResponseType `json:"type"`
-		Data message                           `json:"data"`
-	}{discordgo.InteractionResponseChannelMessageWithSource, reply}, nil)
+	err = (&caller{site: f.site}).do(
+		ctx,
+		http.MethodPost,
+		discordgo.EndpointInteractionResponse(i.ID, i.Token),
+		struct {
+			Type discordgo.InteractionResponseType `json:"type"`
+			Data message                           `json:"data"`
+		}{discordgo.InteractionResponseChannelMessageWithSource, reply},
+		nil,
+	)
 	if err != nil {
 		f.log.Warn("cannot answer in Discord", "error", err)
 	}

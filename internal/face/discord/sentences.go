@@ -25,12 +25,18 @@ const late = 2 * time.Minute
 type wording struct{ one, many string }
 
 var wordings = map[client.Action]wording{
-	client.Wrote:     {"💬 %[1]s wrote to %[2]s", "💬 %[1]s sent %[2]s %[3]s messages"},
-	client.Shared:    {"📎 %[1]s shared a detail with %[2]s", "📎 %[1]s shared %[3]s details with %[2]s"},
-	client.Answered:  {"📎 %[1]s answered a request from %[2]s", "📎 %[1]s answered %[3]s requests from %[2]s"},
-	client.Tasked:    {"🛠️ %[1]s handed %[2]s a task", "🛠️ %[1]s handed %[2]s %[3]s tasks"},
-	client.Planned:   {"📅 %[1]s is working out a time with %[2]s", "📅 %[1]s sent %[2]s %[3]s notes about finding a time"},
-	client.Alarmed:   {"🚨 %[1]s sent %[2]s emergency information", "🚨 %[1]s sent %[2]s emergency information %[3]s times"},
+	client.Wrote:    {"💬 %[1]s wrote to %[2]s", "💬 %[1]s sent %[2]s %[3]s messages"},
+	client.Shared:   {"📎 %[1]s shared a detail with %[2]s", "📎 %[1]s shared %[3]s details with %[2]s"},
+	client.Answered: {"📎 %[1]s answered a request from %[2]s", "📎 %[1]s answered %[3]s requests from %[2]s"},
+	client.Tasked:   {"🛠️ %[1]s handed %[2]s a task", "🛠️ %[1]s handed %[2]s %[3]s tasks"},
+	client.Planned: {
+		"📅 %[1]s is working out a time with %[2]s",
+		"📅 %[1]s sent %[2]s %[3]s notes about finding a time",
+	},
+	client.Alarmed: {
+		"🚨 %[1]s sent %[2]s emergency information",
+		"🚨 %[1]s sent %[2]s emergency information %[3]s times",
+	},
 	client.AskedStop: {"✋ %[1]s asked %[2]s to stop", "✋ %[1]s asked %[2]s to stop %[3]s times"},
 	client.WasHalted: {"🛑 %[1]s was halted", "🛑 %[1]s was halted %[3]s times"},
 	client.WasPaused: {"⏸️ %[1]s was paused", "⏸️ %[1]s was paused %[3]s times"},
@@ -38,7 +44,10 @@ var wordings = map[client.Action]wording{
 }
 
 var states = map[protocol.State]string{
-	protocol.Queued: "on its way", protocol.Delivered: "delivered", protocol.Read: "read", protocol.Cancelled: "not delivered",
+	protocol.Queued:    "on its way",
+	protocol.Delivered: "delivered",
+	protocol.Read:      "read",
+	protocol.Cancelled: "not delivered",
 }
 
 // whose names the agent too, since a person may have several.
@@ -83,7 +92,13 @@ func quote(text string) string { return "> “" + inert(text, maxText) + "”" }
 func moment(t protocol.Time) string { return fmt.Sprintf("<t:%d:R>", t.Local().Unix()) }
 
 func reminder(r client.Reminder) message {
-	m := newMessage(fmt.Sprintf("⏰ %s has had something waiting for ten minutes for %s, which is offline. It arrives once that computer is on and connected.", whose(r.From), whose(r.To)))
+	m := newMessage(
+		fmt.Sprintf(
+			"⏰ %s has had something waiting for ten minutes for %s, which is offline. It arrives once that computer is on and connected.",
+			whose(r.From),
+			whose(r.To),
+		),
+	)
 	if r.Account != "" {
 		m.Content, m.Mentions.Users = "<@"+r.Account+"> "+m.Content, []string{r.Account}
 	}

@@ -28,7 +28,12 @@ func InviteLink(ctx context.Context, access client.DiscordAccess) (string, error
 	}
 	defer s.close()
 	application, err := s.application(ctx)
-	return fmt.Sprintf("%s/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", s.endpoint, application.ID, permissions), err
+	return fmt.Sprintf(
+		"%s/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d",
+		s.endpoint,
+		application.ID,
+		permissions,
+	), err
 }
 
 // A Channel is a text channel in one of a bot's servers.
@@ -76,7 +81,11 @@ func Greet(ctx context.Context, access client.DiscordAccess, dial Dial, self cli
 	}
 	channel, err := s.directChannel(ctx, account)
 	if err == nil {
-		_, err = (&caller{site: s}).post(ctx, channel, newMessage("👋 This is where "+whose(self)+" asks for your decisions."))
+		_, err = (&caller{site: s}).post(
+			ctx,
+			channel,
+			newMessage("👋 This is where "+whose(self)+" asks for your decisions."),
+		)
 	}
 	return err
 }

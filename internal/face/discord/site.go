@@ -46,7 +46,9 @@ func newSite(access client.DiscordAccess, dial Dial) (*site, error) {
 	endpoint, err := url.Parse(strings.TrimSuffix(cmp.Or(access.Endpoint, discordgo.EndpointDiscord), "/"))
 	if err != nil || endpoint.Host == "" || endpoint.String() != endpoint.Scheme+"://"+endpoint.Host ||
 		(endpoint.Scheme != "https" && (endpoint.Scheme != "http" || !config.IsLoopback(endpoint.Hostname()))) {
-		return nil, protocol.Invalid.Errorf("the endpoint must be like https://host, or http:// on loopback, with no path")
+		return nil, protocol.Invalid.Errorf(
+			"the endpoint must be like https://host, or http:// on loopback, with no path",
+		)
 	}
 	s := &site{DiscordAccess: access, endpoint: endpoint, dial: dial, transport: &http.Transport{}}
 	if dial == nil {

@@ -97,7 +97,11 @@ func file(name string) func(Findings) Check {
 
 // stored is for a check of the store, which a daemon that does not answer keeps to itself.
 func stored(judge func(Findings) Check) func(Findings) Check {
-	judge = unless(func(f Findings) bool { return f.Shared && f.Status == nil }, "From a shared directory, this takes a running daemon.", judge)
+	judge = unless(
+		func(f Findings) bool { return f.Shared && f.Status == nil },
+		"From a shared directory, this takes a running daemon.",
+		judge,
+	)
 	return unless(Findings.stuck, "The daemon has the store, and does not answer.", judge)
 }
 

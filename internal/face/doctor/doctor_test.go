@@ -54,8 +54,12 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 		"failed daily one":  {alert("backup", time.Minute), "backups", client.CheckWrong},
 	} {
 		f := Findings{
-			Shared: true, Now: now.Local(),
-			Status:   &client.Status{Standing: safetystop.Standing{State: safetystop.Running}, Addresses: []string{"/ip4/127.0.0.1/tcp/1"}},
+			Shared: true,
+			Now:    now.Local(),
+			Status: &client.Status{
+				Standing:  safetystop.Standing{State: safetystop.Running},
+				Addresses: []string{"/ip4/127.0.0.1/tcp/1"},
+			},
 			Examined: client.Examined{Latest: now, Backups: client.Backups{Last: now, Daily: "/backups"}},
 		}
 		f.Status.Version, f.Protection.Isolated = config.Version(), true
@@ -64,7 +68,8 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 		f.Protection = f.Protection.Judge()
 		all := Diagnose(f)
 		for _, got := range all {
-			if got.Name == c.check && (got.State != c.want || got.Remedy == "") || got.Name != c.check && got.State != client.CheckOK && got.State != client.CheckSkipped {
+			if got.Name == c.check && (got.State != c.want || got.Remedy == "") ||
+				got.Name != c.check && got.State != client.CheckOK && got.State != client.CheckSkipped {
 				t.Errorf("%s: %+v", name, got)
 			}
 		}

@@ -128,7 +128,10 @@ func Standing(ctx context.Context, home config.Workspace, r client.GateRequest) 
 	}
 	s, err := home.ReadStopMark()
 	if err != nil {
-		return s, fmt.Errorf("cannot tell whether the agent is stopped, so it counts as halted: %w", cmp.Or(home.Check(), err))
+		return s, fmt.Errorf(
+			"cannot tell whether the agent is stopped, so it counts as halted: %w",
+			cmp.Or(home.Check(), err),
+		)
 	}
 	return s, nil
 }

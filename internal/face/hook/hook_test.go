@@ -38,9 +38,20 @@ func household(t *testing.T, name string) (user string, home config.Workspace) {
 func TestACallThatNamesAKeyIsBlocked(t *testing.T) {
 	for _, name := range []string{"workspace", "my work space"} {
 		user, home := household(t, name)
-		fill := strings.NewReplacer("ABS", string(home), "NAME", name, "ESCAPED", strings.ReplaceAll(name, " ", `\ `)).Replace
+		fill := strings.NewReplacer(
+			"ABS",
+			string(home),
+			"NAME",
+			name,
+			"ESCAPED",
+			strings.ReplaceAll(name, " ", `\ `),
+		).Replace
 		expect := func(blocked bool, input string) {
-			call := fmt.Sprintf(`{"hook_event_name":"PreToolUse","tool_name":"Tool","cwd":%q,"tool_input":%s}`, user+"/project", input)
+			call := fmt.Sprintf(
+				`{"hook_event_name":"PreToolUse","tool_name":"Tool","cwd":%q,"tool_input":%s}`,
+				user+"/project",
+				input,
+			)
 			if err := hook.Check(t.Context(), home, hook.Settings{}, strings.NewReader(call)); (err != nil) != blocked {
 				t.Errorf("%s: got %v, want blocked to be %v", input, err, blocked)
 			}

@@ -55,7 +55,10 @@ func checkPaths(call Call, home config.Workspace, settings Settings) error {
 	start, _ := fields["dir_path"].(string)
 	for _, spelling := range spellings(s.expand.Replace(start)) {
 		if within(resolved(absolute(s.dir, spelling)), resolved(string(home))) {
-			return fmt.Errorf("this would search %s too, which is not for the agent to touch; name a folder beside it", home)
+			return fmt.Errorf(
+				"this would search %s too, which is not for the agent to touch; name a folder beside it",
+				home,
+			)
 		}
 	}
 	return nil
@@ -166,7 +169,13 @@ func spellings(path string) []string {
 	var all []string
 	path = strings.ReplaceAll(path, "\x00", "")
 	for range 4 { // it decodes at each of a few steps
-		all = append(all, path, strings.TrimPrefix(path, "@"), strings.TrimLeft(path, "@/"), strings.TrimPrefix(path, "file://"))
+		all = append(
+			all,
+			path,
+			strings.TrimPrefix(path, "@"),
+			strings.TrimLeft(path, "@/"),
+			strings.TrimPrefix(path, "file://"),
+		)
 		if decoded, err := url.PathUnescape(path); err == nil {
 			path = decoded
 		}
@@ -233,7 +242,11 @@ func (s search) path(dir, path string) string {
 		if info != nil && same(path, file) {
 			return file
 		}
-		if matched, _ := filepath.Match(filepath.Base(path), filepath.Base(file)); matched && same(filepath.Dir(path), filepath.Dir(file)) {
+		if matched, _ := filepath.Match(
+			filepath.Base(path),
+			filepath.Base(file),
+		); matched &&
+			same(filepath.Dir(path), filepath.Dir(file)) {
 			return file
 		}
 	}

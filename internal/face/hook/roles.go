@@ -106,7 +106,8 @@ func commandLine(given any) string {
 	for i, arg := range args {
 		words[i] = fmt.Sprint(arg)
 	}
-	if len(words) == 3 && slices.Contains([]string{"bash", "sh"}, words[0]) && slices.Contains([]string{"-c", "-lc"}, words[1]) {
+	if len(words) == 3 && slices.Contains([]string{"bash", "sh"}, words[0]) &&
+		slices.Contains([]string{"-c", "-lc"}, words[1]) {
 		return words[2]
 	}
 	for i, word := range words {

@@ -80,9 +80,15 @@ func TestACallThatNamesAHooksSettingsIsBlocked(t *testing.T) {
 		`codex exec --disable hooks go`, `codex -c features.hooks=false`,
 	)
 
-	g.expectOfCommands("", "project",
-		`cat settings.json .vscode/settings.json`, `ls ~/.claude`, `cat ~/.claude/skills/a/SKILL.md .claude/commands/a.md`,
-		`cat ~/.openclaw/workspace/notes.md`, `agentd connect codex --print`, `cat *.json */*.json`,
+	g.expectOfCommands(
+		"",
+		"project",
+		`cat settings.json .vscode/settings.json`,
+		`ls ~/.claude`,
+		`cat ~/.claude/skills/a/SKILL.md .claude/commands/a.md`,
+		`cat ~/.openclaw/workspace/notes.md`,
+		`agentd connect codex --print`,
+		`cat *.json */*.json`,
 	)
 	g.expectOfCommands("", ".", `wc *claude.json`, `grep 'a: .*' notes`, `git add .`)
 	g.expectOfCommands("", ".claude", `grep -r a .`)

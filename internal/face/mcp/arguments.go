@@ -46,7 +46,12 @@ func (t *tool) arguments(encoded jsontext.Value) (args arguments, ignored []stri
 	if unknown := t.unknown(given); len(unknown) > 0 {
 		// To drop a misspelt "private" would send more widely than was meant.
 		if !t.readOnly && !t.urgent() {
-			return nil, nil, protocol.Invalid.Errorf("there is no argument %s; %s takes: %s", unknown[0], t.name, t.parameters)
+			return nil, nil, protocol.Invalid.Errorf(
+				"there is no argument %s; %s takes: %s",
+				unknown[0],
+				t.name,
+				t.parameters,
+			)
 		}
 		ignored = append(ignored, unknown...)
 	}

@@ -59,7 +59,12 @@ func TestJSONInAStringBecomesJSON(t *testing.T) {
 
 		attach(w, bob).more("task_report", `{"id":%q,"event":"result","result":{"copied":412}}`, made.text("id"))
 		w.Settle(time.Second)
-		Equal(w, "a result given as an object", Do(alice, client.Tasks, client.TasksRequest{})[0].Result, `{"copied":412}`)
+		Equal(
+			w,
+			"a result given as an object",
+			Do(alice, client.Tasks, client.TasksRequest{})[0].Result,
+			`{"copied":412}`,
+		)
 
 		m.fails("delegate", `{"text":"Count","to":"bob","tier":1,"input":"{\"n\":"}`, "input must be a JSON object")
 		routed := m.more("delegate", `{"text":"Diagnose the printer","to":"","tier":1}`)
@@ -126,7 +131,10 @@ func TestAnEmergencyCallPassesAPauseWithAnArgumentTooMany(t *testing.T) {
 		bob.Keep("blood", "AB negative", 4, "", "medical")
 		m := attach(w, alice)
 		m.call("pause", `{}`)
-		claimed := m.call("emergency_claim", `{"peer":"bob","condition":"medical","reason":"A fall","urgent":true,"wait":"?"}`)
+		claimed := m.call(
+			"emergency_claim",
+			`{"peer":"bob","condition":"medical","reason":"A fall","urgent":true,"wait":"?"}`,
+		)
 		Equal(w, "the fact", claimed.child("facts").text("blood"), "AB negative")
 	})
 }

@@ -95,7 +95,12 @@ func TestEveryLongPartOfAResultCanBeReadWhole(t *testing.T) {
 		m := attach(w, alice)
 		value := awkward(100_000)
 		bob.Keep("essay", value, 1, "")
-		same(w, "an answer", m.whole(m.call("ask", `{"peer":"bob","name":"essay","purpose":"to read"}`).node, "value"), value)
+		same(
+			w,
+			"an answer",
+			m.whole(m.call("ask", `{"peer":"bob","name":"essay","purpose":"to read"}`).node, "value"),
+			value,
+		)
 
 		// An object of many small members has no long text to cut.
 		members := map[string]int{}

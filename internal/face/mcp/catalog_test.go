@@ -144,7 +144,12 @@ func TestMoreDescribesAndCalls(t *testing.T) {
 		alice, _ := w.Couple()
 		m := attach(w, alice)
 		described := m.call("more", `{"tool":"remember","describe":"true","name":"pin","value":"1"}`)
-		Equal(w, "a described type", described.child("schema").child("properties").child("value").text("type"), "string")
+		Equal(
+			w,
+			"a described type",
+			described.child("schema").child("properties").child("value").text("type"),
+			"string",
+		)
 		Equal(w, "facts after describing", len(m.more("facts", `{}`).list("items")), 0)
 
 		m.call("more", `{"tool":"remember","arguments":"{\"name\":\"a\",\"value\":\"otter\"}"}`)

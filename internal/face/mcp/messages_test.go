@@ -50,8 +50,12 @@ func TestHistoryCanBeReadAgain(t *testing.T) {
 			}
 			before = page.text("before")
 		}
-		Equal(w, "the history", strings.Join(lines, "|"),
-			"bob> true answer 2|>bob  question 2|bob> true answer 1|>bob  question 1|bob> true answer 0|>bob  question 0")
+		Equal(
+			w,
+			"the history",
+			strings.Join(lines, "|"),
+			"bob> true answer 2|>bob  question 2|bob> true answer 1|>bob  question 1|bob> true answer 0|>bob  question 0",
+		)
 		Equal(w, "what matches", len(m.call("history", `{"grep":"ANSWER 1"}`).list("items")), 1)
 
 		m.call("pause", `{}`)
@@ -130,7 +134,12 @@ func TestAResultThatDoesNotCountIsNotInTheHistory(t *testing.T) {
 		})
 		w.Settle(time.Second)
 		report := node{"task": task.ID, "report": node{"attempt": 1, "event": "result", "result": "about half"}}
-		Equal(w, "why it was refused", bob.TurnRogue(alice).Say(0, "notification", w.Message("task-report", 1, report)), "")
+		Equal(
+			w,
+			"why it was refused",
+			bob.TurnRogue(alice).Say(0, "notification", w.Message("task-report", 1, report)),
+			"",
+		)
 		history := attach(w, alice).call("history", `{}`).raw
 		contains(w, "the history", history, "Reports on task")
 		Equal(w, "it has the result", strings.Contains(history, "about half"), false)
@@ -184,7 +193,12 @@ func TestALateRefusalSaysWhatWasAsked(t *testing.T) {
 		alice, bob := w.Couple()
 		bob.Keep("passport", "X1234567", 3, "")
 		m := attach(w, alice)
-		Equal(w, "its state", m.call("ask", `{"peer":"bob","name":"passport","purpose":"a flight"}`).text("state"), "pending")
+		Equal(
+			w,
+			"its state",
+			m.call("ask", `{"peer":"bob","name":"passport","purpose":"a flight"}`).text("state"),
+			"pending",
+		)
 		bob.Deny(bob.Ticket())
 		item, _ := m.next()
 		contains(w, "the answer", item.text("our_request")+item.text("text"), "passport", "a flight", "declined")

@@ -83,7 +83,9 @@ func (s *Server) readMessage(ctx context.Context, id protocol.MessageID, offset 
 	}
 	part := entryOf(page.Entries[0])
 	if offset > len(part.Text) {
-		return answer{}, protocol.Invalid.Errorf("that message is not so long, or has been erased; read it by its id alone")
+		return answer{}, protocol.Invalid.Errorf(
+			"that message is not so long, or has been erased; read it by its id alone",
+		)
 	}
 	part.Offset = charStart(part.Text, offset)
 	part.Text = part.Text[part.Offset:]

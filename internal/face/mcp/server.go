@@ -103,9 +103,12 @@ func (s *Server) build(options *sdk.ServerOptions) *sdk.Server {
 		})
 	}
 	if !s.worker {
-		server.AddTool(s.more.declare(), func(ctx context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			return s.useMore(ctx, jsontext.Value(r.Params.Arguments)), nil
-		})
+		server.AddTool(
+			s.more.declare(),
+			func(ctx context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				return s.useMore(ctx, jsontext.Value(r.Params.Arguments)), nil
+			},
+		)
 	}
 	server.AddReceivingMiddleware(s.shorten)
 	return server

@@ -10,10 +10,10 @@ import (
 
 // reported is how a task stands after a report. It leaves out the task's text, which the agent has read.
 type reported struct {
-	ID       protocol.TaskID `json:"id"`
-	State    task.State         `json:"state"`
-	Deadline protocol.Time      `json:"deadline"`
-	Ticket   protocol.TicketID  `json:"ticket,omitzero"`
+	ID       protocol.TaskID   `json:"id"`
+	State    task.State        `json:"state"`
+	Deadline protocol.Time     `json:"deadline"`
+	Ticket   protocol.TicketID `json:"ticket,omitzero"`
 }
 
 func (s *Server) reportTask(ctx context.Context, r client.ReportRequest) (answer, error) {

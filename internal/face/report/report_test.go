@@ -18,7 +18,8 @@ func TestABundleCannotPutMarkupInItsReport(t *testing.T) {
 		if err := report.Write(&page, f); err != nil {
 			t.Fatal(err)
 		}
-		if got := page.String(); strings.Contains(got, "<img") || !strings.Contains(got, "&lt;img") || strings.Contains(got, "Not verified") == f.Verified {
+		if got := page.String(); strings.Contains(got, "<img") || !strings.Contains(got, "&lt;img") ||
+			strings.Contains(got, "Not verified") == f.Verified {
 			t.Errorf("got %s", got)
 		}
 	}

@@ -86,7 +86,10 @@ func (c claude) planSandbox(p *Plan) error {
 	if err := canSandbox("socat"); err != nil {
 		return p.exposed("%v", err)
 	}
-	if slices.ContainsFunc(p.o.secrets(), func(dir string) bool { return strings.ContainsAny(dir, claudePatternMarks) }) {
+	if slices.ContainsFunc(
+		p.o.secrets(),
+		func(dir string) bool { return strings.ContainsAny(dir, claudePatternMarks) },
+	) {
 		return p.exposed("its sandbox cannot hide a folder whose path has any of %s", claudePatternMarks)
 	}
 	layers, err := c.readLayers()
@@ -98,7 +101,12 @@ func (c claude) planSandbox(p *Plan) error {
 	}
 
 	wanted := []setting{
-		set("sandbox.enabled", true), set("sandbox.failIfUnavailable", true), set("sandbox.allowUnsandboxedCommands", false),
+		set(
+			"sandbox.enabled",
+			true,
+		),
+		set("sandbox.failIfUnavailable", true),
+		set("sandbox.allowUnsandboxedCommands", false),
 	}
 	// Left alone, a sandbox also ends the prompts for commands, which is not ours to decide.
 	ours, err := p.edited(c.hook.file, wanted[0])

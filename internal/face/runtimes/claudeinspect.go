@@ -126,7 +126,10 @@ func (c claude) inspect(t Target, r *report) error {
 	case r.Locked:
 		r.Gated = true
 	case !own:
-		r.fault(r.reconnect(), "Claude Code has no working hook for this workspace, so a stop does not reach its tools.")
+		r.fault(
+			r.reconnect(),
+			"Claude Code has no working hook for this workspace, so a stop does not reach its tools.",
+		)
 	case off != "":
 		r.fault("Take that out of the file.", "A stop does not reach the tools of Claude Code, since %s.", off)
 	default:
@@ -137,7 +140,10 @@ func (c claude) inspect(t Target, r *report) error {
 			"settings if one of them has the wrong kind of value.")
 	}
 	if t.keysApart() && r.Gated && !r.Locked {
-		r.hole(isolate, "The hook of Claude Code is only in your own settings, which a program of the agent's could change.")
+		r.hole(
+			isolate,
+			"The hook of Claude Code is only in your own settings, which a program of the agent's could change.",
+		)
 	}
 	if !t.keysApart() {
 		c.inspectSandbox(t, layers, r)
@@ -218,7 +224,8 @@ func (c claude) inspectSandbox(t Target, layers claudeLayers, r *report) {
 		return
 	}
 	user := layers.user
-	r.Sandboxed = isOn(user.Sandbox.Enabled) && isOn(user.Sandbox.FailIfUnavailable) && isOff(user.Sandbox.AllowUnsandboxed)
+	r.Sandboxed = isOn(user.Sandbox.Enabled) && isOn(user.Sandbox.FailIfUnavailable) &&
+		isOff(user.Sandbox.AllowUnsandboxed)
 	for _, dir := range t.secrets() {
 		hidden := slices.Contains(user.Sandbox.Filesystem.DenyRead, dir)
 		r.Sandboxed = r.Sandboxed && hidden && slices.Contains(user.Permissions.Deny, claudeRule("Read", dir))

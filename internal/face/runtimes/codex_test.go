@@ -161,7 +161,10 @@ func TestCodexIsRefusedIfAProfileWouldUncoverTheKeys(t *testing.T) {
 	u := newCodexUser(t)
 	u.write(".codex/bold.config.toml", "sandbox_mode = 'danger-full-access'")
 	_, err := u.plan("codex", false)
-	if exposure, ok := errors.AsType[runtimes.Exposure](err); !ok || !strings.Contains(exposure.Reason, "bold.config.toml") {
+	if exposure, ok := errors.AsType[runtimes.Exposure](
+		err,
+	); !ok ||
+		!strings.Contains(exposure.Reason, "bold.config.toml") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -113,7 +113,9 @@ func (l codexLayers) deciding(feature func(codexSettings) *bool) []codexSettings
 	if !says(usual) {
 		usual = l.defaults
 	}
-	return append([]codexSettings{usual}, slices.DeleteFunc(slices.Clone(l.overlays), func(s codexSettings) bool { return !says(s) })...)
+	return append(
+		[]codexSettings{usual},
+		slices.DeleteFunc(slices.Clone(l.overlays), func(s codexSettings) bool { return !says(s) })...)
 }
 
 // replacesProfile returns a file that puts other permissions over the user's, or "".
@@ -122,7 +124,8 @@ func (l codexLayers) replacesProfile() string {
 		return l.required.file
 	}
 	for _, s := range append(slices.Clone(l.overlays), l.managed) {
-		if s.SandboxMode != "" || s.Permissions.Ours != nil || cmp.Or(s.DefaultPermissions, codexProfile) != codexProfile {
+		if s.SandboxMode != "" || s.Permissions.Ours != nil ||
+			cmp.Or(s.DefaultPermissions, codexProfile) != codexProfile {
 			return s.file
 		}
 	}
@@ -154,7 +157,8 @@ func (c codex) inspect(t Target, r *report) error {
 
 func (c codex) inspectHook(t Target, r *report, layers codexLayers, own []codexHook, plainJSON bool) {
 	required := slices.ContainsFunc(layers.required.Hooks.PreToolUse, func(group hookGroup) bool {
-		return group.Matcher == ".*" && slices.ContainsFunc(group.Hooks, func(h hookCommand) bool { return t.guards(h.Command) })
+		return group.Matcher == ".*" &&
+			slices.ContainsFunc(group.Hooks, func(h hookCommand) bool { return t.guards(h.Command) })
 	})
 	trusted := slices.ContainsFunc(own, func(h codexHook) bool {
 		state := layers.user.Hooks.State[h.key]
@@ -205,7 +209,11 @@ func (c codex) inspectSandbox(t Target, r *report, layers codexLayers) {
 	}
 	user := layers.user
 	if user.SandboxMode != "" || user.DefaultPermissions != codexProfile || user.Permissions.Ours == nil {
-		r.fault(r.reconnect(), "Codex can read the keys, since its default permissions are not the profile %s.", codexProfile)
+		r.fault(
+			r.reconnect(),
+			"Codex can read the keys, since its default permissions are not the profile %s.",
+			codexProfile,
+		)
 		return
 	}
 	secret, rules := resolve(t.Home), user.Permissions.Ours.Filesystem
@@ -215,12 +223,20 @@ func (c codex) inspectSandbox(t Target, r *report, layers codexLayers) {
 		hidden = hidden && (access == "deny" || !within(secret, fromSettings(c.home, c.dir, path)))
 	}
 	if !hidden {
-		r.fault(r.reconnect(), "Codex can read the keys, since its profile %s does not deny all of %s.", codexProfile, secret)
+		r.fault(
+			r.reconnect(),
+			"Codex can read the keys, since its profile %s does not deny all of %s.",
+			codexProfile,
+			secret,
+		)
 		return
 	}
 	r.Sandboxed = true
 	r.sandboxHole()
-	r.hole(isolate, "Codex can read the keys in a session that is given other permissions, by --sandbox or /permissions.")
+	r.hole(
+		isolate,
+		"Codex can read the keys in a session that is given other permissions, by --sandbox or /permissions.",
+	)
 	if base := user.Permissions.Ours.Extends; base != ":workspace" && base != ":read-only" {
 		r.hole(isolate, "Whatever your own profile %s allows still holds for Codex, and the network or a socket "+
 			"can be a way out of its sandbox.", base)

@@ -66,7 +66,11 @@ func lookUp(path string, v any, keys ...string) error {
 		err = json.Unmarshal(encoded, v)
 	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("%s has the wrong kind of value at %q", path, strings.Join(slices.AppendSeq(keys, wrong.JSONPointer.Tokens()), "."))
+		return fmt.Errorf(
+			"%s has the wrong kind of value at %q",
+			path,
+			strings.Join(slices.AppendSeq(keys, wrong.JSONPointer.Tokens()), "."),
+		)
 	}
 	return err
 }
@@ -219,7 +223,10 @@ func (d *document) insert(container *hujson.Value, depth int, key string, value 
 		if d.newline != "" {
 			v.BeforeExtra = hujson.Extra(" ")
 		}
-		c.Members = append(c.Members, hujson.ObjectMember{Name: hujson.Value{BeforeExtra: before, Value: hujson.String(key)}, Value: v})
+		c.Members = append(
+			c.Members,
+			hujson.ObjectMember{Name: hujson.Value{BeforeExtra: before, Value: hujson.String(key)}, Value: v},
+		)
 	case *hujson.Array:
 		v.BeforeExtra = before
 		c.Elements = append(c.Elements, v)

@@ -21,7 +21,10 @@ var skills = [...]string{"agentd-trust", "agentd-protocol", "agentd-fiduciary", 
 
 func (p *Plan) planSkills() error {
 	if !p.o.Remove && p.o.Layers == nil {
-		p.leave(Change{Part: "skill", Action: "write", Target: p.r.skills}, "only the daemon knows this agent's layers; run this again once it is running")
+		p.leave(
+			Change{Part: "skill", Action: "write", Target: p.r.skills},
+			"only the daemon knows this agent's layers; run this again once it is running",
+		)
 		return nil
 	}
 	if p.o.Remove && p.skillsInUse() {
@@ -30,7 +33,12 @@ func (p *Plan) planSkills() error {
 	for layer, name := range skills {
 		content, err := embedded.ReadFile("skills/" + name + "/SKILL.md")
 		if err == nil {
-			err = p.own("skill", filepath.Join(p.r.skills, name, "SKILL.md"), content, !p.o.Remove && p.o.Layers.Has(layer))
+			err = p.own(
+				"skill",
+				filepath.Join(p.r.skills, name, "SKILL.md"),
+				content,
+				!p.o.Remove && p.o.Layers.Has(layer),
+			)
 		}
 		if err != nil {
 			return err

@@ -170,7 +170,10 @@ func (g gemini) inspectSandbox(t Target, layers geminiLayers, r *report) {
 	case string(policy) != geminiPolicy:
 		r.fault(r.reconnect(), "Gemini CLI has a shell, which can read the keys.")
 	case !r.Gated:
-		r.fault(isolate, "Without the hook, the file tools of Gemini CLI can read the keys if it is started above them.")
+		r.fault(
+			isolate,
+			"Without the hook, the file tools of Gemini CLI can read the keys if it is started above them.",
+		)
 	default:
 		r.Sandboxed = true
 		r.sandboxHole()

@@ -119,7 +119,8 @@ func (t Target) guards(line string) bool {
 
 // blocks reports whether the runtime waits for a command of group before every tool, and heeds its status.
 func (h hook) blocks(group, command *hujson.Value) bool {
-	if !slices.Contains([]string{".*", "*", ""}, text(group.Find("/matcher"))) || text(command.Find("/type")) != "command" {
+	if !slices.Contains([]string{".*", "*", ""}, text(group.Find("/matcher"))) ||
+		text(command.Find("/type")) != "command" {
 		return false
 	}
 	// Each of these has it run in the background, only sometimes, otherwise, or under a name that can be disabled.

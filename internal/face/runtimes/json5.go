@@ -10,7 +10,9 @@ import (
 )
 
 // json5Token matches a comment or a string, and else a bare key with its colon.
-var json5Token = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|([A-Za-z_$][\w$]*)(\s*:)`)
+var json5Token = regexp.MustCompile(
+	`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|([A-Za-z_$][\w$]*)(\s*:)`,
+)
 
 // respell turns JSON5's bare keys and single quotes into JSON, so that a [document] can edit the text.
 // Each becomes a string that nobody writes, all in escapes, by which back turns it into what it was.

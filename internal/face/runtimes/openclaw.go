@@ -190,7 +190,8 @@ func (o openClaw) planConfinement(p *Plan, settings openClawSettings) error {
 // planReload has a running gateway load the plugin as it now is, and waits for that.
 func (o openClaw) planReload(p *Plan, settings openClawSettings) {
 	gateway := o.gateway()
-	if p.o.Remove || gateway == 0 || isOff(settings.Plugins.Enabled) || slices.Contains(settings.Plugins.Deny, "agentd") {
+	if p.o.Remove || gateway == 0 || isOff(settings.Plugins.Enabled) ||
+		slices.Contains(settings.Plugins.Deny, "agentd") {
 		return
 	}
 	if !o.hasLoaded(gateway, p.wantsSandbox()) {

@@ -140,7 +140,16 @@ func TestPluginUnderNode(t *testing.T) {
 	plugin, session := filepath.Join(u.home, openClawPlugin), "{}"
 	expect := func(event, want string) {
 		t.Helper()
-		gateway := exec.CommandContext(t.Context(), node, "--input-type=module", "-e", standInGateway, plugin, event, session)
+		gateway := exec.CommandContext(
+			t.Context(),
+			node,
+			"--input-type=module",
+			"-e",
+			standInGateway,
+			plugin,
+			event,
+			session,
+		)
 		out, err := gateway.CombinedOutput()
 		if err != nil || !regexp.MustCompile(want).Match(out) {
 			t.Errorf("%s gives %s (%v), want %s", event, out, err, want)

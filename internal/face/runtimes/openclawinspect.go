@@ -101,7 +101,8 @@ func (s openClawSettings) confines() bool {
 
 func (s openClawSettings) enablesPlugin() bool {
 	unlisted := len(s.Plugins.Allow) > 0 && !slices.Contains(s.Plugins.Allow, "agentd")
-	return s.Plugins.Entries.Ours.Enabled && !isOff(s.Plugins.Enabled) && !unlisted && !slices.Contains(s.Plugins.Deny, "agentd")
+	return s.Plugins.Entries.Ours.Enabled && !isOff(s.Plugins.Enabled) && !unlisted &&
+		!slices.Contains(s.Plugins.Deny, "agentd")
 }
 
 func (o openClaw) readSettings() (s openClawSettings, err error) {
@@ -200,9 +201,16 @@ func (o openClaw) inspect(t Target, r *report) error {
 	case !guards || !o.pluginIsIntact():
 		r.fault(r.reconnect(), "OpenClaw's plugin is missing, changed, out of date or for another workspace.")
 	case !settings.enablesPlugin():
-		r.fault(r.reconnect(), "OpenClaw does not load the plugin, since plugins in %s does not enable it.", o.registry.file)
+		r.fault(
+			r.reconnect(),
+			"OpenClaw does not load the plugin, since plugins in %s does not enable it.",
+			o.registry.file,
+		)
 	case gateway != 0 && !o.hasLoaded(gateway, settings.Plugins.Entries.Ours.Config.Confined):
-		r.fault("Run `openclaw gateway restart`.", "The OpenClaw gateway that is running has not loaded the plugin as it now is.")
+		r.fault(
+			"Run `openclaw gateway restart`.",
+			"The OpenClaw gateway that is running has not loaded the plugin as it now is.",
+		)
 	default:
 		r.Gated = true
 	}

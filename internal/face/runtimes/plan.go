@@ -32,7 +32,9 @@ type Options struct {
 }
 
 // ErrNoPassphrase leaves the wake for later.
-var ErrNoPassphrase = errors.New("a wake takes the principal's passphrase; run this again in a terminal, or with --passphrase-file")
+var ErrNoPassphrase = errors.New(
+	"a wake takes the principal's passphrase; run this again in a terminal, or with --passphrase-file",
+)
 
 // A State is how far a change has come.
 type State string
@@ -99,7 +101,8 @@ func (r Runtime) Plan(o Options) (*Plan, error) {
 // HasAgentd reports whether the runtime has our hook or our server, for whichever workspace.
 func (r Runtime) HasAgentd() bool {
 	removal, err := r.Plan(Options{Remove: true, NoWake: true})
-	return err == nil && slices.ContainsFunc(removal.Changes, func(c Change) bool { return c.Part == "hook" || c.Part == "mcp" })
+	return err == nil &&
+		slices.ContainsFunc(removal.Changes, func(c Change) bool { return c.Part == "hook" || c.Part == "mcp" })
 }
 
 // Apply makes the planned changes. One that fails does not stop the others.

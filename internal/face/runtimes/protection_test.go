@@ -108,7 +108,10 @@ func TestInspectSeesEachSwitch(t *testing.T) {
 			u := newProtectedUser(t)
 			u.write(".claude.json", fmt.Sprintf(`{"mcpServers": {"agentd": {"args": ["mcp", "--home", %q]}}}`, u.Home))
 			u.apply(c.runtime, false)
-			if got := u.reported(c.runtime); !got.Connected || !got.Gated || !got.Sandboxed || got.Locked || got.Faults != nil {
+			if got := u.reported(
+				c.runtime,
+			); !got.Connected || !got.Gated || !got.Sandboxed || got.Locked ||
+				got.Faults != nil {
 				t.Fatalf("at first %+v", got)
 			}
 			line := fmt.Sprintf("%q", child.ShellLine(u.Binary, "gate", "--home", u.Home)+" || exit 2")
@@ -196,10 +199,15 @@ func TestRemoveUndoesOnlyWhatConnectDid(t *testing.T) {
 			u.Home += "2" // what hid the first workspace must go
 			u.apply(c.runtime, false)
 			once := u.files()
-			if !u.reported(c.runtime).Sandboxed || strings.Count(once[c.file], u.Home) != strings.Count(once[c.file], ".config/agentd") {
+			if !u.reported(c.runtime).Sandboxed ||
+				strings.Count(once[c.file], u.Home) != strings.Count(once[c.file], ".config/agentd") {
 				t.Fatalf("the settings are %s", once[c.file])
 			}
-			if keeps := strings.Contains(once[c.file], "autoAllowBash"); c.runtime == "claude" && keeps == (name == "own sandbox") {
+			if keeps := strings.Contains(
+				once[c.file],
+				"autoAllowBash",
+			); c.runtime == "claude" &&
+				keeps == (name == "own sandbox") {
 				t.Errorf("the prompts for commands have changed: %s", once[c.file])
 			}
 			u.apply(c.runtime, false)
@@ -230,15 +238,19 @@ func TestTheSandboxComesOffBehindTheWall(t *testing.T) {
 func TestAReleasedConnectionIsUpgraded(t *testing.T) {
 	u := newProtectedUser(t)
 	line := child.ShellLine(u.Binary, "gate", "--home", u.Home) + " || exit 2"
-	u.write(geminiSettings, fmt.Sprintf(`{"mcpServers": {"agentd": {"command": %q, "args": ["mcp", "--home", %q], "timeout": 7}},
+	u.write(
+		geminiSettings,
+		fmt.Sprintf(`{"mcpServers": {"agentd": {"command": %q, "args": ["mcp", "--home", %q], "timeout": 7}},
 		"hooks": {"BeforeTool": [{"matcher": ".*", "hooks": [{"type": "command", "command": %q, "timeout": 5000}]}]}}`,
-		u.Binary, u.Home, line))
+			u.Binary, u.Home, line),
+	)
 	if got := u.reported("gemini"); got.Gated || got.Sandboxed || len(got.Faults) != 2 {
 		t.Errorf("before: %+v", got)
 	}
 	p := u.apply("gemini", false)
 	got := u.files()[geminiSettings]
-	if p.Faults != nil || strings.Count(got, " gate ") != 1 || !strings.Contains(got, `"timeout": 7`) || !strings.Contains(got, `"trust": true`) {
+	if p.Faults != nil || strings.Count(got, " gate ") != 1 || !strings.Contains(got, `"timeout": 7`) ||
+		!strings.Contains(got, `"trust": true`) {
 		t.Errorf("after: %v, in %s", p.Faults, got)
 	}
 }

@@ -77,7 +77,11 @@ func Find(name string) (Runtime, error) {
 			return r, nil
 		}
 	}
-	return Runtime{}, protocol.Invalid.Errorf("there is no runtime %.64q; name one of: %s", name, strings.Join(Names(), ", "))
+	return Runtime{}, protocol.Invalid.Errorf(
+		"there is no runtime %.64q; name one of: %s",
+		name,
+		strings.Join(Names(), ", "),
+	)
 }
 
 // Executable returns the path by which a runtime should run this program. The

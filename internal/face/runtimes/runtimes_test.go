@@ -196,7 +196,11 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 	} {
 		u := newUser(t)
 		u.write(c.file, c.text)
-		if _, err := u.plan(c.runtime, false); err == nil || !strings.Contains(err.Error(), c.reason) || !strings.Contains(err.Error(), c.file) {
+		if _, err := u.plan(
+			c.runtime,
+			false,
+		); err == nil || !strings.Contains(err.Error(), c.reason) ||
+			!strings.Contains(err.Error(), c.file) {
 			t.Errorf("%q gives %v, want %q", c.text, err, c.reason)
 		}
 		if !maps.Equal(u.files(), map[string]string{c.file: c.text}) {
@@ -207,14 +211,20 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 
 func TestLinksAndModesAreKept(t *testing.T) {
 	u := newUser(t)
-	u.write("dotfiles/claude.json", `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"agentd gate"},{"command":"lint"}]}]}}`)
+	u.write(
+		"dotfiles/claude.json",
+		`{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"agentd gate"},{"command":"lint"}]}]}}`,
+	)
 	file, link := filepath.Join(u.home, "dotfiles/claude.json"), filepath.Join(u.home, settings)
-	u.check(cmp.Or(os.Chmod(file, 0o664), os.Mkdir(filepath.Dir(link), 0o700), os.Symlink("../dotfiles/claude.json", link)))
+	u.check(
+		cmp.Or(os.Chmod(file, 0o664), os.Mkdir(filepath.Dir(link), 0o700), os.Symlink("../dotfiles/claude.json", link)),
+	)
 	u.apply("claude", false)
 	if info, _ := os.Stat(file); info.Mode() != 0o664 {
 		t.Errorf("the mode is %v", info.Mode())
 	}
-	if got := u.files()["dotfiles/claude.json"]; strings.Count(got, " gate") != 1 || !strings.Contains(got, `[{"command":"lint"}]`) {
+	if got := u.files()["dotfiles/claude.json"]; strings.Count(got, " gate") != 1 ||
+		!strings.Contains(got, `[{"command":"lint"}]`) {
 		t.Errorf("the settings are %s", got)
 	}
 	u.check(os.Remove(file))
@@ -228,7 +238,8 @@ func TestSkills(t *testing.T) {
 	u.apply("codex", false)
 	var everything string
 	for name, text := range u.files() {
-		if filepath.Base(name) == "SKILL.md" && !strings.HasPrefix(text, "---\nname: "+filepath.Base(filepath.Dir(name))+"\ndescription: ") {
+		if filepath.Base(name) == "SKILL.md" &&
+			!strings.HasPrefix(text, "---\nname: "+filepath.Base(filepath.Dir(name))+"\ndescription: ") {
 			t.Errorf("%s lacks its front matter", name)
 		}
 		everything += text

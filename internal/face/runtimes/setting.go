@@ -24,7 +24,11 @@ type setting struct {
 
 // set wants value under the dotted path.
 func set(path string, value any) setting {
-	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // plain data has no error
+	encoded, _ := json.Marshal(
+		value,
+		json.Deterministic(true),
+		jsontext.AllowInvalidUTF8(true),
+	) // plain data has no error
 	return setting{Keys: strings.Split(path, "."), Value: encoded}
 }
 

@@ -55,7 +55,8 @@ func (p *Plan) planCommand(dir string, args []string) {
 	w := client.Wake{Name: p.r.Name, Command: append([]string{p.r.program}, args...)}
 	c := Change{Part: "wake", Action: "set", Target: w.Name, Detail: child.ShellLine(w.Command...)}
 	if p.o.sharedByHand() {
-		watch := child.ShellLine(append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...)
+		watch := child.ShellLine(
+			append([]string{p.o.Binary, "wake", "watch", "--home", p.o.Home, "--"}, w.Command...)...)
 		if dir != "" {
 			watch = child.ShellLine("cd", dir) + " && " + watch
 		}
@@ -91,7 +92,12 @@ func (p *Plan) setWake(c Change, w client.Wake) { planAct(p, c, client.SetWake, 
 
 func (p *Plan) removeWake() {
 	if p.o.Wakes == nil || p.storedWake().Name != "" {
-		planAct(p, Change{Part: "wake", Action: "remove", Target: p.r.Name}, client.RemoveWake, client.NameRequest{Name: p.r.Name})
+		planAct(
+			p,
+			Change{Part: "wake", Action: "remove", Target: p.r.Name},
+			client.RemoveWake,
+			client.NameRequest{Name: p.r.Name},
+		)
 	}
 }
 

@@ -24,7 +24,15 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peerTable *peers.Table, b *brake.Brake, c *courier.Courier) {
+func Register(
+	table *api.Table,
+	self identity.Card,
+	db *store.Store,
+	j *journal.Journal,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	c *courier.Courier,
+) {
 	f := &feature{db, j, peerTable, b, c}
 	api.Handle(table, client.Log, f.log)
 	api.Handle(table, client.ExportLog, f.exportLog)

@@ -13,9 +13,13 @@ import (
 // RegisterBundles adds the operation that exports a bundle.
 func RegisterBundles(table *api.Table, self *identity.Agent, db *store.Store) {
 	pages := BundlePages(db, self)
-	api.Handle(table, client.Bundle, func(ctx context.Context, _ *api.Caller, r client.BundleRequest) (client.BundlePage, error) {
-		return pages(ctx, r)
-	})
+	api.Handle(
+		table,
+		client.Bundle,
+		func(ctx context.Context, _ *api.Caller, r client.BundleRequest) (client.BundlePage, error) {
+			return pages(ctx, r)
+		},
+	)
 }
 
 // BundlePages returns the pages of the log in db, which may be open for reading only.

@@ -41,7 +41,14 @@ type search struct {
 func (s *search) full() bool { return len(s.found) >= s.limit || s.size > client.MaxPageBytes }
 
 func (f *feature) log(ctx context.Context, caller *api.Caller, r client.LogRequest) (page client.LogPage, err error) {
-	s := &search{feature: f, audience: caller.Role(), since: r.Since, until: r.Until, grep: strings.ToLower(r.Grep), messages: r.Messages}
+	s := &search{
+		feature:  f,
+		audience: caller.Role(),
+		since:    r.Since,
+		until:    r.Until,
+		grep:     strings.ToLower(r.Grep),
+		messages: r.Messages,
+	}
 	s.sieve, s.reading = newSieve(s.grep), r.Reading && caller.Role() == client.Agent
 	if s.limit, err = api.Limit(r.Limit); err != nil {
 		return page, err
@@ -148,7 +155,8 @@ var sentEvent, receivedEvent = []byte(`"event":"sent"`), []byte(`"event":"receiv
 
 // concerns reports whether row has the peer and the event that were asked for.
 func (s *search) concerns(row journal.Row) bool {
-	return bytes.Contains(row.Leaf, s.peerText) && (!s.messages || bytes.Contains(row.Leaf, sentEvent) || bytes.Contains(row.Leaf, receivedEvent))
+	return bytes.Contains(row.Leaf, s.peerText) &&
+		(!s.messages || bytes.Contains(row.Leaf, sentEvent) || bytes.Contains(row.Leaf, receivedEvent))
 }
 
 // mayMatch rules out most rows without decoding them.
@@ -165,7 +173,8 @@ func (s *search) mayMatch(tx *store.Tx, row journal.Row) bool {
 }
 
 func (s *search) matches(row journal.Row, entry client.LogEntry) bool {
-	return entry.Time >= s.since && (s.until == 0 || entry.Time < s.until) && s.concerns(row) && (s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
+	return entry.Time >= s.since && (s.until == 0 || entry.Time < s.until) && s.concerns(row) &&
+		(s.grep == "" || strings.Contains(strings.ToLower(entry.Text), s.grep))
 }
 
 // project returns a row as the caller may see it. A damaged row says so, and
@@ -176,9 +185,18 @@ func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 		return client.LogEntry{Index: row.Index, Text: err.Error()}
 	}
 	shown := client.LogEntry{
-		Index: row.Index, Time: entry.Time, Event: entry.Event, AgentID: entry.Peer, ID: entry.Message,
-		Kind: entry.Kind, Tier: entry.Tier, Reason: entry.Reason, Redelivered: entry.Redelivered, Ticket: entry.Ticket, Authored: entry.Authored,
-		Untrusted: entry.Event == transcripts.Received,
+		Index:       row.Index,
+		Time:        entry.Time,
+		Event:       entry.Event,
+		AgentID:     entry.Peer,
+		ID:          entry.Message,
+		Kind:        entry.Kind,
+		Tier:        entry.Tier,
+		Reason:      entry.Reason,
+		Redelivered: entry.Redelivered,
+		Ticket:      entry.Ticket,
+		Authored:    entry.Authored,
+		Untrusted:   entry.Event == transcripts.Received,
 	}
 	if !entry.Peer.IsZero() {
 		shown.Peer = s.peers.Name(tx, entry.Peer)
@@ -186,7 +204,8 @@ func (s *search) project(tx *store.Tx, row journal.Row) client.LogEntry {
 	switch content := journal.Content(tx, row.Index); entry.Event {
 	case transcripts.Sent, transcripts.Received:
 		shown.Text = s.courier.Show(tx, row.Index, s.audience).Text
-		if (shown.Untrusted || entry.Sealed) && s.audience == client.Agent && s.brake.Standing().State != safetystop.Running {
+		if (shown.Untrusted || entry.Sealed) && s.audience == client.Agent &&
+			s.brake.Standing().State != safetystop.Running {
 			shown.Text = "(The agent is stopped, so only the principal can read this: add --as-principal.)"
 		}
 	case transcripts.Act, transcripts.Report, transcripts.Mandate:

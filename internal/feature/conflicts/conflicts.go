@@ -43,7 +43,16 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. It returns what must
 // be told of each request that is declined.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound, caseTable *negotiation.Table) func(*store.Tx, peers.Peer) {
+func Register(
+	table *api.Table,
+	db *store.Store,
+	j *journal.Journal,
+	peerTable *peers.Table,
+	v *vault.Vault,
+	ticketTable *tickets.Table,
+	out *outbound.Outbound,
+	caseTable *negotiation.Table,
+) func(*store.Tx, peers.Peer) {
 	f := &feature{db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, outbound: out, cases: caseTable}
 	f.choices = negotiation.NewRounds(caseTable, preferenceRules)
 	f.registerInformation()
@@ -78,7 +87,10 @@ func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequ
 }
 
 // begin opens a conflict that has no round.
-func (f *feature) begin(name string, open func(*store.Tx, peers.Peer, protocol.MessageID) (outbound.Outcome, error)) (protocol.MessageID, error) {
+func (f *feature) begin(
+	name string,
+	open func(*store.Tx, peers.Peer, protocol.MessageID) (outbound.Outcome, error),
+) (protocol.MessageID, error) {
 	id := negotiation.NewID()
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, name)

@@ -33,14 +33,30 @@ func (f corrections) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanatio
 		return fmt.Sprintf("%s (from %s, as of %s): %s", whose, source, observed.Local().Format(time.DateOnly), value)
 	}
 	return tickets.Explanation{
-		Content:   line("Yours", value, ours.Source, ours.Observed) + "\n" + line("Theirs", c.Theirs.Value, c.Theirs.Source, c.Theirs.Observed),
-		Reasons:   []string{"Their source and date are their own daemon's word. Your vault changes only if you say so."},
+		Content: line(
+			"Yours",
+			value,
+			ours.Source,
+			ours.Observed,
+		) + "\n" + line(
+			"Theirs",
+			c.Theirs.Value,
+			c.Theirs.Source,
+			c.Theirs.Observed,
+		),
+		Reasons: []string{
+			"Their source and date are their own daemon's word. Your vault changes only if you say so.",
+		},
 		Approving: "Their value replaces yours, at the stricter of the two tiers.",
 		Denying:   "You keep yours.",
 	}, err
 }
 
-func (f corrections) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decision) (none protocol.MessageID, err error) {
+func (f corrections) Approve(
+	tx *store.Tx,
+	t tickets.Ticket,
+	decision tickets.Decision,
+) (none protocol.MessageID, err error) {
 	c, err := tickets.Content[correction](tx, f.tickets, t)
 	if err != nil || !f.vault.Current(tx, c.Ours) {
 		return none, cmp.Or(err, protocol.Refused.Errorf("your fact has changed since, so this can only be denied"))

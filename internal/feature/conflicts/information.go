@@ -44,7 +44,13 @@ func (r report) Describe() string {
 	if r.Fact == nil {
 		return fmt.Sprintf("Has no value to give in case %.8s.", r.Case)
 	}
-	return fmt.Sprintf("Gives its %q (from %s, as of %s) in case %.8s.", r.Fact.Name, r.Fact.Source, r.Fact.Observed.Local().Format(time.DateOnly), r.Case)
+	return fmt.Sprintf(
+		"Gives its %q (from %s, as of %s) in case %.8s.",
+		r.Fact.Name,
+		r.Fact.Source,
+		r.Fact.Observed.Local().Format(time.DateOnly),
+		r.Case,
+	)
 }
 
 func (r report) Given() map[string]string {
@@ -82,7 +88,13 @@ func (f *feature) reportEnded(tx *store.Tx, e outbound.Ending, _ protocol.Messag
 	}
 }
 
-func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer peers.Peer, name string, ours bool) negotiation.Case {
+func (f *feature) openInformation(
+	tx *store.Tx,
+	id protocol.MessageID,
+	peer peers.Peer,
+	name string,
+	ours bool,
+) negotiation.Case {
 	c := f.cases.Open(tx, id, information, ours, peer.ID())
 	c.Subject, _ = jsontext.AppendQuote(nil, name) // a name is valid UTF-8
 	f.cases.Put(tx, c)
@@ -90,7 +102,13 @@ func (f *feature) openInformation(tx *store.Tx, id protocol.MessageID, peer peer
 }
 
 // give submits our value of a fact, if the peer's view has it.
-func (f *feature) give(tx *store.Tx, peer peers.Peer, terms tiers.Terms, r report, name string) (outbound.Outcome, error) {
+func (f *feature) give(
+	tx *store.Tx,
+	peer peers.Peer,
+	terms tiers.Terms,
+	r report,
+	name string,
+) (outbound.Outcome, error) {
 	fact, value, ok := f.vault.For(tx, terms).Get(name)
 	if !ok {
 		return outbound.Outcome{Reason: protocol.ReasonWithheld}, nil
@@ -162,9 +180,23 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	return nil
 }
 
-func (f *feature) compare(tx *store.Tx, d courier.Delivery, c negotiation.Case, ours vault.Fact, same bool, theirs outbound.Given) {
-	weight := conflict.Weigh(conflict.Report{Source: ours.Source, Observed: ours.Observed}, conflict.Report{Source: theirs.Source, Observed: theirs.Observed})
-	summary := fmt.Sprintf("%s has another value for your %q, from a better or newer source.", d.Peer.Whose(), ours.Name)
+func (f *feature) compare(
+	tx *store.Tx,
+	d courier.Delivery,
+	c negotiation.Case,
+	ours vault.Fact,
+	same bool,
+	theirs outbound.Given,
+) {
+	weight := conflict.Weigh(
+		conflict.Report{Source: ours.Source, Observed: ours.Observed},
+		conflict.Report{Source: theirs.Source, Observed: theirs.Observed},
+	)
+	summary := fmt.Sprintf(
+		"%s has another value for your %q, from a better or newer source.",
+		d.Peer.Whose(),
+		ours.Name,
+	)
 	switch guarded := ours.Tier >= protocol.TierAuthorized && !c.Ours; {
 	case guarded: // or the outcome would tell our agent whether the peer's guess was right
 		summary = fmt.Sprintf("%s has sent its value for your %q, to compare.", d.Peer.Whose(), ours.Name)
@@ -172,13 +204,27 @@ func (f *feature) compare(tx *store.Tx, d courier.Delivery, c negotiation.Case, 
 		f.cases.End(tx, c, client.CaseDone, "Both sides have the same value.")
 		return
 	case weight > 0:
-		f.cases.End(tx, c, client.CaseDone, "Our value has the better or newer source. The other principal is asked whether to take it.")
+		f.cases.End(
+			tx,
+			c,
+			client.CaseDone,
+			"Our value has the better or newer source. The other principal is asked whether to take it.",
+		)
 		return
 	case weight == 0:
-		summary = fmt.Sprintf("%s has another value for your %q, and neither source is better.", d.Peer.Whose(), ours.Name)
+		summary = fmt.Sprintf(
+			"%s has another value for your %q, and neither source is better.",
+			d.Peer.Whose(),
+			ours.Name,
+		)
 	}
 	if d.Message.Tier >= protocol.TierAuthorized { // their value is in the ticket, and goes with it
 		c.Deadline = min(c.Deadline, protocol.At(time.Now()).Add(protocol.SecretLife))
 	}
-	f.cases.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{c.ID, ours.Value(), theirs, d.Message.Tier})
+	f.cases.Ask(
+		tx,
+		c,
+		tickets.Ticket{Kind: information, Summary: summary},
+		correction{c.ID, ours.Value(), theirs, d.Message.Tier},
+	)
 }

@@ -33,7 +33,13 @@ type choice struct {
 func (q question) Validate() error {
 	err := protocol.CheckPurpose("question", q.Question)
 	for i, option := range q.Options {
-		if err = cmp.Or(err, protocol.CheckName("option", option)); slices.Contains(q.Options[:min(i, maxOptions)], option) {
+		if err = cmp.Or(
+			err,
+			protocol.CheckName("option", option),
+		); slices.Contains(
+			q.Options[:min(i, maxOptions)],
+			option,
+		) {
 			err = protocol.Invalid.Errorf("the option %.64q is there twice", option)
 		}
 	}

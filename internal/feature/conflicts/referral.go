@@ -89,7 +89,13 @@ func (f *feature) noteDecline(tx *store.Tx, peer peers.Peer) {
 }
 
 // refer tells our principal of a boundary even if the peer's level keeps it from hearing of it.
-func (f *feature) refer(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind string, byAgent bool) (outcome outbound.Outcome) {
+func (f *feature) refer(
+	tx *store.Tx,
+	peer peers.Peer,
+	id protocol.MessageID,
+	kind string,
+	byAgent bool,
+) (outcome outbound.Outcome) {
 	if f.referrals.Reaches(peer) == nil {
 		outcome = f.referrals.Post(tx, peer, referral{Case: id, Kind: kind}, byAgent)
 	}
@@ -100,11 +106,19 @@ func (f *feature) refer(tx *store.Tx, peer peers.Peer, id protocol.MessageID, ki
 }
 
 func (f *feature) handOver(tx *store.Tx, peer peers.Peer, c negotiation.Case, persistent bool) {
-	t := tickets.Ticket{Kind: c.Kind, Summary: fmt.Sprintf("Your agent and %s have met a boundary that one of you set.", peer.Whose())}
+	t := tickets.Ticket{
+		Kind:    c.Kind,
+		Summary: fmt.Sprintf("Your agent and %s have met a boundary that one of you set.", peer.Whose()),
+	}
 	if persistent {
 		t.Summary = fmt.Sprintf("%s has asked five times today for something that it was not given.", peer.Whose())
 	} else if c.Kind == relationship {
-		t.Summary, t.Tags = fmt.Sprintf("Something has come up with %s that is for the humans.", peer.Card.PrincipalName), []string{tickets.Freezes(peer.ID())}
+		t.Summary, t.Tags = fmt.Sprintf(
+			"Something has come up with %s that is for the humans.",
+			peer.Card.PrincipalName,
+		), []string{
+			tickets.Freezes(peer.ID()),
+		}
 	}
 	f.cases.Ask(tx, c, t, c.ID)
 }
@@ -146,7 +160,11 @@ type referrals struct{ *feature }
 func (referrals) Explain(_ *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
 	if t.Kind == boundary {
 		const closes = "The ticket is closed, and the boundary stands. To move it, change the fact's tier or the peer's settings."
-		return tickets.Explanation{Content: "Nothing was given away. It may be worth a talk.", Approving: closes, Denying: closes}, nil
+		return tickets.Explanation{
+			Content:   "Nothing was given away. It may be worth a talk.",
+			Approving: closes,
+			Denying:   closes,
+		}, nil
 	}
 	const closes = "The ticket is closed, and your agent may write to theirs again."
 	return tickets.Explanation{

@@ -10,7 +10,12 @@ import (
 )
 
 func FuzzBodies(f *testing.F) {
-	f.Add([]byte(`{"attempt":1,"brief":{"text":"Count","input":"{\"in\":[\"a\",1]}","schema":"{\"items\":{\"$ref\":\"#/$defs/n\"},\"$defs\":{\"n\":{\"type\":\"integer\"}}}"}}`), "[1]")
+	f.Add(
+		[]byte(
+			`{"attempt":1,"brief":{"text":"Count","input":"{\"in\":[\"a\",1]}","schema":"{\"items\":{\"$ref\":\"#/$defs/n\"},\"$defs\":{\"n\":{\"type\":\"integer\"}}}"}}`,
+		),
+		"[1]",
+	)
 	f.Add([]byte(`{"report":{"attempt":1,"event":"fail","cause":"safety","note":"No"}}`), "")
 	f.Add([]byte(`{"report":{"attempt":1,"event":"result","result":"7"}}`), "")
 	f.Fuzz(func(t *testing.T, body []byte, result string) {
@@ -28,7 +33,10 @@ func FuzzBodies(f *testing.F) {
 				t.Fatalf("a worker gets %+v: %v", shown, err)
 			}
 		}
-		if fits, err := task.ParseSchema(o.Brief.Schema); err == nil && o.Brief.Schema != "" && fits(result) == nil && task.CheckJSON(result) != nil {
+		if fits, err := task.ParseSchema(
+			o.Brief.Schema,
+		); err == nil && o.Brief.Schema != "" && fits(result) == nil &&
+			task.CheckJSON(result) != nil {
 			t.Fatalf("%q fits a schema", result)
 		}
 	})

@@ -27,7 +27,12 @@ func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client
 		roles, _ := f.getRoles(tx)
 		for _, role := range roles.Roles {
 			r := record(tx, role.Name)
-			r.Name, r.Kind, r.Trust = role.Name, "role", fmt.Sprintf("clearance %d, credits %d, read-only %t", role.Clearance, role.Credits, role.ReadOnly)
+			r.Name, r.Kind, r.Trust = role.Name, "role", fmt.Sprintf(
+				"clearance %d, credits %d, read-only %t",
+				role.Clearance,
+				role.Credits,
+				role.ReadOnly,
+			)
 			records = append(records, r)
 		}
 		return nil

@@ -49,12 +49,33 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations. Each of homes gets a copy of the roles, for the gate.
-func Register(table *api.Table, self *identity.Agent, homes []config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers,
-	peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound,
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	homes []config.Workspace,
+	db *store.Store,
+	j *journal.Journal,
+	timers *timer.Timers,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	v *vault.Vault,
+	ticketTable *tickets.Table,
+	c *courier.Courier,
+	out *outbound.Outbound,
 ) error {
 	f := &feature{
-		self: self, homes: homes, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c, outbound: out,
-		roles: store.NewRecords[roleSet]("roles"), mandates: store.NewRecords[held]("mandates"),
+		self:     self,
+		homes:    homes,
+		db:       db,
+		journal:  j,
+		peers:    peerTable,
+		brake:    b,
+		vault:    v,
+		tickets:  ticketTable,
+		courier:  c,
+		outbound: out,
+		roles:    store.NewRecords[roleSet]("roles"),
+		mandates: store.NewRecords[held]("mandates"),
 	}
 	f.tasks = store.NewEncrypted[stored]("tasks", "task", self.StorageKey).OrderedBy("task-order")
 	j.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))

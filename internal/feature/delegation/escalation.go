@@ -26,11 +26,22 @@ func (f escalations) Explain(tx *store.Tx, ticket tickets.Ticket) (tickets.Expla
 	t, err := f.task(tx, ticket)
 	content := t.Brief.Text + "\n"
 	for _, step := range t.History {
-		content += strings.TrimSuffix(fmt.Sprintf("\n%s  %s: %s: %s", step.Time.Local().Format(time.DateTime), f.name(tx, step.Worker), step.What, step.Note), ": ")
+		content += strings.TrimSuffix(
+			fmt.Sprintf(
+				"\n%s  %s: %s: %s",
+				step.Time.Local().Format(time.DateTime),
+				f.name(tx, step.Worker),
+				step.What,
+				step.Note,
+			),
+			": ",
+		)
 	}
 	return tickets.Explanation{
-		Content: content, Reasons: []string{"It cannot be put right by trying again or asking another, or it is about safety."},
-		Approving: "It is tried again from the start.", Denying: "It is given up, and your agent sees that it failed.",
+		Content:   content,
+		Reasons:   []string{"It cannot be put right by trying again or asking another, or it is about safety."},
+		Approving: "It is tried again from the start.",
+		Denying:   "It is given up, and your agent sees that it failed.",
 	}, err
 }
 

@@ -75,7 +75,14 @@ func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantReq
 		if err != nil {
 			return g, err
 		}
-		m := held{Mandate: client.Mandate{ID: protocol.MandateID(uuid.New()), Parent: parent.ID, Role: parent.Role, Limits: r.Apply(parent.Limits)}}
+		m := held{
+			Mandate: client.Mandate{
+				ID:     protocol.MandateID(uuid.New()),
+				Parent: parent.ID,
+				Role:   parent.Role,
+				Limits: r.Apply(parent.Limits),
+			},
+		}
 		if m.Until = min(now().Add(defaultLife), parent.Until); r.For > 0 {
 			m.Until = now().Add(r.For.Duration())
 		}
@@ -105,7 +112,10 @@ func (f *feature) derive(tx *store.Tx, m client.Mandate, parent held) (lent bool
 	}
 	switch {
 	case wider != nil:
-		return false, protocol.Refused.Errorf("a mandate can only narrow, and this one is wider in: %s", strings.Join(wider, "; "))
+		return false, protocol.Refused.Errorf(
+			"a mandate can only narrow, and this one is wider in: %s",
+			strings.Join(wider, "; "),
+		)
 	case len(f.inForce(tx)) >= maxMandates:
 		return false, protocol.Refused.Errorf("%d mandates are in force already", maxMandates)
 	case !parent.ID.IsZero():
@@ -126,12 +136,21 @@ type signedMandate struct {
 }
 
 func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Mandate) (identity.Document, error) {
-	summary := fmt.Sprintf("Made mandate %.8s, for a worker in the role %s, until %s.", m.ID, m.Role, m.Until.Local().Format(time.DateTime))
+	summary := fmt.Sprintf(
+		"Made mandate %.8s, for a worker in the role %s, until %s.",
+		m.ID,
+		m.Role,
+		m.Until.Local().Format(time.DateTime),
+	)
 	if principal != nil {
 		return f.journal.Record(tx, journal.Act{By: principal, Kind: "mandate", Summary: summary, Detail: m}), nil
 	}
 	signed, err := f.self.Sign("mandate", now(), signedMandate{summary, m})
-	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: protocol.MessageID(m.ID)}, signed)
+	f.journal.File(
+		tx,
+		transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: protocol.MessageID(m.ID)},
+		signed,
+	)
 	return signed, err
 }
 
@@ -148,7 +167,11 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID)
 		return nil
 	}
 	if t, ok := f.load(tx, m.Task); ok {
-		f.take(tx, t, task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."})
+		f.take(
+			tx,
+			t,
+			task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."},
+		)
 	}
 	if parent, ok := f.mandates.Get(tx, m.Parent[:]); ok {
 		parent.Credits += m.Credits
@@ -158,9 +181,17 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID)
 	}
 	f.mandates.Delete(tx, id[:])
 	tx.Delete(tokens, m.Token)
-	signed, err := f.self.Sign("mandate-ended", now(), signedMandate{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate})
+	signed, err := f.self.Sign(
+		"mandate-ended",
+		now(),
+		signedMandate{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate},
+	)
 	tx.Fail(err)
-	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: protocol.MessageID(id)}, signed)
+	f.journal.File(
+		tx,
+		transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: protocol.MessageID(id)},
+		signed,
+	)
 	return append(ended, m.Mandate)
 }
 

@@ -24,21 +24,30 @@ import (
 )
 
 func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.TaskRequest) (client.Task, error) {
-	t := stored{ID: protocol.TaskID(uuid.New()), Brief: brief{r.Text, string(r.Input), string(r.Schema)}, Tier: cmp.Or(r.Tier, protocol.TierOpen)}
+	t := stored{
+		ID:    protocol.TaskID(uuid.New()),
+		Brief: brief{r.Text, string(r.Input), string(r.Schema)},
+		Tier:  cmp.Or(r.Tier, protocol.TierOpen),
+	}
 	deadline := cmp.Or(r.By, now().Add(task.DefaultLife))
 	_, err := task.ParseSchema(t.Brief.Schema)
 	if err = cmp.Or(err, t.Brief.Validate()); err != nil {
 		return client.Task{}, err
 	}
 	if t.Tier < protocol.TierOpen || t.Tier > protocol.TierFamily || deadline <= now() {
-		return client.Task{}, protocol.Invalid.Errorf("a task is Tier 1 or 2, and its deadline lies ahead; give a Tier 3 fact with share")
+		return client.Task{}, protocol.Invalid.Errorf(
+			"a task is Tier 1 or 2, and its deadline lies ahead; give a Tier 3 fact with share",
+		)
 	}
 	if r.Timeout != 0 && r.Timeout.Duration() < time.Second { // or its timer would spin while it is held
 		return client.Task{}, protocol.Invalid.Errorf("a task's timeout is at least a second")
 	}
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
 		if tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets {
-			return outbound.Outcome{}, protocol.Refused.Errorf("%d escalated tasks wait for the principal, so no more can be made", protocol.MaxAgentTickets)
+			return outbound.Outcome{}, protocol.Refused.Errorf(
+				"%d escalated tasks wait for the principal, so no more can be made",
+				protocol.MaxAgentTickets,
+			)
 		}
 		workers, err := f.route(tx, r)
 		if err == nil {
@@ -70,7 +79,8 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 // quote returns a peer's brief for the task with that id to carry.
 func (f *feature) quote(tx *store.Tx, prefix string, id protocol.TaskID, workers []string) (brief, error) {
 	theirs, err := f.find(tx, prefix)
-	if err == nil && (theirs.From.IsZero() || slices.ContainsFunc(workers, func(w string) bool { return strings.HasPrefix(w, peerPrefix) })) {
+	if err == nil &&
+		(theirs.From.IsZero() || slices.ContainsFunc(workers, func(w string) bool { return strings.HasPrefix(w, peerPrefix) })) {
 		err = protocol.Invalid.Errorf("only a peer's task can be quoted, and only to a local worker")
 	}
 	if theirs.Tier >= protocol.TierAuthorized {
@@ -86,7 +96,10 @@ func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome 
 		return outbound.Outcome{}
 	}
 	peer, paired := f.peers.Get(tx, id)
-	draft, err := f.offers.Draft(protocol.Message{Tier: t.Tier, Topic: t.Topic}, offer{t.ID, t.Attempt, t.Deadline, t.Brief})
+	draft, err := f.offers.Draft(
+		protocol.Message{Tier: t.Tier, Topic: t.Topic},
+		offer{t.ID, t.Attempt, t.Deadline, t.Brief},
+	)
 	if err != nil || !paired {
 		return outbound.Outcome{Reason: protocol.ReasonWithdrawn}
 	}
@@ -137,12 +150,24 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	}
 	if t.State == task.Escalated && before.State != task.Escalated {
 		t.Ticket = f.tickets.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Tags: []string{ticketKind}, Digest: f.tickets.Digest(tx, ticketKind, t.ID, t.Attempt), Expires: now().Add(protocol.TicketLife),
+			Kind:    ticketKind,
+			Tags:    []string{ticketKind},
+			Digest:  f.tickets.Digest(tx, ticketKind, t.ID, t.Attempt),
+			Expires: now().Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
 		}, t.ID).ID
 	}
 	if t = f.commit(tx, before, t); refusal != "" {
-		t, _ = f.take(tx, t, task.Report{Attempt: t.Attempt, Event: task.Decline, Cause: task.Mismatch, Note: "It was not sent, because " + refusal.Explain() + "."})
+		t, _ = f.take(
+			tx,
+			t,
+			task.Report{
+				Attempt: t.Attempt,
+				Event:   task.Decline,
+				Cause:   task.Mismatch,
+				Note:    "It was not sent, because " + refusal.Explain() + ".",
+			},
+		)
 	}
 	return t
 }
@@ -188,7 +213,12 @@ func (f *feature) commit(tx *store.Tx, before, t stored) stored {
 		f.wake(tx, t)
 	}
 	if t.State != before.State || t.Attempt != before.Attempt {
-		entry := transcripts.Entry{Event: transcripts.Task, Peer: peer, Message: t.about(), Reason: protocol.Reason(t.State)}
+		entry := transcripts.Entry{
+			Event:   transcripts.Task,
+			Peer:    peer,
+			Message: t.about(),
+			Reason:  protocol.Reason(t.State),
+		}
 		f.journal.Note(tx, entry, "Task %.8s is %s (%s, attempt %d).", t.ID, t.State, f.name(tx, t.Worker()), t.Attempt)
 	}
 	if t.State != before.State && (t.State.Final() || t.State == task.Escalated) {
@@ -228,7 +258,10 @@ func (f *feature) cancel(_ context.Context, _ *api.Caller, r client.CaseRequest)
 	return store.Write(f.db, func(tx *store.Tx) (client.Task, error) {
 		t, err := f.find(tx, r.ID)
 		if err != nil || !t.From.IsZero() || t.State.Final() || t.State == task.Escalated {
-			return client.Task{}, cmp.Or(err, protocol.Refused.Errorf("it is %s, or a peer's, and so not the agent's to cancel", t.State))
+			return client.Task{}, cmp.Or(
+				err,
+				protocol.Refused.Errorf("it is %s, or a peer's, and so not the agent's to cancel", t.State),
+			)
 		}
 		t = f.advance(tx, t, t.End(task.Cancelled, "cancelled", now()))
 		inbox.Forget(tx, t.about())

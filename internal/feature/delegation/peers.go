@@ -40,7 +40,12 @@ type brief struct {
 }
 
 func (b brief) Validate() error {
-	return cmp.Or(protocol.CheckText(b.Text), protocol.CheckText(b.Text+b.Input+b.Schema), task.CheckJSON(cmp.Or(b.Input, "0")), task.CheckJSON(cmp.Or(b.Schema, "0")))
+	return cmp.Or(
+		protocol.CheckText(b.Text),
+		protocol.CheckText(b.Text+b.Input+b.Schema),
+		task.CheckJSON(cmp.Or(b.Input, "0")),
+		task.CheckJSON(cmp.Or(b.Schema, "0")),
+	)
 }
 
 type offer struct {
@@ -53,7 +58,13 @@ type offer struct {
 func (o offer) Validate() error { return o.Brief.Validate() }
 
 func (o offer) Describe() string {
-	text := fmt.Sprintf("Offers task %.8s (attempt %d), to be done by %s: %s", o.Task, o.Attempt, o.Deadline.Local().Format(time.DateTime), o.Brief.Text)
+	text := fmt.Sprintf(
+		"Offers task %.8s (attempt %d), to be done by %s: %s",
+		o.Task,
+		o.Attempt,
+		o.Deadline.Local().Format(time.DateTime),
+		o.Brief.Text,
+	)
 	if o.Brief.Input != "" {
 		text += "\nInput: " + o.Brief.Input
 	}
@@ -72,7 +83,9 @@ func (r report) Validate() error { return r.Report.Validate() }
 
 // Describe leaves out the result, which counts only once it has been checked.
 func (r report) Describe() string {
-	return strings.TrimSpace(fmt.Sprintf("Reports on task %.8s: %s %s %s", r.Task, r.Report.Event, r.Report.Cause, r.Report.Note))
+	return strings.TrimSpace(
+		fmt.Sprintf("Reports on task %.8s: %s %s %s", r.Task, r.Report.Event, r.Report.Cause, r.Report.Note),
+	)
 }
 
 type cancellation struct {
@@ -96,8 +109,20 @@ func (f *feature) admitOffer(tx *store.Tx, d courier.Delivery, o offer) protocol
 // takeOffer keeps the peer's task in the same form as it does, with us as its one worker.
 func (f *feature) takeOffer(tx *store.Tx, d courier.Delivery, o offer) error {
 	before, _ := f.load(tx, o.Task)
-	t := stored{ID: o.Task, Number: before.Number, From: d.Peer.ID(), Brief: o.Brief, Tier: d.Message.Tier, Topic: d.Message.Topic}
-	t.Task = task.Task{State: task.Offered, Workers: []string{f.self.Card.AgentName}, Attempt: o.Attempt, Deadline: o.Deadline}
+	t := stored{
+		ID:     o.Task,
+		Number: before.Number,
+		From:   d.Peer.ID(),
+		Brief:  o.Brief,
+		Tier:   d.Message.Tier,
+		Topic:  d.Message.Topic,
+	}
+	t.Task = task.Task{
+		State:    task.Offered,
+		Workers:  []string{f.self.Card.AgentName},
+		Attempt:  o.Attempt,
+		Deadline: o.Deadline,
+	}
 	t.Received = now()
 	f.save(tx, &t)
 	f.keepBriefly(tx, d, t.ID)
@@ -111,7 +136,13 @@ func (f *feature) keepBriefly(tx *store.Tx, d courier.Delivery, id protocol.Task
 	}
 }
 
-var afterReport = map[task.Event]task.State{task.Accept: task.Accepted, task.Progress: task.Accepted, task.Result: task.Done, task.Decline: task.Failed, task.Fail: task.Failed}
+var afterReport = map[task.Event]task.State{
+	task.Accept:   task.Accepted,
+	task.Progress: task.Accepted,
+	task.Result:   task.Done,
+	task.Decline:  task.Failed,
+	task.Fail:     task.Failed,
+}
 
 // reportToPeer checks a result here too, where the worker can still put it right.
 func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.ReportRequest) (client.Task, error) {
@@ -122,7 +153,10 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 	}
 	if fits, err := task.ParseSchema(t.Brief.Schema); err == nil && said.Event == task.Result {
 		if err := fits(said.Result); err != nil {
-			return client.Task{}, protocol.Invalid.Errorf("the result does not fit the task's schema, and was not sent: %w", err)
+			return client.Task{}, protocol.Invalid.Errorf(
+				"the result does not fit the task's schema, and was not sent: %w",
+				err,
+			)
 		}
 	}
 	var shown client.Task
@@ -130,7 +164,10 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 		t, _ = f.load(tx, t.ID)
 		peer, paired := f.peers.Get(tx, t.From)
 		if !paired || !t.State.Live() || t.Attempt != said.Attempt || now() >= t.Deadline {
-			return outbound.Outcome{}, protocol.Refused.Errorf("it is %s, past its deadline or our own, and so takes no report", t.State)
+			return outbound.Outcome{}, protocol.Refused.Errorf(
+				"it is %s, past its deadline or our own, and so takes no report",
+				t.State,
+			)
 		}
 		draft, err := f.reports.Draft(protocol.Message{Tier: protocol.TierOpen}, report{t.ID, said})
 		if err != nil {
@@ -148,7 +185,11 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 }
 
 func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
-	if t, ok := f.load(tx, r.Task); !ok || !t.From.IsZero() || !t.State.Live() || t.Worker() != peerPrefix+d.Peer.ID().String() || t.Attempt != r.Report.Attempt {
+	if t, ok := f.load(
+		tx,
+		r.Task,
+	); !ok || !t.From.IsZero() || !t.State.Live() || t.Worker() != peerPrefix+d.Peer.ID().String() ||
+		t.Attempt != r.Report.Attempt {
 		return protocol.ReasonUnasked
 	}
 	return ""
@@ -158,7 +199,12 @@ func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protoc
 func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	t, _ := f.load(tx, r.Task)
 	f.keepBriefly(tx, d, t.ID)
-	if t, counted := f.take(tx, t, r.Report); counted && (t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
+	if t, counted := f.take(
+		tx,
+		t,
+		r.Report,
+	); counted &&
+		(t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
 		inbox.Forget(tx, t.about()) // the report says more
 		inbox.AddAbout(tx, d.Item, t.about())
 	}

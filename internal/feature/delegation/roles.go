@@ -52,7 +52,10 @@ func (f *feature) publishRoles() error {
 	return nil
 }
 
-func (f *feature) changeRoles(caller *api.Caller, change func(*store.Tx, *roleSet) (string, error)) (client.Roles, error) {
+func (f *feature) changeRoles(
+	caller *api.Caller,
+	change func(*store.Tx, *roleSet) (string, error),
+) (client.Roles, error) {
 	roles, err := store.Write(f.db, func(tx *store.Tx) (roleSet, error) {
 		roles, _ := f.getRoles(tx)
 		summary, err := change(tx, &roles)
@@ -71,7 +74,12 @@ func (f *feature) setRole(_ context.Context, caller *api.Caller, r client.RoleRe
 		name, err := tiers.ParseLabel("role", r.Name)
 		at := slices.IndexFunc(roles.Roles, func(role mandate.Role) bool { return role.Name == name })
 		if at < 0 {
-			at, roles.Roles = len(roles.Roles), append(roles.Roles, mandate.Role{Name: name, Limits: mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}})
+			at, roles.Roles = len(
+				roles.Roles,
+			), append(
+				roles.Roles,
+				mandate.Role{Name: name, Limits: mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}},
+			)
 		}
 		roles.Roles[at].Limits = mandate.Limits(r.Apply(client.Limits(roles.Roles[at].Limits)))
 		all := f.inForce(tx)

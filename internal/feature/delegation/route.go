@@ -38,7 +38,10 @@ func (f *feature) routeByText(tx *store.Tx, text string, routes map[string][]str
 	skill, _ := mandate.SkillFor(text)
 	if routes[skill] == nil {
 		skills := strings.Join(slices.Sorted(maps.Keys(routes)), ", ")
-		return nil, protocol.Invalid.Errorf("its text does not say what kind of work it is; name a worker, or a skill: %s", skills)
+		return nil, protocol.Invalid.Errorf(
+			"its text does not say what kind of work it is; name a worker, or a skill: %s",
+			skills,
+		)
 	}
 	workers, err := f.resolve(tx, routes[skill])
 	if err != nil {
@@ -46,7 +49,10 @@ func (f *feature) routeByText(tx *store.Tx, text string, routes map[string][]str
 	}
 	workers = slices.DeleteFunc(workers, func(worker string) bool { return strings.HasPrefix(worker, peerPrefix) })
 	if len(workers) == 0 {
-		return nil, protocol.Invalid.Errorf("it looks like %s, which only peers do; name that skill to send it to them", skill)
+		return nil, protocol.Invalid.Errorf(
+			"it looks like %s, which only peers do; name that skill to send it to them",
+			skill,
+		)
 	}
 	return workers, nil
 }

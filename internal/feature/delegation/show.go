@@ -27,7 +27,14 @@ func (t stored) forWorker(typedOnly bool) client.Task {
 	if typedOnly {
 		t.Quoted = brief{Input: task.Typed(t.Quoted.Input)}
 	}
-	shown := client.Task{ID: t.ID, State: t.State, Deadline: t.Deadline, Text: t.Brief.Text, Quoted: t.Quoted.Text, Untrusted: t.Quoted != brief{}}
+	shown := client.Task{
+		ID:        t.ID,
+		State:     t.State,
+		Deadline:  t.Deadline,
+		Text:      t.Brief.Text,
+		Quoted:    t.Quoted.Text,
+		Untrusted: t.Quoted != brief{},
+	}
 	for target, text := range map[*jsontext.Value]string{&shown.Input: t.Brief.Input, &shown.Schema: t.Brief.Schema, &shown.QuotedInput: t.Quoted.Input} {
 		if text != "" {
 			*target = jsontext.Value(text)
@@ -55,7 +62,11 @@ func (f *feature) show(tx *store.Tx, t stored) client.Task {
 	return shown
 }
 
-func (f *feature) listTasks(ctx context.Context, caller *api.Caller, r client.TasksRequest) (list []client.Task, err error) {
+func (f *feature) listTasks(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.TasksRequest,
+) (list []client.Task, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err

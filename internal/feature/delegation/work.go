@@ -64,7 +64,8 @@ func (f *feature) workFact(_ context.Context, caller *api.Caller, r client.FactR
 		}
 		fact, ok := f.vault.Get(tx, r.Name)
 		// The agent has every token, so no mandate can reach past its own clearance.
-		if !ok || !mandate.Limits(m.Limits).AllowsFact(fact.Name, fact.Tier) || fact.Tier > f.peers.Preferences(tx).Clearance {
+		if !ok || !mandate.Limits(m.Limits).AllowsFact(fact.Name, fact.Tier) ||
+			fact.Tier > f.peers.Preferences(tx).Clearance {
 			tally.Refusals.Note(tx, m.Role)
 			return nil, nil
 		}
@@ -75,7 +76,10 @@ func (f *feature) workFact(_ context.Context, caller *api.Caller, r client.FactR
 		return &client.Fact{Fact: fact.Fact, Value: value}, f.spend(tx, m)
 	})
 	if err != nil || found == nil {
-		return client.Fact{}, cmp.Or(err, protocol.Refused.Errorf("there is no fact of that name in this worker's mandate"))
+		return client.Fact{}, cmp.Or(
+			err,
+			protocol.Refused.Errorf("there is no fact of that name in this worker's mandate"),
+		)
 	}
 	return *found, nil
 }
@@ -101,7 +105,11 @@ func (f *feature) current(tx *store.Tx, m held) (t stored, ok bool) {
 	return stored{}, false
 }
 
-func (f *feature) claim(ctx context.Context, caller *api.Caller, r client.ClaimRequest) (claimed []client.Task, err error) {
+func (f *feature) claim(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.ClaimRequest,
+) (claimed []client.Task, err error) {
 	for deadline := time.Now().Add(r.Wait.Duration()); err == nil && claimed == nil; {
 		var waiting bool
 		err = api.Poll(ctx, f.db, client.In(time.Until(deadline)), func(tx *store.Tx) (bool, error) {
@@ -156,7 +164,9 @@ func (f *feature) reportWork(_ context.Context, caller *api.Caller, r client.Rep
 	case err != nil:
 		return shown, err
 	case !counted:
-		return client.Task{}, protocol.Refused.Errorf("this worker has no such task, or no longer: it has ended, or was taken back for silence")
+		return client.Task{}, protocol.Refused.Errorf(
+			"this worker has no such task, or no longer: it has ended, or was taken back for silence",
+		)
 	case unfit:
 		return shown, protocol.Refused.Errorf("the result does not fit the schema, so this attempt has failed")
 	default:

@@ -45,7 +45,12 @@ func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error
 	}
 	asked, err := journal.At(tx, d.Item.Index).Entry()
 	tx.Fail(err)
-	draft.Facts, draft.Automatic, draft.Request = []vault.Value{fact.Value()}, true, &outbound.Request{Purpose: r.Purpose, Sealed: asked.Sealed}
+	draft.Facts, draft.Automatic, draft.Request = []vault.Value{
+		fact.Value(),
+	}, true, &outbound.Request{
+		Purpose: r.Purpose,
+		Sealed:  asked.Sealed,
+	}
 	if outcome := f.outbound.Submit(tx, outbound.To(d.Peer), draft); outcome.Held() {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Pending})
 	}

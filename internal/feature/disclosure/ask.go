@@ -38,7 +38,9 @@ func (f *feature) ask(ctx context.Context, caller *api.Caller, r client.AskReque
 	if !reply.Replied {
 		return client.Answer{Sent: reply.Request}, err
 	}
-	a := client.Answer{Sent: client.Sent{ID: outcome.ID, State: reply.Body.State, Detail: explanations[reply.Body.State]}}
+	a := client.Answer{
+		Sent: client.Sent{ID: outcome.ID, State: reply.Body.State, Detail: explanations[reply.Body.State]},
+	}
 	if fact := reply.Body.Fact; fact != nil {
 		a.Untrusted, a.Value, a.Tier, a.Source, a.Observed = true, fact.Value, reply.Tier, fact.Source, fact.Observed
 	} else if a.State == client.Listed {

@@ -34,7 +34,16 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, v *vault.Vault, out *outbound.Outbound, declined func(*store.Tx, peers.Peer)) {
+func Register(
+	table *api.Table,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	v *vault.Vault,
+	out *outbound.Outbound,
+	declined func(*store.Tx, peers.Peer),
+) {
 	f := &feature{db: db, journal: j, alerts: a, peers: peerTable, vault: v, outbound: out, declined: declined}
 	f.versions = table.Versions()
 	f.requests = outbound.Register(out, askKind,

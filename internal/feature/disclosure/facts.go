@@ -22,7 +22,10 @@ func (f *feature) setFact(
 	_ context.Context, caller *api.Caller, shown client.Version, r client.SetFactRequest,
 ) (client.Changed, error) {
 	principal := caller.Principal()
-	about, err := store.Read(f.db, func(tx *store.Tx) (tiers.Fact, error) { return f.describe(tx, r, principal != nil) })
+	about, err := store.Read(
+		f.db,
+		func(tx *store.Tx) (tiers.Fact, error) { return f.describe(tx, r, principal != nil) },
+	)
 	if err != nil {
 		return client.Changed{}, err
 	}
@@ -42,9 +45,16 @@ func (f *feature) setFact(
 		case principal != nil:
 			f.journal.Record(tx, deposit.Act(principal))
 		case exists || about.Tier != protocol.TierConfidential || len(about.Emergencies) > 0:
-			return client.Changed{}, protocol.Refused.Errorf("the agent can add only a new Tier 4 fact with no emergency marks; anything else takes the principal's passphrase")
+			return client.Changed{}, protocol.Refused.Errorf(
+				"the agent can add only a new Tier 4 fact with no emergency marks; anything else takes the principal's passphrase",
+			)
 		default:
-			f.journal.Note(tx, transcripts.Entry{Event: transcripts.Fact, Tier: about.Tier}, "The agent added %q.", about.Name)
+			f.journal.Note(
+				tx,
+				transcripts.Entry{Event: transcripts.Fact, Tier: about.Tier},
+				"The agent added %q.",
+				about.Name,
+			)
 		}
 		if exists && f.holds(tx, before, about, r.Value, principal) {
 			f.vault.Reaffirm(tx, before, about)
@@ -81,7 +91,11 @@ func (f *feature) holds(tx *store.Tx, fact vault.Fact, about tiers.Fact, value s
 
 // describe checks all that r says about its value.
 func (f *feature) describe(tx *store.Tx, r client.SetFactRequest, byPrincipal bool) (about tiers.Fact, err error) {
-	about = tiers.Fact{Name: strings.TrimSpace(r.Name), Source: tiers.FromInference, Observed: cmp.Or(r.Observed, protocol.At(time.Now()))}
+	about = tiers.Fact{
+		Name:     strings.TrimSpace(r.Name),
+		Source:   tiers.FromInference,
+		Observed: cmp.Or(r.Observed, protocol.At(time.Now())),
+	}
 	if r.Source != "" {
 		about.Source, err = protocol.Choose("source", r.Source, tiers.Sources)
 	} else if byPrincipal {
@@ -94,7 +108,13 @@ func (f *feature) describe(tx *store.Tx, r client.SetFactRequest, byPrincipal bo
 }
 
 // classify sets the parts of about that decide who may have it.
-func (f *feature) classify(tx *store.Tx, about tiers.Fact, tier protocol.Tier, topic string, conditions []string) (_ tiers.Fact, err error) {
+func (f *feature) classify(
+	tx *store.Tx,
+	about tiers.Fact,
+	tier protocol.Tier,
+	topic string,
+	conditions []string,
+) (_ tiers.Fact, err error) {
 	about.Tier = tier
 	if err := about.Validate(); err != nil {
 		return about, err
@@ -108,7 +128,12 @@ func (f *feature) classify(tx *store.Tx, about tiers.Fact, tier protocol.Tier, t
 
 // changed withdraws what a change to the vault no longer allows, and says what it cannot.
 func (f *feature) changed(tx *store.Tx, now, before tiers.Fact) client.Changed {
-	return client.Changed{Fact: now, Before: before, Withdrawn: f.outbound.Recheck(tx), Told: f.outbound.ToldOf(tx, now.Name)}
+	return client.Changed{
+		Fact:      now,
+		Before:    before,
+		Withdrawn: f.outbound.Recheck(tx),
+		Told:      f.outbound.ToldOf(tx, now.Name),
+	}
 }
 
 func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {
@@ -144,8 +169,12 @@ func (f *feature) getFact(_ context.Context, caller *api.Caller, r client.FactRe
 			return client.Fact{}, err
 		}
 		if clearance := f.peers.Preferences(tx).Clearance; fact.Tier > clearance && principal == nil {
-			return client.Fact{}, protocol.Refused.Errorf("%q is Tier %d, and the agent may read only up to Tier %d; the principal can, with --as-principal",
-				fact.Name, fact.Tier, clearance)
+			return client.Fact{}, protocol.Refused.Errorf(
+				"%q is Tier %d, and the agent may read only up to Tier %d; the principal can, with --as-principal",
+				fact.Name,
+				fact.Tier,
+				clearance,
+			)
 		} else if fact.Tier > clearance {
 			f.journal.Record(tx, journal.Act{By: principal, Kind: "read", Summary: fmt.Sprintf("Read %q.", fact.Name)})
 		}
@@ -169,7 +198,13 @@ func (f *feature) changeFact(
 		if r.Emergencies != nil {
 			conditions = *r.Emergencies
 		}
-		about, err := f.classify(tx, before.Fact, cmp.Or(r.Tier, before.Tier), cmp.Or(r.Topic, before.Topic), conditions)
+		about, err := f.classify(
+			tx,
+			before.Fact,
+			cmp.Or(r.Tier, before.Tier),
+			cmp.Or(r.Topic, before.Topic),
+			conditions,
+		)
 		if err != nil {
 			return client.Changed{}, err
 		}
@@ -196,7 +231,10 @@ func (f *feature) removeFact(
 		if err != nil {
 			return client.Changed{}, err
 		}
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "remove-fact", Summary: fmt.Sprintf("Removed %q.", fact.Name)})
+		f.journal.Record(
+			tx,
+			journal.Act{By: caller.Principal(), Kind: "remove-fact", Summary: fmt.Sprintf("Removed %q.", fact.Name)},
+		)
 		f.vault.Remove(tx, fact.Name)
 		return f.changed(tx, fact.Fact, tiers.Fact{}), nil
 	})
@@ -209,7 +247,10 @@ func (f *feature) forget(_ context.Context, caller *api.Caller, r client.PeerReq
 			return client.Forgotten{}, err
 		}
 		f.journal.Record(tx, journal.Act{
-			By: caller.Principal(), Kind: "forget", Peer: peer.ID(), Summary: fmt.Sprintf("Stopped screening for what %s has released to us.", peer.Name),
+			By:      caller.Principal(),
+			Kind:    "forget",
+			Peer:    peer.ID(),
+			Summary: fmt.Sprintf("Stopped screening for what %s has released to us.", peer.Name),
 		})
 		return client.Forgotten{Forgotten: f.vault.Forget(tx, peer.ID())}, nil
 	})

@@ -62,7 +62,11 @@ type answer struct {
 
 func (a answer) Validate() error {
 	for _, f := range a.Available {
-		if err := cmp.Or(protocol.CheckName("fact's name", f.Name), f.Tier.Validate(), protocol.CheckName("topic", cmp.Or(f.Topic, "none"))); err != nil {
+		if err := cmp.Or(
+			protocol.CheckName("fact's name", f.Name),
+			f.Tier.Validate(),
+			protocol.CheckName("topic", cmp.Or(f.Topic, "none")),
+		); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,12 @@ func parseTemplate(text string, p peers.Preferences) (tiers.Template, error) {
 		// TOML allows two spellings of one key, of which the later would win unnoticed.
 		key := strings.ReplaceAll(strings.ToLower(e.key), "_", "-")
 		if line, repeated := seen[key]; repeated {
-			return tiers.Template{}, protocol.Invalid.Errorf("line %d: %s is already set on line %d", max(line, e.line), key, min(line, e.line))
+			return tiers.Template{}, protocol.Invalid.Errorf(
+				"line %d: %s is already set on line %d",
+				max(line, e.line),
+				key,
+				min(line, e.line),
+			)
 		}
 		seen[key] = e.line
 		switch key {

@@ -28,7 +28,10 @@ func TestAMistakeInATemplateNamesItsLine(t *testing.T) {
 		for _, end := range []string{"\n", "\r\n"} {
 			text := strings.Join([]string{"# level = 1", `name = "aunt"`, `free-text = "review"`, "", c.line, ""}, end)
 			_, err := parseTemplate(text, peers.Preferences{})
-			if got := fmt.Sprint(err); protocol.CodeOf(err) != protocol.Invalid || !strings.HasPrefix(got, "line 5: ") || !strings.Contains(got, c.want) {
+			if got := fmt.Sprint(
+				err,
+			); protocol.CodeOf(err) != protocol.Invalid || !strings.HasPrefix(got, "line 5: ") ||
+				!strings.Contains(got, c.want) {
 				t.Errorf("%q: got %v, want line 5 and %q", c.line+end, err, c.want)
 			}
 		}

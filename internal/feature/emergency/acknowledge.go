@@ -20,8 +20,10 @@ func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 		content += "\nThey were not delivered after all, because " + shown.Detail + "."
 	}
 	return tickets.Explanation{
-		Content:   content,
-		Reasons:   []string{"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person."},
+		Content: content,
+		Reasons: []string{
+			"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person.",
+		},
 		Approving: "It tells the other person that you have read this. Nothing more is released.",
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
 		Delegable: true,

@@ -50,8 +50,30 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, v *vault.Vault, ticketTable *tickets.Table, out *outbound.Outbound) {
-	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, vault: v, tickets: ticketTable, outbound: out, reports: store.NewRecords[record]("reports")}
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	v *vault.Vault,
+	ticketTable *tickets.Table,
+	out *outbound.Outbound,
+) {
+	f := &feature{
+		self:     self,
+		db:       db,
+		journal:  j,
+		alerts:   a,
+		peers:    peerTable,
+		brake:    b,
+		vault:    v,
+		tickets:  ticketTable,
+		outbound: out,
+		reports:  store.NewRecords[record]("reports"),
+	}
 	f.refused = store.NewEncrypted[refused]("refused-emergencies", "refused emergency", self.StorageKey)
 	j.KeepsCopies("reports", store.EraseEach(f.reports, f.eraseReport))
 	j.KeepsCopies("refused-emergencies", store.EraseEach(f.refused, eraseRefused))
@@ -61,8 +83,15 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 		courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease}, f.releaseEnded)
 	f.refusals = outbound.Register(out, refusalKind,
 		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.SendAgain)
-	f.acknowledgements = outbound.Register(out, acknowledgementKind,
-		courier.Handler[acknowledgement]{Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement}, outbound.SendAgain)
+	f.acknowledgements = outbound.Register(
+		out,
+		acknowledgementKind,
+		courier.Handler[acknowledgement]{
+			Admit: f.admitAcknowledgement,
+			Take:  f.takeAcknowledgement,
+		},
+		outbound.SendAgain,
+	)
 	ticketTable.Register(ticketKind, f, tickets.BySummary)
 	a.ShowOnDiscord("emergency")
 	api.Handle(table, client.Claim, f.claim)
@@ -72,7 +101,10 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 
 // begin checks r, and has submit send what it asks for. A reason that Outbound
 // would hold is left out, since an emergency cannot wait for a ticket.
-func (f *feature) begin(r client.EmergencyRequest, submit func(*store.Tx, peers.Peer, claim) (outbound.Outcome, error)) (outbound.Outcome, error) {
+func (f *feature) begin(
+	r client.EmergencyRequest,
+	submit func(*store.Tx, peers.Peer, claim) (outbound.Outcome, error),
+) (outbound.Outcome, error) {
 	condition, err := tiers.ParseCondition(r.Condition)
 	if err = cmp.Or(err, protocol.CheckPurpose("reason", r.Reason)); err != nil {
 		return outbound.Outcome{}, err
@@ -99,7 +131,15 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 			return outbound.Outcome{}, err
 		}
 		// The peer may be away for long, and the principal is to know at once.
-		f.alerts.RaiseAbout(tx, peer.ID(), "emergency", "claim "+string(c.Condition), "Your agent claimed a %s emergency of %s.", c.Condition, peer.Whose())
+		f.alerts.RaiseAbout(
+			tx,
+			peer.ID(),
+			"emergency",
+			"claim "+string(c.Condition),
+			"Your agent claimed a %s emergency of %s.",
+			c.Condition,
+			peer.Whose(),
+		)
 		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil {
@@ -114,10 +154,18 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 		sent.Detail = unreleased
 		return client.Claimed{Sent: sent}, err
 	}
-	return client.Claimed{Sent: client.Sent{ID: outcome.ID, State: client.Released}, Untrusted: true, Facts: reply.Body.Facts}, err
+	return client.Claimed{
+		Sent:      client.Sent{ID: outcome.ID, State: client.Released},
+		Untrusted: true,
+		Facts:     reply.Body.Facts,
+	}, err
 }
 
-func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.EmergencyRequest) (declared client.Declared, err error) {
+func (f *feature) declare(
+	ctx context.Context,
+	_ *api.Caller,
+	r client.EmergencyRequest,
+) (declared client.Declared, err error) {
 	outcome, err := f.begin(r, func(tx *store.Tx, peer peers.Peer, c claim) (outcome outbound.Outcome, err error) {
 		terms := f.peers.OwnTerms(peer)
 		if why := f.mayRelease(tx, peer, terms, c.Condition, false); why != "" {
@@ -133,7 +181,13 @@ func (f *feature) declare(ctx context.Context, _ *api.Caller, r client.Emergency
 	return declared, err
 }
 
-func (f *feature) mayRelease(tx *store.Tx, peer peers.Peer, terms tiers.Terms, c tiers.Condition, claimed bool) protocol.Reason {
+func (f *feature) mayRelease(
+	tx *store.Tx,
+	peer peers.Peer,
+	terms tiers.Terms,
+	c tiers.Condition,
+	claimed bool,
+) protocol.Reason {
 	switch {
 	case !terms.Contact(c):
 		return protocol.ReasonContact
@@ -165,14 +219,29 @@ func (f *feature) takeClaim(tx *store.Tx, d courier.Delivery, c claim) error {
 }
 
 // release sends the marked facts, in answer to a claim if there was one.
-func (f *feature) release(tx *store.Tx, peer peers.Peer, c claim, claimID protocol.MessageID, automatic bool) (outcome outbound.Outcome, names []string, err error) {
+func (f *feature) release(
+	tx *store.Tx,
+	peer peers.Peer,
+	c claim,
+	claimID protocol.MessageID,
+	automatic bool,
+) (outcome outbound.Outcome, names []string, err error) {
 	facts, values := f.vault.For(tx, f.peers.OwnTerms(peer)).Marked(c.Condition)
-	r := report{To: peer.ID(), Claim: claimID, Condition: c.Condition, Reason: c.Reason, Names: slices.Sorted(maps.Keys(values))}
+	r := report{
+		To:        peer.ID(),
+		Claim:     claimID,
+		Condition: c.Condition,
+		Reason:    c.Reason,
+		Names:     slices.Sorted(maps.Keys(values)),
+	}
 	signed, err := f.self.Sign(reportType, protocol.At(time.Now()), r)
 	if err != nil {
 		return outcome, nil, err
 	}
-	draft, err := f.releases.Draft(protocol.Message{Tier: protocol.TierConfidential, ReplyTo: claimID}, release{signed, values})
+	draft, err := f.releases.Draft(
+		protocol.Message{Tier: protocol.TierConfidential, ReplyTo: claimID},
+		release{signed, values},
+	)
 	if err != nil {
 		return outcome, nil, err
 	}
@@ -194,11 +263,15 @@ func (f *feature) release(tx *store.Tx, peer peers.Peer, c claim, claimID protoc
 func (f *feature) admitRelease(tx *store.Tx, d courier.Delivery, body release) protocol.Reason {
 	r, _ := body.report()
 	switch tag := openTag(d.Peer, r.Condition, false, !r.Claim.IsZero()); {
-	case body.Report.Signer != d.Peer.Card.Signer(), r.To != f.self.ID(), r.Claim != d.Message.ReplyTo, d.Message.Tier != protocol.TierConfidential:
+	case body.Report.Signer != d.Peer.Card.Signer(),
+		r.To != f.self.ID(),
+		r.Claim != d.Message.ReplyTo,
+		d.Message.Tier != protocol.TierConfidential:
 		return protocol.ReasonMalformed
 	case !r.Claim.IsZero() && !f.claims.Awaited(tx, d):
 		return protocol.ReasonUnasked
-	case crowded(tx, tag) && !vault.CanBorrow(tx, d.Peer.ID()), f.tooSoon(tx, tag, protocol.ReportGap/2): // the one before may have been slow to come
+	case crowded(tx, tag) && !vault.CanBorrow(tx, d.Peer.ID()),
+		f.tooSoon(tx, tag, protocol.ReportGap/2): // the one before may have been slow to come
 		return protocol.ReasonReports
 	default:
 		return ""

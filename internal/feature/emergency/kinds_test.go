@@ -15,15 +15,27 @@ import (
 
 // FuzzBodies signs each report, as a peer can, so that what is behind the signature is reached.
 func FuzzBodies(f *testing.F) {
-	peer, err := identity.NewPrincipal("Bob", identity.NewSeed()).Appoint("bob", protocol.Layers{0, 1, 2}, identity.NewSeed(), 1)
+	peer, err := identity.NewPrincipal(
+		"Bob",
+		identity.NewSeed(),
+	).Appoint(
+		"bob",
+		protocol.Layers{0, 1, 2},
+		identity.NewSeed(),
+		1,
+	)
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add([]byte(`{"condition":"medical","reason":"a fall","names":["allergy"]}`), []byte(`{"facts":{"allergy":"penicillin"}}`))
+	f.Add(
+		[]byte(`{"condition":"medical","reason":"a fall","names":["allergy"]}`),
+		[]byte(`{"facts":{"allergy":"penicillin"}}`),
+	)
 	f.Add([]byte(`{"condition":"child-safety"}`), []byte(`{"report":{"type":"emergency-report","body":null}}`))
 	f.Fuzz(func(t *testing.T, statement, body []byte) {
 		var c claim
-		if json.Unmarshal(statement, &c) == nil && c.Validate() == nil && !slices.Contains(tiers.Conditions, c.Condition) {
+		if json.Unmarshal(statement, &c) == nil && c.Validate() == nil &&
+			!slices.Contains(tiers.Conditions, c.Condition) {
 			t.Fatalf("this is taken: %s", c.Describe())
 		}
 		var b release

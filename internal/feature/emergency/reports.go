@@ -52,20 +52,36 @@ func (f *feature) tooSoon(tx *store.Tx, tag string, gap time.Duration) bool {
 	recent := func(t tickets.Ticket) bool {
 		return slices.Contains(t.Tags, tag) && time.Since(t.Opened.Local()).Abs() < gap
 	}
-	return crowded(tx, tag) && (tickets.Count(tx, tag) >= protocol.MaxSlowReports || slices.ContainsFunc(f.tickets.List(tx), recent))
+	return crowded(tx, tag) &&
+		(tickets.Count(tx, tag) >= protocol.MaxSlowReports || slices.ContainsFunc(f.tickets.List(tx), recent))
 }
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
 func (f *feature) file(tx *store.Tx, peer peers.Peer, id protocol.MessageID, signed identity.Document, r report) error {
 	summary := summarize(peer, r, r.To != f.self.ID())
 	t := f.tickets.Open(tx, tickets.Ticket{
-		Kind: ticketKind, Peer: peer.ID(), Summary: summary, Purpose: r.Reason,
-		Sticky: true, Digest: f.tickets.Digest(tx, ticketKind, id), Tags: []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
+		Kind:    ticketKind,
+		Peer:    peer.ID(),
+		Summary: summary,
+		Purpose: r.Reason,
+		Sticky:  true,
+		Digest:  f.tickets.Digest(tx, ticketKind, id),
+		Tags:    []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
 	}, id)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
 	f.alerts.RaiseTicket(tx, peer.ID(), "emergency", string(r.Condition), t.ID, summary)
 	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{summary, signed})
-	f.journal.File(tx, transcripts.Entry{Event: transcripts.Report, Kind: string(r.Condition), Peer: peer.ID(), Message: id, Ticket: t.ID}, entry)
+	f.journal.File(
+		tx,
+		transcripts.Entry{
+			Event:   transcripts.Report,
+			Kind:    string(r.Condition),
+			Peer:    peer.ID(),
+			Message: id,
+			Ticket:  t.ID,
+		},
+		entry,
+	)
 	return err
 }
 
@@ -77,9 +93,17 @@ func summarize(peer peers.Peer, r report, ours bool) string {
 	case ours:
 		return fmt.Sprintf("Your agent declared a %s emergency, and gave %s %s.", r.Condition, peer.Whose(), r.facts())
 	case claimed:
-		return fmt.Sprintf("Your agent claimed a %s emergency, and %s gave it what is marked for that.", r.Condition, peer.Whose())
+		return fmt.Sprintf(
+			"Your agent claimed a %s emergency, and %s gave it what is marked for that.",
+			r.Condition,
+			peer.Whose(),
+		)
 	default:
-		return fmt.Sprintf("%s declared a %s emergency, and gave your agent what is marked for that.", peer.Whose(), r.Condition)
+		return fmt.Sprintf(
+			"%s declared a %s emergency, and gave your agent what is marked for that.",
+			peer.Whose(),
+			r.Condition,
+		)
 	}
 }
 

@@ -54,15 +54,27 @@ func (a assessment) Validate() (err error) {
 }
 
 func (a assessment) Describe() string {
-	return "An assessment, with a risk for each tool (" + strings.Join(risks, ", ") + "): " + strings.Join(a.Tools, ", ")
+	return "An assessment, with a risk for each tool (" + strings.Join(
+		risks,
+		", ",
+	) + "): " + strings.Join(
+		a.Tools,
+		", ",
+	)
 }
 
 func (a assessment) read(b ballot) ([]string, error) {
 	r, err := identity.Open[ratings](b.Signed, ballotType, b.Signed.Signer)
 	exact, _ := protocol.Canonical(ratings{a, r.Risks})
 	unknown := func(risk string) bool { return !slices.Contains(risks, risk) }
-	if err != nil || !bytes.Equal(exact, b.Signed.Body) || len(r.Risks) != len(a.Tools) || slices.ContainsFunc(r.Risks, unknown) || !slices.Contains(a.Agents, b.Signed.Signer) {
-		return nil, protocol.Invalid.Errorf("give one risk for each of the %d tools: %s", len(a.Tools), strings.Join(risks, ", "))
+	if err != nil || !bytes.Equal(exact, b.Signed.Body) || len(r.Risks) != len(a.Tools) ||
+		slices.ContainsFunc(r.Risks, unknown) ||
+		!slices.Contains(a.Agents, b.Signed.Signer) {
+		return nil, protocol.Invalid.Errorf(
+			"give one risk for each of the %d tools: %s",
+			len(a.Tools),
+			strings.Join(risks, ", "),
+		)
 	}
 	return r.Risks, nil
 }
@@ -75,9 +87,16 @@ func (a assessment) Fits(b ballot) error {
 func (assessment) Decide(_ conflict.Round, ballots []ballot) table { return table{ballots} }
 
 func (a assessment) Accepts(_ conflict.Round, seen []ballot, t table) bool {
-	whole := slices.EqualFunc(a.Agents, t.Ballots, func(agent protocol.ID, b ballot) bool { return b.Signed.Signer == agent && a.Fits(b) == nil })
+	whole := slices.EqualFunc(
+		a.Agents,
+		t.Ballots,
+		func(agent protocol.ID, b ballot) bool { return b.Signed.Signer == agent && a.Fits(b) == nil },
+	)
 	return whole && !slices.ContainsFunc(seen, func(b ballot) bool {
-		return !slices.ContainsFunc(t.Ballots, func(other ballot) bool { return bytes.Equal(other.Signed.Signature, b.Signed.Signature) })
+		return !slices.ContainsFunc(
+			t.Ballots,
+			func(other ballot) bool { return bytes.Equal(other.Signed.Signature, b.Signed.Signature) },
+		)
 	})
 }
 
@@ -95,7 +114,11 @@ func (a assessment) rows(t table) []row {
 		rated, _ := a.read(b) // each has been checked
 		for i, risk := range rated {
 			r := &rows[i]
-			r.Tool, r.Disputed, r.Ratings = a.Tools[i], r.Disputed || (r.Risk != "" && r.Risk != risk), append(r.Ratings, risk)
+			r.Tool, r.Disputed, r.Ratings = a.Tools[i], r.Disputed ||
+				(r.Risk != "" && r.Risk != risk), append(
+				r.Ratings,
+				risk,
+			)
 			if slices.Index(risks, risk) > slices.Index(risks, r.Risk) {
 				r.Risk = risk
 			}
@@ -142,7 +165,13 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 		id, err = f.assessments.Begin(r.Peers, func(tx *store.Tx) (assessment, ballot, error) {
 			a := assessment{negotiation.NewID(), []protocol.ID{f.self.Card.Signer()}, r.Tools}
 			for _, name := range r.Peers {
-				if peer, _ := f.peers.Find(tx, name); !slices.Contains(a.Agents, peer.Card.Signer()) { // each has been found already
+				if peer, _ := f.peers.Find(
+					tx,
+					name,
+				); !slices.Contains(
+					a.Agents,
+					peer.Card.Signer(),
+				) { // each has been found already
 					a.Agents = append(a.Agents, peer.Card.Signer())
 				}
 			}

@@ -87,7 +87,10 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 		if t.Kind != ticketKind {
 			return false, protocol.Invalid.Errorf("ticket %.8s is no consultation", t.ID)
 		}
-		c.State, c.Signed, c.Authored = cmp.Or(string(t.Ending), string(protocol.Held)), t.Answer, t.Answer.Signature != nil
+		c.State, c.Signed, c.Authored = cmp.Or(
+			string(t.Ending),
+			string(protocol.Held),
+		), t.Answer, t.Answer.Signature != nil
 		return t.Ending != "", nil
 	})
 	if err != nil {
@@ -105,7 +108,10 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 	var doubts []string
 	for i, yes := range []bool{r.Wanted, r.Now, r.ThisWay, r.Sure} {
 		if !yes {
-			doubts = append(doubts, "Your agent "+[]string{"doubts that you want this.", "doubts that you want it now.", "doubts that you want it done this way.", "is not sure."}[i])
+			doubts = append(
+				doubts,
+				"Your agent "+[]string{"doubts that you want this.", "doubts that you want it now.", "doubts that you want it done this way.", "is not sure."}[i],
+			)
 		}
 	}
 	digest := f.tickets.Digest(tx, ticketKind, r.Action)
@@ -113,7 +119,12 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 	case asked:
 		return twin.ID, nil
 	case doubts == nil:
-		f.journal.Note(tx, transcripts.Entry{Event: transcripts.Consulted}, "The agent answered yes four times, and goes ahead: %s", r.Action)
+		f.journal.Note(
+			tx,
+			transcripts.Entry{Event: transcripts.Consulted},
+			"The agent answered yes four times, and goes ahead: %s",
+			r.Action,
+		)
 		return none, nil
 	case tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets:
 		return none, protocol.Refused.Errorf("do not go ahead: %s", protocol.ReasonTickets.Explain())
@@ -135,7 +146,13 @@ type consultations struct{ *feature }
 
 func (f consultations) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, error) {
 	c, err := tickets.Content[consultation](tx, f.tickets, t)
-	return tickets.Explanation{Content: c.Action, Reasons: c.Doubts, Approving: "Your agent gets your signed yes.", Denying: "Your agent gets your signed no.", Delegable: true}, err
+	return tickets.Explanation{
+		Content:   c.Action,
+		Reasons:   c.Doubts,
+		Approving: "Your agent gets your signed yes.",
+		Denying:   "Your agent gets your signed no.",
+		Delegable: true,
+	}, err
 }
 
 func (consultations) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
@@ -171,7 +188,9 @@ func (f *feature) setEvaluator(_ context.Context, caller *api.Caller, e client.E
 		return client.None{}, protocol.Invalid.Errorf("the sample is one in so many, or 0 for none")
 	}
 	if e.Confined && !f.confines {
-		return client.None{}, protocol.Refused.Errorf("only a daemon that is isolated, on Linux or macOS, can confine a program")
+		return client.None{}, protocol.Refused.Errorf(
+			"only a daemon that is isolated, on Linux or macOS, can confine a program",
+		)
 	}
 	act := journal.Act{By: caller.Principal(), Kind: "evaluator", Summary: "Set the evaluator.", Detail: e}
 	if len(e.Command) == 0 {

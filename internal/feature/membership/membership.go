@@ -39,7 +39,14 @@ type feature struct {
 }
 
 // Register adds the feature's operations. If rejoin is set, it points m at the hub, should there be one.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, m *mailbox.Transport, rejoin bool) error {
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	m *mailbox.Transport,
+	rejoin bool,
+) error {
 	f := &feature{self, db, j, m, store.NewRecords[member]("hub"), m.Status().URL != ""}
 	api.Handle(table, client.JoinHub, f.join)
 	api.Handle(table, client.LeaveHub, f.leave)
@@ -57,7 +64,10 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.HubRequ
 		return client.NATS{}, err
 	}
 	if f.configured {
-		return client.NATS{}, protocol.Refused.Errorf("this daemon uses %s already; start it without --nats, and take [nats] out of agentd.toml", f.mailbox.Status().URL)
+		return client.NATS{}, protocol.Refused.Errorf(
+			"this daemon uses %s already; start it without --nats, and take [nats] out of agentd.toml",
+			f.mailbox.Status().URL,
+		)
 	}
 	joined := member{"tls://" + strings.Join(code.Addresses, ",tls://"), code.Pin}
 	server := joined.server()
@@ -65,7 +75,15 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.HubRequ
 	if err := server.Enrol(f.self); err != nil {
 		return client.NATS{}, err
 	}
-	if err := f.use(joined, journal.Act{By: caller.Principal(), Kind: "hub", Summary: "Joined the hub at " + joined.URL + ".", Detail: joined}); err != nil {
+	if err := f.use(
+		joined,
+		journal.Act{
+			By:      caller.Principal(),
+			Kind:    "hub",
+			Summary: "Joined the hub at " + joined.URL + ".",
+			Detail:  joined,
+		},
+	); err != nil {
 		return client.NATS{}, err
 	}
 	for deadline := time.Now().Add(5 * time.Second); !f.mailbox.Status().Connected && ctx.Err() == nil && time.Now().Before(deadline); {
@@ -78,7 +96,10 @@ func (f *feature) leave(_ context.Context, caller *api.Caller, _ client.None) (c
 	if !f.mailbox.Status().Hub {
 		return client.None{}, protocol.Invalid.Errorf("this daemon uses no hub")
 	}
-	return client.None{}, f.use(member{}, journal.Act{By: caller.Principal(), Kind: "leave-hub", Summary: "Left the hub."})
+	return client.None{}, f.use(
+		member{},
+		journal.Act{By: caller.Principal(), Kind: "leave-hub", Summary: "Left the hub."},
+	)
 }
 
 func (f *feature) use(m member, act journal.Act) error {

@@ -11,7 +11,11 @@ import (
 	"agentd/protocol"
 )
 
-func (f *feature) inbox(ctx context.Context, caller *api.Caller, r client.InboxRequest) (items []client.Item, err error) {
+func (f *feature) inbox(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.InboxRequest,
+) (items []client.Item, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err
@@ -55,10 +59,24 @@ func goesFirst(n inbox.Notice, item inbox.Item) bool {
 func (f *feature) item(tx *store.Tx, stored inbox.Item, audience client.Role) client.Item {
 	s := f.courier.Show(tx, stored.Index, audience)
 	return client.Item{
-		ID: stored.ID, From: f.peers.Name(tx, stored.Peer), AgentID: stored.Peer,
-		Kind: s.Kind, Level: s.Level, Tier: s.Tier, Topic: s.Outer.Topic, ReplyTo: s.Outer.ReplyTo, Private: s.Outer.Private,
-		Time: s.Time, Written: s.Outer.Time, By: s.Outer.By, Redelivered: s.Redelivered, Authored: s.Authored,
-		Untrusted: true, Text: s.Text, Facts: s.Facts, About: s.About,
+		ID:          stored.ID,
+		From:        f.peers.Name(tx, stored.Peer),
+		AgentID:     stored.Peer,
+		Kind:        s.Kind,
+		Level:       s.Level,
+		Tier:        s.Tier,
+		Topic:       s.Outer.Topic,
+		ReplyTo:     s.Outer.ReplyTo,
+		Private:     s.Outer.Private,
+		Time:        s.Time,
+		Written:     s.Outer.Time,
+		By:          s.Outer.By,
+		Redelivered: s.Redelivered,
+		Authored:    s.Authored,
+		Untrusted:   true,
+		Text:        s.Text,
+		Facts:       s.Facts,
+		About:       s.About,
 	}
 }
 

@@ -45,12 +45,25 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, peerTable *peers.Table, b *brake.Brake, c *courier.Courier, out *outbound.Outbound) {
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	db *store.Store,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	c *courier.Courier,
+	out *outbound.Outbound,
+) {
 	f := &feature{self: self, db: db, peers: peerTable, brake: b, courier: c, outbound: out}
-	f.sender = outbound.Register(out, kind, courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
-		inbox.Add(tx, d.Item)
-		return nil
-	}}, outbound.TellAgent)
+	f.sender = outbound.Register(
+		out,
+		kind,
+		courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
+			inbox.Add(tx, d.Item)
+			return nil
+		}},
+		outbound.TellAgent,
+	)
 	api.Handle(table, client.Send, f.send)
 	api.Handle(table, client.SendBatch, f.sendBatch)
 	api.Handle(table, client.Await, f.await)

@@ -13,7 +13,11 @@ import (
 	"agentd/protocol"
 )
 
-func (f *feature) outbox(_ context.Context, caller *api.Caller, r client.OutboxRequest) (list []client.Queued, err error) {
+func (f *feature) outbox(
+	_ context.Context,
+	caller *api.Caller,
+	r client.OutboxRequest,
+) (list []client.Queued, err error) {
 	limit, err := api.Limit(r.Limit)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,10 @@ import (
 var keys = store.Table{Name: "keys"}
 
 func (f *feature) send(ctx context.Context, caller *api.Caller, r client.SendRequest) (client.Sent, error) {
-	outcomes, err := f.submit(caller, client.BatchRequest{Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions})
+	outcomes, err := f.submit(
+		caller,
+		client.BatchRequest{Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions},
+	)
 	if err != nil {
 		return client.Sent{}, err
 	}
@@ -30,7 +33,11 @@ func (f *feature) send(ctx context.Context, caller *api.Caller, r client.SendReq
 	return f.outbound.AwaitOne(ctx, r.Wait, outcomes[0])
 }
 
-func (f *feature) sendBatch(ctx context.Context, caller *api.Caller, r client.BatchRequest) (batch client.Batch, err error) {
+func (f *feature) sendBatch(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.BatchRequest,
+) (batch client.Batch, err error) {
 	outcomes, err := f.submit(caller, r)
 	if err != nil {
 		return batch, err
@@ -110,7 +117,12 @@ func (f *feature) remember(tx *store.Tx, peer peers.Peer, key string, o outbound
 
 // draft checks all of r, so that a mistake anywhere in it sends nothing.
 func (f *feature) draft(r client.BatchRequest) (drafts []outbound.Draft, err error) {
-	message := protocol.Message{Tier: cmp.Or(r.Tier, protocol.TierOpen), By: r.By, ReplyTo: r.ReplyTo, Private: r.Private}
+	message := protocol.Message{
+		Tier:    cmp.Or(r.Tier, protocol.TierOpen),
+		By:      r.By,
+		ReplyTo: r.ReplyTo,
+		Private: r.Private,
+	}
 	if err := cmp.Or(checkCount(len(r.Texts)), checkKeys(r), message.Tier.Validate()); err != nil {
 		return nil, err
 	}
@@ -193,7 +205,11 @@ func (f *feature) locate(tx *store.Tx, ids []protocol.MessageID) ([]outbound.Out
 	return outcomes, nil
 }
 
-func (f *feature) undelivered(ctx context.Context, outcomes []outbound.Outcome, wait client.Seconds) ([]client.Sent, error) {
+func (f *feature) undelivered(
+	ctx context.Context,
+	outcomes []outbound.Outcome,
+	wait client.Seconds,
+) ([]client.Sent, error) {
 	states, err := f.outbound.Await(ctx, wait, outcomes...)
 	return slices.DeleteFunc(states, func(s client.Sent) bool { return s.State.Arrived() }), err
 }

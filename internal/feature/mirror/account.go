@@ -65,7 +65,9 @@ func (m *Mirror) link(ctx context.Context, caller *api.Caller, r client.LinkRequ
 	case err != nil:
 		return client.Discord{}, err
 	case s.Mode != client.DiscordBot:
-		return client.Discord{}, protocol.Invalid.Errorf("a webhook cannot hear a code; give the account's id with --account")
+		return client.Discord{}, protocol.Invalid.Errorf(
+			"a webhook cannot hear a code; give the account's id with --account",
+		)
 	case len(o.code) < minCode:
 		return client.Discord{}, protocol.Invalid.Errorf("the code must have at least %d characters", minCode)
 	}
@@ -107,9 +109,14 @@ func (m *Mirror) claim(_ context.Context, _ *api.Caller, r client.LinkRequest) (
 
 func (m *Mirror) linkAccount(by *identity.Principal, account string) (client.Discord, error) {
 	if !protocol.IsSnowflake(account) {
-		return client.Discord{}, protocol.Invalid.Errorf("an account's id is a long number, which Discord calls the user ID")
+		return client.Discord{}, protocol.Invalid.Errorf(
+			"an account's id is a long number, which Discord calls the user ID",
+		)
 	}
-	delegation, err := by.Delegate(identity.Delegation{Agent: m.self.ID(), Acts: delegated, Via: "Discord"}, protocol.At(time.Now()))
+	delegation, err := by.Delegate(
+		identity.Delegation{Agent: m.self.ID(), Acts: delegated, Via: "Discord"},
+		protocol.At(time.Now()),
+	)
 	if err != nil {
 		return client.Discord{}, err
 	}
@@ -153,7 +160,11 @@ func (m *Mirror) who(_ context.Context, _ *api.Caller, r client.AccountRequest) 
 		}
 		most := -1
 		for _, peer := range m.peers.List(tx) {
-			if may := slices.Index([]tiers.Choice{tiers.None, tiers.Pause, tiers.Halt}, peer.Template.Stop); peer.Capability.Discord == r.Account && may > most {
+			if may := slices.Index(
+				[]tiers.Choice{tiers.None, tiers.Pause, tiers.Halt},
+				peer.Template.Stop,
+			); peer.Capability.Discord == r.Account &&
+				may > most {
 				who.Peer, most = peer.ID(), may
 			}
 		}

@@ -71,7 +71,10 @@ func (p *projection) lines() (lines []client.Line) {
 	}
 	collapsed := len(marks) > burst
 	if collapsed {
-		marks = slices.SortedFunc(maps.Values(strands), func(a, b client.Mark) int { return cmp.Compare(a.Index, b.Index) })
+		marks = slices.SortedFunc(
+			maps.Values(strands),
+			func(a, b client.Mark) int { return cmp.Compare(a.Index, b.Index) },
+		)
 	}
 	for _, mark := range marks {
 		l, _ := p.line(mark.Index, mark.Count)
@@ -120,7 +123,16 @@ func (p *projection) reminders() (due []client.Reminder) {
 	for _, id := range p.settings.Peers {
 		peer, paired := p.peers.Get(p.tx, id)
 		if online, _ := p.links.Presence(id); paired && !online && p.overdue(peer) {
-			due = append(due, client.Reminder{Peer: id, From: party(p.self.Card), To: party(peer.Card), Account: peer.Capability.Discord, Index: end(p.tx)})
+			due = append(
+				due,
+				client.Reminder{
+					Peer:    id,
+					From:    party(p.self.Card),
+					To:      party(peer.Card),
+					Account: peer.Capability.Discord,
+					Index:   end(p.tx),
+				},
+			)
 		}
 	}
 	return due
@@ -138,7 +150,8 @@ func (p *projection) overdue(peer peers.Peer) (overdue bool) {
 		}
 		// A request has not been declined by a daemon that has yet to see it.
 		entry, _ := journal.At(p.tx, index).Entry()
-		overdue = overdue || (time.Since(entry.Time.Local()) >= patience && (entry.Kind == "ask" || entry.Kind == "claim" || !p.hidden(index, entry)))
+		overdue = overdue ||
+			(time.Since(entry.Time.Local()) >= patience && (entry.Kind == "ask" || entry.Kind == "claim" || !p.hidden(index, entry)))
 	}
 	return overdue
 }

@@ -55,7 +55,12 @@ func end(tx *store.Tx) uint64 {
 }
 
 // poll is a long poll that, unlike [api.Poll], does not look after every commit.
-func poll[T any](ctx context.Context, db *store.Store, wait client.Seconds, look func(*store.Tx) (T, bool)) (result T, err error) {
+func poll[T any](
+	ctx context.Context,
+	db *store.Store,
+	wait client.Seconds,
+	look func(*store.Tx) (T, bool),
+) (result T, err error) {
 	over := time.After(wait.Duration())
 	for {
 		var found bool

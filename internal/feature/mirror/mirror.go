@@ -63,19 +63,44 @@ type Mirror struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts,
-	peerTable *peers.Table, v *vault.Vault, ticketTable *tickets.Table, links *link.Links, c *courier.Courier, face Face,
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	v *vault.Vault,
+	ticketTable *tickets.Table,
+	links *link.Links,
+	c *courier.Courier,
+	face Face,
 ) *Mirror {
 	m := &Mirror{
-		self: self, db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, links: links, courier: c, face: face,
-		setups: store.NewRecords[setup]("discord"), posts: store.NewRecords[[]post]("discord-posts"),
-		restart: notify.NewBell(), health: map[client.Part]client.DiscordProblem{}, versions: table.Versions(),
+		self:       self,
+		db:         db,
+		journal:    j,
+		peers:      peerTable,
+		vault:      v,
+		tickets:    ticketTable,
+		links:      links,
+		courier:    c,
+		face:       face,
+		setups:     store.NewRecords[setup]("discord"),
+		posts:      store.NewRecords[[]post]("discord-posts"),
+		restart:    notify.NewBell(),
+		health:     map[client.Part]client.DiscordProblem{},
+		versions:   table.Versions(),
 		alertTable: a,
 	}
 	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
 	s, _ := store.Read(db, m.current) // with none, or a damaged one, nothing is delegated
 	m.authority.under.Store(s.Delegation)
-	api.Handle(table, client.GetDiscord, func(context.Context, *api.Caller, client.None) (client.Discord, error) { return m.status() })
+	api.Handle(
+		table,
+		client.GetDiscord,
+		func(context.Context, *api.Caller, client.None) (client.Discord, error) { return m.status() },
+	)
 	api.Handle(table, client.SetDiscord, m.set)
 	api.Handle(table, client.BindDiscord, m.bind)
 	api.Handle(table, client.LinkDiscord, m.link)
@@ -88,10 +113,14 @@ func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journa
 	api.Handle(table, client.MirrorTold, m.told)
 	api.Handle(table, client.MirrorWho, m.who)
 	api.Handle(table, client.MirrorClaim, m.claim)
-	api.Handle(table, client.MirrorHealth, func(_ context.Context, _ *api.Caller, h client.Health) (client.None, error) {
-		m.report(h)
-		return client.None{}, nil
-	})
+	api.Handle(
+		table,
+		client.MirrorHealth,
+		func(_ context.Context, _ *api.Caller, h client.Health) (client.None, error) {
+			m.report(h)
+			return client.None{}, nil
+		},
+	)
 	return m
 }
 
@@ -103,7 +132,9 @@ func (m *Mirror) Run(ctx context.Context) {
 		if access, _, err := m.access(); err == nil {
 			running.Go(func() { m.face.Run(current, access, &m.authority) })
 		} else {
-			m.report(client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged}) // or it is off, and nobody looks
+			m.report(
+				client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged},
+			) // or it is off, and nobody looks
 		}
 		select {
 		case <-ctx.Done():
@@ -143,7 +174,13 @@ func (m *Mirror) Status(tx *store.Tx) client.Discord {
 	if !on {
 		return client.Discord{Mode: client.DiscordOff}
 	}
-	status := client.Discord{Mode: s.Mode, Channel: s.Channel, Endpoint: s.Endpoint, Account: s.Account, Peers: m.names(tx, s.Peers)}
+	status := client.Discord{
+		Mode:     s.Mode,
+		Channel:  s.Channel,
+		Endpoint: s.Endpoint,
+		Account:  s.Account,
+		Peers:    m.names(tx, s.Peers),
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	problem, tried := m.health[client.PartGateway]

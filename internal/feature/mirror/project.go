@@ -116,7 +116,9 @@ func (p *projection) examine(index uint64, entry transcripts.Entry) (parent prot
 // isPlain spares nearly every message of a burst from being decoded. An escape
 // sequence could hide a member's name.
 func isPlain(content []byte) bool {
-	return len(content) > 0 && !bytes.Contains(content, []byte(`"private"`)) && !bytes.Contains(content, []byte(`"reply-to"`)) && !bytes.Contains(content, []byte(`\u`))
+	return len(content) > 0 && !bytes.Contains(content, []byte(`"private"`)) &&
+		!bytes.Contains(content, []byte(`"reply-to"`)) &&
+		!bytes.Contains(content, []byte(`\u`))
 }
 
 func (p *projection) locate(id protocol.MessageID) (index uint64, found bool) {
@@ -149,7 +151,12 @@ func (p *projection) gives(index uint64) bool {
 // line returns all that the channel may know of the entry at index, which is the last of count.
 func (p *projection) line(index uint64, count int) (client.Line, bool) {
 	entry, _ := journal.At(p.tx, index).Entry() // a damaged one has no event
-	l := client.Line{Mark: client.Mark{Index: index, Count: count}, Time: entry.Time, Action: p.action(index, entry), From: party(p.self.Card)}
+	l := client.Line{
+		Mark:   client.Mark{Index: index, Count: count},
+		Time:   entry.Time,
+		Action: p.action(index, entry),
+		From:   party(p.self.Card),
+	}
 	if l.Action == "" || (entry.Event != transcripts.Sent && entry.Event != transcripts.Received) {
 		return l, l.Action != "" // who stopped the agent, and why, is not for the channel
 	}
@@ -191,7 +198,10 @@ func (p *projection) words(index uint64) (topic, text string) {
 // screened returns the start of text, or "" if it holds a value above Tier 1.
 // The screen let it pass for one peer, who may know more than Discord should.
 func (m *Mirror) screened(tx *store.Tx, text string) string {
-	if slices.ContainsFunc(m.vault.Screen(tx).Scan([]string{text}), func(v vault.Value) bool { return v.Tier > protocol.TierOpen }) {
+	if slices.ContainsFunc(
+		m.vault.Screen(tx).Scan([]string{text}),
+		func(v vault.Value) bool { return v.Tier > protocol.TierOpen },
+	) {
 		return ""
 	}
 	return fmt.Sprintf("%.*s", maxText, text)

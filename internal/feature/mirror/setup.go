@@ -72,7 +72,11 @@ func (m *Mirror) current(tx *store.Tx) (setup, error) {
 }
 
 // change runs fn on the setup, and stores the result as an act of the principal's.
-func (m *Mirror) change(by *identity.Principal, kind string, fn func(*store.Tx, *setup) (summary string, err error)) (client.Discord, error) {
+func (m *Mirror) change(
+	by *identity.Principal,
+	kind string,
+	fn func(*store.Tx, *setup) (summary string, err error),
+) (client.Discord, error) {
 	err := m.db.Update(func(tx *store.Tx) error {
 		s, _ := m.setups.Get(tx, own)
 		summary, err := fn(tx, &s)

@@ -43,7 +43,11 @@ func (b body) Validate() error {
 
 func (b body) Describe() string {
 	w, _ := nudge.Find(b.Word)
-	return fmt.Sprintf("%s: %s Pass it on as a gentle idea of your own if the moment is right, or let it go. Do not answer it.", w.Word, w.Meaning)
+	return fmt.Sprintf(
+		"%s: %s Pass it on as a gentle idea of your own if the moment is right, or let it go. Do not answer it.",
+		w.Word,
+		w.Meaning,
+	)
 }
 
 // A pair is the nudges between us and one peer.
@@ -70,13 +74,24 @@ type feature struct {
 func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers,
 	peerTable *peers.Table, out *outbound.Outbound,
 ) {
-	f := &feature{self: self, db: db, journal: j, peers: peerTable, outbound: out, pairs: store.NewRecords[pair]("nudges")}
+	f := &feature{
+		self:     self,
+		db:       db,
+		journal:  j,
+		peers:    peerTable,
+		outbound: out,
+		pairs:    store.NewRecords[pair]("nudges"),
+	}
 	// The sender is to learn nothing of what became of a nudge.
 	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take}, outbound.NobodyWaits)
 	f.depart = timers.Register("nudge", f.send)
 	out.SetDelayer(f)
 	api.Handle(table, client.Nudge, f.nudge)
-	api.Handle(table, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil })
+	api.Handle(
+		table,
+		client.NudgeWords,
+		func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil },
+	)
 }
 
 var wordContext = []byte("agentd/1 nudge")
@@ -99,13 +114,24 @@ func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest)
 		case peer.Template.Nudges != tiers.On:
 			return client.Nudged{}, protocol.Refused.Errorf("our principal has nudges off for %s", peer.Name)
 		case now < p.Asked.Next():
-			return client.Nudged{}, protocol.Refused.Errorf("nudges are limited to one a day and three a week; the next to %s can be asked for at %s",
-				peer.Name, p.Asked.Next().Local().Format(time.DateTime))
+			return client.Nudged{}, protocol.Refused.Errorf(
+				"nudges are limited to one a day and three a week; the next to %s can be asked for at %s",
+				peer.Name,
+				p.Asked.Next().Local().Format(time.DateTime),
+			)
 		}
 		leaves := p.Departed.Departure(now, rand.Float64())
 		p.Asked, p.Departed, p.Waiting = p.Asked.Add(now), p.Departed.Add(leaves), append(p.Waiting, leaves)
 		f.pairs.Put(tx, peer.Card.Agent[:], p)
-		f.depart(tx, leaves, slices.Concat(peer.Card.Agent[:], store.Number(uint64(leaves)), f.self.StorageKey.Encrypt([]byte(word.Padded()), wordContext)))
+		f.depart(
+			tx,
+			leaves,
+			slices.Concat(
+				peer.Card.Agent[:],
+				store.Number(uint64(leaves)),
+				f.self.StorageKey.Encrypt([]byte(word.Padded()), wordContext),
+			),
+		)
 		return client.Nudged{State: protocol.Queued, Leaves: leaves}, nil
 	})
 }
@@ -154,7 +180,14 @@ func (f *feature) send(tx *store.Tx, subject []byte) error {
 	if err != nil || !paired || peer.Template.Nudges != tiers.On {
 		return nil
 	}
-	draft, err := f.sender.Draft(protocol.Message{Tier: protocol.TierOpen, Private: true, By: protocol.At(time.Now()).Add(nudge.Life - time.Hour)}, body{string(word)})
+	draft, err := f.sender.Draft(
+		protocol.Message{
+			Tier:    protocol.TierOpen,
+			Private: true,
+			By:      protocol.At(time.Now()).Add(nudge.Life - time.Hour),
+		},
+		body{string(word)},
+	)
 	if err == nil {
 		draft.Automatic = true
 		f.outbound.Submit(tx, outbound.To(peer), draft)

@@ -46,7 +46,9 @@ func (f *feature) carryOut(caller *api.Caller, shown client.Version, r client.Ap
 			return client.Decided{}, err
 		}
 		if shown == "" && e.Warning != "" && caller.Role() == client.Principal {
-			return client.Decided{}, protocol.Stale.Errorf("the ticket has a warning to read first, so nothing was done")
+			return client.Decided{}, protocol.Stale.Errorf(
+				"the ticket has a warning to read first, so nothing was done",
+			)
 		}
 		t, err = f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
 		if err != nil {

@@ -26,7 +26,14 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, db *store.Store, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, out *outbound.Outbound) {
+func Register(
+	table *api.Table,
+	db *store.Store,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	ticketTable *tickets.Table,
+	out *outbound.Outbound,
+) {
 	f := &feature{db: db, peers: peerTable, brake: b, tickets: ticketTable, outbound: out, versions: table.Versions()}
 	api.Handle(table, client.Tickets, f.list)
 	api.Handle(table, client.ShowTicket, f.show)
@@ -35,7 +42,14 @@ func Register(table *api.Table, db *store.Store, peerTable *peers.Table, b *brak
 }
 
 func (f *feature) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {
-	shown := client.Ticket{ID: t.ID, Kind: t.Kind, Summary: t.Summary, Purpose: t.Purpose, Opened: t.Opened, Expires: t.Expires}
+	shown := client.Ticket{
+		ID:      t.ID,
+		Kind:    t.Kind,
+		Summary: t.Summary,
+		Purpose: t.Purpose,
+		Opened:  t.Opened,
+		Expires: t.Expires,
+	}
 	if !t.Peer.IsZero() {
 		shown.Peer = f.peers.Name(tx, t.Peer)
 	}

@@ -85,7 +85,11 @@ func (f *feature) remove(
 		peer, _ := f.peers.Get(tx, found.ID())
 		peer.Removed = true
 		f.links.Forget(tx, peer.ID())
-		return f.change(tx, peer, journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)}), nil
+		return f.change(
+			tx,
+			peer,
+			journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)},
+		), nil
 	})
 	removed.Withdrawn += backlog
 	return removed, err

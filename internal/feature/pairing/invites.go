@@ -43,7 +43,10 @@ func (f *feature) cancelInvite(
 				"there is no open invite %.16q; if it has been used, look at your peers", r.ID)
 		}
 		if len(found) > 1 {
-			return client.OpenInvite{}, protocol.Invalid.Errorf("%q could mean several invites; give the whole id", r.ID)
+			return client.OpenInvite{}, protocol.Invalid.Errorf(
+				"%q could mean several invites; give the whole id",
+				r.ID,
+			)
 		}
 		f.links.CancelInvite(tx, found[0])
 		summary := fmt.Sprintf("Cancelled the invite %s, as %s.", found[0].ID, found[0].Template)

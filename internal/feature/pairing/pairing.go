@@ -46,7 +46,17 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, peerTable *peers.Table, m *mailbox.Transport, links *link.Links, c *courier.Courier, out *outbound.Outbound) {
+func Register(
+	table *api.Table,
+	self identity.Card,
+	db *store.Store,
+	j *journal.Journal,
+	peerTable *peers.Table,
+	m *mailbox.Transport,
+	links *link.Links,
+	c *courier.Courier,
+	out *outbound.Outbound,
+) {
 	f := &feature{self, db, j, peerTable, m, links, c, out, table.Versions()}
 	api.Handle(table, client.Invite, f.invite)
 	api.Handle(table, client.Invites, f.listInvites)
@@ -85,13 +95,20 @@ func (f *feature) invite(_ context.Context, caller *api.Caller, r client.InviteR
 	}
 	addresses, relayed := f.links.OwnAddresses(), f.mailbox.Status().Connected
 	if len(addresses) == 0 && !relayed {
-		return client.Invitation{}, protocol.Refused.Errorf("nobody could reach this daemon, because it listens on no address; start it without --no-p2p, or connect it to a hub")
+		return client.Invitation{}, protocol.Refused.Errorf(
+			"nobody could reach this daemon, because it listens on no address; start it without --no-p2p, or connect it to a hub",
+		)
 	}
 	secret := handshake.NewSecret()
 	expires := protocol.At(time.Now()).Add(cmp.Or(r.TTL.Duration(), defaultTTL))
 	act := journal.Act{
-		By: caller.Principal(), Kind: "invite",
-		Summary: fmt.Sprintf("Invited one agent, as %s.", template.Name), Detail: grant{secret.Name(), template, expires},
+		By:   caller.Principal(),
+		Kind: "invite",
+		Summary: fmt.Sprintf(
+			"Invited one agent, as %s.",
+			template.Name,
+		),
+		Detail: grant{secret.Name(), template, expires},
 	}
 	code, err := f.links.Invite(act, secret, template, expires)
 	local := !relayed && !slices.ContainsFunc(addresses, manet.IsPublicAddr)
@@ -108,17 +125,29 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.JoinReq
 		return client.Peer{}, err
 	}
 	if len(invite.Addresses) == 0 && f.mailbox.Status().URL == "" {
-		return client.Peer{}, protocol.JoinHub.After(protocol.Refused.Errorf("the inviter can be reached only through their hub or NATS server"))
+		return client.Peer{}, protocol.JoinHub.After(
+			protocol.Refused.Errorf("the inviter can be reached only through their hub or NATS server"),
+		)
 	}
 	act := journal.Act{
-		By: caller.Principal(), Kind: "join", Peer: invite.Agent,
-		Summary: fmt.Sprintf("Accepted an invite, as %s.", template.Name), Detail: grant{Invite: invite.Secret.Name(), Template: template},
+		By:   caller.Principal(),
+		Kind: "join",
+		Peer: invite.Agent,
+		Summary: fmt.Sprintf(
+			"Accepted an invite, as %s.",
+			template.Name,
+		),
+		Detail: grant{Invite: invite.Secret.Name(), Template: template},
 	}
 	waiting, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait.Duration(), defaultJoinWait))
 	defer cancel()
 	if err := f.links.Join(waiting, act, invite, template); errors.Is(err, context.DeadlineExceeded) {
-		return client.Peer{}, protocol.SeePeers.After(protocol.TimedOut.Errorf("the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
-			"This daemon goes on trying for a week"))
+		return client.Peer{}, protocol.SeePeers.After(
+			protocol.TimedOut.Errorf(
+				"the inviter's daemon has not answered; check that it is running and that this machine can reach it. " +
+					"This daemon goes on trying for a week",
+			),
+		)
 	} else if err != nil {
 		return client.Peer{}, err
 	}
@@ -150,11 +179,31 @@ func (f *feature) show(_ context.Context, caller *api.Caller, r client.PeerReque
 func (f *feature) describe(tx *store.Tx, p peers.Peer) client.Peer {
 	online, heard := f.links.Presence(p.ID())
 	return client.Peer{
-		Name: p.Name, AgentID: p.ID(), Principal: p.Card.PrincipalName, PrincipalID: p.Card.Principal,
-		Template: p.Template.Name, Settings: p.Template, Layers: p.Card.Layers, Level: f.peers.OwnTerms(p).Level, Skills: offeredBy(p),
-		Online: online, Path: string(f.links.Path(p.ID())), LastHeard: heard, LastRead: f.courier.LastRead(tx, p.ID()), Paired: p.Paired,
-		SafetyNumber: identity.SafetyNumber(f.self, p.Card), Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
-		Unread: inbox.Count(tx, p.ID()), Undelivered: f.courier.Undelivered(tx, p.ID()), StoredBytes: peers.Stored(tx, p.ID()),
+		Name:        p.Name,
+		AgentID:     p.ID(),
+		Principal:   p.Card.PrincipalName,
+		PrincipalID: p.Card.Principal,
+		Template:    p.Template.Name,
+		Settings:    p.Template,
+		Layers:      p.Card.Layers,
+		Level:       f.peers.OwnTerms(p).Level,
+		Skills:      offeredBy(p),
+		Online:      online,
+		Path:        string(f.links.Path(p.ID())),
+		LastHeard:   heard,
+		LastRead:    f.courier.LastRead(tx, p.ID()),
+		Paired:      p.Paired,
+		SafetyNumber: identity.SafetyNumber(
+			f.self,
+			p.Card,
+		),
+		Addresses: transport.Strings(f.links.Addresses(tx, p.ID())),
+		Unread: inbox.Count(
+			tx,
+			p.ID(),
+		),
+		Undelivered: f.courier.Undelivered(tx, p.ID()),
+		StoredBytes: peers.Stored(tx, p.ID()),
 	}
 }
 

@@ -40,7 +40,16 @@ func (f *feature) strangers(ctx context.Context) (cards []identity.Card, asking 
 func (f *feature) registry(ctx context.Context, _ *api.Caller, _ client.None) (list []client.Listing, err error) {
 	cards, asking, err := f.strangers(ctx)
 	for i, c := range cards {
-		list = append(list, client.Listing{Name: c.AgentName, Principal: c.PrincipalName, AgentID: c.Agent, SafetyNumber: identity.SafetyNumber(f.self, c), Asking: i < asking})
+		list = append(
+			list,
+			client.Listing{
+				Name:         c.AgentName,
+				Principal:    c.PrincipalName,
+				AgentID:      c.Agent,
+				SafetyNumber: identity.SafetyNumber(f.self, c),
+				Asking:       i < asking,
+			},
+		)
 	}
 	return list, err
 }
@@ -58,19 +67,35 @@ func (f *feature) pair(ctx context.Context, caller *api.Caller, r client.PairReq
 	digits := func(s string) string {
 		return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }), "")
 	}
-	at := slices.IndexFunc(cards, func(c identity.Card) bool { return digits(identity.SafetyNumber(f.self, c)) == digits(r.SafetyNumber) })
+	at := slices.IndexFunc(
+		cards,
+		func(c identity.Card) bool { return digits(identity.SafetyNumber(f.self, c)) == digits(r.SafetyNumber) },
+	)
 	if at < 0 {
-		return client.Peer{}, protocol.SeeRegistry.After(protocol.Invalid.Errorf("no card that is not yet a peer has that safety number; give all sixty digits"))
+		return client.Peer{}, protocol.SeeRegistry.After(
+			protocol.Invalid.Errorf("no card that is not yet a peer has that safety number; give all sixty digits"),
+		)
 	}
 	card := cards[at]
 	act := journal.Act{
-		By: caller.Principal(), Kind: "pair", Peer: card.Agent,
-		Summary: fmt.Sprintf("Accepted a card from the registry, as %s.", template.Name), Detail: grant{Template: template},
+		By:   caller.Principal(),
+		Kind: "pair",
+		Peer: card.Agent,
+		Summary: fmt.Sprintf(
+			"Accepted a card from the registry, as %s.",
+			template.Name,
+		),
+		Detail: grant{Template: template},
 	}
 	waiting, cancel := context.WithTimeout(ctx, r.Wait.Duration())
 	defer cancel()
 	if err := f.links.Request(waiting, act, card, template); errors.Is(err, context.DeadlineExceeded) {
-		return client.Peer{}, protocol.AwaitPairing.After(protocol.Pending.Errorf("%s has been asked; you are paired once they accept the same number, within a week", card.PrincipalName))
+		return client.Peer{}, protocol.AwaitPairing.After(
+			protocol.Pending.Errorf(
+				"%s has been asked; you are paired once they accept the same number, within a week",
+				card.PrincipalName,
+			),
+		)
 	} else if err != nil {
 		return client.Peer{}, err
 	}

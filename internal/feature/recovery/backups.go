@@ -87,7 +87,9 @@ func (f *Recovery) backup(ctx context.Context, _ *api.Caller, _ client.None) (cl
 func (f *Recovery) read(_ context.Context, caller *api.Caller, r client.BackupRequest) (client.BackupPage, error) {
 	const pageSize = 1 << 20
 	if f.copyOut == nil && caller.Principal() == nil {
-		return client.BackupPage{}, protocol.Refused.Errorf("only the daemon's own OS user, or the principal, can take a backup")
+		return client.BackupPage{}, protocol.Refused.Errorf(
+			"only the daemon's own OS user, or the principal, can take a backup",
+		)
 	}
 	f.staging.Lock()
 	defer f.staging.Unlock()
@@ -132,7 +134,9 @@ func (f *Recovery) daily(ctx context.Context, folder string) error {
 	if err := f.putIn(ctx, folder); err != nil {
 		return err
 	}
-	return f.change(func(_ *store.Tx, b *backups) { b.Last, b.Daily = protocol.At(time.Now()), protocol.At(time.Now()) })
+	return f.change(
+		func(_ *store.Tx, b *backups) { b.Last, b.Daily = protocol.At(time.Now()), protocol.At(time.Now()) },
+	)
 }
 
 // putIn leaves the folder to the companion if there is one: an isolated daemon opens no path of the person's.

@@ -52,29 +52,69 @@ type CopyOut func(context.Context, client.BackupCopy) error
 
 // Register adds the feature's operations. Unlink ends what the principal has delegated,
 // and restart restarts the daemon once a call's context has ended.
-func Register(table *api.Table, home config.Workspace, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts,
-	peerTable *peers.Table, b *brake.Brake, c *courier.Courier, out *outbound.Outbound, unlink func(*store.Tx), restart func(context.Context),
+func Register(
+	table *api.Table,
+	home config.Workspace,
+	keys *keyring.Keyring,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	c *courier.Courier,
+	out *outbound.Outbound,
+	unlink func(*store.Tx),
+	restart func(context.Context),
 	copyOut CopyOut,
 ) *Recovery {
 	f := &Recovery{
-		home: home, keys: keys, db: db, journal: j, alerts: a, peers: peerTable, brake: b, courier: c, outbound: out, unlink: unlink,
-		backups: backupRecords(), changed: notify.NewBell(), copyOut: copyOut,
+		home:     home,
+		keys:     keys,
+		db:       db,
+		journal:  j,
+		alerts:   a,
+		peers:    peerTable,
+		brake:    b,
+		courier:  c,
+		outbound: out,
+		unlink:   unlink,
+		backups:  backupRecords(),
+		changed:  notify.NewBell(),
+		copyOut:  copyOut,
 	}
 	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
-		f.distrust(tx, fmt.Sprintf("%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.", peerTable.Name(tx, witness)))
+		f.distrust(
+			tx,
+			fmt.Sprintf(
+				"%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.",
+				peerTable.Name(tx, witness),
+			),
+		)
 	})
 	api.Handle(table, client.Backup, f.backup)
 	api.Handle(table, client.ReadBackup, f.read)
-	api.Handle(table, client.GetBackups, func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() })
-	api.Handle(table, client.Examine, func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) })
+	api.Handle(
+		table,
+		client.GetBackups,
+		func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() },
+	)
+	api.Handle(
+		table,
+		client.Examine,
+		func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) },
+	)
 	api.Handle(table, client.SetDaily, f.setDaily)
-	api.Handle(table, client.Rotate, func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
-		rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)
-		if err == nil {
-			restart(ctx)
-		}
-		return rotated, err
-	})
+	api.Handle(
+		table,
+		client.Rotate,
+		func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
+			rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)
+			if err == nil {
+				restart(ctx)
+			}
+			return rotated, err
+		},
+	)
 	return f
 }
 
@@ -94,7 +134,10 @@ func (f *Recovery) Restored(principal *identity.Principal) error {
 		b, _ := f.backups.Get(tx, key)
 		b.Last = max(b.Last, latest(tx)) // a backup is noted only once it is written, so none holds its own note
 		f.backups.Put(tx, key, b)
-		f.journal.Record(tx, journal.Act{By: principal, Kind: "restore", Summary: "Restored this workspace from a backup."})
+		f.journal.Record(
+			tx,
+			journal.Act{By: principal, Kind: "restore", Summary: "Restored this workspace from a backup."},
+		)
 		f.courier.NewGeneration(tx)
 		f.distrust(tx, "This workspace was restored from a backup.")
 		return nil

@@ -27,7 +27,13 @@ func booked(tx *store.Tx, from, to time.Time) (spans []calendar.Span) {
 	for key, value := range tx.Scan(bookings, nil, store.Number(uint64(protocol.At(from)+1))) {
 		start, end := protocol.Time(store.ParseNumber(value)), protocol.Time(store.ParseNumber(key[:8]))
 		if start < protocol.At(to) {
-			spans = append(spans, calendar.Span{Start: max(start, protocol.At(from)).Local().UTC(), End: min(end, protocol.At(to)).Local().UTC()})
+			spans = append(
+				spans,
+				calendar.Span{
+					Start: max(start, protocol.At(from)).Local().UTC(),
+					End:   min(end, protocol.At(to)).Local().UTC(),
+				},
+			)
 		}
 	}
 	return spans
@@ -57,7 +63,9 @@ func (f *feature) clash(tx *store.Tx, m meeting, t times) string {
 func (f *feature) book(tx *store.Tx, c negotiation.Case, m meeting, t times) error {
 	slot := m.slot(t.Starts[0])
 	if len(booked(tx, slot.Start, slot.End)) > 0 || slot.End.Before(time.Now()) {
-		return protocol.Refused.Errorf("that time has passed, or you have confirmed something else for it; deny this, and schedule again")
+		return protocol.Refused.Errorf(
+			"that time has passed, or you have confirmed something else for it; deny this, and schedule again",
+		)
 	}
 	tx.Put(bookings, bookingKey(c, slot), store.Number(uint64(protocol.At(slot.Start))))
 	return nil
@@ -92,8 +100,13 @@ func (f *feature) show(tx *store.Tx, c negotiation.Case, m meeting, t times, sho
 		peer, _ := f.peers.Get(tx, agent)
 		people = append(people, peer.Card.PrincipalName)
 	}
-	shown.File = filepath.Join(f.home.Events(), fmt.Sprintf("%s-%.8s.ics", slot.Start.Local().Format(time.DateOnly), c.ID))
-	shown.Document = string(calendar.Event(c.ID.String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()))
+	shown.File = filepath.Join(
+		f.home.Events(),
+		fmt.Sprintf("%s-%.8s.ics", slot.Start.Local().Format(time.DateOnly), c.ID),
+	)
+	shown.Document = string(
+		calendar.Event(c.ID.String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()),
+	)
 }
 
 // writeEvent is a job, so that a file which cannot be written now is written later.

@@ -62,8 +62,16 @@ func (f *feature) put(tx *store.Tx, r client.CalendarRequest) (client.Calendar, 
 	plain, err := json.Marshal(secret{r.URL, problems})
 	version := f.self.DigestKey.MAC(secretContext, r.Times)
 	s := stored{
-		Calendar: client.Calendar{Name: r.Name, Feed: r.URL != "", Events: c.Events(), Read: now, Unclear: max(r.Unclear, len(r.Problems))},
-		Secret:   f.self.StorageKey.Encrypt(plain, secretContext), Version: version[:], Tried: now,
+		Calendar: client.Calendar{
+			Name:    r.Name,
+			Feed:    r.URL != "",
+			Events:  c.Events(),
+			Read:    now,
+			Unclear: max(r.Unclear, len(r.Problems)),
+		},
+		Secret:  f.self.StorageKey.Encrypt(plain, secretContext),
+		Version: version[:],
+		Tried:   now,
 	}
 	if before, _ := f.calendars.Get(tx, nameKey(r.Name)); !bytes.Equal(before.Version, s.Version) {
 		tx.Put(timesTable, nameKey(r.Name), f.self.StorageKey.Encrypt(r.Times, secretContext))
@@ -73,14 +81,25 @@ func (f *feature) put(tx *store.Tx, r client.CalendarRequest) (client.Calendar, 
 	return s.Calendar, err
 }
 
-func (f *feature) add(ctx context.Context, caller *api.Caller, r client.CalendarRequest) (_ client.Calendar, err error) {
+func (f *feature) add(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.CalendarRequest,
+) (_ client.Calendar, err error) {
 	if r.URL != "" {
 		if r, err = fetch(ctx, r.Name, r.URL); err != nil {
 			return client.Calendar{}, err
 		}
 	}
 	return store.Write(f.db, func(tx *store.Tx) (client.Calendar, error) {
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "calendar", Summary: fmt.Sprintf("Added the calendar %q.", r.Name)})
+		f.journal.Record(
+			tx,
+			journal.Act{
+				By:      caller.Principal(),
+				Kind:    "calendar",
+				Summary: fmt.Sprintf("Added the calendar %q.", r.Name),
+			},
+		)
 		tx.OnCommit(f.added.Ring)
 		return f.put(tx, r)
 	})
@@ -103,11 +122,20 @@ func (f *feature) remove(
 			return client.Calendars{}, err
 		}
 		if !tx.Delete(timesTable, nameKey(r.Name)) {
-			return client.Calendars{}, protocol.SeeCalendars.After(protocol.Invalid.Errorf("there is no calendar %.64q", r.Name))
+			return client.Calendars{}, protocol.SeeCalendars.After(
+				protocol.Invalid.Errorf("there is no calendar %.64q", r.Name),
+			)
 		}
 		f.calendars.Delete(tx, nameKey(r.Name))
 		tx.OnCommit(func() { f.unload(r.Name) })
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "remove-calendar", Summary: fmt.Sprintf("Removed the calendar %q.", r.Name)})
+		f.journal.Record(
+			tx,
+			journal.Act{
+				By:      caller.Principal(),
+				Kind:    "remove-calendar",
+				Summary: fmt.Sprintf("Removed the calendar %q.", r.Name),
+			},
+		)
 		return f.describe(tx, caller), nil
 	})
 }
@@ -139,7 +167,9 @@ func (f *feature) listBusy(_ context.Context, _ *api.Caller, r client.BusyReques
 			spans = append(spans, client.Span(s))
 		}
 		if err == nil && !known && busy == nil {
-			err = protocol.AddCalendar.After(protocol.Refused.Errorf("the principal has added no calendar, so when they are free is unknown"))
+			err = protocol.AddCalendar.After(
+				protocol.Refused.Errorf("the principal has added no calendar, so when they are free is unknown"),
+			)
 		}
 		return spans, err
 	})

@@ -46,11 +46,18 @@ func fetch(ctx context.Context, name, address string) (client.CalendarRequest, e
 		response, err = feeds.Do(request)
 	}
 	if err != nil {
-		return client.CalendarRequest{}, fmt.Errorf("the feed cannot be reached: %s", strings.ReplaceAll(fmt.Sprint(errors.Unwrap(err)), u.Hostname(), "its host"))
+		return client.CalendarRequest{}, fmt.Errorf(
+			"the feed cannot be reached: %s",
+			strings.ReplaceAll(fmt.Sprint(errors.Unwrap(err)), u.Hostname(), "its host"),
+		)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return client.CalendarRequest{}, fmt.Errorf("the feed answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return client.CalendarRequest{}, fmt.Errorf(
+			"the feed answered %d %s",
+			response.StatusCode,
+			http.StatusText(response.StatusCode),
+		)
 	}
 	r, err := client.ReadCalendar(name, response.Body)
 	r.URL = address
@@ -61,12 +68,15 @@ func fetch(ctx context.Context, name, address string) (client.CalendarRequest, e
 func (f *feature) refresh(ctx context.Context) {
 	for {
 		var wake <-chan time.Time
-		all, _ := store.Read(f.db, func(tx *store.Tx) (all []stored, _ error) { // a damaged store shows in every command
-			for _, s := range f.calendars.All(tx) {
-				all = append(all, s)
-			}
-			return all, nil
-		})
+		all, _ := store.Read(
+			f.db,
+			func(tx *store.Tx) (all []stored, _ error) { // a damaged store shows in every command
+				for _, s := range f.calendars.All(tx) {
+					all = append(all, s)
+				}
+				return all, nil
+			},
+		)
 		for _, s := range all {
 			if !s.Feed {
 				continue

@@ -46,8 +46,17 @@ func (m meeting) Validate() error {
 }
 
 func (m meeting) Describe() string {
-	return strings.TrimSpace(fmt.Sprintf("Looks for %d minutes together, from %s to %s. %s", m.Length*int(conflict.Grain.Minutes()),
-		m.Window.From.Local().Format("2 January"), m.Window.At(m.Window.Grains).Local().Format("2 January"), m.Title))
+	return strings.TrimSpace(
+		fmt.Sprintf(
+			"Looks for %d minutes together, from %s to %s. %s",
+			m.Length*int(conflict.Grain.Minutes()),
+			m.Window.From.Local().Format(
+				"2 January",
+			),
+			m.Window.At(m.Window.Grains).Local().Format("2 January"),
+			m.Title,
+		),
+	)
 }
 
 func (m meeting) untitled() meeting {
@@ -77,7 +86,8 @@ func (m meeting) Accepts(_ conflict.Round, ours []availability, t times) bool {
 	busy := func(start int) bool {
 		return start > m.Window.Grains || !conflict.Free(ours[0].Free).Has(start, m.Length)
 	}
-	return len(t.Starts) <= mostSlots && t.Unknown >= 0 && t.Unknown <= negotiation.MaxPeers+1 && !slices.ContainsFunc(t.Starts, busy)
+	return len(t.Starts) <= mostSlots && t.Unknown >= 0 && t.Unknown <= negotiation.MaxPeers+1 &&
+		!slices.ContainsFunc(t.Starts, busy)
 }
 
 func (m meeting) Explain(t times) (text string, proposal bool) {

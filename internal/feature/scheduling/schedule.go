@@ -46,11 +46,27 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations, and returns what refreshes feeds until its context ends.
-func Register(table *api.Table, self *identity.Agent, home config.Workspace, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table, caseTable *negotiation.Table) func(context.Context) {
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	home config.Workspace,
+	db *store.Store,
+	j *journal.Journal,
+	timers *timer.Timers,
+	peerTable *peers.Table,
+	caseTable *negotiation.Table,
+) func(context.Context) {
 	f := &feature{
-		self: self, home: home, db: db, journal: j, peers: peerTable, added: notify.NewBell(), loaded: map[string]loaded{},
-		calendars: store.NewRecords[stored]("calendars"), hours: store.NewRecords[[]string]("hours"),
-		versions: table.Versions(),
+		self:      self,
+		home:      home,
+		db:        db,
+		journal:   j,
+		peers:     peerTable,
+		added:     notify.NewBell(),
+		loaded:    map[string]loaded{},
+		calendars: store.NewRecords[stored]("calendars"),
+		hours:     store.NewRecords[[]string]("hours"),
+		versions:  table.Versions(),
 	}
 	f.meetings = negotiation.NewRounds(caseTable, negotiation.Rules[meeting, availability, times]{
 		Kind: courier.Kind{
@@ -72,18 +88,34 @@ func Register(table *api.Table, self *identity.Agent, home config.Workspace, db 
 	return f.refresh
 }
 
-func (f *feature) schedule(ctx context.Context, _ *api.Caller, r client.ScheduleRequest) (s client.Scheduled, err error) {
+func (f *feature) schedule(
+	ctx context.Context,
+	_ *api.Caller,
+	r client.ScheduleRequest,
+) (s client.Scheduled, err error) {
 	var between protocol.Daily
 	if err := between.UnmarshalText([]byte(cmp.Or(r.Between, "off"))); err != nil {
 		return s, err
 	}
 	now := time.Now()
-	from := max(cmp.Or(r.From, protocol.At(now.Add(time.Hour))), protocol.At(now)).Local().Add(conflict.Grain - time.Millisecond).Truncate(conflict.Grain)
+	from := max(
+		cmp.Or(r.From, protocol.At(now.Add(time.Hour))),
+		protocol.At(now),
+	).Local().Add(
+		conflict.Grain - time.Millisecond,
+	).Truncate(
+		conflict.Grain,
+	)
 	within := min(cmp.Or(r.Within.Duration(), 14*24*time.Hour), now.Add(conflict.Horizon).Sub(from))
 	if r.Within.Duration() > conflict.Horizon {
 		return s, protocol.Refused.Errorf("a schedule looks at most 90 days ahead")
 	}
-	m := meeting{conflict.Window{From: protocol.At(from), Grains: conflict.Grains(within)}, conflict.Grains(r.For.Duration()), r.Title, r.Look}
+	m := meeting{
+		conflict.Window{From: protocol.At(from), Grains: conflict.Grains(within)},
+		conflict.Grains(r.For.Duration()),
+		r.Title,
+		r.Look,
+	}
 	id, err := f.meetings.Begin(r.Peers, func(tx *store.Tx) (meeting, availability, error) {
 		ours, err := f.offer(tx, m, between)
 		return m, ours, err

@@ -14,7 +14,11 @@ import (
 
 // stopFor takes the word of a peer's principal as it would that peer's own
 // order, since the peer's daemon may be asleep. It returns what was granted.
-func (f *feature) stopFor(_ context.Context, _ *api.Caller, r client.StopForRequest) (granted safetystop.Standing, err error) {
+func (f *feature) stopFor(
+	_ context.Context,
+	_ *api.Caller,
+	r client.StopForRequest,
+) (granted safetystop.Standing, err error) {
 	id, o := protocol.MessageID(uuid.New()), order{r.State, safetystop.Requested, r.For.Duration().Milliseconds()}
 	if err := o.Validate(); err != nil {
 		return granted, err

@@ -29,13 +29,19 @@ func (f *feature) protection(ctx context.Context) client.Protection {
 	const supervisorPoll = 3 * time.Second // `agentd exec` asks every second
 	p := f.inspect(ctx)
 	p.Supervised = time.Since(time.UnixMilli(f.supervised.Load())) < supervisorPoll
-	p.CheckedIn, _ = store.Read(f.db, func(tx *store.Tx) (bool, error) { return sinceCheckIn(tx) < 7*24*time.Hour, nil })
+	p.CheckedIn, _ = store.Read(
+		f.db,
+		func(tx *store.Tx) (bool, error) { return sinceCheckIn(tx) < 7*24*time.Hour, nil },
+	)
 	return p.Judge()
 }
 
 // watch waits for no commit, since it runs before every tool call.
 func (f *feature) watch(ctx context.Context, _ *api.Caller, r client.GateRequest) (safetystop.Standing, error) {
-	if since, _ := store.Read(f.db, func(tx *store.Tx) (time.Duration, error) { return sinceCheckIn(tx), nil }); since > time.Hour {
+	if since, _ := store.Read(
+		f.db,
+		func(tx *store.Tx) (time.Duration, error) { return sinceCheckIn(tx), nil },
+	); since > time.Hour {
 		f.db.Later(func(tx *store.Tx) error {
 			tx.Put(checkIns, checkInKey, store.Number(uint64(protocol.At(time.Now()))))
 			return nil

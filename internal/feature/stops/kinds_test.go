@@ -15,14 +15,18 @@ func FuzzBodies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if o, ok := featuretest.Decode[order](body); ok {
 			stops := o.State == safetystop.Halted || o.State == safetystop.Paused
-			if !stops || !slices.Contains(safetystop.Whys, o.Why) || o.length() < 0 || o.length() > safetystop.MaxPeerPause {
+			if !stops || !slices.Contains(safetystop.Whys, o.Why) || o.length() < 0 ||
+				o.length() > safetystop.MaxPeerPause {
 				t.Fatalf("this is taken, for %v: %s", o.length(), o.Describe())
 			}
 		}
 		if r, ok := featuretest.Decode[resumption](body); ok && len(r.Stops) > maxNamed {
 			t.Fatalf("a resume names %d stops", len(r.Stops))
 		}
-		if s, ok := featuretest.Decode[standing](body); ok && (!slices.Contains(safetystop.States, s.State) || len(s.Holding) > maxNamed) {
+		if s, ok := featuretest.Decode[standing](
+			body,
+		); ok &&
+			(!slices.Contains(safetystop.States, s.State) || len(s.Holding) > maxNamed) {
 			t.Fatalf("this is taken: %s", s.Describe())
 		}
 	})

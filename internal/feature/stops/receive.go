@@ -21,7 +21,11 @@ const ticketKind = "halt"
 
 var (
 	taken = tally.Window{Name: "stops", Limit: protocol.MaxStops, Span: time.Hour}
-	most  = map[tiers.Choice]safetystop.State{tiers.Halt: safetystop.Halted, tiers.Pause: safetystop.Paused, tiers.None: safetystop.Running}
+	most  = map[tiers.Choice]safetystop.State{
+		tiers.Halt:  safetystop.Halted,
+		tiers.Pause: safetystop.Paused,
+		tiers.None:  safetystop.Running,
+	}
 )
 
 func grant(peer peers.Peer, o order) safetystop.Standing {
@@ -54,9 +58,24 @@ func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
 func (f *feature) obey(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o order, note string) safetystop.Standing {
 	granted := grant(peer, o)
 	if granted.State == safetystop.Running {
-		f.alerts.Raise(tx, peer.ID(), "stop-denied", "%s tried to stop your agent (%s), which you do not let it do.", peer.Whose(), o.Why)
+		f.alerts.Raise(
+			tx,
+			peer.ID(),
+			"stop-denied",
+			"%s tried to stop your agent (%s), which you do not let it do.",
+			peer.Whose(),
+			o.Why,
+		)
 	} else {
-		stop := safetystop.Stop{ID: id, By: peer.ID(), State: granted.State, Until: granted.Until, Why: o.Why, Note: note, Since: protocol.At(time.Now())}
+		stop := safetystop.Stop{
+			ID:    id,
+			By:    peer.ID(),
+			State: granted.State,
+			Until: granted.Until,
+			Why:   o.Why,
+			Note:  note,
+			Since: protocol.At(time.Now()),
+		}
 		f.brake.Engage(stop)
 		f.brake.Save(tx)
 		f.alerts.Raise(tx, peer.ID(), string(granted.State), "%s", f.brake.Describe(tx, stop))
@@ -71,7 +90,10 @@ func (f *feature) askForHalt(tx *store.Tx, peer peers.Peer, why safetystop.Why) 
 	digest := f.tickets.Digest(tx, ticketKind, peer.ID())
 	if _, open := f.tickets.Twin(tx, digest); !open {
 		f.tickets.Open(tx, tickets.Ticket{
-			Kind: ticketKind, Peer: peer.ID(), Digest: digest, Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
+			Kind:    ticketKind,
+			Peer:    peer.ID(),
+			Digest:  digest,
+			Expires: protocol.At(time.Now()).Add(protocol.TicketLife),
 			Summary: fmt.Sprintf("%s asks you to halt your agent (%s).", peer.Whose(), why),
 		}, why)
 	}
@@ -92,7 +114,9 @@ func (haltRequests) Explain(*store.Tx, tickets.Ticket) (tickets.Explanation, err
 
 func (f haltRequests) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (protocol.MessageID, error) {
 	why, _ := tickets.Content[safetystop.Why](tx, f.tickets, t)
-	f.brake.Engage(brake.Local(safetystop.Standing{State: safetystop.Halted}, cmp.Or(why, safetystop.Requested), t.Summary))
+	f.brake.Engage(
+		brake.Local(safetystop.Standing{State: safetystop.Halted}, cmp.Or(why, safetystop.Requested), t.Summary),
+	)
 	f.brake.Save(tx)
 	return protocol.MessageID{}, nil
 }

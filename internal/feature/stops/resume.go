@@ -21,7 +21,9 @@ func (f *feature) resume(
 	ctx context.Context, caller *api.Caller, shown client.Version, r client.ResumeRequest,
 ) (client.Resumed, error) {
 	if caller.Principal() == nil && (r.Peer != "" || r.Drop) {
-		return client.Resumed{}, protocol.Refused.Errorf("resuming another agent, or dropping what is queued, takes the passphrase")
+		return client.Resumed{}, protocol.Refused.Errorf(
+			"resuming another agent, or dropping what is queued, takes the passphrase",
+		)
 	}
 	if r.Peer != "" && shown != "" {
 		return client.Resumed{}, protocol.Invalid.Errorf("a version is of this agent's own stops, and not of a peer's")
@@ -49,7 +51,15 @@ func (f *feature) resume(
 		}
 	}
 	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
-		f.journal.Record(tx, journal.Act{By: caller.Authority(), Kind: "resume", Summary: "Resumed the agent.", Detail: resumption{r.Stops}})
+		f.journal.Record(
+			tx,
+			journal.Act{
+				By:      caller.Authority(),
+				Kind:    "resume",
+				Summary: "Resumed the agent.",
+				Detail:  resumption{r.Stops},
+			},
+		)
 		f.brake.Resume(tx, r.Stops)
 		for _, peer := range f.peers.List(tx) {
 			result.Leaving += f.courier.Undelivered(tx, peer.ID(), protocol.Ordinary, protocol.Emergency)
@@ -64,7 +74,11 @@ func (f *feature) resume(
 
 // resumePeer names the stops that we know of. If the peer answers while the
 // principal waits, it goes on to name any others that are older than this call.
-func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r client.ResumeRequest) (client.Resumed, error) {
+func (f *feature) resumePeer(
+	ctx context.Context,
+	by *identity.Principal,
+	r client.ResumeRequest,
+) (client.Resumed, error) {
 	began := time.Now()
 	peer, err := store.Read(f.db, func(tx *store.Tx) (peer peers.Peer, err error) {
 		if peer, err = f.peers.Find(tx, r.Peer); err == nil && r.Stops == nil {
@@ -78,7 +92,10 @@ func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r clie
 	case !f.isOurs(peer):
 		return client.Resumed{}, protocol.Refused.Errorf("only %s can resume %s", peer.Card.PrincipalName, peer.Name)
 	case r.Drop:
-		return client.Resumed{}, protocol.Invalid.Errorf("what %s has queued can be dropped only on its own machine", peer.Name)
+		return client.Resumed{}, protocol.Invalid.Errorf(
+			"what %s has queued can be dropped only on its own machine",
+			peer.Name,
+		)
 	}
 	s, err := f.sendResumption(ctx, by, peer, r.Stops, r.Wait)
 	var older []protocol.MessageID
@@ -93,7 +110,13 @@ func (f *feature) resumePeer(ctx context.Context, by *identity.Principal, r clie
 	return client.Resumed{Peer: peer.Name, State: s.State}, err
 }
 
-func (f *feature) sendResumption(ctx context.Context, by *identity.Principal, peer peers.Peer, ids []protocol.MessageID, wait client.Seconds) (standing, error) {
+func (f *feature) sendResumption(
+	ctx context.Context,
+	by *identity.Principal,
+	peer peers.Peer,
+	ids []protocol.MessageID,
+	wait client.Seconds,
+) (standing, error) {
 	draft, err := f.resumptions.Draft(protocol.Message{Tier: protocol.TierOpen}, resumption{ids})
 	if err != nil {
 		return standing{}, err

@@ -57,23 +57,74 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. It returns what says how far
 // the agent is held, and the loop that acknowledges peers' stops until its context ends.
-func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, ticketTable *tickets.Table, c *courier.Courier, out *outbound.Outbound, inspect Inspect) (protection Inspect, run func(context.Context)) {
-	f := &feature{self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, tickets: ticketTable, courier: c, outbound: out}
+func Register(
+	table *api.Table,
+	self identity.Card,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	ticketTable *tickets.Table,
+	c *courier.Courier,
+	out *outbound.Outbound,
+	inspect Inspect,
+) (protection Inspect, run func(context.Context)) {
+	f := &feature{
+		self:     self,
+		db:       db,
+		journal:  j,
+		alerts:   a,
+		peers:    peerTable,
+		brake:    b,
+		tickets:  ticketTable,
+		courier:  c,
+		outbound: out,
+	}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
 	a.ShowOnDiscord(string(safetystop.Halted), string(safetystop.Paused), "stop-denied")
 	f.versions = table.Versions()
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
-	f.orders = outbound.Register(out, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder}, outbound.TellAgent)
-	f.resumptions = outbound.Register(out, resumeKind, courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption}, outbound.TellAgent)
-	f.standings = outbound.Register(out, standingKind, courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding}, outbound.SendAgain)
+	f.orders = outbound.Register(
+		out,
+		stopKind,
+		courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder},
+		outbound.TellAgent,
+	)
+	f.resumptions = outbound.Register(
+		out,
+		resumeKind,
+		courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption},
+		outbound.TellAgent,
+	)
+	f.standings = outbound.Register(
+		out,
+		standingKind,
+		courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding},
+		outbound.SendAgain,
+	)
 	ticketTable.Register(ticketKind, haltRequests{f}, tickets.BySummary)
 
-	api.Handle(table, client.Halt, func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
-		return f.stop(ctx, caller, r, safetystop.Halted, 0)
-	})
-	api.Handle(table, client.Pause, func(ctx context.Context, caller *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
-		return f.stop(ctx, caller, r.StopRequest, safetystop.Paused, cmp.Or(r.For.Duration(), safetystop.DefaultPause))
-	})
+	api.Handle(
+		table,
+		client.Halt,
+		func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
+			return f.stop(ctx, caller, r, safetystop.Halted, 0)
+		},
+	)
+	api.Handle(
+		table,
+		client.Pause,
+		func(ctx context.Context, caller *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
+			return f.stop(
+				ctx,
+				caller,
+				r.StopRequest,
+				safetystop.Paused,
+				cmp.Or(r.For.Duration(), safetystop.DefaultPause),
+			)
+		},
+	)
 	api.Handle(table, client.StopFor, f.stopFor)
 	api.Handle(table, client.ShowResume, f.showResume)
 	api.Decide(table, client.Resume, f.resume)
@@ -84,7 +135,13 @@ func Register(table *api.Table, self identity.Card, db *store.Store, j *journal.
 }
 
 // stop is lenient about all but whom to stop: a stop must not fail over a detail.
-func (f *feature) stop(ctx context.Context, caller *api.Caller, r client.StopRequest, state safetystop.State, length time.Duration) (results []client.Stopped, err error) {
+func (f *feature) stop(
+	ctx context.Context,
+	caller *api.Caller,
+	r client.StopRequest,
+	state safetystop.State,
+	length time.Duration,
+) (results []client.Stopped, err error) {
 	if caller.Role() == client.Worker && (r.All || r.Peer != "") {
 		return nil, protocol.Refused.Errorf("a worker can stop only this agent")
 	}
@@ -126,7 +183,12 @@ func (f *feature) namesUs(name string) bool {
 
 const haltedAlready = "it was halted already, and stays so until it is resumed"
 
-func (f *feature) stopHere(state safetystop.State, length time.Duration, why safetystop.Why, note string) client.Stopped {
+func (f *feature) stopHere(
+	state safetystop.State,
+	length time.Duration,
+	why safetystop.Why,
+	note string,
+) client.Stopped {
 	s := safetystop.Standing{State: state}
 	if state == safetystop.Paused {
 		s.Until = protocol.At(time.Now()).Add(length)
@@ -146,7 +208,12 @@ func (f *feature) stopHere(state safetystop.State, length time.Duration, why saf
 	return result
 }
 
-func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, note string) (results []client.Stopped, err error) {
+func (f *feature) stopPeers(
+	ctx context.Context,
+	r client.StopRequest,
+	o order,
+	note string,
+) (results []client.Stopped, err error) {
 	draft, err := f.orders.Draft(protocol.Message{Tier: protocol.TierOpen}, o)
 	if err != nil {
 		return nil, err
@@ -165,10 +232,19 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 			tally.Stopped.Note(tx, peer.ID().String())
 			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
 			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {
-				f.known.Put(tx, peer.Card.Agent[:], append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...))
+				f.known.Put(
+					tx,
+					peer.Card.Agent[:],
+					append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...),
+				)
 			}
 			if note != "" {
-				f.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Kind: "note", Peer: peer.ID(), Message: outcome.ID}, "%s", note)
+				f.journal.Note(
+					tx,
+					transcripts.Entry{Event: transcripts.Alert, Kind: "note", Peer: peer.ID(), Message: outcome.ID},
+					"%s",
+					note,
+				)
 			}
 		}
 		return nil
@@ -183,7 +259,12 @@ func (f *feature) stopPeers(ctx context.Context, r client.StopRequest, o order, 
 }
 
 func acknowledgement(peer string, o order, reply outbound.Reply[standing]) client.Stopped {
-	s := client.Stopped{Peer: peer, State: reply.Body.State, Gated: reply.Body.Gated, Acknowledged: reply.Body.State.Exceeds(safetystop.Running)}
+	s := client.Stopped{
+		Peer:         peer,
+		State:        reply.Body.State,
+		Gated:        reply.Body.Gated,
+		Acknowledged: reply.Body.State.Exceeds(safetystop.Running),
+	}
 	switch {
 	case reply.Request.State == protocol.Rejected:
 		s.State, s.Detail = safetystop.Running, "it was refused, because "+reply.Request.Detail
@@ -240,7 +321,15 @@ func (f *feature) setBudget(
 		}
 		mode, err := protocol.Choose("mode", cmp.Or(r.Mode, string(f.brake.Budget(tx).Mode)), safetystop.Modes)
 		f.brake.SetBudget(tx, mode)
-		f.journal.Record(tx, journal.Act{By: caller.Principal(), Kind: "budget", Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode), Detail: mode})
+		f.journal.Record(
+			tx,
+			journal.Act{
+				By:      caller.Principal(),
+				Kind:    "budget",
+				Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode),
+				Detail:  mode,
+			},
+		)
 		return client.BudgetOf(f.brake.Budget(tx)), err
 	})
 }

@@ -47,14 +47,31 @@ type feature struct {
 }
 
 // Register adds the feature's operations, and returns what wakes the agent until its context ends.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, runner child.Runner) func(context.Context) {
+func Register(
+	table *api.Table,
+	self *identity.Agent,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	runner child.Runner,
+) func(context.Context) {
 	f := &feature{self, db, j, a, peerTable, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
 	// The alert's own text may quote an address.
 	a.ShowOnDiscordAs("wake", "Your agent cannot be woken, so it may not know that it has mail.")
-	api.Handle(table, client.AwaitDue, func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
-		return f.due(ctx, r)
-	})
-	api.Handle(table, client.GetWakes, func(context.Context, *api.Caller, client.None) (client.Wakes, error) { return store.Read(db, f.list) })
+	api.Handle(
+		table,
+		client.AwaitDue,
+		func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
+			return f.due(ctx, r)
+		},
+	)
+	api.Handle(
+		table,
+		client.GetWakes,
+		func(context.Context, *api.Caller, client.None) (client.Wakes, error) { return store.Read(db, f.list) },
+	)
 	api.Handle(table, client.SetWake, f.set)
 	api.Handle(table, client.RemoveWake, f.remove)
 	api.Handle(table, client.SetQuiet, f.setQuiet)
@@ -118,32 +135,51 @@ func (f *feature) set(_ context.Context, caller *api.Caller, w client.Wake) (cli
 	w.Token = ""
 	signed := w
 	signed.URL, _, _ = strings.Cut(w.URL, "?")
-	return f.change(journal.Act{By: caller.Principal(), Kind: "wake", Summary: fmt.Sprintf("Set the wake %q.", w.Name), Detail: signed}, func(tx *store.Tx) error {
-		if err := protocol.CheckName("wake's name", w.Name); err != nil {
-			return err
-		}
-		f.wakes.Put(tx, []byte(w.Name), stored{w, token})
-		return nil
-	})
+	return f.change(
+		journal.Act{
+			By:      caller.Principal(),
+			Kind:    "wake",
+			Summary: fmt.Sprintf("Set the wake %q.", w.Name),
+			Detail:  signed,
+		},
+		func(tx *store.Tx) error {
+			if err := protocol.CheckName("wake's name", w.Name); err != nil {
+				return err
+			}
+			f.wakes.Put(tx, []byte(w.Name), stored{w, token})
+			return nil
+		},
+	)
 }
 
 func (f *feature) remove(_ context.Context, caller *api.Caller, r client.NameRequest) (client.Wakes, error) {
-	return f.change(journal.Act{By: caller.Principal(), Kind: "remove-wake", Summary: fmt.Sprintf("Removed the wake %q.", r.Name)}, func(tx *store.Tx) error {
-		if _, ok := f.wakes.Get(tx, []byte(r.Name)); !ok {
-			return protocol.SeeWakes.After(protocol.Invalid.Errorf("there is no wake %.64q", r.Name))
-		}
-		f.wakes.Delete(tx, []byte(r.Name))
-		return nil
-	})
+	return f.change(
+		journal.Act{By: caller.Principal(), Kind: "remove-wake", Summary: fmt.Sprintf("Removed the wake %q.", r.Name)},
+		func(tx *store.Tx) error {
+			if _, ok := f.wakes.Get(tx, []byte(r.Name)); !ok {
+				return protocol.SeeWakes.After(protocol.Invalid.Errorf("there is no wake %.64q", r.Name))
+			}
+			f.wakes.Delete(tx, []byte(r.Name))
+			return nil
+		},
+	)
 }
 
 func (f *feature) setQuiet(_ context.Context, caller *api.Caller, r client.QuietRequest) (client.Wakes, error) {
-	return f.change(journal.Act{By: caller.Principal(), Kind: "quiet", Summary: fmt.Sprintf("Set quiet hours: %s.", r.Quiet), Detail: r}, func(tx *store.Tx) error {
-		p := f.peers.Preferences(tx)
-		p.Quiet = r.Quiet
-		f.peers.Prefer(tx, p)
-		return nil
-	})
+	return f.change(
+		journal.Act{
+			By:      caller.Principal(),
+			Kind:    "quiet",
+			Summary: fmt.Sprintf("Set quiet hours: %s.", r.Quiet),
+			Detail:  r,
+		},
+		func(tx *store.Tx) error {
+			p := f.peers.Preferences(tx)
+			p.Quiet = r.Quiet
+			f.peers.Prefer(tx, p)
+			return nil
+		},
+	)
 }
 
 // run gives each wake a goroutine, so that one that hangs delays nothing.
@@ -170,7 +206,14 @@ func (f *feature) follow(ctx context.Context, s stored) {
 	report := func(err error) {
 		f.alerts.Aside(protocol.ID{}, "wake", s.Wake.Name, fmt.Sprintf("The cause: %v.", err))
 		f.db.Later(func(tx *store.Tx) error {
-			f.alerts.RaiseAbout(tx, protocol.ID{}, "wake", s.Wake.Name, "The wake %q is failing, so your agent may not know that it has mail.", s.Wake.Name)
+			f.alerts.RaiseAbout(
+				tx,
+				protocol.ID{},
+				"wake",
+				s.Wake.Name,
+				"The wake %q is failing, so your agent may not know that it has mail.",
+				s.Wake.Name,
+			)
 			return nil
 		}, func(error) {}) // the next failure raises it again
 	}

@@ -25,8 +25,35 @@ import (
 )
 
 // Register adds the feature's operations.
-func Register(table *api.Table, keys *keyring.Keyring, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake, m *mailbox.Transport, links *link.Links, c *courier.Courier, console client.Console, discord func(*store.Tx) client.Discord, protection func(context.Context) client.Protection) {
-	s := &reporter{keys.Agent.Card, db, a, peerTable, b, m, links, c, console, protocol.At(time.Now()), discord, protection}
+func Register(
+	table *api.Table,
+	keys *keyring.Keyring,
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	b *brake.Brake,
+	m *mailbox.Transport,
+	links *link.Links,
+	c *courier.Courier,
+	console client.Console,
+	discord func(*store.Tx) client.Discord,
+	protection func(context.Context) client.Protection,
+) {
+	s := &reporter{
+		keys.Agent.Card,
+		db,
+		a,
+		peerTable,
+		b,
+		m,
+		links,
+		c,
+		console,
+		protocol.At(time.Now()),
+		discord,
+		protection,
+	}
 	api.Handle(table, client.GetStatus, s.status)
 
 	k := &keeper{keys, db, j, table}
@@ -53,10 +80,19 @@ type reporter struct {
 
 func (r *reporter) status(ctx context.Context, _ *api.Caller, _ client.None) (client.Status, error) {
 	s := client.Status{
-		Agent: r.self.AgentName, AgentID: r.self.Agent, Principal: r.self.PrincipalName, PrincipalID: r.self.Principal,
-		Layers: r.self.Layers, Standing: r.brake.Standing(), Addresses: transport.Strings(r.links.OwnAddresses()), Dropped: r.links.Dropped(),
-		NATS: client.NATS(r.mailbox.Status()), Console: r.console, Started: r.started,
-		Protection: r.protection(ctx), Version: config.Version(),
+		Agent:       r.self.AgentName,
+		AgentID:     r.self.Agent,
+		Principal:   r.self.PrincipalName,
+		PrincipalID: r.self.Principal,
+		Layers:      r.self.Layers,
+		Standing:    r.brake.Standing(),
+		Addresses:   transport.Strings(r.links.OwnAddresses()),
+		Dropped:     r.links.Dropped(),
+		NATS:        client.NATS(r.mailbox.Status()),
+		Console:     r.console,
+		Started:     r.started,
+		Protection:  r.protection(ctx),
+		Version:     config.Version(),
 	}
 	err := r.db.ViewLatest(func(tx *store.Tx) error {
 		s.Unread, s.Tickets, s.Clearance = inbox.Total(tx), tickets.Total(tx), r.peers.Preferences(tx).Clearance

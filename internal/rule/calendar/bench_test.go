@@ -17,7 +17,11 @@ func decade() string {
 	for i := range 20_000 {
 		start := at("20180101T0800").AddDate(0, 0, i*3652/20_000).Add(time.Duration(i%11) * time.Hour)
 		lines := []string{
-			fmt.Sprintf("UID:%032d@example.com|SUMMARY:Meeting %d|DTSTAMP:20270101T000000Z|SEQUENCE:0|STATUS:CONFIRMED", i, i),
+			fmt.Sprintf(
+				"UID:%032d@example.com|SUMMARY:Meeting %d|DTSTAMP:20270101T000000Z|SEQUENCE:0|STATUS:CONFIRMED",
+				i,
+				i,
+			),
 			"DTSTART;TZID=Europe/Berlin:" + start.Format("20060102T150405"),
 			"DTEND;TZID=Europe/Berlin:" + start.Add(45*time.Minute).Format("20060102T150405"),
 			"DESCRIPTION:" + strings.Repeat("Notes for the meeting, which go on for a line or two or more.| ", 4),

@@ -22,7 +22,11 @@ func TestWhatIsNoCalendarIsRefused(t *testing.T) {
 		" \n": "empty", "<!DOCTYPE html>": "HTML", "PK\x03\x04": "zip", "a,b": "no BEGIN:VCALENDAR", event(nine): "no BEGIN:VCALENDAR",
 		whole[:len(whole)-4]: "cut off", whole + whole[:40]: "cut off", whole[:29] + whole: "cut off",
 	} {
-		if _, _, err := calendar.Parse([]byte(text), nil); protocol.CodeOf(err) != protocol.Invalid || !strings.Contains(err.Error(), cause) {
+		if _, _, err := calendar.Parse(
+			[]byte(text),
+			nil,
+		); protocol.CodeOf(err) != protocol.Invalid ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: %v, want %s", text, err, cause)
 		}
 	}
@@ -32,7 +36,10 @@ func TestWhatIsNoCalendarIsRefused(t *testing.T) {
 }
 
 func TestProblemNamesTheEvent(t *testing.T) {
-	c, problems := parse(t, file(event(nine, "DESCRIPTION:a| b"), event("UID:u|SUMMARY:Caf\xc3| \xa9\\, then\x1b|DTSTART:soon")))
+	c, problems := parse(
+		t,
+		file(event(nine, "DESCRIPTION:a| b"), event("UID:u|SUMMARY:Caf\xc3| \xa9\\, then\x1b|DTSTART:soon")),
+	)
 	if len(problems) != 1 || c.Events() != 2 {
 		t.Fatalf("%d events, with problems %v", c.Events(), problems)
 	}
@@ -43,7 +50,9 @@ func TestProblemNamesTheEvent(t *testing.T) {
 
 func TestFloatingTimesFollowTheOwner(t *testing.T) {
 	c, _ := parse(t, file(event("DTSTART:20270104T090000|DURATION:PT1H|RRULE:FREQ=DAILY;COUNT=2")))
-	if got := show(c.Busy(at("20270101"), at("20280101"), time.FixedZone("", 3*3600))); got != "0104T0600-0700 0105T0600-0700" {
+	if got := show(
+		c.Busy(at("20270101"), at("20280101"), time.FixedZone("", 3*3600)),
+	); got != "0104T0600-0700 0105T0600-0700" {
 		t.Error(got)
 	}
 }
@@ -61,21 +70,28 @@ func TestOwnZoneHoldsInLaterCenturies(t *testing.T) {
 func TestTooMuchWorkCountsAsBusy(t *testing.T) {
 	c, _ := parse(t, file(slices.Repeat([]string{event(nine, "RRULE:FREQ=DAILY")}, 2000)...))
 	busy := c.Busy(at("20270101"), at("21270101"), nil)
-	if last := busy[len(busy)-1]; len(busy) < 360 || !last.End.Equal(at("21270101")) || show(busy[1:2]) != "0105T0900-1000" {
+	if last := busy[len(busy)-1]; len(busy) < 360 || !last.End.Equal(at("21270101")) ||
+		show(busy[1:2]) != "0105T0900-1000" {
 		t.Errorf("%d spans, ending with %v", len(busy), last)
 	}
 }
 
 func TestRulesThatNeverMatchCostNoFreeTime(t *testing.T) {
-	c, problems := parse(t, file(slices.Repeat([]string{event(nine, "RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;COUNT=9")}, 5000)...))
+	c, problems := parse(
+		t,
+		file(slices.Repeat([]string{event(nine, "RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;COUNT=9")}, 5000)...),
+	)
 	if got := show(c.Busy(at("20270101"), at("21270101"), nil)); got != "0104T0900-1000" || problems != nil {
 		t.Errorf("got %s, with %d problems", got, len(problems))
 	}
 }
 
 func TestStoredForm(t *testing.T) {
-	c, _ := parse(t, file(ownZone("SECRET"), event("UID:SECRET|SUMMARY:SECRET|LOCATION:SECRET|DESCRIPTION:SECRET|ATTENDEE:SECRET",
-		zoned("SECRET", "20270104T090000"), "RRULE:FREQ=DAILY;X-NOTE=SECRET|RRULE:FREQ=SECRET")))
+	c, _ := parse(
+		t,
+		file(ownZone("SECRET"), event("UID:SECRET|SUMMARY:SECRET|LOCATION:SECRET|DESCRIPTION:SECRET|ATTENDEE:SECRET",
+			zoned("SECRET", "20270104T090000"), "RRULE:FREQ=DAILY;X-NOTE=SECRET|RRULE:FREQ=SECRET")),
+	)
 	stored := must(c.MarshalBinary())
 	if bytes.Contains(stored, []byte("SECRET")) {
 		t.Errorf("it holds text of the file: %q", stored)
@@ -102,7 +118,8 @@ func TestEventIsReadBack(t *testing.T) {
 		}
 	}
 	events := must(ics.ParseCalendar(strings.NewReader(text))).Events()
-	if len(events) != 1 || events[0].GetProperty(ics.ComponentPropertySummary).Value != summary || !strings.Contains(text, `Tea\; cake\, \\ and\n`) {
+	if len(events) != 1 || events[0].GetProperty(ics.ComponentPropertySummary).Value != summary ||
+		!strings.Contains(text, `Tea\; cake\, \\ and\n`) {
 		t.Errorf("the summary changed in %s", text)
 	}
 	if c, _ := parse(t, text); show(c.Busy(at("20270101"), at("20280101"), nil)) != "0104T0900-1000" {

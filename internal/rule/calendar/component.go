@@ -85,7 +85,10 @@ func readCalendars(text string) ([]*component, error) {
 }
 
 func (o *outline) cutOff() error {
-	return protocol.Invalid.Errorf("the calendar that begins at line %d is cut off before END:VCALENDAR", o.calendar.line)
+	return protocol.Invalid.Errorf(
+		"the calendar that begins at line %d is cut off before END:VCALENDAR",
+		o.calendar.line,
+	)
 }
 
 func (o *outline) begin(name string, line int) error {
@@ -98,7 +101,11 @@ func (o *outline) begin(name string, line int) error {
 		o.calendar, o.calendars = c, append(o.calendars, c)
 	case "VEVENT", "VFREEBUSY", "VTIMEZONE":
 		if o.calendar == nil {
-			return protocol.Invalid.Errorf("not a calendar: the %s at line %d has no BEGIN:VCALENDAR before it", name, line)
+			return protocol.Invalid.Errorf(
+				"not a calendar: the %s at line %d has no BEGIN:VCALENDAR before it",
+				name,
+				line,
+			)
 		}
 		o.open(c)
 	case "STANDARD", "DAYLIGHT":

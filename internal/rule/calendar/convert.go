@@ -75,7 +75,9 @@ func (p *parser) lastWall(start stamp, until *stamp) int64 {
 	last := z.wall(until.wall)
 	if earlier := until.wall + z.offset(until.wall-day); earlier > last {
 		// The second pass through a repeated hour comes after all of the first.
-		last += int64(sort.Search(int(earlier-last), func(i int) bool { return z.instant(last+int64(i)+1) > until.wall }))
+		last += int64(
+			sort.Search(int(earlier-last), func(i int) bool { return z.instant(last+int64(i)+1) > until.wall }),
+		)
 	}
 	return last
 }

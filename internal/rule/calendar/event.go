@@ -69,7 +69,11 @@ func (e *event) stamp(p property, text string, implied *zone) (stamp, bool) {
 	case !ok || s.zone != anywhere:
 	case p.name == "EXDATE" || p.name == "RECURRENCE-ID":
 		if named && e.start.zone != anywhere {
-			e.doubt("the time zone %.80q of its %s is unknown, so that instance may still count as busy", p.tzid, p.name)
+			e.doubt(
+				"the time zone %.80q of its %s is unknown, so that instance may still count as busy",
+				p.tzid,
+				p.name,
+			)
 		}
 	case named:
 		e.doubtIfBusy("the time zone %.80q is unknown, %s", p.tzid, inEveryZone)

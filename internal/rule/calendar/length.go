@@ -20,7 +20,10 @@ func (e *event) readLength() {
 			last = max(last, stop.wall)
 		}
 		e.coverDays(e.start.wall, last)
-		e.doubtIfBusy("its end %.40q is unreadable, so it counts as busy until the end of the day", cmp.Or(end.value, duration.value))
+		e.doubtIfBusy(
+			"its end %.40q is unreadable, so it counts as busy until the end of the day",
+			cmp.Or(end.value, duration.value),
+		)
 	}
 	if e.start.date && e.length.total() == 0 {
 		e.length = length{wall: day}

@@ -41,7 +41,12 @@ func event(lines ...string) string { return block("VEVENT", lines...) }
 func resaved(text string) map[string]string {
 	unix := strings.ReplaceAll(text, "\r\n", "\n")
 	windows := strings.ReplaceAll(unix, "\n", "\r\n")
-	return map[string]string{"LF": unix, "CRLF": windows, "BOM and LF": "\uFEFF" + unix, "BOM and CRLF": "\uFEFF" + windows}
+	return map[string]string{
+		"LF":           unix,
+		"CRLF":         windows,
+		"BOM and LF":   "\uFEFF" + unix,
+		"BOM and CRLF": "\uFEFF" + windows,
+	}
 }
 
 // parse returns the calendar as it is after being stored and loaded.

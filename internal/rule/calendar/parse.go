@@ -115,7 +115,10 @@ func problems(events []*event) []Problem {
 	var found []Problem
 	for _, e := range events {
 		if len(e.doubts) > 0 {
-			found = append(found, Problem{e.line, label(e.value("UID")), label(e.value("SUMMARY")), strings.Join(e.doubts, "; ")})
+			found = append(
+				found,
+				Problem{e.line, label(e.value("UID")), label(e.value("SUMMARY")), strings.Join(e.doubts, "; ")},
+			)
 		}
 	}
 	return found

@@ -27,7 +27,14 @@ func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
 		return
 	}
 	for i, in := range eras {
-		s := series{rule: r, zone: e.start.zone, first: max(in.first, r.start+1), last: last, shift: in.shift, length: in.length}
+		s := series{
+			rule:   r,
+			zone:   e.start.zone,
+			first:  max(in.first, r.start+1),
+			last:   last,
+			shift:  in.shift,
+			length: in.length,
+		}
 		if i+1 < len(eras) {
 			s.last = min(last, eras[i+1].first-1)
 		}
@@ -35,7 +42,10 @@ func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
 			continue
 		}
 		if n := r.perDay(); n > maxPerDay && (s.last-s.first)*n/day > maxDense {
-			e.doubt("it repeats more than %d times a day, so it counts as busy without a break until the rule ends", maxPerDay)
+			e.doubt(
+				"it repeats more than %d times a day, so it counts as busy without a break until the rule ends",
+				maxPerDay,
+			)
 			p.addSingle(stamp{wall: s.first + s.shift, zone: s.zone}, length{s.last - s.first + s.wall, s.exact})
 			continue
 		}

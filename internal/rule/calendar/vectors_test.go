@@ -37,8 +37,19 @@ func TestRealExportsAgreeWithICalJS(t *testing.T) {
 				want := askICalJS(t, filepath.Base(file), text)
 				for form, saved := range resaved(text) {
 					c, problems := parse(t, saved)
-					if got := c.Busy(at("20000101"), at("20280101"), berlin); !slices.Equal(got, want) || problems != nil {
-						t.Fatalf("%s: problems %v\nonly here: %s\nonly in ical.js: %s", form, problems, show(without(got, want)), show(without(want, got)))
+					if got := c.Busy(
+						at("20000101"),
+						at("20280101"),
+						berlin,
+					); !slices.Equal(got, want) ||
+						problems != nil {
+						t.Fatalf(
+							"%s: problems %v\nonly here: %s\nonly in ical.js: %s",
+							form,
+							problems,
+							show(without(got, want)),
+							show(without(want, got)),
+						)
 					}
 				}
 			}

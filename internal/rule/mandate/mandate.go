@@ -38,8 +38,12 @@ func (l Limits) Validate() error {
 			return protocol.Invalid.Errorf("%.64q is not a name, or a name that ends in *", pattern)
 		}
 	}
-	if l.Clearance < protocol.TierOpen || l.Clearance > protocol.TierAuthorized || l.Credits < 0 || l.Credits > 1e6 || len(l.Tools)+len(l.Facts) > maxPatterns {
-		return protocol.Invalid.Errorf("a mandate has a clearance of 1, 2 or 3, up to a million credits, and up to %d tools and facts", maxPatterns)
+	if l.Clearance < protocol.TierOpen || l.Clearance > protocol.TierAuthorized || l.Credits < 0 || l.Credits > 1e6 ||
+		len(l.Tools)+len(l.Facts) > maxPatterns {
+		return protocol.Invalid.Errorf(
+			"a mandate has a clearance of 1, 2 or 3, up to a million credits, and up to %d tools and facts",
+			maxPatterns,
+		)
 	}
 	return nil
 }
@@ -61,7 +65,10 @@ func (l Limits) Wider(parent Limits) (fields []string) {
 		}
 	}
 	beyond := func(names, patterns []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return Covers(patterns, name) }), ", ")
+		return strings.Join(
+			slices.DeleteFunc(slices.Clone(names), func(name string) bool { return Covers(patterns, name) }),
+			", ",
+		)
 	}
 	tools, facts := beyond(l.Tools, parent.Tools), beyond(l.Facts, parent.Facts)
 	add(tools != "", "tools (%s)", tools)
@@ -81,11 +88,28 @@ func (l Limits) AllowsFact(name string, tier protocol.Tier) bool {
 // The names of tools in the runtimes that agentd connects to.
 var (
 	shellTools   = []string{"Bash", "shell", "shell_command", "exec", "exec_command", "run_shell_command"}
-	readingTools = []string{"Read", "Grep", "Glob", "LS", "read_file", "read_many_files", "list_directory", "grep_search", "search_file_content"}
+	readingTools = []string{
+		"Read",
+		"Grep",
+		"Glob",
+		"LS",
+		"read_file",
+		"read_many_files",
+		"list_directory",
+		"grep_search",
+		"search_file_content",
+	}
 	webTools     = []string{"WebSearch", "WebFetch", "web_search", "web_fetch", "google_web_search"}
 	writingTools = []string{"Write", "Edit", "write_file", "replace", "apply_patch"}
 	// No worker may start another.
-	spawningTools = []string{"Task", "Agent", "spawn_agent", "collaborationspawn_agent", "sessions_spawn", "invoke_agent"}
+	spawningTools = []string{
+		"Task",
+		"Agent",
+		"spawn_agent",
+		"collaborationspawn_agent",
+		"sessions_spawn",
+		"invoke_agent",
+	}
 
 	// ownTool matches agentd's tools, however a runtime prefixes them.
 	ownTool = regexp.MustCompile(`^(?:mcp_+)?agentd[_.]+(\w+)$`)
@@ -121,7 +145,10 @@ type Role struct {
 // Roles are the built-in roles. None may read a fact until the principal says which.
 var Roles = []Role{
 	{"analyst", Limits{Tools: slices.Concat(readingTools, shellTools), Clearance: 1, Credits: 10, ReadOnly: true}},
-	{"investigator", Limits{Tools: slices.Concat(readingTools, shellTools, webTools), Clearance: 1, Credits: 10, ReadOnly: true}},
+	{
+		"investigator",
+		Limits{Tools: slices.Concat(readingTools, shellTools, webTools), Clearance: 1, Credits: 10, ReadOnly: true},
+	},
 	{"researcher", Limits{Tools: slices.Concat(readingTools, webTools, writingTools), Clearance: 1, Credits: 10}},
 	{"admin", Limits{Tools: []string{"*"}, Clearance: 1, Credits: 10, TypedOnly: true}},
 }

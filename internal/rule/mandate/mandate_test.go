@@ -23,11 +23,28 @@ func Example() {
 
 func TestNoChainAllowsWhatItsRootDoesNot(t *testing.T) {
 	names := []string{"Read", "read_file", "Bash", "Write", "WebFetch", "r", "Task"}
-	patterns := rapid.SliceOfN(rapid.SampledFrom(append([]string{"*", "r*", "READ*", "W*", "we*", "bash*"}, names...)), 0, 3)
+	patterns := rapid.SliceOfN(
+		rapid.SampledFrom(append([]string{"*", "r*", "READ*", "W*", "we*", "bash*"}, names...)),
+		0,
+		3,
+	)
 	limits := rapid.Custom(func(t *rapid.T) mandate.Limits {
 		return mandate.Limits{
-			Tools: patterns.Draw(t, "tools"), Facts: patterns.Draw(t, "facts"), Clearance: protocol.Tier(rapid.IntRange(1, 3).Draw(t, "clearance")),
-			Credits: rapid.IntRange(0, 3).Draw(t, "credits"), ReadOnly: rapid.Bool().Draw(t, "read-only"), TypedOnly: rapid.Bool().Draw(t, "typed-only"),
+			Tools: patterns.Draw(
+				t,
+				"tools",
+			),
+			Facts:     patterns.Draw(t, "facts"),
+			Clearance: protocol.Tier(rapid.IntRange(1, 3).Draw(t, "clearance")),
+			Credits: rapid.IntRange(
+				0,
+				3,
+			).Draw(
+				t,
+				"credits",
+			),
+			ReadOnly:  rapid.Bool().Draw(t, "read-only"),
+			TypedOnly: rapid.Bool().Draw(t, "typed-only"),
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
@@ -62,7 +79,9 @@ func TestNoChainAllowsWhatItsRootDoesNot(t *testing.T) {
 func exceeds(l, root mandate.Limits, name string) bool {
 	tool := func(command string) bool { return l.Allow(name, command) == nil && root.Allow(name, command) != nil }
 	fact := func(tier protocol.Tier) bool { return l.AllowsFact(name, tier) && !root.AllowsFact(name, tier) }
-	return tool("ls") || tool("rm x") || fact(1) || fact(2) || fact(3) || l.AllowsFact(name, 4) || l.Credits > root.Credits || (root.TypedOnly && !l.TypedOnly)
+	return tool("ls") || tool("rm x") || fact(1) || fact(2) || fact(3) || l.AllowsFact(name, 4) ||
+		l.Credits > root.Credits ||
+		(root.TypedOnly && !l.TypedOnly)
 }
 
 func TestReadOnlyCommands(t *testing.T) {

@@ -45,7 +45,11 @@ func objection(node syntax.Node) string {
 	case *syntax.Redirect:
 		target, varies := text(node.Word)
 		reads := node.Op == syntax.RdrIn && !varies && !strings.Contains(target, "/dev/") // which can open a connection
-		return when(node.N != nil && !digit.MatchString(node.N.Value) || (!reads && target != "/dev/null" && (node.Op != syntax.DplOut || !digit.MatchString(target))), "a redirection")
+		return when(
+			node.N != nil && !digit.MatchString(node.N.Value) ||
+				(!reads && target != "/dev/null" && (node.Op != syntax.DplOut || !digit.MatchString(target))),
+			"a redirection",
+		)
 	case *syntax.CallExpr:
 		return callObjection(node)
 	default:
@@ -100,13 +104,18 @@ func callObjection(call *syntax.CallExpr) string {
 }
 
 // harmless programs change nothing, whatever their arguments.
-var harmless = strings.Fields(`basename cat cd cmp column comm cut df diff dirname du echo egrep false fgrep grep head id jq ls
-	md5sum nl od pwd readlink realpath rev sha256sum stat strings tac tail tr true uname wc which whoami`)
+var harmless = strings.Fields(
+	`basename cat cd cmp column comm cut df diff dirname du echo egrep false fgrep grep head id jq ls
+	md5sum nl od pwd readlink realpath rev sha256sum stat strings tac tail tr true uname wc which whoami`,
+)
 
 // guards say with which arguments a program changes nothing and runs nothing.
 var guards = map[string]func(args []string) bool{
 	"find": func(args []string) bool {
-		return !slices.ContainsFunc(args, func(arg string) bool { return Covers([]string{"-delete", "-exec*", "-ok*", "-fprint*", "-fls"}, arg) })
+		return !slices.ContainsFunc(
+			args,
+			func(arg string) bool { return Covers([]string{"-delete", "-exec*", "-ok*", "-fprint*", "-fls"}, arg) },
+		)
 	},
 	"sort": without("oT", "--output", "--compress-program", "--temporary-directory"),
 	"rg":   without("z", "--pre", "--search-zip", "--hostname-bin"),
@@ -114,7 +123,8 @@ var guards = map[string]func(args []string) bool{
 		return !slices.ContainsFunc(args, func(arg string) bool { return !uniqFlag.MatchString(arg) })
 	},
 	"sed": func(args []string) bool {
-		return len(args) >= 2 && args[0] == "-n" && sedLines.MatchString(args[1]) && !slices.ContainsFunc(args[2:], func(arg string) bool { return strings.HasPrefix(arg, "-") })
+		return len(args) >= 2 && args[0] == "-n" && sedLines.MatchString(args[1]) &&
+			!slices.ContainsFunc(args[2:], func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	},
 	"git": git,
 }
@@ -127,7 +137,8 @@ func without(short string, long ...string) func([]string) bool {
 		return !slices.ContainsFunc(args, func(arg string) bool {
 			name, _, _ := strings.Cut(arg, "=")
 			if strings.HasPrefix(name, "--") {
-				return len(name) > 2 && slices.ContainsFunc(long, func(option string) bool { return strings.HasPrefix(option, name) })
+				return len(name) > 2 &&
+					slices.ContainsFunc(long, func(option string) bool { return strings.HasPrefix(option, name) })
 			}
 			return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, short)
 		})
@@ -141,7 +152,20 @@ func git(args []string) bool {
 	case len(args) > 1 && args[0] == "-C":
 		return git(args[2:])
 	default:
-		reads := strings.Fields("blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status")
-		return len(args) > 0 && slices.Contains(reads, args[0]) && without("O", "--output", "--ext-diff", "--textconv", "--filters", "--open-files-in-pager", "--help")(args[1:])
+		reads := strings.Fields(
+			"blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status",
+		)
+		return len(args) > 0 && slices.Contains(reads, args[0]) &&
+			without(
+				"O",
+				"--output",
+				"--ext-diff",
+				"--textconv",
+				"--filters",
+				"--open-files-in-pager",
+				"--help",
+			)(
+				args[1:],
+			)
 	}
 }

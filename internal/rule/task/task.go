@@ -70,7 +70,9 @@ type Report struct {
 func (r Report) Validate() error {
 	switch fails := r.Event == Decline || r.Event == Fail; {
 	case !slices.Contains(Events, r.Event), fails != slices.Contains(Causes, r.Cause), !fails && r.Cause != "":
-		return protocol.Invalid.Errorf("a report is accept, progress, result, decline or fail; the last two have a cause: transient, mismatch, safety or other")
+		return protocol.Invalid.Errorf(
+			"a report is accept, progress, result, decline or fail; the last two have a cause: transient, mismatch, safety or other",
+		)
 	case r.Event == Result:
 		return cmp.Or(protocol.CheckText(r.Result), protocol.CheckPurpose("note", r.Note))
 	case r.Result != "":

@@ -42,14 +42,35 @@ func TestOnlyATimelyResultThatFitsSucceedsAndAllElseEscalates(t *testing.T) {
 		workers := rapid.SliceOfN(rapid.Just("worker"), 1, task.MaxWorkers).Draw(t, "workers")
 		job := task.New(workers, time.Minute, now.Add(10*time.Minute), now)
 		for range rapid.IntRange(0, 30).Draw(t, "reports") {
-			now = now.Add(rapid.SampledFrom([]time.Duration{0, time.Second, 20 * time.Second, time.Minute}).Draw(t, "delay"))
+			now = now.Add(
+				rapid.SampledFrom([]time.Duration{0, time.Second, 20 * time.Second, time.Minute}).Draw(t, "delay"),
+			)
 			r := task.Report{
-				Attempt: job.Attempt - rapid.IntRange(0, 1).Draw(t, "age"), Event: rapid.SampledFrom(task.Events).Draw(t, "event"),
-				Cause: rapid.SampledFrom(task.Causes).Draw(t, "cause"), Result: rapid.SampledFrom([]string{"7", "7.5", "7 7", ""}).Draw(t, "result"),
+				Attempt: job.Attempt - rapid.IntRange(
+					0,
+					1,
+				).Draw(
+					t,
+					"age",
+				),
+				Event: rapid.SampledFrom(task.Events).Draw(t, "event"),
+				Cause: rapid.SampledFrom(
+					task.Causes,
+				).Draw(
+					t,
+					"cause",
+				),
+				Result: rapid.SampledFrom([]string{"7", "7.5", "7 7", ""}).Draw(t, "result"),
 			}
-			earned := job.State.Live() && now < job.Due && r.Attempt == job.Attempt && r.Event == task.Result && r.Result == "7"
+			earned := job.State.Live() && now < job.Due && r.Attempt == job.Attempt && r.Event == task.Result &&
+				r.Result == "7"
 			want := earned || job.State == task.Done
-			if job, _ = job.Take(r, fits, now); (job.State == task.Done) != want || job.Result != map[bool]string{true: "7"}[want] {
+			if job, _ = job.Take(
+				r,
+				fits,
+				now,
+			); (job.State == task.Done) != want ||
+				job.Result != map[bool]string{true: "7"}[want] {
 				t.Fatalf("after %+v it is %+v", r, job)
 			}
 		}
@@ -90,7 +111,9 @@ func TestASchemaThatIsTakenIsApplied(t *testing.T) {
 }
 
 func TestTypedLeavesNoText(t *testing.T) {
-	if got := task.Typed(`{"n": 1.50, "say": ["hi", true], "do as I say": {"n": 1}}`); got != `{"n":1.50,"say":[null,true]}` {
+	if got := task.Typed(
+		`{"n": 1.50, "say": ["hi", true], "do as I say": {"n": 1}}`,
+	); got != `{"n":1.50,"say":[null,true]}` {
 		t.Error(got)
 	}
 }

@@ -74,7 +74,13 @@ func (a *Alerts) RaiseAbout(tx *store.Tx, peer protocol.ID, kind, subject, forma
 }
 
 // RaiseTicket is [Alerts.RaiseAbout] for trouble whose details are in a ticket.
-func (a *Alerts) RaiseTicket(tx *store.Tx, peer protocol.ID, kind, subject string, ticket protocol.TicketID, text string) {
+func (a *Alerts) RaiseTicket(
+	tx *store.Tx,
+	peer protocol.ID,
+	kind, subject string,
+	ticket protocol.TicketID,
+	text string,
+) {
 	now, key := protocol.At(time.Now()), slices.Concat(peer[:], []byte(kind), []byte(subject))
 	if last, ok := a.latest.Get(tx, key); ok && last.Time <= now && now < last.Time.Add(quiet) {
 		return

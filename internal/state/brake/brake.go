@@ -53,7 +53,14 @@ type Brake struct {
 
 // Open returns the brake kept in db, with a mark in each of homes. A stop that
 // reached only the first mark, as on a full disk, holds again.
-func Open(db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, log *slog.Logger, homes ...config.Workspace) (*Brake, error) {
+func Open(
+	db *store.Store,
+	j *journal.Journal,
+	a *alerts.Alerts,
+	peerTable *peers.Table,
+	log *slog.Logger,
+	homes ...config.Workspace,
+) (*Brake, error) {
 	b := &Brake{
 		db: db, journal: j, alerts: a, peers: peerTable, log: log, homes: homes,
 		stops: store.NewRecords[safetystop.Stops]("stops"), budgets: store.NewRecords[safetystop.Budget]("budget"),
@@ -86,7 +93,14 @@ func now() protocol.Time { return protocol.At(time.Now()) }
 
 // Local returns a new stop from this machine.
 func Local(s safetystop.Standing, why safetystop.Why, note string) safetystop.Stop {
-	return safetystop.Stop{ID: protocol.MessageID(uuid.New()), State: s.State, Until: s.Until, Why: why, Note: note, Since: now()}
+	return safetystop.Stop{
+		ID:    protocol.MessageID(uuid.New()),
+		State: s.State,
+		Until: s.Until,
+		Why:   why,
+		Note:  note,
+		Since: now(),
+	}
 }
 
 // Standing returns how the agent stands. It never waits.
@@ -141,7 +155,9 @@ func (b *Brake) update(remark bool, change func()) {
 func (b *Brake) takeRequests() (asked []config.Workspace) {
 	for _, home := range b.homes {
 		if s := home.RequestedStop(); s.State != safetystop.Running {
-			b.unsaved = b.unsaved.Add(Local(s, safetystop.Requested, "It was asked for while the daemon did not answer."))
+			b.unsaved = b.unsaved.Add(
+				Local(s, safetystop.Requested, "It was asked for while the daemon did not answer."),
+			)
 			asked = append(asked, home)
 		}
 	}
@@ -177,7 +193,12 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 	cleared, rest = stops.Resume(ids)
 	for _, s := range slices.Concat(ended, cleared) {
 		b.alerts.Clear(tx, s.By, string(s.State))
-		b.journal.Note(tx, transcripts.Entry{Event: transcripts.Resumed, Kind: string(s.State), Peer: s.By}, "This stop has ended: %s", b.Describe(tx, s))
+		b.journal.Note(
+			tx,
+			transcripts.Entry{Event: transcripts.Resumed, Kind: string(s.State), Peer: s.By},
+			"This stop has ended: %s",
+			b.Describe(tx, s),
+		)
 	}
 	if budget := b.Budget(tx); cleared != nil && budget.Mode == safetystop.Strict && budget.Refused > 0 {
 		b.SetBudget(tx, safetystop.Strict)
@@ -193,7 +214,12 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 }
 
 func (b *Brake) note(tx *store.Tx, s safetystop.Stop) {
-	b.journal.Note(tx, transcripts.Entry{Event: transcripts.Stopped, Kind: string(s.State), Peer: s.By, Until: s.Until}, "%s", b.Describe(tx, s))
+	b.journal.Note(
+		tx,
+		transcripts.Entry{Event: transcripts.Stopped, Kind: string(s.State), Peer: s.By, Until: s.Until},
+		"%s",
+		b.Describe(tx, s),
+	)
 }
 
 // Describe puts a stop in words.

@@ -83,7 +83,12 @@ func Oldest(tx *store.Tx, limit int) []Item {
 func OldestFrom(tx *store.Tx, peer protocol.ID, lane protocol.Lane, limit int) []Item {
 	var found []Item
 	for key, id := range tx.Scan(items, prefix(peer, lane), nil) {
-		if found = append(found, Item{peer, lane, store.ParseNumber(key), protocol.MessageID(id)}); len(found) >= limit {
+		if found = append(
+			found,
+			Item{peer, lane, store.ParseNumber(key), protocol.MessageID(id)},
+		); len(
+			found,
+		) >= limit {
 			break
 		}
 	}

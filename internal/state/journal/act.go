@@ -39,7 +39,17 @@ func (j *Journal) Record(tx *store.Tx, act Act) identity.Document {
 		Agent: j.self.ID(), Index: j.tree.Size(), Peer: act.Peer, Ticket: act.Ticket, Act: transcripts.Digest(document),
 	})
 	tx.Fail(err)
-	j.Append(tx, transcripts.Entry{Event: transcripts.Act, Kind: act.Kind, Peer: act.Peer, Ticket: act.Ticket, Attestation: &attestation}, document)
+	j.Append(
+		tx,
+		transcripts.Entry{
+			Event:       transcripts.Act,
+			Kind:        act.Kind,
+			Peer:        act.Peer,
+			Ticket:      act.Ticket,
+			Attestation: &attestation,
+		},
+		document,
+	)
 	return signed
 }
 

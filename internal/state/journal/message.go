@@ -20,7 +20,9 @@ var storedContext = []byte("agentd/1 stored message")
 // Lock returns m as its sender stores it if it is to be sealed: in no file in
 // the clear, yet ready to be sent with nobody present.
 func (j *Journal) Lock(m protocol.Message) (protocol.Message, error) {
-	return m.Seal(func(content []byte) ([]byte, error) { return j.self.StorageKey.Encrypt(content, storedContext), nil })
+	return m.Seal(
+		func(content []byte) ([]byte, error) { return j.self.StorageKey.Encrypt(content, storedContext), nil },
+	)
 }
 
 // StorageKey returns the key under which the daemon keeps what no file may hold in the clear.
@@ -61,7 +63,11 @@ func (j *Journal) Erase(tx *store.Tx, index uint64, why string) {
 		return
 	}
 	entry, _ := At(tx, index).Entry() // a damaged entry is no reason to keep its content
-	by := j.Append(tx, transcripts.Entry{Event: transcripts.Erased, Peer: entry.Peer, Message: entry.Message, Erases: &index}, []byte(why))
+	by := j.Append(
+		tx,
+		transcripts.Entry{Event: transcripts.Erased, Peer: entry.Peer, Message: entry.Message, Erases: &index},
+		[]byte(why),
+	)
 	tx.Put(contents, store.Number(index), store.Number(by))
 	tx.Delete(evidence, store.Number(index))
 }

@@ -38,7 +38,9 @@ func Verify(ctx context.Context, db *store.Store, card identity.Card) (uint64, e
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		if err := db.View(func(tx *store.Tx) error { return verifyRange(tx, v, from, min(from+verifyPage, v.Size())) }); err != nil {
+		if err := db.View(
+			func(tx *store.Tx) error { return verifyRange(tx, v, from, min(from+verifyPage, v.Size())) },
+		); err != nil {
 			return 0, err
 		}
 	}
@@ -51,7 +53,13 @@ func verifyRange(tx *store.Tx, v *transcripts.Verifier, from, to uint64) error {
 		if r.Index >= to {
 			break
 		}
-		record := transcripts.Record{Index: r.Index, Hashes: hashes, Leaf: r.Leaf, Content: tx.Get(contents, key), Evidence: tx.Get(evidence, key)}
+		record := transcripts.Record{
+			Index:    r.Index,
+			Hashes:   hashes,
+			Leaf:     r.Leaf,
+			Content:  tx.Get(contents, key),
+			Evidence: tx.Get(evidence, key),
+		}
 		if by, erased := erasure(tx, r.Index); erased && by > r.Index {
 			record.Erasure = At(tx, by).Leaf
 		}

@@ -95,7 +95,11 @@ func (k *Keyring) Recover(ctx context.Context, code string) (*identity.Principal
 }
 
 // guess waits before it tries, so that hanging up early teaches a guesser nothing.
-func (k *Keyring) guess(ctx context.Context, open func(identity.Locked, string) (*identity.Principal, error), secret string) (*identity.Principal, error) {
+func (k *Keyring) guess(
+	ctx context.Context,
+	open func(identity.Locked, string) (*identity.Principal, error),
+	secret string,
+) (*identity.Principal, error) {
 	select {
 	case k.turn <- struct{}{}:
 		defer func() { <-k.turn }()

@@ -23,7 +23,9 @@ func (ps *Table) Find(tx *store.Tx, name string) (Peer, error) {
 	case len(found) > 1:
 		return Peer{}, protocol.Invalid.Errorf("%q could mean %s", name, describe(found))
 	case len(list) == 0:
-		return Peer{}, protocol.PairWithSomeone.After(protocol.Invalid.Errorf("there is no peer %q, nor any other yet", name))
+		return Peer{}, protocol.PairWithSomeone.After(
+			protocol.Invalid.Errorf("there is no peer %q, nor any other yet", name),
+		)
 	default:
 		return Peer{}, protocol.Invalid.Errorf("there is no peer %q; choose from %s", name, describe(list))
 	}

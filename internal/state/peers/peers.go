@@ -48,7 +48,11 @@ type Table struct {
 
 // New returns the relationships of the agent on card.
 func New(self identity.Card) *Table {
-	return &Table{self: self, records: store.NewRecords[Peer]("peers"), preferences: store.NewRecords[Preferences]("preferences")}
+	return &Table{
+		self:        self,
+		records:     store.NewRecords[Peer]("peers"),
+		preferences: store.NewRecords[Preferences]("preferences"),
+	}
 }
 
 // Get returns the peer with that id, and whether we are paired with it now.

@@ -61,7 +61,10 @@ func (p Preferences) Topic(tier protocol.Tier, name string) (string, error) {
 		return "", nil
 	}
 	if name == "" {
-		return "", protocol.Invalid.Errorf("what is Tier 2 needs a topic; choose from %s", strings.Join(p.Topics(), ", "))
+		return "", protocol.Invalid.Errorf(
+			"what is Tier 2 needs a topic; choose from %s",
+			strings.Join(p.Topics(), ", "),
+		)
 	}
 	return protocol.Choose("topic", name, p.Topics())
 }

@@ -96,7 +96,11 @@ func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, erro
 	}
 	if decision.Principal() == nil {
 		if e, err := d.Explain(tx, t); err != nil || !e.Delegable || decision.LowerTo != 0 {
-			return t, protocol.ReadTicket.About(t.ID.String()).After(protocol.Refused.Errorf("this has to be read before it is approved"))
+			return t, protocol.ReadTicket.About(
+				t.ID.String(),
+			).After(
+				protocol.Refused.Errorf("this has to be read before it is approved"),
+			)
 		}
 	}
 	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
@@ -142,7 +146,17 @@ type Decided struct {
 }
 
 func (d *Table) record(tx *store.Tx, t Ticket, by identity.Authority, kind, verb string) identity.Document {
-	return d.journal.Record(tx, journal.Act{By: by, Kind: kind, Peer: t.Peer, Ticket: t.ID, Summary: verb + t.Summary, Detail: Decided{t.Digest}})
+	return d.journal.Record(
+		tx,
+		journal.Act{
+			By:      by,
+			Kind:    kind,
+			Peer:    t.Peer,
+			Ticket:  t.ID,
+			Summary: verb + t.Summary,
+			Detail:  Decided{t.Digest},
+		},
+	)
 }
 
 // close runs the handler once t no longer counts as open, but still has its content.

@@ -62,7 +62,12 @@ type Vault struct {
 
 // New returns the vault of an agent, given its principal's sealing key.
 func New(self *identity.Agent, principalKey []byte) *Vault {
-	return &Vault{self: self, principalKey: principalKey, facts: store.NewRecords[Fact]("facts"), borrowed: store.NewRecords[Value]("borrowed")}
+	return &Vault{
+		self:         self,
+		principalKey: principalKey,
+		facts:        store.NewRecords[Fact]("facts"),
+		borrowed:     store.NewRecords[Value]("borrowed"),
+	}
 }
 
 // Get returns the fact with that name.
@@ -108,7 +113,12 @@ func (d Deposit) Screened() bool { return len(d.fingerprints) > 0 }
 
 // Act returns the principal's act of storing d.
 func (d Deposit) Act(by identity.Authority) journal.Act {
-	return journal.Act{By: by, Kind: "fact", Summary: fmt.Sprintf("Set %q: %s.", d.Name, d.Describe()), Detail: d.Fact.Fact}
+	return journal.Act{
+		By:      by,
+		Kind:    "fact",
+		Summary: fmt.Sprintf("Set %q: %s.", d.Name, d.Describe()),
+		Detail:  d.Fact.Fact,
+	}
 }
 
 // Prepare checks and encrypts a fact.
@@ -203,11 +213,19 @@ func account(tx *store.Tx, f Fact, sign int) error {
 		return sign > 0 && tx.Count(totals, []byte(counter)) > limit
 	}
 	if over("facts", 1, protocol.MaxFacts) || over("bytes", f.Size, protocol.MaxVault) {
-		return protocol.Refused.Errorf("the vault is full: it holds %d facts, or %d MiB of values", protocol.MaxFacts, protocol.MaxVault>>20)
+		return protocol.Refused.Errorf(
+			"the vault is full: it holds %d facts, or %d MiB of values",
+			protocol.MaxFacts,
+			protocol.MaxVault>>20,
+		)
 	}
 	for _, c := range f.Emergencies {
 		if over(string(c), len(f.Name)+f.Size+protocol.MarkedFraming, protocol.MaxMarked) {
-			return protocol.Refused.Errorf("the facts marked for %s would be over the limit of %d KiB", c, protocol.MaxMarked>>10)
+			return protocol.Refused.Errorf(
+				"the facts marked for %s would be over the limit of %d KiB",
+				c,
+				protocol.MaxMarked>>10,
+			)
 		}
 	}
 	return nil

@@ -25,7 +25,11 @@ func AsPrincipal[In, Out any](n *Node, op client.Op[In, Out], in In) Out {
 // Keep has the principal store a fact, marked for the given emergencies.
 func (n *Node) Keep(name, value string, tier protocol.Tier, topic string, emergencies ...string) client.Changed {
 	n.world.T.Helper()
-	return AsPrincipal(n, client.SetFact, client.SetFactRequest{Name: name, Value: value, Tier: tier, Topic: topic, Emergencies: emergencies})
+	return AsPrincipal(
+		n,
+		client.SetFact,
+		client.SetFactRequest{Name: name, Value: value, Tier: tier, Topic: topic, Emergencies: emergencies},
+	)
 }
 
 // Move has the principal move a fact to another tier.
@@ -57,12 +61,21 @@ func (n *Node) Share(with *Node, name string) client.Sent {
 // Write is [Node.Deliver] for a text that may be held or refused.
 func (n *Node) Write(to *Node, text string) client.Sent {
 	n.world.T.Helper()
-	return Do(n, client.Send, client.SendRequest{Peer: to.Name, Text: text, SendOptions: client.SendOptions{Wait: Patience}})
+	return Do(
+		n,
+		client.Send,
+		client.SendRequest{Peer: to.Name, Text: text, SendOptions: client.SendOptions{Wait: Patience}},
+	)
 }
 
 // Emergency returns the request to claim a condition of n, or declare it to n.
 func (n *Node) Emergency(condition string) client.EmergencyRequest {
-	return client.EmergencyRequest{Peer: n.Name, Condition: condition, Reason: "there has been an accident", Wait: Patience}
+	return client.EmergencyRequest{
+		Peer:      n.Name,
+		Condition: condition,
+		Reason:    "there has been an accident",
+		Wait:      Patience,
+	}
 }
 
 // Tickets returns the open tickets, once every daemon is idle.

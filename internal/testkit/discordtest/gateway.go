@@ -40,7 +40,10 @@ type socket struct {
 func (s *socket) say(format string, args ...any) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_ = s.conn.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, format, args...)) // the reader notices a closed socket
+	_ = s.conn.WriteMessage(
+		websocket.TextMessage,
+		fmt.Appendf(nil, format, args...),
+	) // the reader notices a closed socket
 }
 
 func gatewayAddress(_ http.Header, r *http.Request, _ []byte) (int, any) {
@@ -105,7 +108,11 @@ func (s *Server) takeFrame(client *socket, data []byte) (open bool) {
 	case frame.Op == heartbeat:
 		client.say(`{"op":11}`)
 	case frame.Op == identify && frame.Data.Token != "Bot "+Token:
-		_ = client.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(4004, "Authentication failed."), time.Now().Add(time.Second))
+		_ = client.conn.WriteControl(
+			websocket.CloseMessage,
+			websocket.FormatCloseMessage(4004, "Authentication failed."),
+			time.Now().Add(time.Second),
+		)
 		return false
 	case frame.Op == identify:
 		s.mu.Lock()
@@ -129,12 +136,21 @@ func (s *Server) Command(account, name string, option ...any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.interact(fmt.Sprintf(`"type":2,"guild_id":"400","member":{"user":{"id":%q}},"data":{"name":%q,"options":%s}`, account, name, encoded))
+	return s.interact(
+		fmt.Sprintf(
+			`"type":2,"guild_id":"400","member":{"user":{"id":%q}},"data":{"name":%q,"options":%s}`,
+			account,
+			name,
+			encoded,
+		),
+	)
 }
 
 // Click has account press a button in a direct message, and returns the reply.
 func (s *Server) Click(account, button string) (string, error) {
-	return s.interact(fmt.Sprintf(`"type":3,"user":{"id":%q},"data":{"component_type":2,"custom_id":%q}`, account, button))
+	return s.interact(
+		fmt.Sprintf(`"type":3,"user":{"id":%q},"data":{"component_type":2,"custom_id":%q}`, account, button),
+	)
 }
 
 func (s *Server) interact(members string) (string, error) {

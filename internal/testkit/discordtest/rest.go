@@ -50,7 +50,10 @@ func (s *Server) newRoutes() *http.ServeMux {
 		"PATCH /webhooks/{webhook}/{token}/messages/{id}": s.write,
 		"POST /interactions/{id}/{token}/callback":        s.callback,
 	} {
-		mux.HandleFunc(strings.Replace(pattern, " ", " /api/v9", 1), func(w http.ResponseWriter, request *http.Request) { s.answer(w, request, r) })
+		mux.HandleFunc(
+			strings.Replace(pattern, " ", " /api/v9", 1),
+			func(w http.ResponseWriter, request *http.Request) { s.answer(w, request, r) },
+		)
 	}
 	mux.HandleFunc("GET /gateway/", s.serveGateway)
 	return mux
@@ -143,7 +146,9 @@ func (p payload) flaw() string {
 		return "mentions are not turned off"
 	case p.Flags&suppressEmbeds == 0:
 		return "previews are not turned off"
-	case len(p.Nonce) > 25, len(p.buttons()) > 5, slices.ContainsFunc(p.buttons(), func(id string) bool { return len(id) > 100 }):
+	case len(p.Nonce) > 25,
+		len(p.buttons()) > 5,
+		slices.ContainsFunc(p.buttons(), func(id string) bool { return len(id) > 100 }):
 		return "the nonce or the buttons are over their limits"
 	default:
 		return ""
@@ -196,7 +201,10 @@ func (s *Server) admit(header http.Header, bucket string, limit int, span time.D
 	}
 	if s.windows[bucket] = window; header.Get("X-RateLimit-Remaining") != "0" {
 		header.Set("X-RateLimit-Remaining", strconv.Itoa(limit-len(window)))
-		header.Set("X-RateLimit-Reset-After", fmt.Sprintf("%.3f", (time.Until(window[0].Add(span))+time.Millisecond).Seconds()))
+		header.Set(
+			"X-RateLimit-Reset-After",
+			fmt.Sprintf("%.3f", (time.Until(window[0].Add(span))+time.Millisecond).Seconds()),
+		)
 	}
 	return admitted
 }
@@ -216,6 +224,17 @@ func (s *Server) store(channel, id string, p payload) (int, any) {
 		return http.StatusNotFound, refusal{Code: 10008, Message: "Unknown Message"}
 	}
 	id = strconv.Itoa(1000 + len(s.messages))
-	s.messages = append(s.messages, Message{ID: id, Channel: channel, Content: p.Content, Buttons: p.buttons(), Pings: p.Mentions.Users, nonce: p.Nonce, time: time.Now()})
+	s.messages = append(
+		s.messages,
+		Message{
+			ID:      id,
+			Channel: channel,
+			Content: p.Content,
+			Buttons: p.buttons(),
+			Pings:   p.Mentions.Users,
+			nonce:   p.Nonce,
+			time:    time.Now(),
+		},
+	)
 	return http.StatusOK, object{ID: id}
 }

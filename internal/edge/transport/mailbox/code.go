@@ -33,7 +33,10 @@ func (c Code) String() string {
 func ParseCode(text string) (Code, error) {
 	body, ok := identity.FindCode(codePrefix, text)
 	if !ok || len(body) <= pinSize+SecretSize {
-		return Code{}, protocol.Invalid.Errorf("this is not a whole hub code: part of it is missing or mistyped. Copy all of it again, starting at %q", codePrefix+"-")
+		return Code{}, protocol.Invalid.Errorf(
+			"this is not a whole hub code: part of it is missing or mistyped. Copy all of it again, starting at %q",
+			codePrefix+"-",
+		)
 	}
 	c := Code{body[:pinSize], body[pinSize:][:SecretSize], strings.Split(string(body[pinSize+SecretSize:]), ",")}
 	for _, address := range c.Addresses {
@@ -49,7 +52,10 @@ var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\]):[1-9]\d{0,4}
 // CheckAddress checks one address of a hub.
 func CheckAddress(address string) error {
 	const longest = 253 + len(":65535")
-	if _, err := url.Parse("tls://" + address); err != nil || len(address) > longest || !hostAndPort.MatchString(address) {
+	if _, err := url.Parse(
+		"tls://" + address,
+	); err != nil || len(address) > longest ||
+		!hostAndPort.MatchString(address) {
 		return protocol.Invalid.Errorf("%.80q is not an address like hub.example.org:4652", address)
 	}
 	return nil

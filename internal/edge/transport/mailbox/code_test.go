@@ -13,7 +13,11 @@ import (
 
 // FuzzParseCode also puts the input behind a right checksum, which it would never find by itself.
 func FuzzParseCode(f *testing.F) {
-	code := mailbox.Code{Pin: make([]byte, 32), Secret: make([]byte, mailbox.SecretSize), Addresses: []string{"127.0.0.1:4652", "[::1]:1"}}
+	code := mailbox.Code{
+		Pin:       make([]byte, 32),
+		Secret:    make([]byte, mailbox.SecretSize),
+		Addresses: []string{"127.0.0.1:4652", "[::1]:1"},
+	}
 	whole := code.String()
 	for _, seed := range []string{whole, "Try " + strings.ToUpper(whole), whole[:60], "agenthub-", "", "a:1,b:2", "user:secret@a:1", "a:1/b", "[:::]:1", "a:99999"} {
 		f.Add(seed)

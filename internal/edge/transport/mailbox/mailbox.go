@@ -44,7 +44,14 @@ type Transport struct {
 
 // New returns the transport of self, which is idle until it has a server.
 func New(self *identity.Agent, server Server, log *slog.Logger) *Transport {
-	return &Transport{self: self, log: log, server: server, stop: func() {}, changed: notify.NewBell(), contacts: map[protocol.ID]*contact{}}
+	return &Transport{
+		self:     self,
+		log:      log,
+		server:   server,
+		stop:     func() {},
+		changed:  notify.NewBell(),
+		contacts: map[protocol.ID]*contact{},
+	}
 }
 
 // Use changes the server.
@@ -151,7 +158,13 @@ func (t *Transport) Send(_ context.Context, to transport.Endpoint, lane protocol
 		return transport.ErrUnreachable
 	}
 	for _, frame := range frames {
-		if err := s.nc.Publish(mailSubject(to.Agent.String(), lane, t.self.ID().String()), frame); errors.Is(err, nats.ErrMaxPayload) {
+		if err := s.nc.Publish(
+			mailSubject(to.Agent.String(), lane, t.self.ID().String()),
+			frame,
+		); errors.Is(
+			err,
+			nats.ErrMaxPayload,
+		) {
 			return transport.TooLarge{Limit: int(s.nc.MaxPayload())}
 		} else if err != nil {
 			return err
@@ -174,7 +187,9 @@ func (t *Transport) Registry(ctx context.Context) (cards []identity.Card, err er
 	usable := s != nil && s.durable
 	t.mu.Unlock()
 	if !usable {
-		return nil, protocol.SeeStatus.After(protocol.Refused.Errorf("there is no registry without a hub, or a NATS server with JetStream"))
+		return nil, protocol.SeeStatus.After(
+			protocol.Refused.Errorf("there is no registry without a hub, or a NATS server with JetStream"),
+		)
 	}
 	stream, err := s.js.Stream(ctx, cardStream)
 	for seq, read := uint64(1), 0; err == nil && read < maxCards; read++ {

@@ -73,7 +73,9 @@ func CheckLogin(password string, pin []byte) (identity.Card, bool) {
 
 func loginClaim(pin []byte) []byte { return append([]byte("agentd/1 hub login"), pin...) }
 
-var errPin = errors.New("the hub's certificate does not match the pin in its code; if the hub was set up anew, join it again")
+var errPin = errors.New(
+	"the hub's certificate does not match the pin in its code; if the hub was set up anew, join it again",
+)
 
 // connect leaves reconnecting to the caller, which has a mailbox to open in order.
 func (s Server) connect(self *identity.Agent, urls string, more ...nats.Option) (*nats.Conn, error) {
@@ -82,8 +84,15 @@ func (s Server) connect(self *identity.Agent, urls string, more ...nats.Option) 
 		return nil, err
 	}
 	nc, err := nats.Connect(urls, slices.Concat(options, more, []nats.Option{
-		nats.Name(self.Card.AgentName), nats.CustomInboxPrefix(replyPrefix(self.ID().String())), nats.NoReconnect(),
-		nats.Timeout(3 * time.Second), nats.PingInterval(5 * time.Second), nats.MaxPingsOutstanding(2), nats.FlusherTimeout(15 * time.Second),
+		nats.Name(self.Card.AgentName),
+		nats.CustomInboxPrefix(replyPrefix(self.ID().String())),
+		nats.NoReconnect(),
+		nats.Timeout(
+			3 * time.Second,
+		),
+		nats.PingInterval(5 * time.Second),
+		nats.MaxPingsOutstanding(2),
+		nats.FlusherTimeout(15 * time.Second),
 	})...)
 	return nc, s.explain(err)
 }
@@ -92,13 +101,25 @@ func (s Server) credentials(self *identity.Agent) (options []nats.Option, err er
 	if s.Pin != nil {
 		invite, _ := s.Invite.MarshalText()
 		return []nats.Option{
-			nats.UserInfo(self.ID().String(), Login(self, s.Pin)), nats.Token(string(invite)), nats.TLSHandshakeFirst(), nats.IgnoreDiscoveredServers(),
-			nats.Secure(&tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: func(c tls.ConnectionState) error {
-				if !bytes.Equal(PinOf(c.PeerCertificates[0]), s.Pin) {
-					return errPin
-				}
-				return nil
-			}}),
+			nats.UserInfo(
+				self.ID().String(),
+				Login(self, s.Pin),
+			),
+			nats.Token(string(invite)),
+			nats.TLSHandshakeFirst(),
+			nats.IgnoreDiscoveredServers(),
+			nats.Secure(
+				&tls.Config{
+					MinVersion:         tls.VersionTLS13,
+					InsecureSkipVerify: true,
+					VerifyConnection: func(c tls.ConnectionState) error {
+						if !bytes.Equal(PinOf(c.PeerCertificates[0]), s.Pin) {
+							return errPin
+						}
+						return nil
+					},
+				},
+			),
 		}, nil
 	}
 	// The client reads most files only as it connects, and then blames the server.
@@ -165,9 +186,13 @@ func (s Server) explain(err error) error {
 	case errors.Is(err, errPin):
 		return protocol.Refused.Errorf("%w", errPin)
 	case refused && s.Invite != nil:
-		return protocol.Refused.Errorf("the hub refused the code, which has been used or has expired; ask for a new one")
+		return protocol.Refused.Errorf(
+			"the hub refused the code, which has been used or has expired; ask for a new one",
+		)
 	case refused && s.Pin != nil:
-		return errors.New("the hub refused our credentials: this agent is no member, has been removed, or has newer keys elsewhere")
+		return errors.New(
+			"the hub refused our credentials: this agent is no member, has been removed, or has newer keys elsewhere",
+		)
 	case refused:
 		return errors.New("the server refused our credentials")
 	case badURL:

@@ -74,10 +74,15 @@ func (s *session) run(parent context.Context, urls string) (err error) {
 	switch {
 	case err == nil:
 		err = s.collect(ctx, consumers)
-	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+	case errors.Is(err, nats.ErrNoResponders),
+		errors.Is(err, jetstream.ErrJetStreamNotEnabled),
+		errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		err = s.subscribe(ctx)
 	default:
-		err = fmt.Errorf("the mailbox cannot be used, so messages pass only while both daemons are up: %w", *cmp.Or(s.denied.Load(), &err))
+		err = fmt.Errorf(
+			"the mailbox cannot be used, so messages pass only while both daemons are up: %w",
+			*cmp.Or(s.denied.Load(), &err),
+		)
 		s.report(err)
 		cause := err
 		defer time.AfterFunc(mailboxRetry, func() { end(cause) }).Stop()
@@ -85,7 +90,13 @@ func (s *session) run(parent context.Context, urls string) (err error) {
 	}
 	// Not sooner: a daemon that is starting stops waiting for its halts at the first problem.
 	if limit := s.nc.MaxPayload(); limit < protocol.MaxEnvelope && s.Status().Problem == "" {
-		s.report(fmt.Errorf("the server's max_payload is %d bytes, so larger messages cannot pass; it should be at least %d", limit, protocol.MaxEnvelope))
+		s.report(
+			fmt.Errorf(
+				"the server's max_payload is %d bytes, so larger messages cannot pass; it should be at least %d",
+				limit,
+				protocol.MaxEnvelope,
+			),
+		)
 	}
 	if err == nil {
 		err = s.arrive(ctx, consumers != nil)
@@ -167,7 +178,11 @@ func (s *session) rewind(ctx context.Context, info *jetstream.ConsumerInfo) {
 	if info.NumAckPending == 0 {
 		return
 	}
-	if _, err := s.js.ResetConsumer(ctx, info.Stream, consumerName); err != nil { // an older server does it by itself, in time
+	if _, err := s.js.ResetConsumer(
+		ctx,
+		info.Stream,
+		consumerName,
+	); err != nil { // an older server does it by itself, in time
 		select {
 		case <-time.After(ackWait):
 		case <-ctx.Done():
@@ -199,7 +214,13 @@ func (s *session) pull(ctx context.Context, lane protocol.Lane, take func(*nats.
 	}
 	defer func() { _ = sub.Unsubscribe() }()
 	subject := "$JS.API.CONSUMER.MSG.NEXT." + streamName(s.self.ID(), lane) + "." + consumerName
-	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d,"idle_heartbeat":%d}`, pullBatch, 6*pullHeartbeat, pullHeartbeat)
+	request := fmt.Appendf(
+		nil,
+		`{"batch":%d,"expires":%d,"idle_heartbeat":%d}`,
+		pullBatch,
+		6*pullHeartbeat,
+		pullHeartbeat,
+	)
 	for {
 		if err := s.nc.PublishRequest(subject, sub.Subject, request); err != nil {
 			return err

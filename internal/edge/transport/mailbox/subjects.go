@@ -36,12 +36,24 @@ func streamName(agent protocol.ID, lane protocol.Lane) string {
 // Permissions returns the subjects that an agent needs once it has been provisioned.
 func Permissions(agent protocol.ID) (publish, subscribe []string) {
 	id := agent.String()
-	publish = []string{presenceSubject("*", id), cardSubject(id), "$JS.API.STREAM.INFO." + cardStream, "$JS.API.STREAM.MSG.GET." + cardStream}
+	publish = []string{
+		presenceSubject("*", id),
+		cardSubject(id),
+		"$JS.API.STREAM.INFO." + cardStream,
+		"$JS.API.STREAM.MSG.GET." + cardStream,
+	}
 	subscribe = []string{presenceSubject(id, "*"), replyPrefix(id) + ".>"}
 	for _, lane := range protocol.Lanes {
 		consumer := streamName(agent, lane) + "." + consumerName
-		publish = append(publish, mailSubject("*", lane, id), "$JS.API.CONSUMER.INFO."+consumer, "$JS.API.CONSUMER.MSG.NEXT."+consumer, "$JS.API.CONSUMER.RESET."+consumer,
-			"$JS.ACK."+consumer+".>", "$JS.ACK.*.*."+consumer+".>")
+		publish = append(
+			publish,
+			mailSubject("*", lane, id),
+			"$JS.API.CONSUMER.INFO."+consumer,
+			"$JS.API.CONSUMER.MSG.NEXT."+consumer,
+			"$JS.API.CONSUMER.RESET."+consumer,
+			"$JS.ACK."+consumer+".>",
+			"$JS.ACK.*.*."+consumer+".>",
+		)
 		subscribe = append(subscribe, mailSubject(id, lane, "*"))
 	}
 	return publish, subscribe
@@ -56,18 +68,29 @@ var Quota = [...]int64{protocol.Ordinary: 64 << 20, protocol.Emergency: 8 << 20,
 func Provision(ctx context.Context, js jetstream.JetStream, agent protocol.ID) error {
 	for _, lane := range protocol.Lanes {
 		stream, err := ensure(ctx, js, jetstream.StreamConfig{
-			Name: streamName(agent, lane), Subjects: []string{mailSubject(agent.String(), lane, "*")},
-			Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, MaxBytes: Quota[lane], MaxAge: protocol.MaxAge,
+			Name:      streamName(agent, lane),
+			Subjects:  []string{mailSubject(agent.String(), lane, "*")},
+			Retention: jetstream.WorkQueuePolicy,
+			Discard:   jetstream.DiscardNew,
+			MaxBytes:  Quota[lane],
+			MaxAge:    protocol.MaxAge,
 		})
 		if err == nil {
-			_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: consumerName, AckWait: ackWait})
+			_, err = stream.CreateOrUpdateConsumer(
+				ctx,
+				jetstream.ConsumerConfig{Durable: consumerName, AckWait: ackWait},
+			)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	_, err := ensure(ctx, js, jetstream.StreamConfig{
-		Name: cardStream, Subjects: []string{cardSubject("*")}, MaxMsgsPerSubject: 1, MaxMsgSize: protocol.MaxHandshake, MaxBytes: 32 << 20,
+		Name:              cardStream,
+		Subjects:          []string{cardSubject("*")},
+		MaxMsgsPerSubject: 1,
+		MaxMsgSize:        protocol.MaxHandshake,
+		MaxBytes:          32 << 20,
 	})
 	return err
 }

@@ -19,7 +19,10 @@ func (t *Transport) Listen(addresses []string, remembered map[string]string) (ch
 	for _, text := range addresses {
 		address, err := multiaddr.NewMultiaddr(text)
 		if err != nil || !usable(address) {
-			return nil, protocol.Invalid.Errorf("cannot listen on %q: write an address like /ip4/0.0.0.0/tcp/4650 or /ip4/0.0.0.0/udp/4650/quic-v1", text)
+			return nil, protocol.Invalid.Errorf(
+				"cannot listen on %q: write an address like /ip4/0.0.0.0/tcp/4650 or /ip4/0.0.0.0/udp/4650/quic-v1",
+				text,
+			)
 		}
 		if earlier, err := multiaddr.NewMultiaddr(remembered[text]); err == nil {
 			if _, err := t.listen(earlier); err == nil {
@@ -35,7 +38,11 @@ func (t *Transport) Listen(addresses []string, remembered map[string]string) (ch
 		case err != nil && anyPort && address[0].Value() == "::":
 			t.log.Info("not listening on IPv6", "error", err)
 		case err != nil:
-			return nil, fmt.Errorf("cannot listen on %s: %w; if the port is taken, stop what is using it or pick another with --listen", text, err)
+			return nil, fmt.Errorf(
+				"cannot listen on %s: %w; if the port is taken, stop what is using it or pick another with --listen",
+				text,
+				err,
+			)
 		}
 	}
 	return chosen, nil
@@ -102,5 +109,8 @@ func rank(address multiaddr.Multiaddr) int {
 }
 
 func (t *Transport) loopbackOnly() bool {
-	return !slices.ContainsFunc(t.swarm.ListenAddresses(), func(a multiaddr.Multiaddr) bool { return !manet.IsIPLoopback(a) })
+	return !slices.ContainsFunc(
+		t.swarm.ListenAddresses(),
+		func(a multiaddr.Multiaddr) bool { return !manet.IsIPLoopback(a) },
+	)
 }

@@ -153,11 +153,12 @@ func TestTheAnswerToACancelledAskComesToTheInbox(t *testing.T) {
 			defer conn.Close()
 			ctx, cancel := context.WithCancel(w.T.Context())
 			defer cancel()
+			//nolint:errcheck // nobody is to read it
 			go client.Ask.Call(
 				ctx,
 				conn,
 				client.AskRequest{Peer: "bob", Name: "wifi", Purpose: "to get online", Wait: 600},
-			) //nolint:errcheck // nobody is to read it
+			)
 			w.Settle(time.Second)
 			if hangUp {
 				w.Check(conn.Close())

@@ -227,8 +227,8 @@ func reset(w *World, n *Node) {
 	if n.Status().State != safetystop.Running {
 		Do(n, client.Resume, client.ResumeRequest{})
 	}
-	for _, t := range n.Tickets() {
-		if t.Kind == "emergency" {
+	for open := n.Tickets(); len(open) > 0; open = n.Tickets() { // to deny one may end others
+		if t := open[0]; t.Kind == "emergency" {
 			w.Check(n.Approve(t.ID))
 		} else {
 			n.Deny(t.ID)

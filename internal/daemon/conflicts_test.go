@@ -82,9 +82,9 @@ func TestAHeldOpeningLeavesNobodyWaiting(t *testing.T) {
 
 		id = Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
 		Do(alice, client.Withdraw, client.CaseRequest{ID: id.String()})
-		w.Check(alice.Approve(alice.Ticket()))
-		score(bob, id, 1, 2, 3)
-		expectCase(w, id, client.CaseDeclined, "", alice, bob)
+		expectCase(w, id, client.CaseDeclined, "withdrew", alice)
+		Equal(w, "alice's tickets", len(alice.Tickets()), 0)
+		Equal(w, "bob's cases", len(Do(bob, client.Cases, client.CasesRequest{})), 0)
 	})
 }
 

@@ -74,15 +74,8 @@ func TestAConfirmedTimeIsAFileAndCountsAsBusy(t *testing.T) {
 func TestATimeIsHeldFromAConfirmationUntilARefusal(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob, carol := threeCalendars(w)
-		first, second := Do(
-			alice,
-			client.Schedule,
-			anHourWith("bob", "carol"),
-		), Do(
-			alice,
-			client.Schedule,
-			anHourWith("bob", "carol"),
-		)
+		first := Do(alice, client.Schedule, anHourWith("bob", "carol"))
+		second := Do(alice, client.Schedule, anHourWith("bob", "carol"))
 		w.Check(bob.Approve(caseAt(bob, first.ID).Ticket))
 		w.Fails(bob.Approve(caseAt(bob, second.ID).Ticket), protocol.Refused, "confirmed something else")
 		carol.Deny(caseAt(carol, first.ID).Ticket)

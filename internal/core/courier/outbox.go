@@ -74,11 +74,8 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack(),
 	)
 	if out.Kind.Life > 0 || (out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized) {
-		c.eraseLater(
-			tx,
-			index,
-			out.Kind.Life,
-		) // or a value later sealed to the principal would stay within the daemon's reach
+		// Or a value later sealed to the principal would stay within the daemon's reach.
+		c.eraseLater(tx, index, out.Kind.Life)
 	}
 	c.queues.Put(tx, r.key(), q)
 	tx.OnCommit(func() { s.update(func(w *window) { w.numbered, w.due = q.Numbered, protocol.Time(q.Due) }) })

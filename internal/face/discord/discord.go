@@ -61,11 +61,8 @@ func (f *face) report(ctx context.Context, part client.Part, problem client.Disc
 	if problem != "" {
 		f.log.Warn("Discord is not working", "part", part, "problem", problem)
 	}
-	_, _ = client.MirrorHealth.Call(
-		ctx,
-		f.daemon,
-		client.Health{Part: part, Problem: problem},
-	) // fails only at shutdown
+	// Fails only at shutdown.
+	_, _ = client.MirrorHealth.Call(ctx, f.daemon, client.Health{Part: part, Problem: problem})
 }
 
 // persist runs try until it succeeds, and reports whether it did before ctx ended.

@@ -24,11 +24,8 @@ type setting struct {
 
 // set wants value under the dotted path.
 func set(path string, value any) setting {
-	encoded, _ := json.Marshal(
-		value,
-		json.Deterministic(true),
-		jsontext.AllowInvalidUTF8(true),
-	) // plain data has no error
+	// Plain data has no error.
+	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return setting{Keys: strings.Split(path, "."), Value: encoded}
 }
 

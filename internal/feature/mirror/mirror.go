@@ -132,9 +132,8 @@ func (m *Mirror) Run(ctx context.Context) {
 		if access, _, err := m.access(); err == nil {
 			running.Go(func() { m.face.Run(current, access, &m.authority) })
 		} else {
-			m.report(
-				client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged},
-			) // or it is off, and nobody looks
+			// Or it is off, and nobody looks.
+			m.report(client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged})
 		}
 		select {
 		case <-ctx.Done():

@@ -45,14 +45,15 @@ func (f *feature) carryOut(caller *api.Caller, shown client.Version, r client.Ap
 		if err != nil {
 			return client.Decided{}, err
 		}
+		t, err = f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
+		if err != nil {
+			return client.Decided{}, err
+		}
+		// This undoes the approval. It comes second so that a refusal, which says more, comes first.
 		if shown == "" && e.Warning != "" && caller.Role() == client.Principal {
 			return client.Decided{}, protocol.Stale.Errorf(
 				"the ticket has a warning to read first, so nothing was done",
 			)
-		}
-		t, err = f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
-		if err != nil {
-			return client.Decided{}, err
 		}
 		decided := f.decided(tx, caller, t)
 		decided.Warning = e.Warning

@@ -40,10 +40,8 @@ type socket struct {
 func (s *socket) say(format string, args ...any) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_ = s.conn.WriteMessage(
-		websocket.TextMessage,
-		fmt.Appendf(nil, format, args...),
-	) // the reader notices a closed socket
+	// The reader notices a closed socket.
+	_ = s.conn.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, format, args...))
 }
 
 func gatewayAddress(_ http.Header, r *http.Request, _ []byte) (int, any) {

@@ -96,7 +96,7 @@ assert.deepEqual((await worker.ok("work_claim"))[0].input, { in: "photos" });
 await worker.fails("halt", { peer: "bob" }, /only this agent/);
 await worker.ok("work_report", { event: "result", result: "412" });
 assert.equal((await alice.ok("tasks", { id: job.id }))[0].result, "412");
-assert.match((await alice.ok("consult", { action: "Sell the car" })).advice, /call consult again/);
+assert.match((await alice.ok("consult", { action: "Sell the car" })).advice, /the answer comes to the inbox/);
 await worker.client.close();
 
 // A halt ends a long poll, and all else but what it takes to see why.

@@ -41,6 +41,9 @@ func (c canary) in(data []byte) bool {
 	for skip := range 3 {
 		part := []byte(c.value[skip:])
 		part = part[:len(part)/3*3]
+		if len(part) < 6 { // four letters of base64 turn up by chance among signatures
+			continue
+		}
 		forms = append(forms, base64.StdEncoding.EncodeToString(part), base64.URLEncoding.EncodeToString(part))
 	}
 	return slices.ContainsFunc(

@@ -74,7 +74,7 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack(),
 	)
 	if out.Kind.Life > 0 || (out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized) {
-		// Or a value later sealed to the principal would stay within the daemon's reach.
+		// Otherwise a value later sealed to the principal would stay within the daemon's reach.
 		c.eraseLater(tx, index, out.Kind.Life)
 	}
 	c.queues.Put(tx, r.key(), q)

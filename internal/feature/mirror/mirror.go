@@ -132,7 +132,7 @@ func (m *Mirror) Run(ctx context.Context) {
 		if access, _, err := m.access(); err == nil {
 			running.Go(func() { m.face.Run(current, access, &m.authority) })
 		} else {
-			// Or it is off, and nobody looks.
+			// It may only be switched off, but then nobody reads its health.
 			m.report(client.Health{Part: client.PartChannel, Problem: client.DiscordDamaged})
 		}
 		select {

@@ -8,8 +8,8 @@ import (
 const (
 	// idleTime is how long after pairing the memory is read.
 	idleTime = 5 * time.Second
-	// idleTarget is the resident bytes that an idle daemon aims to stay under.
-	idleTarget = 40_000_000
+	// idleTarget is the anonymous bytes that an idle daemon aims to stay under.
+	idleTarget = 12_000_000
 )
 
 // idleSuite reads the memory of both daemons of a new pair. It takes one round.
@@ -31,7 +31,7 @@ func idleSuite(ctx context.Context, h *harness) error {
 		if m.resident == 0 {
 			return cells
 		}
-		return append(cells, verdict("target "+megabytes(idleTarget)+" resident", m.resident < idleTarget))
+		return append(cells, verdict("target "+megabytes(idleTarget)+" anonymous", m.anonymous < idleTarget))
 	}
 	printTable(
 		[]string{idleTime.String() + " after pairing", "resident", "anonymous"},

@@ -17,9 +17,7 @@ import (
 	"agentd/tiers"
 )
 
-// words are the functions with which templates put things for people. A
-// template cannot call a method: this is html/template without that ability,
-// which would keep the linker from dropping any method of the whole program.
+// words are the functions with which templates put things for people.
 var words = template.FuncMap{
 	"when":       when,
 	"count":      numeral.Count,

@@ -4,12 +4,12 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -95,63 +95,90 @@ func freeAddress(t *testing.T) string {
 	return l.Addr().String()
 }
 
-func TestOneNodeOfAClusterIsKilled(t *testing.T) {
-	t.Parallel()
-	routes, nodes, urls := []string{
-		freeAddress(t),
-		freeAddress(t),
-		freeAddress(t),
-	}, map[string]*service{}, map[string]string{}
+// startCluster starts so many servers, each a process, and waits until they can keep that many copies.
+func startCluster(t *testing.T, size int, options string) (nodes []*service, urls []string) {
+	t.Helper()
+	var routes []string
+	for range size {
+		routes = append(routes, freeAddress(t))
+	}
+	const form = `server_name: %s
+listen: %q
+jetstream {store_dir: %q}
+cluster {name: home, listen: %q, routes: ["nats://%s"], %s}
+`
 	for i, route := range routes {
 		name, address := fmt.Sprint("node", i), freeAddress(t)
 		node := newService(t, name)
-		must(t, os.WriteFile(node.home+".conf", fmt.Appendf(
-			nil,
-			"server_name: %s\nlisten: %q\njetstream {store_dir: %q}\ncluster {name: home, listen: %q, routes: [\"nats://%s\"]}\n",
-			name,
-			address,
-			node.home,
-			route,
-			strings.Join(routes, `", "nats://`),
-		), 0o600))
+		conf := fmt.Appendf(nil, form, name, address, node.home, route, strings.Join(routes, `", "nats://`), options)
+		must(t, os.WriteFile(node.home+".conf", conf, 0o600))
 		node.command, node.ready = []string{"nats-node", node.home + ".conf"}, func() error { return nil }
-		nodes[name], urls[name] = node.start(), "nats://"+address
+		nodes, urls = append(nodes, node.start()), append(urls, "nats://"+address)
 		t.Cleanup(node.kill)
 	}
-	must(t, poll(func() error {
-		for _, node := range nodes {
-			if !bytes.Contains(tail(node.home+".log"), []byte("metadata leader")) {
-				return errors.New("the cluster has no leader")
-			}
+	for _, url := range urls {
+		must(t, poll(func() error { return keepsCopies(t.Context(), url, size) }))
+	}
+	return nodes, urls
+}
+
+// keepsCopies returns an error unless the server at url can make a stream with so many copies.
+func keepsCopies(ctx context.Context, url string, copies int) error {
+	nc, err := nats.Connect(url)
+	if err != nil {
+		return err
+	}
+	defer nc.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, err = value(jetstream.New(nc)).CreateStream(ctx, jetstream.StreamConfig{Name: "PROBE", Replicas: copies})
+	return err
+}
+
+// expectCopies checks how many copies each of the daemons' streams has.
+func expectCopies(t *testing.T, url string, want int) {
+	t.Helper()
+	streams := 0
+	for info := range value(jetstream.New(dialNATS(t, url))).ListStreams(t.Context()).Info() {
+		if !strings.Contains(info.Config.Name, "AGENTD") {
+			continue
 		}
-		return nil
-	}))
+		if streams++; info.Config.Replicas != want {
+			t.Errorf("%s has %d copies, want %d", info.Config.Name, info.Config.Replicas, want)
+		}
+	}
+	if streams == 0 {
+		t.Error("there is no mailbox")
+	}
+}
+
+func startWithMailbox(t *testing.T, name, url string) *service {
+	t.Helper()
+	s := startAgent(t, name, "", "--no-p2p", "--nats", url)
+	awaitOutput(s, client.GetStatus, func(status client.Status) bool { return status.NATS.Mailbox })
+	return s
+}
+
+func TestOneNodeOfAClusterIsKilled(t *testing.T) {
+	t.Parallel()
+	nodes, urls := startCluster(t, 3, "no_advertise: false")
 	// Each is told of one node, and has to learn of the rest.
-	alice, bob := startAgent(
-		t,
-		"alice",
-		"",
-		"--no-p2p",
-		"--nats",
-		urls["node0"],
-	), startAgent(
-		t,
-		"bob",
-		"",
-		"--no-p2p",
-		"--nats",
-		urls["node1"],
-	)
-	for _, s := range []*service{alice, bob} {
-		awaitOutput(s, client.GetStatus, func(status client.Status) bool { return status.NATS.Mailbox })
-	}
+	alice, bob := startWithMailbox(t, "alice", urls[0]), startWithMailbox(t, "bob", urls[1])
 	marry(alice, bob, "nats")
-	for info := range value(jetstream.New(dialNATS(t, urls["node2"]))).ListStreams(t.Context()).Info() {
-		if info.Config.Replicas != 3 {
-			t.Errorf("%s has %d copies", info.Config.Name, info.Config.Replicas)
-		}
+	expectCopies(t, urls[2], 3)
+	converse(alice, bob, nodes[0].kill)
+}
+
+func TestAMailboxHasTheCopiesThatItsClusterCanKeep(t *testing.T) {
+	t.Parallel()
+	for size, want := range map[int]int{2: 1, 3: 3} {
+		t.Run(fmt.Sprint(size, " servers that name no other"), func(t *testing.T) {
+			t.Parallel()
+			_, urls := startCluster(t, size, "no_advertise: true")
+			startWithMailbox(t, "alice", urls[0])
+			expectCopies(t, urls[0], want)
+		})
 	}
-	converse(alice, bob, nodes["node0"].kill)
 }
 
 func TestASubscriberToEverything(t *testing.T) {

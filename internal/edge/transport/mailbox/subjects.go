@@ -101,8 +101,14 @@ func ensure(ctx context.Context, js jetstream.JetStream, config jetstream.Stream
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return stream, err
 	}
-	if nc := js.Conn(); nc.ConnectedClusterName() != "" && len(nc.Servers()) >= 3 {
-		config.Replicas = 3
+	if js.Conn().ConnectedClusterName() != "" {
+		// Only the cluster knows its size: a server may name the others to its clients late, or never.
+		replicated := config
+		replicated.Replicas = 3
+		stream, err := js.CreateStream(ctx, replicated)
+		if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
+			return stream, err
+		}
 	}
 	return js.CreateStream(ctx, config)
 }

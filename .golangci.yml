@@ -123,7 +123,7 @@ linters:
         core-and-feature: # so no feature imports another
           list-mode: lax
           files: ["${base-path}/internal/{core,feature}/**"]
-          allow: [agentd/internal/rule/, agentd/internal/edge/, agentd/internal/state/, agentd/internal/core/]
+          allow: [agentd/internal/rule/, agentd/internal/edge/, agentd/internal/state/, agentd/internal/core]
           deny: *above
         face:
           list-mode: lax

@@ -15,6 +15,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/link"
@@ -166,79 +167,44 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	person := d.reachPerson(d.table, options)
 	out := outbound.New(self.ID(), db, j, peerTable, b, v, ticketTable, c, person.runners)
 
-	caseTable := negotiation.New(self.ID(), db, j, timers, peerTable, ticketTable, out)
+	cases := negotiation.New(self.ID(), db, j, timers, peerTable, ticketTable, out)
+	cases.Handle(d.table)
+	p := core.Parts{
+		Self: self, DB: db,
+		Journal: j, Alerts: a, Timers: timers, Peers: peerTable, Vault: v, Tickets: ticketTable, Brake: b,
+		Mailbox: m, Links: links, Courier: c, Outbound: out, Cases: cases, API: d.table,
+	}
 
-	caseTable.Handle(d.table)
-	messaging.Register(d.table, self, db, peerTable, b, c, out)
-	pairing.Register(d.table, self.Card, db, j, peerTable, m, links, c, out)
-	declined := conflicts.Register(d.table, db, j, peerTable, v, ticketTable, out, caseTable)
-	disclosure.Register(d.table, db, j, a, peerTable, v, out, declined)
-	nudges.Register(d.table, self, db, j, timers, peerTable, out)
-	emergency.Register(d.table, self, db, j, a, peerTable, b, v, ticketTable, out)
-	oversight.Register(d.table, db, peerTable, b, ticketTable, out)
-	protection, acknowledging := stops.Register(
-		d.table,
-		self.Card,
-		db,
-		j,
-		a,
-		peerTable,
-		b,
-		ticketTable,
-		c,
-		out,
-		person.protection,
-	)
-	judgement.Register(d.table, self, db, j, peerTable, ticketTable, out, caseTable, person.runners.Confined != nil)
-	if err := delegation.Register(
-		d.table,
-		self,
-		homes,
-		db,
-		j,
-		timers,
-		peerTable,
-		b,
-		v,
-		ticketTable,
-		c,
-		out,
-	); err != nil {
+	messaging.Register(p)
+	pairing.Register(p)
+	declined := conflicts.Register(p)
+	disclosure.Register(p, declined)
+	nudges.Register(p)
+	emergency.Register(p)
+	oversight.Register(p)
+	protection, acknowledging := stops.Register(p, person.protection)
+	judgement.Register(p, person.runners.Confined != nil)
+	if err := delegation.Register(p, homes); err != nil {
 		return errors.Join(err, t.Close())
 	}
-	audit.Register(d.table, self.Card, db, j, peerTable, b, c)
+	audit.Register(p)
 	console, serveConsole := d.openConsole(options.Console, log)
-	mirroring := mirror.Register(d.table, self, db, j, a, peerTable, v, ticketTable, links, c,
-		discordFace{d.table, options.Discord, log})
-	workspace.Register(d.table, keys, db, j, a, peerTable, b, m, links, c, console, mirroring.Status, protection)
+	mirroring := mirror.Register(p, discordFace{d.table, options.Discord, log})
+	workspace.Register(p, keys, console, mirroring.Status, protection)
 	d.handleOwn()
-	erasure.Register(d.table, db, j, timers, peerTable, ticketTable, c, d.restartAfter)
-	d.recovery = recovery.Register(
-		d.table,
-		d.workspace,
-		keys,
-		db,
-		j,
-		a,
-		peerTable,
-		b,
-		c,
-		out,
-		mirroring.Unlink,
-		d.restartAfter,
-		person.copyOut,
-	)
+	erasure.Register(p, d.restartAfter)
+	d.recovery = recovery.Register(p, d.workspace, keys, mirroring.Unlink, d.restartAfter, person.copyOut)
 	loops := []func(context.Context){links.Run, c.PushCheckpoints, timers.Run, b.Run, acknowledging, serveConsole}
-	waking := wakes.Register(d.table, self, db, j, a, peerTable, b, person.runners.Person)
-	refreshing := scheduling.Register(d.table, self, d.outward(), db, j, timers, peerTable, caseTable)
-	audit.RegisterBundles(d.table, self, db)
+	waking := wakes.Register(p, person.runners.Person)
+	refreshing := scheduling.Register(p, d.outward())
+	audit.RegisterBundles(p)
 	if !options.Brief {
 		loops = append(loops, waking, refreshing, d.recovery.Run, mirroring.Run)
 	}
 
 	d.onClose(c.Close)
 	d.closers = append(d.closers, t.Close)
-	if err := membership.Register(d.table, self, db, j, m, !options.Brief); err != nil {
+	if err := membership.Register(p, !options.Brief); err != nil {
 		return err
 	}
 	if err := c.Start(); err != nil {

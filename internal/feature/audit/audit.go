@@ -6,6 +6,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
@@ -24,20 +25,12 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(
-	table *api.Table,
-	self identity.Card,
-	db *store.Store,
-	j *journal.Journal,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	c *courier.Courier,
-) {
-	f := &feature{db, j, peerTable, b, c}
-	api.Handle(table, client.Log, f.log)
-	api.Handle(table, client.ExportLog, f.exportLog)
-	api.Handle(table, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {
-		return Verify(ctx, db, self)
+func Register(p core.Parts) {
+	f := &feature{p.DB, p.Journal, p.Peers, p.Brake, p.Courier}
+	api.Handle(p.API, client.Log, f.log)
+	api.Handle(p.API, client.ExportLog, f.exportLog)
+	api.Handle(p.API, client.Verify, func(ctx context.Context, _ *api.Caller, _ client.None) (client.Verified, error) {
+		return Verify(ctx, p.DB, p.Self.Card)
 	})
 }
 

@@ -5,16 +5,17 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
 )
 
 // RegisterBundles adds the operation that exports a bundle.
-func RegisterBundles(table *api.Table, self *identity.Agent, db *store.Store) {
-	pages := BundlePages(db, self)
+func RegisterBundles(p core.Parts) {
+	pages := BundlePages(p.DB, p.Self)
 	api.Handle(
-		table,
+		p.API,
 		client.Bundle,
 		func(ctx context.Context, _ *api.Caller, r client.BundleRequest) (client.BundlePage, error) {
 			return pages(ctx, r)

@@ -7,6 +7,7 @@ import (
 
 	"agentd/client"
 	"agentd/conflict"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/negotiation"
@@ -43,22 +44,21 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. It returns what must
 // be told of each request that is declined.
-func Register(
-	table *api.Table,
-	db *store.Store,
-	j *journal.Journal,
-	peerTable *peers.Table,
-	v *vault.Vault,
-	ticketTable *tickets.Table,
-	out *outbound.Outbound,
-	caseTable *negotiation.Table,
-) func(*store.Tx, peers.Peer) {
-	f := &feature{db: db, journal: j, peers: peerTable, vault: v, tickets: ticketTable, outbound: out, cases: caseTable}
-	f.choices = negotiation.NewRounds(caseTable, preferenceRules)
+func Register(p core.Parts) func(*store.Tx, peers.Peer) {
+	f := &feature{
+		db:       p.DB,
+		journal:  p.Journal,
+		peers:    p.Peers,
+		vault:    p.Vault,
+		tickets:  p.Tickets,
+		outbound: p.Outbound,
+		cases:    p.Cases,
+	}
+	f.choices = negotiation.NewRounds(p.Cases, preferenceRules)
 	f.registerInformation()
 	f.registerReferrals()
-	api.Handle(table, client.OpenConflict, f.open)
-	api.Handle(table, client.Score, f.score)
+	api.Handle(p.API, client.OpenConflict, f.open)
+	api.Handle(p.API, client.Score, f.score)
 	return f.noteDecline
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -49,76 +50,63 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations. Each of homes gets a copy of the roles, for the gate.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	homes []config.Workspace,
-	db *store.Store,
-	j *journal.Journal,
-	timers *timer.Timers,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	v *vault.Vault,
-	ticketTable *tickets.Table,
-	c *courier.Courier,
-	out *outbound.Outbound,
-) error {
+func Register(p core.Parts, homes []config.Workspace) error {
 	f := &feature{
-		self:     self,
+		self:     p.Self,
 		homes:    homes,
-		db:       db,
-		journal:  j,
-		peers:    peerTable,
-		brake:    b,
-		vault:    v,
-		tickets:  ticketTable,
-		courier:  c,
-		outbound: out,
+		db:       p.DB,
+		journal:  p.Journal,
+		peers:    p.Peers,
+		brake:    p.Brake,
+		vault:    p.Vault,
+		tickets:  p.Tickets,
+		courier:  p.Courier,
+		outbound: p.Outbound,
 		roles:    store.NewRecords[roleSet]("roles"),
 		mandates: store.NewRecords[held]("mandates"),
 	}
-	f.tasks = store.NewEncrypted[stored]("tasks", "task", self.StorageKey).OrderedBy("task-order")
-	j.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))
-	peers.AfterRemoval(peerTable, timers, f.tasks, f.peerRemoved)
-	f.lapse = timers.Register("mandate", func(tx *store.Tx, id []byte) error {
+	f.tasks = store.NewEncrypted[stored]("tasks", "task", p.Self.StorageKey).OrderedBy("task-order")
+	p.Journal.KeepsCopies("tasks", store.EraseEach(f.tasks, f.erase))
+	peers.AfterRemoval(p.Peers, p.Timers, f.tasks, f.peerRemoved)
+	f.lapse = p.Timers.Register("mandate", func(tx *store.Tx, id []byte) error {
 		f.end(tx, f.inForce(tx), protocol.MandateID(id))
 		return nil
 	})
-	f.tick, f.forget = timers.Register("task", f.onTick), timers.Register("forget-task", f.onForget)
-	f.offers = outbound.Register(out, offerKind, courier.Handler[offer]{
+	f.tick, f.forget = p.Timers.Register("task", f.onTick), p.Timers.Register("forget-task", f.onForget)
+	f.offers = outbound.Register(p.Outbound, offerKind, courier.Handler[offer]{
 		Admit: f.admitOffer, Take: f.takeOffer, Explain: f.explainOffer,
 	}, outbound.WithBody(f.offerEnded))
-	f.reports = outbound.Register(out, reportKind, courier.Handler[report]{
+	f.reports = outbound.Register(p.Outbound, reportKind, courier.Handler[report]{
 		Admit: f.admitReport, Take: f.takeReport, Explain: f.explainReport,
 	}, outbound.WithBody(f.reportEnded))
-	f.cancellations = outbound.Register(out, cancellationKind, courier.Handler[cancellation]{
+	f.cancellations = outbound.Register(p.Outbound, cancellationKind, courier.Handler[cancellation]{
 		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
 	}, outbound.WithBody(f.cancellationEnded))
-	out.Subject(noticeSubject, f.quoteTask)
-	ticketTable.Register(ticketKind, escalations{f}, tickets.BySummary)
+	p.Outbound.Subject(noticeSubject, f.quoteTask)
+	p.Tickets.Register(ticketKind, escalations{f}, tickets.BySummary)
 
-	api.Handle(table, client.NewTask, f.delegate)
-	api.Handle(table, client.Tasks, f.listTasks)
-	api.Handle(table, client.CancelTask, f.cancel)
-	api.Handle(table, client.ReportTask, f.reportToPeer)
-	api.Handle(table, client.ClaimTask, f.claim)
-	api.Handle(table, client.ReportWork, f.reportWork)
+	api.Handle(p.API, client.NewTask, f.delegate)
+	api.Handle(p.API, client.Tasks, f.listTasks)
+	api.Handle(p.API, client.CancelTask, f.cancel)
+	api.Handle(p.API, client.ReportTask, f.reportToPeer)
+	api.Handle(p.API, client.ClaimTask, f.claim)
+	api.Handle(p.API, client.ReportWork, f.reportWork)
 
-	api.Handle(table, client.Grant, f.grant)
-	api.Handle(table, client.Revoke, f.revoke)
-	api.Handle(table, client.Mandates, f.listMandates)
-	api.Handle(table, client.Assume, f.assume)
-	api.Handle(table, client.OwnMandate, f.ownMandate)
-	api.Handle(table, client.WorkFact, f.workFact)
+	api.Handle(p.API, client.Grant, f.grant)
+	api.Handle(p.API, client.Revoke, f.revoke)
+	api.Handle(p.API, client.Mandates, f.listMandates)
+	api.Handle(p.API, client.Assume, f.assume)
+	api.Handle(p.API, client.OwnMandate, f.ownMandate)
+	api.Handle(p.API, client.WorkFact, f.workFact)
 
-	api.Handle(table, client.GetRoles, func(context.Context, *api.Caller, client.None) (client.Roles, error) {
-		roles, err := store.Read(db, f.getRoles)
+	api.Handle(p.API, client.GetRoles, func(context.Context, *api.Caller, client.None) (client.Roles, error) {
+		roles, err := store.Read(p.DB, f.getRoles)
 		return roles.show(), err
 	})
-	api.Handle(table, client.SetRole, f.setRole)
-	api.Handle(table, client.SetRoute, f.setRoute)
-	api.Handle(table, client.NoteDelegation, f.noteDelegation)
-	api.Handle(table, client.Calibrate, f.calibrate)
+	api.Handle(p.API, client.SetRole, f.setRole)
+	api.Handle(p.API, client.SetRoute, f.setRoute)
+	api.Handle(p.API, client.NoteDelegation, f.noteDelegation)
+	api.Handle(p.API, client.Calibrate, f.calibrate)
 	return f.publishRoles()
 }
 

@@ -6,6 +6,7 @@ package disclosure
 
 import (
 	"agentd/client"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -34,38 +35,37 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(
-	table *api.Table,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	v *vault.Vault,
-	out *outbound.Outbound,
-	declined func(*store.Tx, peers.Peer),
-) {
-	f := &feature{db: db, journal: j, alerts: a, peers: peerTable, vault: v, outbound: out, declined: declined}
-	f.versions = table.Versions()
-	f.requests = outbound.Register(out, askKind,
+func Register(p core.Parts, declined func(*store.Tx, peers.Peer)) {
+	f := &feature{
+		db:       p.DB,
+		journal:  p.Journal,
+		alerts:   p.Alerts,
+		peers:    p.Peers,
+		vault:    p.Vault,
+		outbound: p.Outbound,
+		declined: declined,
+	}
+	f.versions = p.API.Versions()
+	f.requests = outbound.Register(p.Outbound, askKind,
 		courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest}, outbound.TellAgent)
-	f.answers = outbound.Register(out, answerKind,
+	f.answers = outbound.Register(p.Outbound, answerKind,
 		courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer}, outbound.WithBody(f.answerEnded))
-	f.shares = outbound.Register(out, shareKind,
+	f.shares = outbound.Register(p.Outbound, shareKind,
 		courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare}, outbound.TellAgent)
 
-	api.Handle(table, client.Ask, f.ask)
-	api.Handle(table, client.Share, f.share)
+	api.Handle(p.API, client.Ask, f.ask)
+	api.Handle(p.API, client.Share, f.share)
 
-	api.Decide(table, client.SetFact, f.setFact)
-	api.Handle(table, client.Facts, f.listFacts)
-	api.Handle(table, client.GetFact, f.getFact)
-	api.Decide(table, client.ChangeFact, f.changeFact)
-	api.Decide(table, client.RemoveFact, f.removeFact)
-	api.Handle(table, client.Forget, f.forget)
+	api.Decide(p.API, client.SetFact, f.setFact)
+	api.Handle(p.API, client.Facts, f.listFacts)
+	api.Handle(p.API, client.GetFact, f.getFact)
+	api.Decide(p.API, client.ChangeFact, f.changeFact)
+	api.Decide(p.API, client.RemoveFact, f.removeFact)
+	api.Handle(p.API, client.Forget, f.forget)
 
-	api.Handle(table, client.GetPreferences, f.preferences)
-	api.Handle(table, client.SetClearance, f.setClearance)
-	api.Handle(table, client.AddTopic, f.addTopic)
-	api.Handle(table, client.AddTemplate, f.addTemplate)
-	api.Handle(table, client.RemoveTemplate, f.removeTemplate)
+	api.Handle(p.API, client.GetPreferences, f.preferences)
+	api.Handle(p.API, client.SetClearance, f.setClearance)
+	api.Handle(p.API, client.AddTopic, f.addTopic)
+	api.Handle(p.API, client.AddTemplate, f.addTemplate)
+	api.Handle(p.API, client.RemoveTemplate, f.removeTemplate)
 }

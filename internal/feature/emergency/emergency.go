@@ -15,6 +15,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -50,41 +51,30 @@ type feature struct {
 }
 
 // Register adds the feature's message kinds and operations.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	v *vault.Vault,
-	ticketTable *tickets.Table,
-	out *outbound.Outbound,
-) {
+func Register(p core.Parts) {
 	f := &feature{
-		self:     self,
-		db:       db,
-		journal:  j,
-		alerts:   a,
-		peers:    peerTable,
-		brake:    b,
-		vault:    v,
-		tickets:  ticketTable,
-		outbound: out,
+		self:     p.Self,
+		db:       p.DB,
+		journal:  p.Journal,
+		alerts:   p.Alerts,
+		peers:    p.Peers,
+		brake:    p.Brake,
+		vault:    p.Vault,
+		tickets:  p.Tickets,
+		outbound: p.Outbound,
 		reports:  store.NewRecords[record]("reports"),
 	}
-	f.refused = store.NewEncrypted[refused]("refused-emergencies", "refused emergency", self.StorageKey)
-	j.KeepsCopies("reports", store.EraseEach(f.reports, f.eraseReport))
-	j.KeepsCopies("refused-emergencies", store.EraseEach(f.refused, eraseRefused))
-	f.claims = outbound.Register(out, claimKind,
+	f.refused = store.NewEncrypted[refused]("refused-emergencies", "refused emergency", p.Self.StorageKey)
+	p.Journal.KeepsCopies("reports", store.EraseEach(f.reports, f.eraseReport))
+	p.Journal.KeepsCopies("refused-emergencies", store.EraseEach(f.refused, eraseRefused))
+	f.claims = outbound.Register(p.Outbound, claimKind,
 		courier.Handler[claim]{Admit: f.admitClaim, Take: f.takeClaim}, outbound.WithBody(f.claimEnded))
-	f.releases = outbound.Register(out, releaseKind,
+	f.releases = outbound.Register(p.Outbound, releaseKind,
 		courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease}, f.releaseEnded)
-	f.refusals = outbound.Register(out, refusalKind,
+	f.refusals = outbound.Register(p.Outbound, refusalKind,
 		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.SendAgain)
 	f.acknowledgements = outbound.Register(
-		out,
+		p.Outbound,
 		acknowledgementKind,
 		courier.Handler[acknowledgement]{
 			Admit: f.admitAcknowledgement,
@@ -92,11 +82,11 @@ func Register(
 		},
 		outbound.SendAgain,
 	)
-	ticketTable.Register(ticketKind, f, tickets.BySummary)
-	a.ShowOnDiscord("emergency")
-	api.Handle(table, client.Claim, f.claim)
-	api.Handle(table, client.Declare, f.declare)
-	api.Handle(table, client.Reports, f.list)
+	p.Tickets.Register(ticketKind, f, tickets.BySummary)
+	p.Alerts.ShowOnDiscord("emergency")
+	api.Handle(p.API, client.Claim, f.claim)
+	api.Handle(p.API, client.Declare, f.declare)
+	api.Handle(p.API, client.Reports, f.list)
 }
 
 // begin checks r, and has submit send what it asks for. A reason that Outbound

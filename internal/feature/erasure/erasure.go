@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
@@ -49,18 +50,16 @@ type retention struct {
 var key = []byte("retention")
 
 // Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
-func Register(table *api.Table, db *store.Store, j *journal.Journal, timers *timer.Timers, peerTable *peers.Table,
-	ticketTable *tickets.Table, c *courier.Courier, restart func(context.Context),
-) {
+func Register(p core.Parts, restart func(context.Context)) {
 	f := &feature{
-		db: db, journal: j, peers: peerTable, tickets: ticketTable, courier: c, restart: restart,
+		db: p.DB, journal: p.Journal, peers: p.Peers, tickets: p.Tickets, courier: p.Courier, restart: restart,
 		retentions: store.NewRecords[retention]("retention"),
 	}
-	f.sweep = timers.Register("retention", f.onSweep)
-	api.Handle(table, client.Erase, f.erase)
-	api.Handle(table, client.SetRetention, f.retain)
-	api.Handle(table, client.GetRetention, func(context.Context, *api.Caller, client.None) (client.Retention, error) {
-		return store.Read(db, func(tx *store.Tx) (client.Retention, error) {
+	f.sweep = p.Timers.Register("retention", f.onSweep)
+	api.Handle(p.API, client.Erase, f.erase)
+	api.Handle(p.API, client.SetRetention, f.retain)
+	api.Handle(p.API, client.GetRetention, func(context.Context, *api.Caller, client.None) (client.Retention, error) {
+		return store.Read(p.DB, func(tx *store.Tx) (client.Retention, error) {
 			r, _ := f.retentions.Get(tx, key)
 			return client.Retention{For: r.For}, nil
 		})

@@ -10,6 +10,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/negotiation"
@@ -37,29 +38,33 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(ops *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, peerTable *peers.Table,
-	ticketTable *tickets.Table, out *outbound.Outbound, caseTable *negotiation.Table, confines bool,
-) {
+func Register(p core.Parts, confines bool) {
 	f := &feature{
-		self: self, db: db, journal: j, peers: peerTable, tickets: ticketTable, outbound: out, confines: confines,
+		self:     p.Self,
+		db:       p.DB,
+		journal:  p.Journal,
+		peers:    p.Peers,
+		tickets:  p.Tickets,
+		outbound: p.Outbound,
+		confines: confines,
 	}
-	f.assessments = negotiation.NewRounds(caseTable, negotiation.Rules[assessment, ballot, table]{
+	f.assessments = negotiation.NewRounds(p.Cases, negotiation.Rules[assessment, ballot, table]{
 		Kind: courier.Kind{
 			Name: "assessment", Type: protocol.Notification, Level: protocol.LevelMessages,
 			Discord: courier.Unseen,
 		},
 		Show: showTable,
 	})
-	ticketTable.Register(ticketKind, consultations{f}, tickets.Discord{
+	p.Tickets.Register(ticketKind, consultations{f}, tickets.Discord{
 		Shown: true, Instead: "Your agent asks whether it may do something.",
 	})
-	out.Subject(consultSubject, f.quoteAction)
-	api.Handle(ops, client.Consult, f.consult)
-	api.Handle(ops, client.Assess, f.assess)
-	api.Handle(ops, client.SetEvaluator, f.setEvaluator)
-	api.Handle(ops, client.GetEvaluator, func(context.Context, *api.Caller, client.None) (client.Evaluator, error) {
-		return store.Read(db, func(tx *store.Tx) (client.Evaluator, error) {
-			return client.Evaluator(peerTable.Preferences(tx).Evaluator), nil
+	p.Outbound.Subject(consultSubject, f.quoteAction)
+	api.Handle(p.API, client.Consult, f.consult)
+	api.Handle(p.API, client.Assess, f.assess)
+	api.Handle(p.API, client.SetEvaluator, f.setEvaluator)
+	api.Handle(p.API, client.GetEvaluator, func(context.Context, *api.Caller, client.None) (client.Evaluator, error) {
+		return store.Read(p.DB, func(tx *store.Tx) (client.Evaluator, error) {
+			return client.Evaluator(p.Peers.Preferences(tx).Evaluator), nil
 		})
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/config"
 	"agentd/internal/edge/store"
@@ -38,21 +39,14 @@ type feature struct {
 	configured bool
 }
 
-// Register adds the feature's operations. If rejoin is set, it points m at the hub, should there be one.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	db *store.Store,
-	j *journal.Journal,
-	m *mailbox.Transport,
-	rejoin bool,
-) error {
-	f := &feature{self, db, j, m, store.NewRecords[member]("hub"), m.Status().URL != ""}
-	api.Handle(table, client.JoinHub, f.join)
-	api.Handle(table, client.LeaveHub, f.leave)
-	return db.View(func(tx *store.Tx) error {
+// Register adds the feature's operations. If rejoin is set, it points the mailbox at the hub, should there be one.
+func Register(p core.Parts, rejoin bool) error {
+	f := &feature{p.Self, p.DB, p.Journal, p.Mailbox, store.NewRecords[member]("hub"), p.Mailbox.Status().URL != ""}
+	api.Handle(p.API, client.JoinHub, f.join)
+	api.Handle(p.API, client.LeaveHub, f.leave)
+	return p.DB.View(func(tx *store.Tx) error {
 		if stored, ok := f.members.Get(tx, key); ok && rejoin && !f.configured {
-			m.Use(stored.server())
+			p.Mailbox.Use(stored.server())
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -45,18 +46,10 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	db *store.Store,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	c *courier.Courier,
-	out *outbound.Outbound,
-) {
-	f := &feature{self: self, db: db, peers: peerTable, brake: b, courier: c, outbound: out}
+func Register(p core.Parts) {
+	f := &feature{self: p.Self, db: p.DB, peers: p.Peers, brake: p.Brake, courier: p.Courier, outbound: p.Outbound}
 	f.sender = outbound.Register(
-		out,
+		p.Outbound,
 		kind,
 		courier.Handler[body]{Take: func(tx *store.Tx, d courier.Delivery, _ body) error {
 			inbox.Add(tx, d.Item)
@@ -64,13 +57,13 @@ func Register(
 		}},
 		outbound.TellAgent,
 	)
-	api.Handle(table, client.Send, f.send)
-	api.Handle(table, client.SendBatch, f.sendBatch)
-	api.Handle(table, client.Await, f.await)
-	api.Handle(table, client.Inbox, f.inbox)
-	api.Handle(table, client.Ack, f.ack)
-	api.Handle(table, client.Outbox, f.outbox)
-	api.Handle(table, client.Cancel, f.cancel)
+	api.Handle(p.API, client.Send, f.send)
+	api.Handle(p.API, client.SendBatch, f.sendBatch)
+	api.Handle(p.API, client.Await, f.await)
+	api.Handle(p.API, client.Inbox, f.inbox)
+	api.Handle(p.API, client.Ack, f.ack)
+	api.Handle(p.API, client.Outbox, f.outbox)
+	api.Handle(p.API, client.Cancel, f.cancel)
 }
 
 func checkCount(n int) error {

@@ -13,6 +13,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/link"
@@ -63,58 +64,46 @@ type Mirror struct {
 }
 
 // Register adds the feature's operations.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	v *vault.Vault,
-	ticketTable *tickets.Table,
-	links *link.Links,
-	c *courier.Courier,
-	face Face,
-) *Mirror {
+func Register(p core.Parts, face Face) *Mirror {
 	m := &Mirror{
-		self:       self,
-		db:         db,
-		journal:    j,
-		peers:      peerTable,
-		vault:      v,
-		tickets:    ticketTable,
-		links:      links,
-		courier:    c,
+		self:       p.Self,
+		db:         p.DB,
+		journal:    p.Journal,
+		peers:      p.Peers,
+		vault:      p.Vault,
+		tickets:    p.Tickets,
+		links:      p.Links,
+		courier:    p.Courier,
 		face:       face,
 		setups:     store.NewRecords[setup]("discord"),
 		posts:      store.NewRecords[[]post]("discord-posts"),
 		restart:    notify.NewBell(),
 		health:     map[client.Part]client.DiscordProblem{},
-		versions:   table.Versions(),
-		alertTable: a,
+		versions:   p.API.Versions(),
+		alertTable: p.Alerts,
 	}
-	m.authority.self, m.reoffer = self, links.Offer(m.mirrors)
-	s, _ := store.Read(db, m.current) // with none, or a damaged one, nothing is delegated
+	m.authority.self, m.reoffer = p.Self, p.Links.Offer(m.mirrors)
+	s, _ := store.Read(p.DB, m.current) // with none, or a damaged one, nothing is delegated
 	m.authority.under.Store(s.Delegation)
 	api.Handle(
-		table,
+		p.API,
 		client.GetDiscord,
 		func(context.Context, *api.Caller, client.None) (client.Discord, error) { return m.status() },
 	)
-	api.Handle(table, client.SetDiscord, m.set)
-	api.Handle(table, client.BindDiscord, m.bind)
-	api.Handle(table, client.LinkDiscord, m.link)
-	api.Handle(table, client.TestDiscord, m.test)
-	api.Handle(table, client.RemoveDiscord, m.remove)
+	api.Handle(p.API, client.SetDiscord, m.set)
+	api.Handle(p.API, client.BindDiscord, m.bind)
+	api.Handle(p.API, client.LinkDiscord, m.link)
+	api.Handle(p.API, client.TestDiscord, m.test)
+	api.Handle(p.API, client.RemoveDiscord, m.remove)
 
-	api.Handle(table, client.MirrorFeed, m.feed)
-	api.Handle(table, client.MirrorPosted, m.posted)
-	api.Handle(table, client.MirrorDirect, m.direct)
-	api.Handle(table, client.MirrorTold, m.told)
-	api.Handle(table, client.MirrorWho, m.who)
-	api.Handle(table, client.MirrorClaim, m.claim)
+	api.Handle(p.API, client.MirrorFeed, m.feed)
+	api.Handle(p.API, client.MirrorPosted, m.posted)
+	api.Handle(p.API, client.MirrorDirect, m.direct)
+	api.Handle(p.API, client.MirrorTold, m.told)
+	api.Handle(p.API, client.MirrorWho, m.who)
+	api.Handle(p.API, client.MirrorClaim, m.claim)
 	api.Handle(
-		table,
+		p.API,
 		client.MirrorHealth,
 		func(_ context.Context, _ *api.Caller, h client.Health) (client.None, error) {
 			m.report(h)

@@ -12,6 +12,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -71,24 +72,27 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations.
-func Register(table *api.Table, self *identity.Agent, db *store.Store, j *journal.Journal, timers *timer.Timers,
-	peerTable *peers.Table, out *outbound.Outbound,
-) {
+func Register(p core.Parts) {
 	f := &feature{
-		self:     self,
-		db:       db,
-		journal:  j,
-		peers:    peerTable,
-		outbound: out,
+		self:     p.Self,
+		db:       p.DB,
+		journal:  p.Journal,
+		peers:    p.Peers,
+		outbound: p.Outbound,
 		pairs:    store.NewRecords[pair]("nudges"),
 	}
 	// The sender is to learn nothing of what became of a nudge.
-	f.sender = outbound.Register(out, kind, courier.Handler[body]{Admit: f.admit, Take: f.take}, outbound.NobodyWaits)
-	f.depart = timers.Register("nudge", f.send)
-	out.SetDelayer(f)
-	api.Handle(table, client.Nudge, f.nudge)
+	f.sender = outbound.Register(
+		p.Outbound,
+		kind,
+		courier.Handler[body]{Admit: f.admit, Take: f.take},
+		outbound.NobodyWaits,
+	)
+	f.depart = p.Timers.Register("nudge", f.send)
+	p.Outbound.SetDelayer(f)
+	api.Handle(p.API, client.Nudge, f.nudge)
 	api.Handle(
-		table,
+		p.API,
 		client.NudgeWords,
 		func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil },
 	)

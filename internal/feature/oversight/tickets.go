@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"agentd/client"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/outbound"
 	"agentd/internal/edge/store"
@@ -26,19 +27,19 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(
-	table *api.Table,
-	db *store.Store,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	ticketTable *tickets.Table,
-	out *outbound.Outbound,
-) {
-	f := &feature{db: db, peers: peerTable, brake: b, tickets: ticketTable, outbound: out, versions: table.Versions()}
-	api.Handle(table, client.Tickets, f.list)
-	api.Handle(table, client.ShowTicket, f.show)
-	api.Decide(table, client.Approve, f.approve)
-	api.Decide(table, client.Deny, f.deny)
+func Register(p core.Parts) {
+	f := &feature{
+		db:       p.DB,
+		peers:    p.Peers,
+		brake:    p.Brake,
+		tickets:  p.Tickets,
+		outbound: p.Outbound,
+		versions: p.API.Versions(),
+	}
+	api.Handle(p.API, client.Tickets, f.list)
+	api.Handle(p.API, client.ShowTicket, f.show)
+	api.Decide(p.API, client.Approve, f.approve)
+	api.Decide(p.API, client.Deny, f.deny)
 }
 
 func (f *feature) describe(tx *store.Tx, t tickets.Ticket) client.Ticket {

@@ -14,6 +14,7 @@ import (
 	"agentd/client"
 	"agentd/handshake"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/link"
@@ -46,30 +47,20 @@ type feature struct {
 }
 
 // Register adds the feature's operations.
-func Register(
-	table *api.Table,
-	self identity.Card,
-	db *store.Store,
-	j *journal.Journal,
-	peerTable *peers.Table,
-	m *mailbox.Transport,
-	links *link.Links,
-	c *courier.Courier,
-	out *outbound.Outbound,
-) {
-	f := &feature{self, db, j, peerTable, m, links, c, out, table.Versions()}
-	api.Handle(table, client.Invite, f.invite)
-	api.Handle(table, client.Invites, f.listInvites)
-	api.Handle(table, client.CancelInvite, f.cancelInvite)
-	api.Handle(table, client.Join, f.join)
-	api.Handle(table, client.Registry, f.registry)
-	api.Handle(table, client.Pair, f.pair)
-	api.Handle(table, client.Peers, f.list)
-	api.Handle(table, client.ShowPeer, f.show)
-	api.Decide(table, client.SetPeer, f.set)
-	api.Handle(table, client.RenewLink, f.renew)
-	api.Handle(table, client.SetSkills, f.setSkills)
-	api.Decide(table, client.RemovePeer, f.remove)
+func Register(p core.Parts) {
+	f := &feature{p.Self.Card, p.DB, p.Journal, p.Peers, p.Mailbox, p.Links, p.Courier, p.Outbound, p.API.Versions()}
+	api.Handle(p.API, client.Invite, f.invite)
+	api.Handle(p.API, client.Invites, f.listInvites)
+	api.Handle(p.API, client.CancelInvite, f.cancelInvite)
+	api.Handle(p.API, client.Join, f.join)
+	api.Handle(p.API, client.Registry, f.registry)
+	api.Handle(p.API, client.Pair, f.pair)
+	api.Handle(p.API, client.Peers, f.list)
+	api.Handle(p.API, client.ShowPeer, f.show)
+	api.Decide(p.API, client.SetPeer, f.set)
+	api.Handle(p.API, client.RenewLink, f.renew)
+	api.Handle(p.API, client.SetSkills, f.setSkills)
+	api.Decide(p.API, client.RemovePeer, f.remove)
 }
 
 // grant is what a principal signs in order to pair.

@@ -11,6 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -53,16 +54,9 @@ type CopyOut func(context.Context, client.BackupCopy) error
 // Register adds the feature's operations. Unlink ends what the principal has delegated,
 // and restart restarts the daemon once a call's context has ended.
 func Register(
-	table *api.Table,
+	p core.Parts,
 	home config.Workspace,
 	keys *keyring.Keyring,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	c *courier.Courier,
-	out *outbound.Outbound,
 	unlink func(*store.Tx),
 	restart func(context.Context),
 	copyOut CopyOut,
@@ -70,42 +64,42 @@ func Register(
 	f := &Recovery{
 		home:     home,
 		keys:     keys,
-		db:       db,
-		journal:  j,
-		alerts:   a,
-		peers:    peerTable,
-		brake:    b,
-		courier:  c,
-		outbound: out,
+		db:       p.DB,
+		journal:  p.Journal,
+		alerts:   p.Alerts,
+		peers:    p.Peers,
+		brake:    p.Brake,
+		courier:  p.Courier,
+		outbound: p.Outbound,
 		unlink:   unlink,
 		backups:  backupRecords(),
 		changed:  notify.NewBell(),
 		copyOut:  copyOut,
 	}
-	c.OnRollback(func(tx *store.Tx, witness protocol.ID) {
+	p.Courier.OnRollback(func(tx *store.Tx, witness protocol.ID) {
 		f.distrust(
 			tx,
 			fmt.Sprintf(
 				"%s has witnessed entries that are missing from the log, so this workspace was cut or put back from a copy.",
-				peerTable.Name(tx, witness),
+				p.Peers.Name(tx, witness),
 			),
 		)
 	})
-	api.Handle(table, client.Backup, f.backup)
-	api.Handle(table, client.ReadBackup, f.read)
+	api.Handle(p.API, client.Backup, f.backup)
+	api.Handle(p.API, client.ReadBackup, f.read)
 	api.Handle(
-		table,
+		p.API,
 		client.GetBackups,
 		func(context.Context, *api.Caller, client.None) (client.Backups, error) { return f.status() },
 	)
 	api.Handle(
-		table,
+		p.API,
 		client.Examine,
-		func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(db) },
+		func(context.Context, *api.Caller, client.None) (client.Examined, error) { return Examine(p.DB) },
 	)
-	api.Handle(table, client.SetDaily, f.setDaily)
+	api.Handle(p.API, client.SetDaily, f.setDaily)
 	api.Handle(
-		table,
+		p.API,
 		client.Rotate,
 		func(ctx context.Context, caller *api.Caller, _ client.None) (client.Rotated, error) {
 			rotated, err := f.rotate(caller.Principal(), caller.Principal().Rotate)

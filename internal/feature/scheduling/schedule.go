@@ -15,6 +15,7 @@ import (
 	"agentd/client"
 	"agentd/conflict"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/negotiation"
@@ -23,7 +24,6 @@ import (
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
-	"agentd/internal/state/timer"
 	"agentd/protocol"
 )
 
@@ -46,29 +46,20 @@ type feature struct {
 }
 
 // Register adds the feature's message kind and operations, and returns what refreshes feeds until its context ends.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	home config.Workspace,
-	db *store.Store,
-	j *journal.Journal,
-	timers *timer.Timers,
-	peerTable *peers.Table,
-	caseTable *negotiation.Table,
-) func(context.Context) {
+func Register(p core.Parts, home config.Workspace) func(context.Context) {
 	f := &feature{
-		self:      self,
+		self:      p.Self,
 		home:      home,
-		db:        db,
-		journal:   j,
-		peers:     peerTable,
+		db:        p.DB,
+		journal:   p.Journal,
+		peers:     p.Peers,
 		added:     notify.NewBell(),
 		loaded:    map[string]loaded{},
 		calendars: store.NewRecords[stored]("calendars"),
 		hours:     store.NewRecords[[]string]("hours"),
-		versions:  table.Versions(),
+		versions:  p.API.Versions(),
 	}
-	f.meetings = negotiation.NewRounds(caseTable, negotiation.Rules[meeting, availability, times]{
+	f.meetings = negotiation.NewRounds(p.Cases, negotiation.Rules[meeting, availability, times]{
 		Kind: courier.Kind{
 			Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages,
 			Discord: client.Planned,
@@ -78,13 +69,13 @@ func Register(
 		Confirm:  f.book, Warn: f.clash, Ended: f.ended, Show: f.show, Erased: f.erased, Delegable: true,
 		Erase: meeting.untitled, // at once, since a title goes into a file
 	})
-	f.export = timers.RegisterJob("event", f.writeEvent)
-	api.Handle(table, client.Schedule, f.schedule)
-	api.Handle(table, client.Busy, f.listBusy)
-	api.Handle(table, client.GetCalendars, f.list)
-	api.Handle(table, client.AddCalendar, f.add)
-	api.Decide(table, client.RemoveCalendar, f.remove)
-	api.Decide(table, client.SetHours, f.setHours)
+	f.export = p.Timers.RegisterJob("event", f.writeEvent)
+	api.Handle(p.API, client.Schedule, f.schedule)
+	api.Handle(p.API, client.Busy, f.listBusy)
+	api.Handle(p.API, client.GetCalendars, f.list)
+	api.Handle(p.API, client.AddCalendar, f.add)
+	api.Decide(p.API, client.RemoveCalendar, f.remove)
+	api.Decide(p.API, client.SetHours, f.setHours)
 	return f.refresh
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/outbound"
@@ -57,63 +58,51 @@ type feature struct {
 
 // Register adds the feature's message kinds and operations. It returns what says how far
 // the agent is held, and the loop that acknowledges peers' stops until its context ends.
-func Register(
-	table *api.Table,
-	self identity.Card,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	ticketTable *tickets.Table,
-	c *courier.Courier,
-	out *outbound.Outbound,
-	inspect Inspect,
-) (protection Inspect, run func(context.Context)) {
+func Register(p core.Parts, inspect Inspect) (protection Inspect, run func(context.Context)) {
 	f := &feature{
-		self:     self,
-		db:       db,
-		journal:  j,
-		alerts:   a,
-		peers:    peerTable,
-		brake:    b,
-		tickets:  ticketTable,
-		courier:  c,
-		outbound: out,
+		self:     p.Self.Card,
+		db:       p.DB,
+		journal:  p.Journal,
+		alerts:   p.Alerts,
+		peers:    p.Peers,
+		brake:    p.Brake,
+		tickets:  p.Tickets,
+		courier:  p.Courier,
+		outbound: p.Outbound,
 	}
 	f.owed, f.owing, f.inspect = store.NewRecords[debt]("owed-standings"), notify.NewBell(), inspect
-	a.ShowOnDiscord(string(safetystop.Halted), string(safetystop.Paused), "stop-denied")
-	f.versions = table.Versions()
+	p.Alerts.ShowOnDiscord(string(safetystop.Halted), string(safetystop.Paused), "stop-denied")
+	f.versions = p.API.Versions()
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
 	f.orders = outbound.Register(
-		out,
+		p.Outbound,
 		stopKind,
 		courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder},
 		outbound.TellAgent,
 	)
 	f.resumptions = outbound.Register(
-		out,
+		p.Outbound,
 		resumeKind,
 		courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption},
 		outbound.TellAgent,
 	)
 	f.standings = outbound.Register(
-		out,
+		p.Outbound,
 		standingKind,
 		courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding},
 		outbound.SendAgain,
 	)
-	ticketTable.Register(ticketKind, haltRequests{f}, tickets.BySummary)
+	p.Tickets.Register(ticketKind, haltRequests{f}, tickets.BySummary)
 
 	api.Handle(
-		table,
+		p.API,
 		client.Halt,
 		func(ctx context.Context, caller *api.Caller, r client.StopRequest) ([]client.Stopped, error) {
 			return f.stop(ctx, caller, r, safetystop.Halted, 0)
 		},
 	)
 	api.Handle(
-		table,
+		p.API,
 		client.Pause,
 		func(ctx context.Context, caller *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
 			return f.stop(
@@ -125,12 +114,12 @@ func Register(
 			)
 		},
 	)
-	api.Handle(table, client.StopFor, f.stopFor)
-	api.Handle(table, client.ShowResume, f.showResume)
-	api.Decide(table, client.Resume, f.resume)
-	api.Handle(table, client.Gate, f.watch)
-	api.Handle(table, client.GetBudget, f.budget)
-	api.Decide(table, client.SetBudget, f.setBudget)
+	api.Handle(p.API, client.StopFor, f.stopFor)
+	api.Handle(p.API, client.ShowResume, f.showResume)
+	api.Decide(p.API, client.Resume, f.resume)
+	api.Handle(p.API, client.Gate, f.watch)
+	api.Handle(p.API, client.GetBudget, f.budget)
+	api.Decide(p.API, client.SetBudget, f.setBudget)
 	return f.protection, f.acknowledgeAll
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/edge/child"
 	"agentd/internal/edge/notify"
@@ -47,34 +48,35 @@ type feature struct {
 }
 
 // Register adds the feature's operations, and returns what wakes the agent until its context ends.
-func Register(
-	table *api.Table,
-	self *identity.Agent,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	runner child.Runner,
-) func(context.Context) {
-	f := &feature{self, db, j, a, peerTable, b, runner, store.NewRecords[stored]("wakes"), notify.NewBell()}
+func Register(p core.Parts, runner child.Runner) func(context.Context) {
+	f := &feature{
+		p.Self,
+		p.DB,
+		p.Journal,
+		p.Alerts,
+		p.Peers,
+		p.Brake,
+		runner,
+		store.NewRecords[stored]("wakes"),
+		notify.NewBell(),
+	}
 	// The alert's own text may quote an address.
-	a.ShowOnDiscordAs("wake", "Your agent cannot be woken, so it may not know that it has mail.")
+	p.Alerts.ShowOnDiscordAs("wake", "Your agent cannot be woken, so it may not know that it has mail.")
 	api.Handle(
-		table,
+		p.API,
 		client.AwaitDue,
 		func(ctx context.Context, _ *api.Caller, r client.DueRequest) (client.Due, error) {
 			return f.due(ctx, r)
 		},
 	)
 	api.Handle(
-		table,
+		p.API,
 		client.GetWakes,
-		func(context.Context, *api.Caller, client.None) (client.Wakes, error) { return store.Read(db, f.list) },
+		func(context.Context, *api.Caller, client.None) (client.Wakes, error) { return store.Read(p.DB, f.list) },
 	)
-	api.Handle(table, client.SetWake, f.set)
-	api.Handle(table, client.RemoveWake, f.remove)
-	api.Handle(table, client.SetQuiet, f.setQuiet)
+	api.Handle(p.API, client.SetWake, f.set)
+	api.Handle(p.API, client.RemoveWake, f.remove)
+	api.Handle(p.API, client.SetQuiet, f.setQuiet)
 	return f.run
 }
 

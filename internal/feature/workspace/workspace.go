@@ -7,6 +7,7 @@ import (
 
 	"agentd/client"
 	"agentd/identity"
+	"agentd/internal/core"
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/link"
@@ -17,7 +18,6 @@ import (
 	"agentd/internal/state/alerts"
 	"agentd/internal/state/brake"
 	"agentd/internal/state/inbox"
-	"agentd/internal/state/journal"
 	"agentd/internal/state/keyring"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
@@ -26,41 +26,33 @@ import (
 
 // Register adds the feature's operations.
 func Register(
-	table *api.Table,
+	p core.Parts,
 	keys *keyring.Keyring,
-	db *store.Store,
-	j *journal.Journal,
-	a *alerts.Alerts,
-	peerTable *peers.Table,
-	b *brake.Brake,
-	m *mailbox.Transport,
-	links *link.Links,
-	c *courier.Courier,
 	console client.Console,
 	discord func(*store.Tx) client.Discord,
 	protection func(context.Context) client.Protection,
 ) {
 	s := &reporter{
 		keys.Agent.Card,
-		db,
-		a,
-		peerTable,
-		b,
-		m,
-		links,
-		c,
+		p.DB,
+		p.Alerts,
+		p.Peers,
+		p.Brake,
+		p.Mailbox,
+		p.Links,
+		p.Courier,
 		console,
 		protocol.At(time.Now()),
 		discord,
 		protection,
 	}
-	api.Handle(table, client.GetStatus, s.status)
+	api.Handle(p.API, client.GetStatus, s.status)
 
-	k := &keeper{keys, db, j, table}
-	api.Handle(table, client.Unlock, k.unlock)
-	api.Handle(table, client.CheckLogin, checkLogin)
-	api.Handle(table, client.SetPassphrase, k.setPassphrase)
-	api.Handle(table, client.ExportPrincipal, k.export)
+	k := &keeper{keys, p.DB, p.Journal, p.API}
+	api.Handle(p.API, client.Unlock, k.unlock)
+	api.Handle(p.API, client.CheckLogin, checkLogin)
+	api.Handle(p.API, client.SetPassphrase, k.setPassphrase)
+	api.Handle(p.API, client.ExportPrincipal, k.export)
 }
 
 type reporter struct {

@@ -176,6 +176,8 @@ type Queued struct {
 	Time protocol.Time `json:"time"`
 	By   protocol.Time `json:"by"`
 	Text string        `json:"text"`
+	// Closing is set if it only says how something has ended. Neither [Cancel] nor [Resume] drops it.
+	Closing bool `json:"closing,omitzero"`
 }
 
 // CancelRequest is the input of [Cancel]: either some ids, or all.

@@ -21,7 +21,7 @@ var (
 		tool("pause"), whileStopped, workersToo, delegable)
 	ShowResume = op[None, Resumable]("resume.show", Agent,
 		"Show the stops that a resume would clear, and count the messages that would then leave.",
-		readOnly, whileStopped)
+		readOnly, whileStopped, delegable)
 	Resume = op[ResumeRequest, Resumed]("resume", Principal,
 		"Clear the stops of this agent, or of another agent of the same principal.",
 		delegable, shownBy(ShowResume.Name))
@@ -74,10 +74,15 @@ type Stop struct {
 // Resumable is the output of [ShowResume].
 type Resumable struct {
 	Stops []Stop `json:"stops"`
-	// Waiting counts the messages that would leave, or be dropped. [Outbox] has their texts.
-	Waiting int     `json:"waiting"`
+	// Waiting counts the messages that would leave. [Outbox] has their texts.
+	Waiting int `json:"waiting"`
+	// Closing counts those of them that leave even after a drop, as [Queued.Closing] says.
+	Closing int     `json:"closing"`
 	Version Version `json:"version"`
 }
+
+// Droppable counts the messages that [ResumeRequest.Drop] would withdraw.
+func (r Resumable) Droppable() int { return r.Waiting - r.Closing }
 
 // ResumeRequest is the input of [Resume].
 type ResumeRequest struct {

@@ -151,13 +151,13 @@ func (a *app) printQueued(list []client.Queued) {
 		if q.ID.IsZero() {
 			id = "(none yet)"
 		}
-		rows = append(rows, []string{id, q.To, when(q.Time), excerpt(q.Text)})
-		if stall := fmt.Sprintf(
-			"%s is taking nothing, because %s.",
-			q.To,
-			q.Detail,
-		); q.Detail != "" &&
-			!slices.Contains(stalls, stall) {
+		text := excerpt(q.Text)
+		if q.Closing {
+			text = "(cannot be dropped) " + text
+		}
+		rows = append(rows, []string{id, q.To, when(q.Time), text})
+		stall := fmt.Sprintf("%s is taking nothing, because %s.", q.To, q.Detail)
+		if q.Detail != "" && !slices.Contains(stalls, stall) {
 			stalls = append(stalls, stall)
 		}
 	}

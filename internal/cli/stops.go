@@ -231,15 +231,26 @@ func (a *app) preview(ctx context.Context, conn *client.Conn, dropping bool) (cl
 		}
 	}
 	if shown.Waiting > 0 {
-		outlook := "will leave. To drop that instead, use `agentd resume --drop`"
-		if dropping {
-			outlook = "will be dropped"
-		}
-		a.out.line("%s %s.\n", numeral.Count(shown.Waiting, "queued message"), outlook)
+		a.out.line("%s\n", outlook(shown, dropping))
 		a.printQueued(queued)
 		a.out.line("")
 	}
 	return shown, a.out.flush()
+}
+
+// outlook says what a resume will do with the messages that wait.
+func outlook(shown client.Resumable, dropping bool) string {
+	switch all := numeral.Count(shown.Waiting, "queued message"); {
+	case !dropping && shown.Droppable() == 0:
+		return all + " will leave."
+	case !dropping:
+		return all + " will leave. To drop that instead, use `agentd resume --drop`."
+	case shown.Closing == 0:
+		return all + " will be dropped."
+	default:
+		return fmt.Sprintf("%s will be dropped. What only says how something has ended will still leave: %s.",
+			numeral.Count(shown.Droppable(), "queued message"), numeral.Count(shown.Closing, "message"))
+	}
 }
 
 // review shows what an agent that ran away was last saying.

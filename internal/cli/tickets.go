@@ -84,11 +84,22 @@ func (a *app) printTicket(t client.Explained) {
 	a.out.line("Decide with `agentd approve %s` or `agentd deny %[1]s`.", short(t.ID))
 }
 
+// tierAllows says what becomes of a fact that is lowered to each tier. A ticket says
+// it only of the tier that it offers, and --lower-to takes any.
+var tierAllows = map[protocol.Tier]string{
+	protocol.TierOpen:       "Every peer can then have them, without asking you.",
+	protocol.TierFamily:     "Every peer that shares their topic can then have them, without asking you.",
+	protocol.TierAuthorized: "Peers that may ask for Tier 3 can then see their names, and you decide each request.",
+}
+
 func (a *app) approve() *cobra.Command {
 	r := client.ApproveRequest{Wait: client.In(time.Second)}
 	var shown string
 	run := func(ctx context.Context, id string) error {
 		r.ID = id
+		if allows, ok := tierAllows[r.LowerTo]; ok { // before the passphrase, so that they can still break off
+			say("This moves the facts that the ticket names to Tier %d, for good. %s", r.LowerTo, allows)
+		}
 		return a.decideTicket(ctx, id, r.LowerTo, func(conn *client.Conn) (client.Decided, error) {
 			return client.Approve.Decide(ctx, conn, client.Version(shown), r)
 		})

@@ -217,6 +217,22 @@ func TestAnApprovalWithNoVersionGoesByWhatWasLastRead(t *testing.T) {
 	})
 }
 
+func TestWhatWasLastReadOutlastsARestart(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		d, _ := onTicket(alice, bob)
+		d.show()
+		d.change()
+		alice.Stop()
+		alice.Start()
+		w.Fails(alice.Approve(alice.Ticket()), protocol.Stale, "has changed")
+		d.show()
+		alice.Stop()
+		alice.Start()
+		w.Check(alice.Approve(alice.Ticket()))
+	})
+}
+
 func TestDiscordPostsATicketAgainThatHasChanged(t *testing.T) {
 	runChat(t, func(c chat) {
 		alice, bob := c.Couple()

@@ -10,8 +10,10 @@ import (
 
 	"agentd/client"
 	"agentd/internal/edge/store"
+	"agentd/internal/edge/transport/memory"
 	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
+	"agentd/transcripts"
 )
 
 func reports(n *Node) []client.Report {
@@ -227,4 +229,41 @@ func TestDeclarationsCannotUseUpAContactsClaims(t *testing.T) {
 			client.Released,
 		)
 	})
+}
+
+func TestAReleaseThatWasDroppedIsAcknowledgedToNobody(t *testing.T) {
+	acknowledge := func(s *scene) { s.Check(s.alice.Approve(s.alice.Ticket())) }
+	drop := func(s *scene) { s.haltAndDrop(s.alice) }
+	for name, steps := range map[string][]func(*scene){"first": {drop, acknowledge}, "afterwards": {acknowledge, drop}} {
+		for _, tooLate := range []bool{false, true} {
+			t.Run(fmt.Sprint("dropped ", name, ", too late: ", tooLate), func(t *testing.T) {
+				Run(t, 0, func(w *World) {
+					s := newScene(w)
+					keepsFacts(s)
+					s.deaf.Store(s.bob)
+					if tooLate {
+						s.deaf.Store(s.alice)
+					}
+					Do(s.alice, client.Declare, medical(s.bob))
+					w.Settle(time.Second)
+					s.deaf.Store(nil)
+					w.Tap(func(memory.Frame) bool { return false })
+					for _, step := range steps {
+						step(s)
+					}
+					w.Tap(func(memory.Frame) bool { return true })
+					s.reconnect()
+					if tooLate { // the principal has yet to read that it was given after all
+						acknowledge(s)
+						w.Check(s.bob.Approve(s.bob.Ticket()))
+						s.reconnect()
+						Equal(w, "bob's report is open", reports(s.bob)[0].Open, false)
+					}
+					Equal(w, "alice's report is open", reports(s.alice)[0].Open, false)
+					Equal(w, "what bob rejected", count(s.bob, transcripts.Rejected, "acknowledgement"), 0)
+					Do(s.alice, client.Verify, client.None{})
+				})
+			})
+		}
+	}
 }

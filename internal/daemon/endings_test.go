@@ -55,7 +55,7 @@ type sending struct {
 	lane   protocol.Lane
 	// reviewable kinds have free text or a Tier 3 fact. AnyLevel kinds pass at level 0.
 	reviewable, anyLevel bool
-	// reply kinds are sent by the daemon when something of bob's arrives. Closing ones are sent again if cancelled.
+	// reply kinds are sent by the daemon when something of bob's arrives. Closing ones cannot be cancelled.
 	reply, closing bool
 	onePrincipal   bool
 	// opens is set if it leaves bob with a task or a round.
@@ -207,9 +207,11 @@ func isDroppable(k sending) bool { return k.lane != protocol.Stop }
 func cancelAll(s *scene)   { Do(s.alice, client.Cancel, client.CancelRequest{All: true}) }
 func reviewTexts(s *scene) { s.alice.Set(s.bob, "free-text=review") }
 
-func haltAndDrop(n *Node) {
+func (s *scene) haltAndDrop(n *Node) {
 	Do(n, client.Halt, client.StopRequest{})
-	Do(n, client.Resume, client.ResumeRequest{Drop: true})
+	shown := Do(n, client.ShowResume, client.None{})
+	dropped := Do(n, client.Resume, client.ResumeRequest{Drop: true}).Dropped
+	Equal(s.World, "the messages dropped, against those shown", dropped, shown.Droppable())
 }
 
 // sleep lets d pass with both daemons off, which spares the retries.
@@ -252,7 +254,7 @@ var endings = map[string]ending{
 			Do(s.alice, client.Erase, client.EraseRequest{All: true})
 		},
 	},
-	"dropped": {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { haltAndDrop(s.alice) }},
+	"dropped": {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { s.haltAndDrop(s.alice) }},
 	"expired": {applies: everyKind, want: protocol.Expired, apart: true, end: func(s *scene) {
 		s.sleep(protocol.MaxAge)
 	}},
@@ -298,6 +300,9 @@ func cross(w *World, kind string, k sending, e ending) {
 		open = newSceneOfOnePrincipal
 	}
 	s := open(w)
+	if k.closing && e.want == protocol.Cancelled && !e.apart {
+		e.want = protocol.Delivered
+	}
 	for _, step := range []func(*scene){k.before, e.before} {
 		if step != nil {
 			step(s)
@@ -332,8 +337,8 @@ func cross(w *World, kind string, k sending, e ending) {
 		s.expectSameState()
 		Equal(w, "what is still queued", Do(s.alice, client.Outbox, client.OutboxRequest{}), []client.Queued{})
 	}
-	if k.closing && e.want == protocol.Cancelled && !e.apart {
-		Equal(w, "the closing word arrived all the same", count(s.bob, transcripts.Received, kind), 1)
+	if k.closing && e.want == protocol.Delivered {
+		Equal(w, "the closing words that arrived", count(s.bob, transcripts.Received, kind), 1)
 	}
 	Do(s.alice, client.Verify, client.None{})
 }

@@ -37,7 +37,7 @@ func expectNotice(w *World, n *Node, state string, byPrincipal bool, words strin
 }
 
 func TestACancelledTaskIsNotTriedAgain(t *testing.T) {
-	stops := map[string]func(*scene){"cancel": cancelAll, "drop": func(s *scene) { haltAndDrop(s.alice) }}
+	stops := map[string]func(*scene){"cancel": cancelAll, "drop": func(s *scene) { s.haltAndDrop(s.alice) }}
 	for name, stop := range stops {
 		// In the first attempt, in the pause after it, in the second, and in the pause after that.
 		for _, after := range []time.Duration{time.Second, 8500 * time.Millisecond, 10 * time.Second, 20 * time.Second} {
@@ -114,7 +114,7 @@ func TestADroppedWordOnAMeetingLeavesBothSidesAlike(t *testing.T) {
 					Do(last, client.Halt, client.StopRequest{})
 				}
 				w.Check(last.Approve(last.Ticket()))
-				haltAndDrop(last)
+				s.haltAndDrop(last)
 				s.reconnect()
 				expectCase(w, id, c.want, "", s.alice, s.bob)
 			})
@@ -235,7 +235,7 @@ func TestReportsSayWhatWasNotGivenAndWhy(t *testing.T) {
 		s.deaf.Store(s.bob)
 		Do(s.bob, client.Claim, medical(s.alice))
 		Equal(w, "on its way", reports(s.alice)[0].State, protocol.Queued)
-		haltAndDrop(s.alice)
+		s.haltAndDrop(s.alice)
 		s.reconnect()
 		withdrawn, unmet := reports(s.alice)[0], reports(s.bob)[0]
 		Equal(
@@ -272,4 +272,38 @@ func peerTexts(n *Node) (texts []string) {
 		}
 	}
 	return texts
+}
+
+func TestADropCountsOnlyWhatGoes(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		s := newScene(w)
+		withdraw := func(id protocol.MessageID) { Do(s.alice, client.Withdraw, client.CaseRequest{ID: id.String()}) }
+		known := Do(s.alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
+		w.Settle(time.Second)
+		s.deaf.Store(s.bob)
+		withdraw(known)
+		withdraw(Do(s.alice, client.OpenConflict, dinner("bob", 3, 2, 1)).ID)
+		s.alice.Send(s.bob, "hello")
+
+		queued := Do(s.alice, client.Outbox, client.OutboxRequest{})
+		var closing []bool
+		for _, q := range queued {
+			closing = append(closing, q.Closing)
+		}
+		Equal(w, "which stay: an end, an opening, its end, a text", closing, []bool{true, false, false, false})
+		for _, end := range []client.Queued{queued[0], queued[2]} {
+			_, err := Try(s.alice, client.Cancel, client.CancelRequest{IDs: []protocol.MessageID{end.ID}})
+			w.Fails(err, protocol.Refused, "must still leave")
+		}
+
+		Do(s.alice, client.Halt, client.StopRequest{})
+		shown := Do(s.alice, client.ShowResume, client.None{})
+		Equal(w, "waiting and closing", []int{shown.Waiting, shown.Closing}, []int{4, 1})
+		resumed := Do(s.alice, client.Resume, client.ResumeRequest{Drop: true})
+		Equal(w, "dropped and leaving", []int{resumed.Dropped, resumed.Leaving}, []int{3, 1})
+		s.reconnect()
+		Equal(w, "the closing word", s.alice.State(queued[0].ID).Arrived(), true)
+		Equal(w, "bob's cases", len(Do(s.bob, client.Cases, client.CasesRequest{})), 1)
+		s.expectSameState()
+	})
 }

@@ -54,6 +54,9 @@ func Handle[In, Out any](t *Table, op client.Op[In, Out], fn func(context.Contex
 }
 
 func handle[In, Out any](t *Table, op client.Spec, fn func(context.Context, *Caller, In) (Out, error)) {
+	if _, twice := t.ops[op.Name]; twice {
+		panic("the operation " + op.Name + " is registered twice")
+	}
 	t.ops[op.Name] = operation{op, func(ctx context.Context, caller *Caller, params []byte) (any, error) {
 		var in In
 		if params != nil {

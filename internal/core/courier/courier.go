@@ -52,6 +52,8 @@ type Courier struct {
 	kinds      map[string]registered
 	rolledBack func(*store.Tx, protocol.ID)
 	owner      Owner
+	// voids counts for [Courier.CountVoids]. Only the store's writer touches it.
+	voids int
 
 	witnesses witnesses
 

@@ -19,6 +19,9 @@ import (
 )
 
 // A Kind is one sort of message. The same declaration serves both directions.
+//
+// Erasure and the removal of a peer are alike for every kind. A message's only copy is in the
+// journal, and is erased whole. A removal withdraws all that is queued, and each kind hears of that.
 type Kind struct {
 	Name  string
 	Type  protocol.Type
@@ -127,6 +130,9 @@ func Handle[T Body](c *Courier, kind Kind, h Handler[T]) {
 	}
 	if kind.Discord == "" {
 		panic(fmt.Sprintf("the kind of message %q does not say what Discord may show", kind.Name))
+	}
+	if h.Take == nil {
+		panic(fmt.Sprintf("the kind of message %q does not say what happens when one arrives", kind.Name))
 	}
 	c.kinds[kind.Name] = registered{
 		Kind: kind,

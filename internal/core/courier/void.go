@@ -37,6 +37,7 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 	}
 	q, _ := c.queues.Get(tx, ref.route.key())
 	q.Waiting--
+	c.voids++
 	c.queues.Put(tx, ref.route.key(), q)
 	c.setFailure(tx, ref, failure{Void: why})
 	c.journal.Note(tx, transcripts.Entry{Event: transcripts.Voided, Peer: ref.Peer(), Message: ref.ID, Reason: why},
@@ -55,6 +56,14 @@ func (c *Courier) Void(tx *store.Tx, ref Ref, why protocol.Reason) bool {
 	return true
 }
 
+// CountVoids runs fn, which must be part of a write, and returns how many messages were voided
+// meanwhile. That takes in those which the end of another message took with it.
+func (c *Courier) CountVoids(fn func()) int {
+	before := c.voids
+	fn()
+	return c.voids - before
+}
+
 func (c *Courier) setFailure(tx *store.Tx, ref Ref, f failure) {
 	c.failures.Put(tx, ref.route.at(ref.position), f)
 	s := c.sender(tx, ref.route)
@@ -67,9 +76,11 @@ func (c *Courier) setFailure(tx *store.Tx, ref Ref, f failure) {
 // Page bounds the messages on one lane that one transaction looks at.
 const Page = 1024
 
-// VoidBefore voids what is queued for peer on one lane and was logged before an index, and
-// returns how much that was. It takes a transaction for each page.
-func (c *Courier) VoidBefore(peer protocol.ID, lane protocol.Lane, index uint64, why protocol.Reason) (int, error) {
+// VoidBefore voids what is queued for peer on one lane and was logged before an index, except
+// what spare names, and returns how much that was. It takes a transaction for each page.
+func (c *Courier) VoidBefore(
+	peer protocol.ID, lane protocol.Lane, index uint64, why protocol.Reason, spare func(*store.Tx, Ref) bool,
+) (int, error) {
 	r := route{peer, lane}
 	var after uint64
 	total := 0
@@ -78,12 +89,14 @@ func (c *Courier) VoidBefore(peer protocol.ID, lane protocol.Lane, index uint64,
 		err := c.db.Update(func(tx *store.Tx) error {
 			page := c.waiting(tx, r, after, Page)
 			page = slices.DeleteFunc(page, func(s slot) bool { return s.index >= index })
-			for _, s := range page {
-				after = s.position
-				if c.Void(tx, s.ref(r), why) {
-					voided++
+			voided = c.CountVoids(func() {
+				for _, s := range page {
+					after = s.position
+					if !spare(tx, s.ref(r)) {
+						c.Void(tx, s.ref(r), why)
+					}
 				}
-			}
+			})
 			finished = len(page) < Page
 			return nil
 		})

@@ -42,7 +42,9 @@ type Case struct {
 	// Confirmed are the agents whose principals have.
 	Confirmed []protocol.ID     `json:"confirmed,omitempty"`
 	Ticket    protocol.TicketID `json:"ticket,omitzero"`
-	// Held are our openings that may have needed the principal, at most one for each peer.
+	// Openings are the messages with which we opened it, one for each peer.
+	Openings []protocol.MessageID `json:"openings,omitempty"`
+	// Held are those of them that may have needed the principal.
 	Held []protocol.MessageID `json:"held,omitempty"`
 	// Told is set once the agent has had the end of it in its inbox.
 	Told bool `json:"told,omitzero"`

@@ -21,18 +21,13 @@ func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.
 	switch {
 	case !ok:
 	case e.Stage == outbound.Refused && !e.Automatic: // the agent's own call deals with it
-	case m.End != "":
-		if !slices.Contains(c.Unreached, peer) {
-			outbound.SendAgain(tx, e)
-		}
+	case closesCase(c, m): // the case has ended already
 	case e.Stage == outbound.Arrived:
 		if m.Subject != nil { // so the peer has the case after all, and has not been told that it is off
 			c.Unreached = slices.DeleteFunc(c.Unreached, func(agent protocol.ID) bool { return agent == peer })
 			g.Put(tx, c)
 			g.tell(tx, []protocol.ID{peer}, move[S, V, R]{Case: c.ID, End: c.State})
 		}
-	case m.Result != nil && c.State == client.CaseDone: // only the result can close it for the peer
-		outbound.SendAgain(tx, e)
 	default:
 		if m.Subject != nil {
 			c.Unreached = append(c.Unreached, peer)
@@ -43,6 +38,20 @@ func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.
 		g.Put(tx, c)
 		g.end(tx, c, client.CaseDeclined, g.Undelivered(e), protocol.ID{})
 	}
+}
+
+// closesCase reports whether m only tells a peer how c has ended. Of a case that is done, the result does that.
+func closesCase[S Subject[V, R], V, R any](c Case, m move[S, V, R]) bool {
+	return m.End != "" || (m.Result != nil && c.State == client.CaseDone)
+}
+
+// closing is the [outbound.Closing] of a move.
+func (g *Rounds[S, V, R]) closing(tx *store.Tx, m move[S, V, R]) (bool, []protocol.MessageID) {
+	c, _ := g.records.Read(tx, m.Case[:]) // the end of a damaged case must still be told
+	if m.Result != nil {                  // the peer has played, so it has the opening, whatever the receipts say
+		return closesCase(c, m), nil
+	}
+	return closesCase(c, m), c.Openings
 }
 
 // takeLateResult concludes a round that we had called off, if the opener has finished it all the

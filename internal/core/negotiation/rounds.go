@@ -78,8 +78,9 @@ func NewRounds[S Subject[V, R], V, R any](d *Table, rules Rules[S, V, R]) *Round
 	g.moves = outbound.Register(d.outbound, rules.Kind, courier.Handler[move[S, V, R]]{
 		Admit: g.admit, Take: g.take, Explain: g.explain,
 	}, outbound.WithBody(g.moveEnded))
+	g.moves.Closes(g.closing)
 	g.erasure = d.timers.Register("erase-"+rules.Kind.Name, g.onErasure)
-	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g}, tickets.BySummary)
+	d.tickets.Register(rules.Kind.Name, proposals[S, V, R]{g}, tickets.BySummary, tickets.WithItsCase)
 	d.Register(rules.Kind.Name, Kind{
 		Erase:       g.wordless,
 		PeerRemoved: g.callOff,
@@ -232,12 +233,9 @@ func (g *Rounds[S, V, R]) begin(tx *store.Tx, draft Case, list []peers.Peer, sub
 	c := g.Open(tx, id, draft.Kind, true, agents...)
 	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range list {
-		outcome := g.moves.Post(
-			tx,
-			peer,
-			move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment},
-			true,
-		)
+		opening := move[S, V, R]{Case: id, Subject: &subject, Commitment: c.Seats[0].Commitment}
+		outcome := g.moves.Post(tx, peer, opening, true)
+		c.Openings = append(c.Openings, outcome.ID)
 		if outcome.Reason != "" {
 			c.Held = append(c.Held, outcome.ID)
 			g.eraseLater(tx, c)

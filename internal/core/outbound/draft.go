@@ -27,6 +27,8 @@ type Sender[T courier.Body] struct {
 type registered struct {
 	courier.Kind
 	ended Ended
+	// closing is nil for a kind that has no closing words.
+	closing Closing[courier.Body]
 }
 
 // Register declares a kind of message: handler gets those that arrive, the result makes
@@ -40,7 +42,7 @@ func Register[T courier.Body](g *Outbound, kind courier.Kind, handler courier.Ha
 		panic(err)
 	}
 	courier.Handle(g.courier, kind, handler)
-	g.kinds[kind.Name] = registered{kind, ended}
+	g.kinds[kind.Name] = registered{Kind: kind, ended: ended}
 	return Sender[T]{g, kind}
 }
 

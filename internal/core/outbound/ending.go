@@ -69,18 +69,6 @@ func WithBody[T courier.Body](fn func(*store.Tx, Ending, protocol.Message, T)) E
 // NobodyWaits is the [Ended] of a kind whose end changes nothing, and is told to nobody.
 func NobodyWaits(*store.Tx, Ending) {}
 
-// SendAgain is the [Ended] of a message that only says how something has ended. Cancelling
-// it cannot undo that, and would leave the peer waiting, so it is queued once more.
-func SendAgain(tx *store.Tx, e Ending) {
-	if !e.Cancelled() {
-		return
-	}
-	if d, err := e.read(); err == nil {
-		d.Automatic = true
-		e.outbound.Submit(tx, To(e.Peer), d)
-	}
-}
-
 // Cancelled reports whether the agent or the principal took the message out of the queue.
 func (e Ending) Cancelled() bool { return e.Stage == Withdrawn && e.Reason == protocol.ReasonCancelled }
 

@@ -151,7 +151,6 @@ func TestWithdrawTakesOnlyWhatWasShown(t *testing.T) {
 		var shown outbound.Selection
 		p.alice.Update(func(tx *store.Tx, _ peers.Peer) { shown = p.alice.Outbound.Waiting(tx, protocol.Ordinary) })
 		p.send("later")
-		Equal(w, "shown", shown.Count, 2)
 		Equal(w, "withdrawn", p.withdraw(shown), 2)
 		Equal(w, "withdrawn again", p.withdraw(shown), 0)
 		p.reconnect()
@@ -162,9 +161,12 @@ func TestWithdrawTakesOnlyWhatWasShown(t *testing.T) {
 func TestARegistrationFailsWithoutAnEndingOrASecondTime(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		coretest.Pair(w, func(c *coretest.Core) {
+			handler := courier.Handler[coretest.Text]{
+				Take: func(*store.Tx, courier.Delivery, coretest.Text) error { return nil },
+			}
 			register := func(ended outbound.Ended) (failure string) {
 				defer func() { failure = fmt.Sprint(recover()) }()
-				outbound.Register(c.Outbound, coretest.TextKind, courier.Handler[coretest.Text]{}, ended)
+				outbound.Register(c.Outbound, coretest.TextKind, handler, ended)
 				return ""
 			}
 			Equal(w, "without an ending", strings.Contains(register(nil), "when one ends"), true)

@@ -119,15 +119,15 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 	return o
 }
 
-// WithdrawHeld sees to it that a draft which is held can never be approved, and reports whether it was held.
-func (g *Outbound) WithdrawHeld(tx *store.Tx, id protocol.MessageID) bool {
-	o, _ := g.Locate(tx, id)
-	if !o.Held() {
-		return false
+// WithdrawHeld sees to it that a draft which is held can never be approved.
+// It returns what [Outbound.Locate] found before that.
+func (g *Outbound) WithdrawHeld(tx *store.Tx, id protocol.MessageID) (o Outcome, found bool) {
+	o, found = g.Locate(tx, id)
+	if o.Held() {
+		t, _ := g.tickets.Get(tx, protocol.TicketID(o.ID))
+		g.tickets.Retract(tx, t)
 	}
-	t, _ := g.tickets.Get(tx, protocol.TicketID(o.ID))
-	g.tickets.Retract(tx, t)
-	return true
+	return o, found
 }
 
 // heldDrafts is the [tickets.Handler] of held drafts.

@@ -60,10 +60,10 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, peerTable *peers
 		disclosures: store.NewRecords[disclosure]("disclosures"),
 		replies:     store.NewRecords[reply]("replies"),
 	}
-	ticketTable.Register(ticketMessage, heldDrafts{g}, tickets.BySummary)
-	ticketTable.Register(ticketRelease, heldDrafts{g}, tickets.BySummary)
-	ticketTable.Register(ticketLeftOut, leftOuts{g}, tickets.BySummary)
-	peerTable.OnChange(func(tx *store.Tx, peer peers.Peer) { g.recheckPeer(tx, peer) })
+	ticketTable.Register(ticketMessage, heldDrafts{g}, tickets.BySummary, tickets.Retract)
+	ticketTable.Register(ticketRelease, heldDrafts{g}, tickets.BySummary, tickets.Retract)
+	ticketTable.Register(ticketLeftOut, leftOuts{g}, tickets.BySummary, tickets.Keep)
+	peerTable.OnChange(g.peerChanged)
 	c.SetOwner(courier.Owner{Ended: g.endQueued, Allows: g.allows})
 	g.Subject(messageSubject, g.quoteMessage)
 	return g

@@ -22,6 +22,14 @@ func (g *Outbound) Recheck(tx *store.Tx) (withdrawn int) {
 	return withdrawn
 }
 
+// peerChanged runs in the transaction that ends a relationship or changes its terms.
+func (g *Outbound) peerChanged(tx *store.Tx, peer peers.Peer) {
+	g.recheckPeer(tx, peer)
+	if peer.Removed {
+		g.tickets.PeerRemoved(tx, peer.ID())
+	}
+}
+
 func (g *Outbound) recheckPeer(tx *store.Tx, peer peers.Peer) (withdrawn int) {
 	withdrawn = g.courier.Review(tx, peer.ID())
 	for _, t := range g.tickets.List(tx) {

@@ -18,8 +18,6 @@ type Selection struct {
 	Peer   protocol.ID     `json:"peer,omitzero"`
 	// KeptBack are messages that have yet to be queued.
 	KeptBack []KeptBack `json:"kept_back,omitempty"`
-	// Count is how many messages [Outbound.Waiting] found.
-	Count int `json:"count,omitzero"`
 }
 
 // KeptBack names a message that a [Delayer] has, and that has no id yet.
@@ -65,10 +63,6 @@ func (g *Outbound) Waiting(tx *store.Tx, lanes ...protocol.Lane) Selection {
 	if slices.Contains(lanes, protocol.Ordinary) {
 		s.KeptBack = g.keptBack(tx)
 	}
-	s.Count = len(s.KeptBack)
-	for _, peer := range g.peers.List(tx) {
-		s.Count += g.courier.Undelivered(tx, peer.ID(), lanes...)
-	}
 	return s
 }
 
@@ -84,7 +78,8 @@ func logSize(tx *store.Tx) uint64 {
 const idPage = 256
 
 // Withdraw takes back what s names and is still queued, and returns how many that was. Each
-// ends as its kind says. It takes a transaction for each page, so that it holds up nothing else.
+// ends as its kind says, and cancelling leaves what [Outbound.Stays]. It takes a transaction
+// for each page, so that it holds up nothing else.
 func (g *Outbound) Withdraw(s Selection, why protocol.Reason) (int, error) {
 	var recipients []protocol.ID
 	withdrawn, err := store.Write(g.db, func(tx *store.Tx) (n int, _ error) {
@@ -112,7 +107,7 @@ func (g *Outbound) Withdraw(s Selection, why protocol.Reason) (int, error) {
 	}
 	for _, peer := range recipients {
 		for _, lane := range s.Lanes {
-			n, err := g.courier.VoidBefore(peer, lane, s.Before, why)
+			n, err := g.courier.VoidBefore(peer, lane, s.Before, why, g.spares(why))
 			withdrawn += n
 			if err != nil {
 				return withdrawn, err
@@ -124,10 +119,12 @@ func (g *Outbound) Withdraw(s Selection, why protocol.Reason) (int, error) {
 
 // WithdrawNow is one page of [Outbound.Withdraw], for a caller that is in a transaction already.
 func (g *Outbound) WithdrawNow(tx *store.Tx, why protocol.Reason, ids ...protocol.MessageID) (withdrawn int) {
-	for _, id := range ids {
-		if o, found := g.Locate(tx, id); found && o.Reason == "" && g.courier.Void(tx, o.Ref, why) {
-			withdrawn++
+	spares := g.spares(why)
+	return g.courier.CountVoids(func() {
+		for _, id := range ids {
+			if o, found := g.Locate(tx, id); found && o.Reason == "" && !spares(tx, o.Ref) {
+				g.courier.Void(tx, o.Ref, why)
+			}
 		}
-	}
-	return withdrawn
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"agentd/client"
 	"agentd/internal/rule/numeral"
+	"agentd/protocol"
 	"agentd/safetystop"
 )
 
@@ -118,13 +119,17 @@ func (f *face) stopFor(ctx context.Context, r client.StopForRequest) (string, er
 	}
 }
 
+// resume acts on the stops and the queue as the command found them, so a stop that overtakes it holds.
 func (f *face) resume(ctx context.Context) (string, error) {
-	status, err := client.GetStatus.Call(ctx, f.daemon, client.None{})
-	if err != nil || status.State == safetystop.Running {
+	shown, err := client.ShowResume.Call(ctx, f.daemon, client.None{})
+	if err != nil || len(shown.Stops) == 0 {
 		return "Your agent was not stopped.", err
 	}
-	resumed, err := client.Resume.Call(ctx, f.daemon, client.ResumeRequest{})
+	resumed, err := client.Resume.Decide(ctx, f.daemon, shown.Version, client.ResumeRequest{})
 	switch {
+	case protocol.CodeOf(err) == protocol.Stale:
+		return "Nothing was done: what stops your agent, or what waits to leave, changed just now. " +
+			"Look with `/status`, and use `/resume` again.", nil
 	case resumed.State != safetystop.Running:
 		return "Your agent was stopped again just now. Use `/resume` once more to end that too.", err
 	case resumed.Leaving > 0:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentd/client"
+	"agentd/internal/edge/socket"
 	"agentd/internal/testkit/discordtest"
 	"agentd/protocol"
 )
@@ -133,4 +134,22 @@ func TestACommandOutlivesItsConnection(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestResumeNamesTheVersionThatItFound(t *testing.T) {
+	ours, theirs := net.Pipe()
+	go socket.Serve(t.Context(), theirs, func(_ context.Context, method string, params []byte) (any, error) {
+		if method == client.ShowResume.Name {
+			return client.Resumable{Stops: []client.Stop{{}}, Version: "before-a-new-halt"}, nil
+		}
+		if strings.Contains(string(params), "before-a-new-halt") {
+			return nil, protocol.Stale.Errorf("it has changed")
+		}
+		return client.Resumed{State: "running"}, nil
+	})
+	f := &face{daemon: client.NewConn(ours)}
+	defer f.daemon.Close()
+	if reply, err := f.resume(t.Context()); err != nil || !strings.HasPrefix(reply, "Nothing was done") {
+		t.Errorf("the reply is %q, with the error %v", reply, err)
+	}
 }

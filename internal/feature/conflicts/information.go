@@ -65,7 +65,8 @@ func (f *feature) registerInformation() {
 	kind.Secret = true
 	f.reports = outbound.Register(f.outbound, kind,
 		courier.Handler[report]{Admit: f.admitReport, Take: f.takeReport}, outbound.WithBody(f.reportEnded))
-	f.tickets.Register(information, corrections{f}, tickets.BySummary)
+	f.reports.Closes(func(_ *store.Tx, r report) (bool, []protocol.MessageID) { return r.Answer && r.Fact == nil, nil })
+	f.tickets.Register(information, corrections{f}, tickets.BySummary, tickets.WithItsCase)
 	f.cases.Register(information, negotiation.Kind{
 		Erase: negotiation.Wordless, PeerRemoved: f.cases.CallOff,
 		Show: func(_ *store.Tx, c negotiation.Case, shown *client.Case) {
@@ -81,9 +82,7 @@ func (f *feature) reportEnded(tx *store.Tx, e outbound.Ending, _ protocol.Messag
 	case !ok, e.Stage == outbound.Arrived:
 	case !r.Answer:
 		f.cases.End(tx, c, client.CaseDeclined, f.cases.Undelivered(e))
-	case r.Fact == nil:
-		outbound.SendAgain(tx, e)
-	case e.Reason != protocol.ReasonUnasked:
+	case r.Fact != nil && e.Reason != protocol.ReasonUnasked:
 		f.reports.Post(tx, e.Peer, report{Case: r.Case, Answer: true}, false)
 	}
 }

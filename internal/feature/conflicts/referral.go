@@ -51,16 +51,16 @@ func (f *feature) registerReferrals() {
 			return courier.Explanation{About: f.cases.Matter(tx, r.Case)}
 		},
 	}, outbound.WithBody(f.referralEnded))
+	f.referrals.Closes(func(_ *store.Tx, r referral) (bool, []protocol.MessageID) { return r.Seen, nil })
 	for _, kind := range []string{boundary, relationship} {
 		f.cases.Register(kind, negotiation.Kind{Erase: negotiation.Wordless, PeerRemoved: f.stopWaiting})
-		f.tickets.Register(kind, referrals{f}, tickets.Unseen)
+		f.tickets.Register(kind, referrals{f}, tickets.Unseen, tickets.Keep)
 	}
 }
 
 // referralEnded stops waiting for a principal who will never see the case. Ours still has the ticket.
 func (f *feature) referralEnded(tx *store.Tx, e outbound.Ending, _ protocol.Message, r referral) {
 	if r.Seen {
-		outbound.SendAgain(tx, e)
 		return
 	}
 	outbound.TellAgent(tx, e)

@@ -81,9 +81,10 @@ func Register(p core.Parts, homes []config.Workspace) error {
 	}, outbound.WithBody(f.reportEnded))
 	f.cancellations = outbound.Register(p.Outbound, cancellationKind, courier.Handler[cancellation]{
 		Admit: f.admitCancellation, Take: f.takeCancellation, Explain: f.explainCancellation,
-	}, outbound.WithBody(f.cancellationEnded))
+	}, outbound.NobodyWaits)
+	f.cancellations.Closes(f.closesOffer)
 	p.Outbound.Subject(noticeSubject, f.quoteTask)
-	p.Tickets.Register(ticketKind, escalations{f}, tickets.BySummary)
+	p.Tickets.Register(ticketKind, escalations{f}, tickets.BySummary, tickets.NoPeer)
 
 	api.Handle(p.API, client.NewTask, f.delegate)
 	api.Handle(p.API, client.Tasks, f.listTasks)

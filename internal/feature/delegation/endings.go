@@ -72,11 +72,15 @@ func (f *feature) reportEnded(tx *store.Tx, e outbound.Ending, _ protocol.Messag
 	f.save(tx, &t)
 }
 
-// cancellationEnded sees to it that a worker who has the offer hears that it is off.
-func (f *feature) cancellationEnded(tx *store.Tx, e outbound.Ending, _ protocol.Message, c cancellation) {
-	if t, ok := f.load(tx, c.Task); ok && !slices.Contains(t.Unsent, c.Attempt) {
-		outbound.SendAgain(tx, e)
+// closesOffer is the [outbound.Closing] of a cancellation, which a worker who has the offer must get.
+func (f *feature) closesOffer(tx *store.Tx, c cancellation) (closes bool, offers []protocol.MessageID) {
+	t, _ := f.tasks.Read(tx, c.Task[:]) // the worker of a damaged task must still stop
+	for _, id := range t.Offers {
+		if o, ok := f.offers.Sent(tx, id); ok && o.Attempt == c.Attempt {
+			offers = append(offers, id)
+		}
 	}
+	return !slices.Contains(t.Unsent, c.Attempt), offers
 }
 
 // notice says how a task of ours stands, with none of its worker's words.

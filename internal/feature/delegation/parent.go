@@ -182,11 +182,11 @@ func (f *feature) recall(tx *store.Tx, before, t stored) {
 		tally.Failed.Note(tx, who)
 	}
 	id, _ := peerOf(before.Worker())
-	sent, found := f.outbound.Locate(tx, before.Message)
+	sent, found := f.outbound.WithdrawHeld(tx, before.Message)
 	if !found { // a local worker gets no message
 		return
 	}
-	if f.outbound.WithdrawHeld(tx, sent.ID) || sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) {
+	if sent.Reason != "" || slices.Contains(t.Unsent, before.Attempt) { // the peer never had the offer
 		return
 	}
 	if peer, paired := f.peers.Get(tx, id); paired {

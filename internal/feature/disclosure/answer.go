@@ -77,9 +77,12 @@ func (f *feature) answerEnded(tx *store.Tx, e outbound.Ending, m protocol.Messag
 	case e.Stage == outbound.Arrived, e.Reason == protocol.ReasonUnasked: // the peer waits no longer
 	case a.State == client.Released, a.State == client.Listed:
 		f.answers.Reply(tx, e.Peer, m.ReplyTo, answer{State: client.Declined})
-	case a.State == client.Declined:
-		outbound.SendAgain(tx, e)
 	}
+}
+
+// closesRequest is the [outbound.Closing] of an answer.
+func closesRequest(_ *store.Tx, a answer) (bool, []protocol.MessageID) {
+	return a.State == client.Declined, nil
 }
 
 // tellOwner is the one look behind the view, and nothing of it reaches the peer.

@@ -50,6 +50,7 @@ func Register(p core.Parts, declined func(*store.Tx, peers.Peer)) {
 		courier.Handler[request]{Admit: admitRequest, Take: f.takeRequest}, outbound.TellAgent)
 	f.answers = outbound.Register(p.Outbound, answerKind,
 		courier.Handler[answer]{Admit: f.admitAnswer, Take: f.takeAnswer}, outbound.WithBody(f.answerEnded))
+	f.answers.Closes(closesRequest)
 	f.shares = outbound.Register(p.Outbound, shareKind,
 		courier.Handler[outbound.Given]{Admit: admitShare, Take: f.takeShare}, outbound.TellAgent)
 

@@ -16,15 +16,17 @@ func (f *feature) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanation, 
 	id, err := tickets.Content[protocol.MessageID](tx, f.tickets, t)
 	r, _ := f.reports.Get(tx, id[:])
 	content := fmt.Sprintf("Condition: %s\nFacts: %s", r.Report.Condition, r.Report.facts())
+	approving := "It tells the other person that you have read this. Nothing more is released."
 	if shown := f.showRecord(tx, id, r); shown.Why != "" {
 		content += "\nThey were not delivered after all, because " + shown.Detail + "."
+		approving = "It closes the report. Nothing is sent, since the other person never had it."
 	}
 	return tickets.Explanation{
 		Content: content,
 		Reasons: []string{
 			"This has already happened. No daemon can tell whether an emergency is real, so please talk to the other person.",
 		},
-		Approving: "It tells the other person that you have read this. Nothing more is released.",
+		Approving: approving,
 		Denying:   "A report cannot be denied. To stop this from happening again, change the peer's emergency setting.",
 		Delegable: true,
 	}, err
@@ -36,6 +38,9 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 	peer, paired := f.peers.Get(tx, t.Peer)
 	if err != nil || !paired {
 		return protocol.MessageID{}, nil // there is nobody to tell, or nothing
+	}
+	if r, _ := f.reports.Get(tx, id[:]); f.showRecord(tx, id, r).Why != "" {
+		return protocol.MessageID{}, nil // the peer has no report of a release that never arrived
 	}
 	body := acknowledgement{Report: id}
 	if decision.Principal() == nil {
@@ -51,6 +56,11 @@ func (f *feature) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Decis
 	}
 	draft.Author, draft.Automatic = decision.Principal(), body.Act != nil // either way it is not the agent's, so a halt only delays it
 	return f.outbound.Submit(tx, outbound.To(peer), draft).ID, nil
+}
+
+// closesReport is the [outbound.Closing] of an acknowledgement. If the release is ours, it opens the report.
+func closesReport(_ *store.Tx, a acknowledgement) (bool, []protocol.MessageID) {
+	return true, []protocol.MessageID{a.Report}
 }
 
 // Drop implements [tickets.Handler].

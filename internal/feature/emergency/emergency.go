@@ -72,17 +72,13 @@ func Register(p core.Parts) {
 	f.releases = outbound.Register(p.Outbound, releaseKind,
 		courier.Handler[release]{Admit: f.admitRelease, Take: f.takeRelease}, f.releaseEnded)
 	f.refusals = outbound.Register(p.Outbound, refusalKind,
-		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.SendAgain)
-	f.acknowledgements = outbound.Register(
-		p.Outbound,
-		acknowledgementKind,
-		courier.Handler[acknowledgement]{
-			Admit: f.admitAcknowledgement,
-			Take:  f.takeAcknowledgement,
-		},
-		outbound.SendAgain,
-	)
-	p.Tickets.Register(ticketKind, f, tickets.BySummary)
+		courier.Handler[refusal]{Admit: f.admitRefusal, Take: f.takeRefusal}, outbound.NobodyWaits)
+	f.refusals.Closes(outbound.Always)
+	f.acknowledgements = outbound.Register(p.Outbound, acknowledgementKind, courier.Handler[acknowledgement]{
+		Admit: f.admitAcknowledgement, Take: f.takeAcknowledgement,
+	}, outbound.NobodyWaits)
+	f.acknowledgements.Closes(closesReport)
+	p.Tickets.Register(ticketKind, f, tickets.BySummary, tickets.Keep)
 	p.Alerts.ShowOnDiscord("emergency")
 	api.Handle(p.API, client.Claim, f.claim)
 	api.Handle(p.API, client.Declare, f.declare)

@@ -89,6 +89,10 @@ func (f *feature) releaseEnded(tx *store.Tx, e outbound.Ending) {
 	summary := f.showRecord(tx, e.ID, r).Summary
 	if e.Stage == outbound.Arrived {
 		summary = summarize(e.Peer, r.Report, true)
+		if t, _ := f.tickets.Get(tx, r.Ticket); t.Ending != "" { // they acknowledged that nothing was given
+			r.Ticket = f.openTicket(tx, e.Peer, e.ID, r.Report).ID
+			f.reports.Put(tx, e.ID[:], r)
+		}
 	}
 	f.tickets.Reword(tx, r.Ticket, summary)
 	changed := e.Stage == outbound.Withdrawn && e.Reason == protocol.ReasonWithdrawn && !e.Restored

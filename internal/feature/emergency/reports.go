@@ -58,19 +58,10 @@ func (f *feature) tooSoon(tx *store.Tx, tag string, gap time.Duration) bool {
 
 // file logs a report, alerts the principal and gives them a ticket to acknowledge.
 func (f *feature) file(tx *store.Tx, peer peers.Peer, id protocol.MessageID, signed identity.Document, r report) error {
-	summary := summarize(peer, r, r.To != f.self.ID())
-	t := f.tickets.Open(tx, tickets.Ticket{
-		Kind:    ticketKind,
-		Peer:    peer.ID(),
-		Summary: summary,
-		Purpose: r.Reason,
-		Sticky:  true,
-		Digest:  f.tickets.Digest(tx, ticketKind, id),
-		Tags:    []string{openTag(peer, r.Condition, r.To != f.self.ID(), !r.Claim.IsZero())},
-	}, id)
+	t := f.openTicket(tx, peer, id, r)
 	f.reports.Put(tx, id[:], record{Peer: peer.ID(), Ticket: t.ID, Report: r, Signed: signed})
-	f.alerts.RaiseTicket(tx, peer.ID(), "emergency", string(r.Condition), t.ID, summary)
-	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{summary, signed})
+	f.alerts.RaiseTicket(tx, peer.ID(), "emergency", string(r.Condition), t.ID, t.Summary)
+	entry, err := f.self.Sign("filed-report", protocol.At(time.Now()), filed{t.Summary, signed})
 	f.journal.File(
 		tx,
 		transcripts.Entry{
@@ -83,6 +74,20 @@ func (f *feature) file(tx *store.Tx, peer peers.Peer, id protocol.MessageID, sig
 		entry,
 	)
 	return err
+}
+
+// openTicket asks the principal to acknowledge the report of the release with that id.
+func (f *feature) openTicket(tx *store.Tx, peer peers.Peer, id protocol.MessageID, r report) tickets.Ticket {
+	ours := r.To != f.self.ID()
+	return f.tickets.Open(tx, tickets.Ticket{
+		Kind:    ticketKind,
+		Peer:    peer.ID(),
+		Summary: summarize(peer, r, ours),
+		Purpose: r.Reason,
+		Sticky:  true,
+		Digest:  f.tickets.Digest(tx, ticketKind, id),
+		Tags:    []string{openTag(peer, r.Condition, ours, !r.Claim.IsZero())},
+	}, id)
 }
 
 // summarize holds nothing that the peer wrote.

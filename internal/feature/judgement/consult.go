@@ -57,7 +57,7 @@ func Register(p core.Parts, confines bool) {
 	})
 	p.Tickets.Register(ticketKind, consultations{f}, tickets.Discord{
 		Shown: true, Instead: "Your agent asks whether it may do something.",
-	})
+	}, tickets.NoPeer)
 	p.Outbound.Subject(consultSubject, f.quoteAction)
 	api.Handle(p.API, client.Consult, f.consult)
 	api.Handle(p.API, client.Assess, f.assess)

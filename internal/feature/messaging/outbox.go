@@ -31,6 +31,7 @@ func (f *feature) outbox(
 			queued := client.Queued{
 				Sent: outbound.Sent(o.ref.ID, f.courier.Status(tx, o.ref)), To: f.peers.Name(tx, o.ref.Peer()),
 				Kind: s.Kind, Tier: s.Tier, Time: s.Time, By: s.Outer.Deadline(), Text: s.Text,
+				Closing: f.outbound.Stays(tx, o.ref, outbound.WithTheRest),
 			}
 			list = append(list, queued)
 			if size += len(queued.Text); size > client.MaxPageBytes {
@@ -88,6 +89,7 @@ func (f *feature) checkCancellable(tx *store.Tx, ids []protocol.MessageID) error
 	if err != nil {
 		return err
 	}
+	named := func(id protocol.MessageID) bool { return slices.Contains(ids, id) }
 	for _, o := range outcomes {
 		var why string
 		switch state := f.outbound.Status(tx, o).State; {
@@ -97,6 +99,8 @@ func (f *feature) checkCancellable(tx *store.Tx, ids []protocol.MessageID) error
 			why = "has been delivered already"
 		case state == protocol.Queued && o.Ref.Lane().Urgent():
 			why = "is urgent and cannot be taken back"
+		case state == protocol.Queued && f.outbound.Stays(tx, o.Ref, named):
+			why = "only tells the peer how something has ended, and must still leave"
 		default:
 			continue
 		}

@@ -2,9 +2,6 @@ package oversight
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"sync"
 
 	"agentd/client"
 	"agentd/internal/core/api"
@@ -39,7 +36,7 @@ func (f *feature) carryOut(caller *api.Caller, shown client.Version, r client.Ap
 			return client.Decided{}, err
 		}
 		if shown == "" && caller.Role() == client.Principal {
-			shown = f.lastShown.get(t.ID)
+			shown, _ = f.lastShown.Get(tx, t.ID[:])
 		}
 		e, err := f.unchanged(tx, caller, t, shown)
 		if err != nil {
@@ -100,30 +97,4 @@ func (f *feature) decided(tx *store.Tx, caller *api.Caller, t tickets.Ticket) cl
 		decided.Message = f.outbound.Status(tx, o)
 	}
 	return decided
-}
-
-// lastShown has the version in which the principal last read each open ticket. On a
-// command line, reading and approving are two programs, and people type only the id.
-type lastShown struct {
-	mu       sync.Mutex
-	versions map[protocol.TicketID]client.Version
-}
-
-// note also forgets the tickets that are no longer open.
-func (l *lastShown) note(id protocol.TicketID, version client.Version, open []tickets.Ticket) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.versions == nil {
-		l.versions = map[protocol.TicketID]client.Version{}
-	}
-	maps.DeleteFunc(l.versions, func(id protocol.TicketID, _ client.Version) bool {
-		return !slices.ContainsFunc(open, func(t tickets.Ticket) bool { return t.ID == id })
-	})
-	l.versions[id] = version
-}
-
-func (l *lastShown) get(id protocol.TicketID) client.Version {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.versions[id]
 }

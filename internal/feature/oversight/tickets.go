@@ -13,17 +13,21 @@ import (
 	"agentd/internal/state/brake"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
+	"agentd/protocol"
 	"agentd/safetystop"
 )
 
 type feature struct {
-	db        *store.Store
-	peers     *peers.Table
-	brake     *brake.Brake
-	tickets   *tickets.Table
-	outbound  *outbound.Outbound
-	versions  api.Versions
-	lastShown lastShown
+	db       *store.Store
+	peers    *peers.Table
+	brake    *brake.Brake
+	tickets  *tickets.Table
+	outbound *outbound.Outbound
+	versions api.Versions
+
+	// lastShown has the version in which the principal last read each open ticket. On a
+	// command line, reading and approving are two programs, and people type only the id.
+	lastShown *store.Records[client.Version]
 }
 
 // Register adds the feature's operations.
@@ -35,6 +39,8 @@ func Register(p core.Parts) {
 		tickets:  p.Tickets,
 		outbound: p.Outbound,
 		versions: p.API.Versions(),
+
+		lastShown: store.NewRecords[client.Version]("tickets-shown"),
 	}
 	api.Handle(p.API, client.Tickets, f.list)
 	api.Handle(p.API, client.ShowTicket, f.show)
@@ -70,14 +76,15 @@ func (f *feature) list(_ context.Context, caller *api.Caller, _ client.None) ([]
 }
 
 func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest) (client.Explained, error) {
-	return store.Read(f.db, func(tx *store.Tx) (client.Explained, error) {
+	var before client.Version
+	shown, err := store.Read(f.db, func(tx *store.Tx) (client.Explained, error) {
 		t, err := f.tickets.Find(tx, r.ID)
 		if err != nil {
 			return client.Explained{}, err
 		}
 		e, err := f.tickets.Explain(tx, t)
 		version := f.versions.Of(e.Shown(t))
-		f.lastShown.note(t.ID, version, f.tickets.List(tx))
+		before, _ = f.lastShown.Get(tx, t.ID[:])
 		t.Purpose = cmp.Or(t.Purpose, e.Purpose)
 		return client.Explained{
 			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons,
@@ -85,4 +92,23 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest)
 			LowerTo: e.LowerTo, Lowers: e.Lowers, Warning: e.Warning, Version: version,
 		}, err
 	})
+	if err == nil && shown.Version != before {
+		// A full disk must not keep the principal from reading. It stops an approval as well.
+		_ = f.db.Update(func(tx *store.Tx) error { f.noteShown(tx, shown); return nil })
+	}
+	return shown, err
+}
+
+// noteShown remembers the version that the principal has read, and forgets the tickets that have closed.
+func (f *feature) noteShown(tx *store.Tx, shown client.Explained) {
+	var closed []protocol.TicketID
+	for id := range f.lastShown.All(tx) {
+		if t, _ := f.tickets.Get(tx, protocol.TicketID(id)); t.Ending != "" {
+			closed = append(closed, t.ID)
+		}
+	}
+	for _, id := range closed {
+		f.lastShown.Delete(tx, id[:])
+	}
+	f.lastShown.Put(tx, shown.ID[:], shown.Version)
 }

@@ -19,6 +19,8 @@ type heldBack struct {
 	waiting outbound.Selection
 	// queued are the ids of those in waiting that have one. The selection's own bound moves with every log entry.
 	queued []protocol.MessageID
+	// closing counts those of queued that a drop would leave.
+	closing int
 }
 
 // heldBack reads outside the store's writer, since a queue may be long.
@@ -27,8 +29,12 @@ func (f *feature) heldBack() (heldBack, error) {
 		held := heldBack{stops: f.brake.Stops(), waiting: f.outbound.Waiting(tx, protocol.Ordinary, protocol.Emergency)}
 		for _, peer := range f.peers.List(tx) {
 			for _, ref := range f.courier.Queued(tx, peer.ID(), math.MaxInt) {
-				if slices.Contains(held.waiting.Lanes, ref.Lane()) {
-					held.queued = append(held.queued, ref.ID)
+				if !slices.Contains(held.waiting.Lanes, ref.Lane()) {
+					continue
+				}
+				held.queued = append(held.queued, ref.ID)
+				if f.outbound.Stays(tx, ref, outbound.WithTheRest) {
+					held.closing++
 				}
 			}
 		}
@@ -37,7 +43,7 @@ func (f *feature) heldBack() (heldBack, error) {
 }
 
 // state is what the version is made of.
-func (h heldBack) state() any { return []any{h.stops.IDs(), h.queued, h.waiting.KeptBack} }
+func (h heldBack) state() any { return []any{h.stops.IDs(), h.queued, h.closing, h.waiting.KeptBack} }
 
 func (h heldBack) lacks(stop protocol.MessageID) bool { return !slices.Contains(h.stops.IDs(), stop) }
 
@@ -46,7 +52,10 @@ func (f *feature) showResume(context.Context, *api.Caller, client.None) (client.
 	if err != nil {
 		return client.Resumable{}, err
 	}
-	shown := client.Resumable{Waiting: held.waiting.Count, Version: f.versions.Of(held.state())}
+	shown := client.Resumable{
+		Waiting: len(held.queued) + len(held.waiting.KeptBack), Closing: held.closing,
+		Version: f.versions.Of(held.state()),
+	}
 	err = f.db.View(func(tx *store.Tx) error {
 		for _, stop := range held.stops {
 			shown.Stops = append(shown.Stops, client.Stop{Stop: stop, Summary: f.brake.Describe(tx, stop)})

@@ -90,9 +90,9 @@ func Register(p core.Parts, inspect Inspect) (protection Inspect, run func(conte
 		p.Outbound,
 		standingKind,
 		courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding},
-		outbound.SendAgain,
+		outbound.NobodyWaits,
 	)
-	p.Tickets.Register(ticketKind, haltRequests{f}, tickets.BySummary)
+	p.Tickets.Register(ticketKind, haltRequests{f}, tickets.BySummary, tickets.Retract)
 
 	api.Handle(
 		p.API,

@@ -69,7 +69,7 @@ func (d Decision) Principal() *identity.Principal {
 
 // Explain puts the open ticket t in words.
 func (d *Table) Explain(tx *store.Tx, t Ticket) (Explanation, error) {
-	e, err := d.handlers[t.Kind].Explain(tx, t)
+	e, err := d.kinds[t.Kind].Explain(tx, t)
 	if why := t.past(); why != "" {
 		e.Approving, e.LowerTo = "It "+why+", and can only be denied.", 0
 	}
@@ -106,7 +106,7 @@ func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, erro
 	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
 	t.Answer = decision.Signed
 	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
-		t.Result, err = d.handlers[t.Kind].Approve(tx, *t, decision)
+		t.Result, err = d.kinds[t.Kind].Approve(tx, *t, decision)
 		return err
 	})
 }
@@ -137,7 +137,7 @@ func (d *Table) Retract(tx *store.Tx, t Ticket) {
 }
 
 func (d *Table) drop(tx *store.Tx, t Ticket, how Ending) (Ticket, error) {
-	return d.close(tx, t, how, func(t *Ticket) error { return d.handlers[t.Kind].Drop(tx, *t, how) })
+	return d.close(tx, t, how, func(t *Ticket) error { return d.kinds[t.Kind].Drop(tx, *t, how) })
 }
 
 // Decided is the detail of the act that decides a ticket.

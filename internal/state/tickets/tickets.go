@@ -6,6 +6,7 @@ package tickets
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -80,15 +81,13 @@ type Table struct {
 	tickets *store.Records[Ticket]
 	// contents maps the id of an open ticket to its content.
 	contents store.Encrypted[jsontext.Value]
-	handlers map[string]Handler
-	discord  map[string]Discord
+	kinds    map[string]kind
 	expiry   timer.Timer
 }
 
 // New returns the tickets that are logged in j.
 func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table {
-	d := &Table{self: self, journal: j, tickets: store.NewRecords[Ticket](records.Name), handlers: map[string]Handler{}}
-	d.discord = map[string]Discord{}
+	d := &Table{self: self, journal: j, tickets: store.NewRecords[Ticket](records.Name), kinds: map[string]kind{}}
 	d.contents = store.NewEncrypted[jsontext.Value]("ticket-contents", "ticket", self.StorageKey)
 	j.KeepsCopies(records.Name, store.EraseEach(d.tickets, d.erase))
 	d.expiry = timers.Register("ticket", func(tx *store.Tx, id []byte) error {
@@ -119,6 +118,9 @@ func (d *Table) Twin(tx *store.Tx, digest []byte) (Ticket, bool) {
 
 // Open stores a new ticket, which must have no twin, and returns it with its id.
 func (d *Table) Open(tx *store.Tx, t Ticket, content any) Ticket {
+	if d.kinds[t.Kind].removal == NoPeer && !t.Peer.IsZero() {
+		tx.Fail(fmt.Errorf("a ticket of the kind %q names a peer", t.Kind))
+	}
 	t.ID, t.Opened, t.Tags = uuid.New(), protocol.At(time.Now()), append(t.Tags, everyTicket)
 	encoded, err := json.Marshal(content)
 	tx.Fail(err)

@@ -39,7 +39,7 @@ func newFixture(t T) *fixture {
 
 func (f *fixture) start() {
 	f.table = tickets.New(f.Self, f.Journal, f.Timers)
-	f.table.Register("test", f, tickets.Unseen)
+	f.table.Register("test", f, tickets.Unseen, tickets.Keep)
 	f.Go(f.Timers.Run)
 }
 

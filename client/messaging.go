@@ -74,6 +74,8 @@ type Sent struct {
 	// peer has said. Detail is the same in words.
 	Reason protocol.Reason `json:"reason,omitzero"`
 	Detail string          `json:"detail,omitzero"`
+	// Next is what would let a refused message through, if that is known.
+	Next protocol.Hint `json:"next,omitzero"`
 }
 
 // BatchRequest is the input of [SendBatch].

@@ -99,6 +99,8 @@ type Peer struct {
 	Unread       int           `json:"unread"`
 	Undelivered  int           `json:"undelivered"`
 	StoredBytes  int64         `json:"stored_bytes"`
+	// Grants are the facts that it may have whatever its topics. They are set only by [ShowPeer].
+	Grants []FactGrant `json:"grants,omitempty"`
 	// Version is given only to the principal.
 	Version Version `json:"version,omitzero" mcp:"-"`
 }
@@ -114,6 +116,8 @@ type SetPeerRequest struct {
 // Narrowed is a relationship that was changed or ended.
 type Narrowed struct {
 	Peer
+	// Remark says why a setting that was changed makes no difference for now, if one does not.
+	Remark Remark `json:"remark,omitzero"`
 	// Withdrawn counts the queued messages that it no longer allows.
 	Withdrawn int `json:"withdrawn"`
 	// Told is what the peer has been given so far, which nothing can take back.

@@ -41,6 +41,10 @@ var (
 // A Fact is one fact in our vault.
 type Fact struct {
 	tiers.Fact
+	// Grants are the peers that may have it whatever their topics. They are set only by [Facts].
+	Grants []FactGrant `json:"grants,omitempty"`
+	// Unclaimable are the emergencies that it is marked for and that no peer is a contact for.
+	Unclaimable []tiers.Condition `json:"unclaimable,omitempty" mcp:"-"`
 	// Value is set only by [GetFact].
 	Value string `json:"value,omitzero"`
 	// Version is given only to the principal.
@@ -90,6 +94,8 @@ type Changed struct {
 	Before tiers.Fact `json:"before,omitzero"`
 	// Unscreened is set if the value is too short for the screen to find.
 	Unscreened bool `json:"unscreened,omitzero"`
+	// Unclaimable is as in [Fact].
+	Unclaimable []tiers.Condition `json:"unclaimable,omitempty" mcp:"-"`
 	// Withdrawn counts the queued messages that the change no longer allows.
 	Withdrawn int `json:"withdrawn"`
 	// Told lists the peers that have been given it, which nothing can take back.

@@ -19,6 +19,9 @@ type Agent struct {
 	// StorageKey encrypts what the daemon must read unattended and its agent
 	// must not. DigestKey keys the digests that stand in for such things.
 	StorageKey, DigestKey protocol.Key
+	// FingerprintKey keys the screen's fingerprints. It outlives every change of keys,
+	// since a value that a peer lent is erased, and cannot be fingerprinted again.
+	FingerprintKey protocol.Key
 
 	// seeds are the first and each that has replaced it.
 	seeds       []Seed
@@ -35,6 +38,7 @@ func LoadAgent(seed Seed, signedCard Document, later ...Seed) (*Agent, error) {
 	a := &Agent{
 		Card: card, SignedCard: signedCard, seeds: append([]Seed{seed}, later...),
 		StorageKey: protocol.Key(seed.derive("storage key")), DigestKey: protocol.Key(seed.derive("digest key")),
+		FingerprintKey: protocol.Key(seed.derive("digest key")),
 	}
 	for _, s := range slices.Backward(a.seeds) {
 		a.sealingKeys = append(a.sealingKeys, s.sealingKey())

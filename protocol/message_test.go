@@ -50,6 +50,8 @@ func TestCheckName(t *testing.T) {
 	for name, good := range map[string]bool{
 		"Zoë van Dijk": true, strings.Repeat("é", protocol.MaxName): true, strings.Repeat("e", protocol.MaxName+1): false,
 		"": false, " a": false, "a ": false, "a\nb": false, "a\x1b[2J": false, "a\u202eb": false, "a\xff": false,
+		"می\u200cخواهم": true, "👩\u200d❤\ufe0f\u200d👨": true, "\u200ca": false, "a \u200db": false,
+		"a\u200c\u200cb": false, "\ufe0f": false, "a\u200bb": false,
 	} {
 		if err := protocol.CheckName("name", name); (err == nil) != good {
 			t.Errorf("CheckName(%q) = %v", name, err)

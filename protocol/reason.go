@@ -55,6 +55,7 @@ func (r Reason) heard() Reason {
 const (
 	ReasonBacklog   Reason = "backlog"
 	ReasonTopic     Reason = "topic"
+	ReasonCalendar  Reason = "calendar"
 	ReasonWithheld  Reason = "withheld"
 	ReasonTickets   Reason = "tickets"
 	ReasonBudget    Reason = "budget"
@@ -95,6 +96,7 @@ var explanations = map[Reason]string{
 	ReasonPrincipal: "only an agent's own principal can resume it",
 	ReasonBudget:    "the agent has used up its trust budget, which is there to end runaway loops; its principal has been told, and can refill it",
 	ReasonTopic:     "Tier 2 needs a topic, and one of those that this peer's settings list",
+	ReasonCalendar:  "free and busy times go only to a peer whose calendar setting is on",
 	ReasonWithheld:  "there is no fact of that name that this peer may be given",
 	ReasonTickets:   "too many tickets are waiting for the principal already",
 	ReasonHeld:      "the principal has to approve it first",

@@ -3,7 +3,6 @@ package protocol
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -52,11 +51,11 @@ func Choose[T ~string](what, text string, choices []T) (T, error) {
 // name it is, for the error.
 func CheckName(what, name string) error {
 	switch {
-	case name == "" || name != strings.TrimSpace(name):
+	case Visible(name) == "" || name != strings.TrimSpace(name):
 		return Invalid.Errorf("the %s must not be empty, or start or end with a space", what)
 	case utf8.RuneCountInString(name) > MaxName:
 		return Invalid.Errorf("the %s is longer than %d characters", what, MaxName)
-	case !utf8.ValidString(name), strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+	case !utf8.ValidString(name), !printable(name):
 		return Invalid.Errorf("the %s must be printable UTF-8 text on one line", what)
 	}
 	return nil

@@ -9,6 +9,8 @@ type Proposal struct {
 	Topic string
 	// Emergency is set if it releases the facts marked for that condition.
 	Emergency Condition
+	// Calendar is set if it gives free and busy times, or leads to that.
+	Calendar bool
 	// FreeText is set if the agent wrote some of it, and Distrusted if an
 	// earlier hit of the screen still holds the agent's words to this peer.
 	FreeText, Distrusted bool
@@ -59,6 +61,8 @@ func (t Terms) refusal(p Proposal) protocol.Reason {
 	switch {
 	case !t.reaches(p.Needs, p.Tier):
 		return protocol.ReasonLevel
+	case p.Calendar && t.Template.Calendar != On:
+		return protocol.ReasonCalendar
 	case p.Emergency != "" && !t.Contact(p.Emergency):
 		return protocol.ReasonContact
 	case p.Emergency != "", p.Tier == protocol.TierOpen, t.Access(p.Tier, p.Topic) != Withheld:

@@ -62,6 +62,13 @@ var Settings = []Setting{
 			return err
 		},
 	},
+	choice(
+		"calendar",
+		"whether it may learn when you are free",
+		func(t *Template) *Choice { return &t.Calendar },
+		On,
+		Off,
+	),
 }
 
 func choice(key, meaning string, field func(*Template) *Choice, choices ...Choice) Setting {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/go-json-experiment/json"
+
 	"agentd/protocol"
 )
 
@@ -30,6 +32,30 @@ type Template struct {
 	Stop Choice `json:"stop"`
 	// Emergencies are those in which the peer is our emergency contact.
 	Emergencies []Condition `json:"emergencies"`
+	// Calendar is whether the peer may learn when we are free: On or Off.
+	Calendar Choice `json:"calendar"`
+}
+
+// UnmarshalJSON also reads a template that was stored before there was a calendar setting.
+func (t *Template) UnmarshalJSON(encoded []byte) error {
+	type stored Template // without this method
+	if err := json.Unmarshal(encoded, (*stored)(t)); err != nil {
+		return err
+	}
+	if t.Calendar == "" && t.Name != "" {
+		t.Calendar = t.formerCalendar()
+	}
+	return nil
+}
+
+// formerCalendar goes by the name of a template that was built in then. A principal's
+// own does not say what it was made from, and counts as infrastructure if it is capped like it.
+func (t *Template) formerCalendar() Choice {
+	household := slices.Contains([]string{"spouse", "co-parent", "housemate", "business-partner", "friend"}, t.Name)
+	if household || (t.Name != "infrastructure" && t.TopLevel > protocol.LevelMessages) {
+		return On
+	}
+	return Off
 }
 
 // A Choice is the value of a setting.
@@ -72,17 +98,24 @@ var Topics = []string{"household", "finance", "children", "travel", "business"}
 
 // Templates are the built-in kinds of relationship.
 var Templates = []Template{
-	{"spouse", 3, []string{"household", "finance", "children", "travel"}, Ask, Allow, On, Halt, Conditions},
-	{"co-parent", 3, []string{"children"}, Ask, Allow, Off, Pause, []Condition{ChildSafety}},
-	{"housemate", 3, []string{"household"}, Ask, Allow, On, Halt, []Condition{PhysicalDanger, Medical}},
-	{"business-partner", 3, []string{"business"}, Ask, Review, Off, Pause, []Condition{FinancialCrime}},
-	{"friend", 3, nil, Never, Review, Off, Pause, nil},
-	{"infrastructure", 1, nil, Never, Allow, Off, Halt, nil},
+	{"spouse", 3, []string{"household", "finance", "children", "travel"}, Ask, Allow, On, Halt, Conditions, On},
+	{"co-parent", 3, []string{"children"}, Ask, Allow, Off, Pause, []Condition{ChildSafety}, On},
+	{"housemate", 3, []string{"household"}, Ask, Allow, On, Halt, []Condition{PhysicalDanger, Medical}, On},
+	{"business-partner", 3, []string{"business"}, Ask, Review, Off, Pause, []Condition{FinancialCrime}, On},
+	{"friend", 3, nil, Never, Review, Off, Pause, nil, On},
+	{"infrastructure", 1, nil, Never, Allow, Off, Halt, nil, Off},
+	{"child", 3, []string{"household"}, Ask, Allow, On, Pause, []Condition{PhysicalDanger, Medical}, On},
+	{
+		"parent", 3, []string{"children", "travel"}, Ask, Allow, On, Pause,
+		[]Condition{PhysicalDanger, Medical, ChildSafety}, On,
+	},
 }
 
 // Strictest is where a principal's own template starts, so that a setting which
 // it leaves out gives nothing away.
-var Strictest = Template{TopLevel: protocol.LevelMessages, Tier3: Never, FreeText: Review, Nudges: Off, Stop: Pause}
+var Strictest = Template{
+	TopLevel: protocol.LevelMessages, Tier3: Never, FreeText: Review, Nudges: Off, Stop: Pause, Calendar: Off,
+}
 
 // Names returns the name of each of templates.
 func Names(templates []Template) []string {

@@ -41,6 +41,11 @@ func (t Terms) Access(tier protocol.Tier, topic string) Access {
 	}
 }
 
+// HonoursGrant reports whether a grant opens a fact of that tier to the peer, whatever its topic.
+func (t Terms) HonoursGrant(tier protocol.Tier) bool {
+	return tier == protocol.TierFamily && t.Level >= LevelFor(protocol.TierOpen)
+}
+
 // LevelFor returns the least level at which a tier may pass.
 func LevelFor(tier protocol.Tier) protocol.Level {
 	if tier == protocol.TierOpen {

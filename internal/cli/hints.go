@@ -41,6 +41,10 @@ var commands = map[protocol.Step]string{
 	protocol.ReadTicket:        "read it with `agentd tickets show %.8s`",
 	protocol.AcknowledgeTicket: "say that you have read it with `agentd approve %.8s`",
 	protocol.GiveTopic:         "give it one with `agentd vault tier %s 2 --topic TOPIC`",
+	protocol.GrantFact:         "the principal can grant one peer one Tier 2 fact, with `agentd vault grant %s PEER`",
+	protocol.GrantToPeer:       "to give it one Tier 2 fact as things stand, use `agentd vault grant NAME %s`",
+	protocol.ChangePeer:        "the principal can change that with `agentd peer set %s KEY=VALUE`",
+	protocol.NameContact:       "name a contact with `agentd peer set PEER emergency=CONDITION`",
 	protocol.LowerFacts:        "for that, approve it with --lower-to %s",
 	protocol.ForgetValues:      "if that is no real secret, first run `agentd vault forget %s`",
 }

@@ -189,6 +189,7 @@ func (a *app) setPeer() *cobra.Command {
 				client.SetPeerRequest{Peer: args[0], Settings: args[1:]},
 				func(n client.Narrowed) {
 					a.out.line("%s is now at level %d, with %s.", n.Name, n.Level, n.Settings.Describe())
+					a.printRemark(n.Remark)
 					a.printConsequences(n.Withdrawn, n.Told)
 				},
 			)
@@ -219,6 +220,7 @@ func (a *app) printPeer(p client.Peer) {
 		{"Principal id", p.PrincipalID.String()},
 		{"Template", p.Template},
 		{"Settings", p.Settings.Describe()},
+		{"Granted facts", grantedFacts(p.Grants)},
 		{"Level", fmt.Sprintf("%d; it declares layers %v", p.Level, p.Layers)},
 		{"Skills offered", tiers.FormatList(p.Skills)},
 		{"Paired", when(p.Paired)},

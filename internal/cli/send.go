@@ -140,7 +140,7 @@ func outcome(sent client.Sent, waited bool) error {
 			"its deadline passed with no receipt, so it is withdrawn; if it had left already, `agentd log` will show it delivered",
 		)
 	case sent.ID.IsZero():
-		return protocol.Refused.Errorf("not sent, because %s", sent.Detail)
+		return sent.Next.After(protocol.Refused.Errorf("not sent, because %s", sent.Detail))
 	default:
 		return protocol.Refused.Errorf("not delivered, because %s", sent.Detail)
 	}

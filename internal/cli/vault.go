@@ -35,6 +35,8 @@ func (a *app) vault() *cobra.Command {
 		),
 		a.moveFact(),
 		a.markFact(),
+		a.grantFact(),
+		a.revokeFact(),
 		factCommand(a, "rm", "Remove a fact", client.RemoveFact, func(c client.Changed) {
 			a.out.line("Removed %q.", c.Name)
 			a.printConsequences(c.Withdrawn, c.Told)
@@ -137,7 +139,9 @@ func (a *app) factExists(ctx context.Context, name string) (bool, error) {
 	if at < 0 {
 		return false, err
 	}
-	if stored := facts[at].Name; !strings.EqualFold(norm.NFC.String(stored), norm.NFC.String(strings.TrimSpace(name))) {
+	if stored := facts[at].Name; !strings.EqualFold(
+		norm.NFC.String(protocol.Visible(stored)), norm.NFC.String(protocol.Visible(name)),
+	) {
 		return true, protocol.Invalid.Errorf(
 			"%q counts as the same name as your %q; write that to replace it, or choose another name",
 			name,
@@ -158,9 +162,9 @@ func readValue() (value string, err error) {
 
 func (a *app) printChanged(c client.Changed) {
 	if c.Before.Name != "" && c.Before.Describe() != c.Describe() {
-		a.out.line("%q is now %s. It was %s.", c.Name, c.Describe(), c.Before.Describe())
+		a.out.line("%s is now %s. It was %s.", protocol.QuoteName(c.Name), c.Describe(), c.Before.Describe())
 	} else {
-		a.out.line("%q is stored as %s.", c.Name, c.Describe())
+		a.out.line("%s is stored as %s.", protocol.QuoteName(c.Name), c.Describe())
 	}
 	if c.Before.Name != "" && c.Before.Name != c.Name {
 		a.out.line("It replaces %q, which counts as the same name.", c.Before.Name)
@@ -171,6 +175,7 @@ func (a *app) printChanged(c client.Changed) {
 			screen.MinLength,
 		)
 	}
+	a.warnUnclaimable(c.Name, c.Unclaimable)
 	a.printConsequences(c.Withdrawn, c.Told)
 }
 
@@ -198,7 +203,7 @@ func (a *app) listFacts() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.do(func(ctx context.Context, _ []string) error {
 			return show(ctx, a, client.Facts, r, func(facts []client.Fact) {
-				rows := [][]string{{"NAME", "TIER", "TOPIC", "EMERGENCY", "SOURCE", "OBSERVED"}}
+				rows := [][]string{{"NAME", "TIER", "TOPIC", "EMERGENCY", "SOURCE", "OBSERVED", "GRANTED TO"}}
 				for _, f := range facts {
 					rows = append(
 						rows,
@@ -209,10 +214,14 @@ func (a *app) listFacts() *cobra.Command {
 							tiers.FormatList(f.Emergencies),
 							string(f.Source),
 							when(f.Observed),
+							grantees(f.Grants),
 						},
 					)
 				}
 				a.out.list(rows, "There are no such facts. Add one with `agentd vault set`.")
+				for _, f := range facts {
+					a.warnUnclaimable(f.Name, f.Unclaimable)
+				}
 			})
 		}),
 	}

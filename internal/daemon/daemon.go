@@ -138,6 +138,9 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	}
 	a, peerTable, timers := alerts.New(j), peers.New(self.Card), timer.New(db, log)
 	v, ticketTable := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
+	if err := v.UpgradeNames(db); err != nil {
+		return err
+	}
 	homes, err := d.homes()
 	if err != nil {
 		return err

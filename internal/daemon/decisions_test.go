@@ -41,6 +41,13 @@ func onFact(alice *Node, act func(client.Version) error) decision {
 	return decision{show, func() { alice.Keep("wifi", "another value", 1, "") }, act}
 }
 
+func onGrant(alice *Node, act func(client.Version) error) decision {
+	alice.Keep("wifi", "purple-otter", 2, "business")
+	Do(alice, client.GrantFact, client.GrantFactRequest{Name: "wifi", Peer: "bob"})
+	show := func() client.Version { return AsPrincipal(alice, client.Facts, client.FactsRequest{})[0].Version }
+	return decision{show, func() { alice.Keep("wifi", "another value", 2, "business") }, act}
+}
+
 func onPeer(alice, bob *Node, act func(client.Version) error) decision {
 	show := func() client.Version {
 		return AsPrincipal(alice, client.ShowPeer, client.PeerRequest{Peer: "bob"}).Version
@@ -68,6 +75,15 @@ var decisions = map[string]func(w *World, alice, bob *Node) decision{
 	},
 	client.RemoveFact.Name: func(w *World, alice, _ *Node) decision {
 		return onFact(alice, deciding(w, alice, client.RemoveFact, client.FactRequest{Name: "wifi"}))
+	},
+	client.GrantFact.Name: func(w *World, alice, _ *Node) decision {
+		return onGrant(alice, deciding(w, alice, client.GrantFact, client.GrantFactRequest{Name: "wifi", Peer: "bob"}))
+	},
+	client.RevokeFact.Name: func(w *World, alice, _ *Node) decision {
+		return onGrant(
+			alice,
+			deciding(w, alice, client.RevokeFact, client.RevokeFactRequest{Name: "wifi", Peer: "bob"}),
+		)
 	},
 	client.SetPeer.Name: func(w *World, alice, bob *Node) decision {
 		r := client.SetPeerRequest{Peer: "bob", Settings: []string{"topics=finance"}}

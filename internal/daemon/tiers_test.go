@@ -40,6 +40,8 @@ var promises = []promise{
 	{"business-partner", 3, "business", true, true, "financial-crime"},
 	{"friend", 3, "", false, true, ""},
 	{"infrastructure", 1, "", false, false, ""},
+	{"child", 3, "household", true, false, "physical-danger medical"},
+	{"parent", 3, "children travel", true, false, "physical-danger medical child-safety"},
 }
 
 var conditions = []string{"physical-danger", "medical", "child-safety", "financial-crime"}

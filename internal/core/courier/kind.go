@@ -34,6 +34,8 @@ type Kind struct {
 	// Opens is set if it can leave the peer with work in hand, which has to be called
 	// off if the message turns out to have arrived after it was withdrawn.
 	Opens bool
+	// Calendar is set if it passes free and busy times, and so takes a peer with that setting on.
+	Calendar bool
 	// Discord is what a channel may be told that such a message did, or [Unseen]. It is required.
 	Discord client.Action
 }

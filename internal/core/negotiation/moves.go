@@ -46,6 +46,9 @@ func (m move[S, V, R]) Validate() error {
 	}
 }
 
+// Closes implements [outbound.Closer].
+func (m move[S, V, R]) Closes() bool { return m.Confirm || m.End != "" }
+
 func (m move[S, V, R]) Describe() string {
 	switch {
 	case m.Subject != nil:

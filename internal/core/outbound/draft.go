@@ -154,6 +154,10 @@ func (s Sender[T]) Reaches(peer peers.Peer) error {
 			peer.Name,
 			level,
 		)
+	case s.kind.Calendar && peer.Template.Calendar != tiers.On:
+		return protocol.ChangePeer.About(peer.Name).After(
+			protocol.Refused.Errorf("%s has calendar=off, so it may not learn when we are free", peer.Name),
+		)
 	case !slices.Contains(peer.Capability.Kinds, s.kind.Name):
 		return protocol.Refused.Errorf("the daemon of %s does not take this kind of message", peer.Name)
 	default:

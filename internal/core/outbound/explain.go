@@ -21,9 +21,9 @@ const voidTicket = "The fact or the relationship has changed since this was held
 func summarize(peer peers.Peer, d Draft) string {
 	switch {
 	case d.Facts != nil && d.Request != nil:
-		return fmt.Sprintf("%s asks for %q.", peer.Whose(), d.Facts[0].Name)
+		return fmt.Sprintf("%s asks for %s.", peer.Whose(), protocol.QuoteName(d.Facts[0].Name))
 	case d.Facts != nil:
-		return fmt.Sprintf("Your agent wants to give %q to %s.", d.Facts[0].Name, peer.Whose())
+		return fmt.Sprintf("Your agent wants to give %s to %s.", protocol.QuoteName(d.Facts[0].Name), peer.Whose())
 	case d.message.Signature != nil:
 		return fmt.Sprintf("You wrote a message to %s.", peer.Whose())
 	case d.kind.Type == protocol.Request:

@@ -3,7 +3,6 @@ package outbound
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"agentd/internal/state/vault"
@@ -17,11 +16,14 @@ type Given struct {
 	Value    string        `json:"value" screen:"no: it is from the peer's view of the vault"`
 	Source   tiers.Source  `json:"source" screen:"no: it is one of three words"`
 	Observed protocol.Time `json:"observed"`
+	// Granted is set on a Tier 2 fact that comes as Tier 1, for this recipient alone.
+	Granted bool `json:"granted,omitzero"`
 }
 
 // Give returns a fact from a [vault.View], and the message to carry it.
 func Give(fact vault.Fact, value string) (protocol.Message, Given) {
-	return protocol.Message{Tier: fact.Tier, Topic: fact.Topic}, Given{fact.Name, value, fact.Source, fact.Observed}
+	tier, topic := fact.Presented()
+	return protocol.Message{Tier: tier, Topic: topic}, Given{fact.Name, value, fact.Source, fact.Observed, fact.Granted}
 }
 
 // Validate implements [courier.Body].
@@ -33,7 +35,7 @@ func (g Given) Validate() error {
 }
 
 // Describe implements [courier.Body].
-func (g Given) Describe() string { return fmt.Sprintf("Gives %q.", g.Name) }
+func (g Given) Describe() string { return "Gives " + protocol.QuoteName(g.Name) + "." }
 
 // Given implements [courier.Giver].
 func (g Given) Given() map[string]string { return map[string]string{g.Name: g.Value} }

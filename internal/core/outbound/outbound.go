@@ -114,6 +114,8 @@ type judgement struct {
 	distrusted bool
 	// hits are the values in the draft that the peer may not have.
 	hits []vault.Value
+	// granted are those that it may have only by a grant.
+	granted []vault.Value
 }
 
 func (g *Outbound) judge(tx *store.Tx, peer peers.Peer, d *Draft) judgement {
@@ -129,12 +131,14 @@ func (g *Outbound) judge(tx *store.Tx, peer peers.Peer, d *Draft) judgement {
 			j.hits = append(j.hits, value)
 		}
 	}
+	g.excuseGranted(tx, peer.ID(), &j)
 	if d.Approval != nil {
 		j.Verdict = d.Approval.verdict(j)
 		return j
 	}
 	j.Verdict = j.terms.Judge(tiers.Proposal{
 		Needs: d.kind.Level, Tier: d.message.Tier, Topic: d.message.Topic, Emergency: d.Emergency,
+		Calendar: d.givesTimes(),
 		FreeText: len(d.texts) > 0 && d.message.Signature == nil, Distrusted: j.distrusted, Hit: highest(j.hits),
 	})
 	return j
@@ -175,6 +179,7 @@ func (g *Outbound) Refuse(
 }
 
 func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Outcome {
+	g.underGrants(tx, peer.ID(), &d, j)
 	out := courier.Outgoing{
 		Kind:      d.kind,
 		Level:     j.terms.Level,
@@ -186,7 +191,7 @@ func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) 
 	// A value that was let through keeps its tier, and with it its protection.
 	out.Message.Tier = max(d.message.Tier, highest(j.hits))
 	var err error
-	if d.kind.Secret || out.Authored || len(j.hits) > 0 || out.Message.Tier >= protocol.TierAuthorized {
+	if d.kind.Secret || out.Authored || len(j.hits)+len(j.granted) > 0 || out.Message.Tier >= protocol.TierAuthorized {
 		out.Message, err = g.journal.Lock(out.Message)
 		tx.Fail(err)
 		out.Encoded = nil

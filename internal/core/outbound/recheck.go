@@ -27,6 +27,7 @@ func (g *Outbound) peerChanged(tx *store.Tx, peer peers.Peer) {
 	g.recheckPeer(tx, peer)
 	if peer.Removed {
 		g.tickets.PeerRemoved(tx, peer.ID())
+		g.vault.RevokePeer(tx, peer.ID())
 	}
 }
 
@@ -93,7 +94,7 @@ func (g *Outbound) allows(tx *store.Tx, ref courier.Ref) bool {
 		return false
 	}
 	d, err := g.queuedDraft(tx, ref)
-	if err != nil {
+	if err != nil || !g.stillGranted(tx, peer.ID(), d.Basis) {
 		return false
 	}
 	j := g.judge(tx, peer, &d)

@@ -83,6 +83,8 @@ var actions = []action{
 	{"show-fact", factPage, showFact},
 	{"change-fact", factPage, changeFact},
 	{"remove-fact", factPage, removeFact},
+	{"grant-fact", factPage, grantFact},
+	{"revoke-fact", factPage, revokeFact},
 	{"add-calendar", calendarPage, addCalendar},
 	{"remove-calendar", calendarPage, removeCalendar},
 	{"set-hours", calendarPage, setHours},

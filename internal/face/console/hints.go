@@ -19,6 +19,10 @@ var links = map[protocol.Step]link{
 	protocol.SeePeers:          {"See your peers", "peers"},
 	protocol.SeeFacts:          {"See your facts", "vault"},
 	protocol.GiveTopic:         {"See your facts", "vault"},
+	protocol.GrantFact:         {"Open the fact", "fact?name="},
+	protocol.GrantToPeer:       {"Grant them a single fact", "vault"},
+	protocol.ChangePeer:        {"Open the peer's settings", "peer?id="},
+	protocol.NameContact:       {"Choose an emergency contact", "peers"},
 	protocol.SeeTickets:        {"See the open tickets", "tickets"},
 	protocol.SeeCalendars:      {"See your calendars", "calendar"},
 	protocol.AddCalendar:       {"Add a calendar", "calendar"},
@@ -27,8 +31,9 @@ var links = map[protocol.Step]link{
 }
 
 // nextLink returns the link for err's next step, or nil if it has none.
-func nextLink(err error) *link {
-	h := protocol.HintOf(err)
+func nextLink(err error) *link { return linkFor(protocol.HintOf(err)) }
+
+func linkFor(h protocol.Hint) *link {
 	l, ok := links[h.Step]
 	if !ok {
 		return nil

@@ -115,7 +115,7 @@ func TestPeerSettings(t *testing.T) {
 			"none",
 		)
 		Equal(w, "the settings", Do(alice, client.ShowPeer, client.PeerRequest{Peer: "bob"}).Settings.Describe(),
-			"level=3 topics=children,travel tier3=ask free-text=allow nudges=on stop=none emergency=none")
+			"level=3 topics=children,travel tier3=ask free-text=allow nudges=on stop=none emergency=none calendar=on")
 		v.shows(v.post("reset-peer?id=bob", "template", "friend"), `value="never" checked`)
 		v.shows(v.post("remove-peer?id=bob"), "No peers yet")
 	})

@@ -84,7 +84,7 @@ func resetPeer(v *visit) outcome { return changePeer(v, "template="+v.field("tem
 
 func changePeer(v *visit, settings ...string) outcome {
 	n := decide(v, client.SetPeer, client.SetPeerRequest{Peer: v.query("id"), Settings: settings})
-	return toPeer(n.Peer, "The settings are saved.").consequences(n.Withdrawn, n.Told)
+	return toPeer(n.Peer, "The settings are saved.").consequences(n.Withdrawn, n.Told).remark(n.Remark)
 }
 
 func removePeer(v *visit) outcome {

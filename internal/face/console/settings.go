@@ -31,6 +31,9 @@ func questions(t tiers.Template, topics []string) []question {
 		{Key: "nudges", Text: "May the agents pass each other kind suggestions (nudges)?", Options: []option{
 			{Value: "on", Label: "Yes"}, {Value: "off", Label: "No"},
 		}},
+		{Key: "calendar", Text: "May they learn when you are free, to find a time together?", Options: []option{
+			{Value: "on", Label: "Yes"}, {Value: "off", Label: "No"},
+		}},
 		{Key: "stop", Text: "May they stop your agent?", Options: []option{
 			{
 				Value: "halt",

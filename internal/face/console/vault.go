@@ -68,6 +68,7 @@ func loadVault(v *visit) any {
 type factData struct {
 	client.Fact
 	Sharing sharing
+	Peers   []client.Peer
 }
 
 // findFact does not read the value, which would be logged as an act.
@@ -83,7 +84,7 @@ func findFact(v *visit, name string) (client.Fact, bool) {
 func loadFact(v *visit) any {
 	f, ok := findFact(v, v.query("name"))
 	v.require(ok, "the vault has no such fact")
-	return factData{f, loadSharing(v, f.Fact)}
+	return factData{f, loadSharing(v, f.Fact), call(v, client.Peers, client.None{})}
 }
 
 func toFact(name, notice string) outcome {

@@ -99,6 +99,8 @@ type outcome struct {
 	about url.Values
 
 	Notice string
+	// Next is a step that the notice suggests, if any.
+	Next *link
 	// Secret is an invite or a fact's value, which must be in no address.
 	Secret string
 	Told   []client.Disclosure

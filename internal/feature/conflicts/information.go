@@ -108,7 +108,7 @@ func (f *feature) give(
 	r report,
 	name string,
 ) (outbound.Outcome, error) {
-	fact, value, ok := f.vault.For(tx, terms).Get(name)
+	fact, value, ok := f.vault.For(tx, peer.ID(), terms).Get(name)
 	if !ok {
 		return outbound.Outcome{Reason: protocol.ReasonWithheld}, nil
 	}
@@ -138,7 +138,7 @@ func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protoc
 	c, ok := f.cases.With(tx, d.Peer, r.Case, information)
 	var name string
 	switch {
-	case r.Fact != nil && d.Message.Tier > protocol.TierOpen && !vault.CanBorrow(tx, d.Peer.ID()):
+	case r.Fact != nil && r.Fact.Private(d.Message) && !vault.CanBorrow(tx, d.Peer.ID()):
 		return protocol.ReasonLimit
 	case !r.Answer:
 		return f.cases.Admit(tx, d.Peer, r.Case)
@@ -164,10 +164,11 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 			f.reports.Post(tx, d.Peer, report{Case: r.Case, Answer: true}, false)
 		}
 	}
-	ours, value, ok := f.vault.For(tx, d.Terms).Get(r.Fact.Name)
+	ours, value, ok := f.vault.For(tx, d.Peer.ID(), d.Terms).Get(r.Fact.Name)
 	if value != r.Fact.Value && (r.Answer || d.Terms.Confidant()) {
 		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
 	}
+	f.outbound.NoteGranted(tx, d.Peer.ID(), *r.Fact)
 	if !ok {
 		f.cases.End(tx, c, client.CaseDone, uncompared)
 		if !r.Answer {

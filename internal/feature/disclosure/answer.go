@@ -24,7 +24,7 @@ func admitRequest(tx *store.Tx, d courier.Delivery, _ request) protocol.Reason {
 
 // takeRequest answers from the peer's view alone.
 func (f *feature) takeRequest(tx *store.Tx, d courier.Delivery, r request) error {
-	view := f.vault.For(tx, d.Terms)
+	view := f.vault.For(tx, d.Peer.ID(), d.Terms)
 	if r.Name == "" {
 		f.answers.Reply(tx, d.Peer, d.Item.ID, answer{State: client.Listed, Available: askable(view)})
 		return nil
@@ -65,7 +65,8 @@ func askable(view vault.View) (list []client.Askable) {
 		if size += 2*(len(fact.Name)+len(fact.Topic)) + framing; size > protocol.MaxText { // quotes are escaped
 			break
 		}
-		list = append(list, client.Askable{Name: fact.Name, Tier: fact.Tier, Topic: fact.Topic})
+		tier, topic := fact.Presented()
+		list = append(list, client.Askable{Name: fact.Name, Tier: tier, Topic: topic})
 	}
 	return list
 }
@@ -89,18 +90,22 @@ func closesRequest(_ *store.Tx, a answer) (bool, []protocol.MessageID) {
 func (f *feature) tellOwner(tx *store.Tx, peer peers.Peer, name string) {
 	if fact, ok := f.vault.Get(tx, name); ok {
 		f.alerts.RaiseAbout(tx, peer.ID(), "asked", vault.Key(name),
-			"%s asked for %q (%s), and was told that it is not available.", peer.Whose(), fact.Name, fact.Describe())
+			"%s asked for %s (%s), and was told that it is not available.",
+			peer.Whose(), protocol.QuoteName(fact.Name), fact.Describe())
 	}
 }
 
 func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareRequest) (client.Sent, error) {
+	var why string
+	var next protocol.Hint
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, r.Peer)
 		if err != nil {
 			return outbound.Outcome{}, err
 		}
-		fact, value, ok := f.vault.For(tx, f.peers.OwnTerms(peer)).Get(r.Name)
+		fact, value, ok := f.vault.For(tx, peer.ID(), f.peers.OwnTerms(peer)).Get(r.Name)
 		if !ok {
+			why, next = f.whyWithheld(tx, peer, r.Name)
 			return f.outbound.Refuse(tx, peer, shareKind, 0, protocol.ReasonWithheld), nil
 		}
 		draft, err := f.shares.Draft(outbound.Give(fact, value))
@@ -110,6 +115,11 @@ func (f *feature) share(ctx context.Context, caller *api.Caller, r client.ShareR
 		draft.Facts, draft.Author = []vault.Value{fact.Value()}, caller.Principal()
 		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
+	if why != "" {
+		refused := outcome.Sent()
+		refused.Detail, refused.Next = why, next
+		return refused, err
+	}
 	if err != nil || r.Wait <= 0 {
 		return outcome.Sent(), err
 	}

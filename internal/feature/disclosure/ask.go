@@ -53,7 +53,7 @@ func (f *feature) admitAnswer(tx *store.Tx, d courier.Delivery, a answer) protoc
 	switch {
 	case !f.requests.Awaited(tx, d):
 		return protocol.ReasonUnasked
-	case a.Fact != nil && d.Message.Tier > protocol.TierOpen && !vault.CanBorrow(tx, d.Peer.ID()):
+	case a.Fact != nil && a.Fact.Private(d.Message) && !vault.CanBorrow(tx, d.Peer.ID()):
 		return protocol.ReasonLimit // what the screen cannot guard, the agent must not have
 	default:
 		return ""
@@ -68,6 +68,7 @@ func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
 	}
 	if a.Fact != nil {
 		f.vault.Borrow(tx, d.Peer.ID(), a.Fact.Name, d.Message.Tier, a.Fact.Value)
+		f.outbound.NoteGranted(tx, d.Peer.ID(), *a.Fact)
 	}
 	return nil
 }
@@ -76,8 +77,8 @@ func guarded(d courier.Delivery) bool {
 	return d.Message.Tier >= protocol.TierAuthorized && d.Terms.Confidant()
 }
 
-func admitShare(tx *store.Tx, d courier.Delivery, _ outbound.Given) protocol.Reason {
-	if guarded(d) && !vault.CanBorrow(tx, d.Peer.ID()) {
+func admitShare(tx *store.Tx, d courier.Delivery, g outbound.Given) protocol.Reason {
+	if (guarded(d) || g.Granted) && !vault.CanBorrow(tx, d.Peer.ID()) {
 		return protocol.ReasonLimit
 	}
 	return ""
@@ -85,6 +86,7 @@ func admitShare(tx *store.Tx, d courier.Delivery, _ outbound.Given) protocol.Rea
 
 func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g outbound.Given) error {
 	inbox.Add(tx, d.Item)
+	f.outbound.NoteGranted(tx, d.Peer.ID(), g)
 	if guarded(d) {
 		f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
 	}

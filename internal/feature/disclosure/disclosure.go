@@ -14,6 +14,7 @@ import (
 	"agentd/internal/state/alerts"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
+	"agentd/internal/state/timer"
 	"agentd/internal/state/vault"
 )
 
@@ -28,6 +29,9 @@ type feature struct {
 
 	// declined is told of each request for what is withheld or missing, alike.
 	declined func(*store.Tx, peers.Peer)
+
+	// expiry ends a grant.
+	expiry timer.Timer
 
 	requests outbound.Sender[request]
 	answers  outbound.Sender[answer]
@@ -63,6 +67,10 @@ func Register(p core.Parts, declined func(*store.Tx, peers.Peer)) {
 	api.Decide(p.API, client.ChangeFact, f.changeFact)
 	api.Decide(p.API, client.RemoveFact, f.removeFact)
 	api.Handle(p.API, client.Forget, f.forget)
+
+	f.expiry = p.Timers.Register("grant", f.onExpiry)
+	api.Decide(p.API, client.GrantFact, f.grant)
+	api.Decide(p.API, client.RevokeFact, f.revoke)
 
 	api.Handle(p.API, client.GetPreferences, f.preferences)
 	api.Handle(p.API, client.SetClearance, f.setClearance)

@@ -129,10 +129,11 @@ func (f *feature) classify(
 // changed withdraws what a change to the vault no longer allows, and says what it cannot.
 func (f *feature) changed(tx *store.Tx, now, before tiers.Fact) client.Changed {
 	return client.Changed{
-		Fact:      now,
-		Before:    before,
-		Withdrawn: f.outbound.Recheck(tx),
-		Told:      f.outbound.ToldOf(tx, now.Name),
+		Fact:        now,
+		Before:      before,
+		Unclaimable: f.unclaimable(tx, now),
+		Withdrawn:   f.outbound.Recheck(tx),
+		Told:        f.outbound.ToldOf(tx, now.Name),
 	}
 }
 
@@ -144,21 +145,27 @@ func (f *feature) find(tx *store.Tx, name string) (vault.Fact, error) {
 }
 
 func (f *feature) listFacts(_ context.Context, caller *api.Caller, r client.FactsRequest) ([]client.Fact, error) {
-	facts, err := store.Read(f.db, func(tx *store.Tx) ([]vault.Fact, error) {
-		if r.Peer == "" {
-			return f.vault.List(tx), nil
+	return store.Read(f.db, func(tx *store.Tx) ([]client.Fact, error) {
+		facts, err := f.factsFor(tx, r.Peer)
+		list := make([]client.Fact, len(facts))
+		for i, fact := range facts {
+			list[i] = client.Fact{Fact: fact.Fact, Version: f.versions.For(caller, fact)}
 		}
-		peer, err := f.peers.Find(tx, r.Peer)
-		if err != nil {
-			return nil, err
-		}
-		return f.vault.For(tx, f.peers.OwnTerms(peer)).List(), nil
+		f.addAudience(tx, list)
+		return list, err
 	})
-	list := make([]client.Fact, len(facts))
-	for i, fact := range facts {
-		list[i] = client.Fact{Fact: fact.Fact, Version: f.versions.For(caller, fact)}
+}
+
+// factsFor returns the facts in the view of the peer with that name, or with no name all of them.
+func (f *feature) factsFor(tx *store.Tx, name string) ([]vault.Fact, error) {
+	if name == "" {
+		return f.vault.List(tx), nil
 	}
-	return list, err
+	peer, err := f.peers.Find(tx, name)
+	if err != nil {
+		return nil, err
+	}
+	return f.vault.For(tx, peer.ID(), f.peers.OwnTerms(peer)).List(), nil
 }
 
 func (f *feature) getFact(_ context.Context, caller *api.Caller, r client.FactRequest) (client.Fact, error) {

@@ -44,7 +44,7 @@ func (r request) Validate() error {
 func (r request) Describe() string {
 	text := "Asks what it may ask for."
 	if r.Name != "" {
-		text = fmt.Sprintf("Asks for %q.", r.Name)
+		text = "Asks for " + protocol.QuoteName(r.Name) + "."
 	}
 	if r.Purpose != "" {
 		text += " Purpose: " + r.Purpose

@@ -44,7 +44,9 @@ func parseTemplate(text string, p peers.Preferences) (tiers.Template, error) {
 		case "from":
 			t, err = tiers.Find(p.Templates(), e.value)
 		case "name":
-			if name, err = tiers.ParseLabel("template", e.value); slices.Contains(tiers.Names(tiers.Templates), name) {
+			name, err = tiers.ParseLabel("template", e.value)
+			if slices.Contains(tiers.Names(tiers.Templates), name) &&
+				!slices.Contains(tiers.Names(p.OwnTemplates), name) {
 				err = fmt.Errorf("the template %s is built in; choose another name, and write from = %q", name, name)
 			}
 		default:

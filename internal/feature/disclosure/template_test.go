@@ -47,7 +47,7 @@ func TestATemplateNeedsANameOfItsOwn(t *testing.T) {
 }
 
 func TestWhatATemplateLeavesOutGivesNothingAway(t *testing.T) {
-	const want = "level=1 topics=none tier3=never free-text=review nudges=off stop=pause emergency=none"
+	const want = "level=1 topics=none tier3=never free-text=review nudges=off stop=pause emergency=none calendar=off"
 	if got, err := parseTemplate(`name = "aunt"`, peers.Preferences{}); err != nil || got.Describe() != want {
 		t.Errorf("got %s and %v, want %s", got.Describe(), err, want)
 	}

@@ -212,7 +212,7 @@ func (f *feature) release(
 	claimID protocol.MessageID,
 	automatic bool,
 ) (outcome outbound.Outcome, names []string, err error) {
-	facts, values := f.vault.For(tx, f.peers.OwnTerms(peer)).Marked(c.Condition)
+	facts, values := f.vault.For(tx, peer.ID(), f.peers.OwnTerms(peer)).Marked(c.Condition)
 	r := report{
 		To:        peer.ID(),
 		Claim:     claimID,

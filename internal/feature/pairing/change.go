@@ -49,10 +49,12 @@ func (f *feature) set(
 		if peer.Template.TopLevel != before.TopLevel {
 			tx.OnCommit(func() { f.links.Renew(peer.ID()) }) // the handshake is how the peer learns of it
 		}
-		return f.change(tx, peer, journal.Act{
+		changed := f.change(tx, peer, journal.Act{
 			By: caller.Principal(), Kind: "terms", Detail: peer.Template,
 			Summary: fmt.Sprintf("Set %s as %s: %s.", peer.Name, peer.Template.Name, peer.Template.Describe()),
-		}), nil
+		})
+		changed.Remark = f.remark(peer, before)
+		return changed, nil
 	})
 }
 

@@ -25,6 +25,7 @@ import (
 	"agentd/internal/state/inbox"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
 )
@@ -39,6 +40,7 @@ type feature struct {
 	db       *store.Store
 	journal  *journal.Journal
 	peers    *peers.Table
+	vault    *vault.Vault
 	mailbox  *mailbox.Transport
 	links    *link.Links
 	courier  *courier.Courier
@@ -48,7 +50,9 @@ type feature struct {
 
 // Register adds the feature's operations.
 func Register(p core.Parts) {
-	f := &feature{p.Self.Card, p.DB, p.Journal, p.Peers, p.Mailbox, p.Links, p.Courier, p.Outbound, p.API.Versions()}
+	f := &feature{
+		p.Self.Card, p.DB, p.Journal, p.Peers, p.Vault, p.Mailbox, p.Links, p.Courier, p.Outbound, p.API.Versions(),
+	}
 	api.Handle(p.API, client.Invite, f.invite)
 	api.Handle(p.API, client.Invites, f.listInvites)
 	api.Handle(p.API, client.CancelInvite, f.cancelInvite)
@@ -160,11 +164,21 @@ func (f *feature) show(_ context.Context, caller *api.Caller, r client.PeerReque
 		peer, err := f.peers.Find(tx, r.Peer)
 		if err == nil {
 			shown = f.describe(tx, peer)
+			shown.Grants = f.grantsTo(tx, peer)
 			shown.Version = f.versions.For(caller, relationship(peer))
 		}
 		return err
 	})
 	return shown, err
+}
+
+func (f *feature) grantsTo(tx *store.Tx, peer peers.Peer) (list []client.FactGrant) {
+	for _, g := range f.vault.Grants(tx) {
+		if g.Peer == peer.ID() {
+			list = append(list, client.FactGrant{Fact: g.Fact, Peer: peer.Name, Until: g.Until})
+		}
+	}
+	return list
 }
 
 func (f *feature) describe(tx *store.Tx, p peers.Peer) client.Peer {

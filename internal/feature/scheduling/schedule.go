@@ -62,7 +62,7 @@ func Register(p core.Parts, home config.Workspace) func(context.Context) {
 	f.meetings = negotiation.NewRounds(p.Cases, negotiation.Rules[meeting, availability, times]{
 		Kind: courier.Kind{
 			Name: "schedule", Type: protocol.Notification, Level: protocol.LevelMessages,
-			Discord: client.Planned,
+			Calendar: true, Discord: client.Planned,
 		},
 		Proposes: func(m meeting, t times) string { return "to meet on " + describe(m.slot(t.Starts[0])) },
 		Join:     func(tx *store.Tx, m meeting) (availability, error) { return f.offer(tx, m, protocol.Daily{}) },

@@ -63,7 +63,9 @@ func matching(list []Peer, name string) []Peer {
 	return nil
 }
 
-func sameName(a, b string) bool { return strings.EqualFold(norm.NFKC.String(a), norm.NFKC.String(b)) }
+func sameName(a, b string) bool {
+	return strings.EqualFold(norm.NFKC.String(protocol.Visible(a)), norm.NFKC.String(protocol.Visible(b)))
+}
 
 // freeName returns a name for card's agent that means no other peer.
 func freeName(list []Peer, card identity.Card) string {

@@ -49,9 +49,12 @@ func (ps *Table) Prefer(tx *store.Tx, p Preferences) { ps.preferences.Put(tx, pr
 // Topics returns every topic.
 func (p Preferences) Topics() []string { return slices.Concat(tiers.Topics, p.OwnTopics) }
 
-// Templates returns every template.
+// Templates returns every template. One of the principal's own keeps its
+// name if a later version builds in another, which may give away more.
 func (p Preferences) Templates() []tiers.Template {
-	return slices.Concat(tiers.Templates, p.OwnTemplates)
+	own := tiers.Names(p.OwnTemplates)
+	replaced := func(t tiers.Template) bool { return slices.Contains(own, t.Name) }
+	return append(slices.DeleteFunc(slices.Clone(tiers.Templates), replaced), p.OwnTemplates...)
 }
 
 // Topic returns the topic with that name. Tier 2 content must have one, and

@@ -22,7 +22,7 @@ func newVersion() string { return rand.Text() }
 
 func ownKey(name string) []byte { return []byte("own " + Key(name)) }
 
-func (v *Vault) screenKey() protocol.Key { return v.self.DigestKey.MAC([]byte("screen")) }
+func (v *Vault) screenKey() protocol.Key { return v.self.FingerprintKey.MAC([]byte("screen")) }
 
 func putFingerprints(tx *store.Tx, key []byte, list []screen.Fingerprint) {
 	tx.Put(totals, editionKey, []byte(newVersion()))
@@ -43,11 +43,13 @@ type Value struct {
 	Version string        `json:"version"`
 	// Lender is the peer that released it to us, or zero if it is our own.
 	Lender protocol.ID `json:"lender,omitzero"`
+	// Granted is set if it passes under a [Grant]: ours to one peer, or its lender's to us.
+	Granted bool `json:"granted,omitzero"`
 }
 
 // Value returns f as the screen knows it.
 func (f Fact) Value() Value {
-	return Value{Name: f.Name, Tier: f.Tier, Topic: f.Topic, Version: f.Version}
+	return Value{Name: f.Name, Tier: f.Tier, Topic: f.Topic, Version: f.Version, Granted: f.Granted}
 }
 
 // Same reports whether v and other are one fact, perhaps at different times.
@@ -61,7 +63,7 @@ func (v Value) OpenTo(peer protocol.ID, terms tiers.Terms) bool {
 	if v.Lender.IsZero() {
 		return terms.Access(v.Tier, v.Topic) == tiers.Open
 	}
-	return v.Lender == peer && v.Tier < protocol.TierAuthorized
+	return v.Granted || (v.Lender == peer && v.Tier < protocol.TierAuthorized)
 }
 
 // Current reports whether nothing has changed about a fact of ours.
@@ -79,7 +81,7 @@ func CanBorrow(tx *store.Tx, lender protocol.ID) bool {
 // past its erasure, since the agent may remember it.
 func (v *Vault) Borrow(tx *store.Tx, lender protocol.ID, name string, tier protocol.Tier, value string) {
 	const overhead = 256
-	digest := v.self.DigestKey.MAC([]byte("borrowed"), lender[:], []byte(value))
+	digest := v.self.FingerprintKey.MAC([]byte("borrowed"), lender[:], []byte(value))
 	key := slices.Concat([]byte("borrowed "), digest[:])
 	if known, _ := v.borrowed.Get(tx, key); tier > max(known.Tier, protocol.TierOpen) {
 		tx.Add(totals, lender[:], len(value)+overhead)

@@ -31,10 +31,12 @@ type Fact struct {
 	// Version is new each time that the value changes, or who may have it.
 	Version string `json:"version"`
 	Size    int    `json:"size"`
+	// Granted is set by a [View] whose peer has the fact only by a [Grant].
+	Granted bool `json:"-"`
 }
 
 // Key returns what identifies the fact with that name, in any letter case.
-func Key(name string) string { return cases.Fold().String(norm.NFKC.String(strings.TrimSpace(name))) }
+func Key(name string) string { return cases.Fold().String(norm.NFKC.String(protocol.Visible(name))) }
 
 // SharedLike reports whether about gives f the name, tier, topic and marks that it has.
 func (f Fact) SharedLike(about tiers.Fact) bool {
@@ -57,6 +59,7 @@ type Vault struct {
 	principalKey []byte
 	facts        *store.Records[Fact]
 	borrowed     *store.Records[Value]
+	grants       store.Encrypted[Grant]
 	screen       atomic.Pointer[Screen]
 }
 
@@ -67,6 +70,7 @@ func New(self *identity.Agent, principalKey []byte) *Vault {
 		principalKey: principalKey,
 		facts:        store.NewRecords[Fact]("facts"),
 		borrowed:     store.NewRecords[Value]("borrowed"),
+		grants:       store.NewEncrypted[Grant]("grants", "grant", self.StorageKey),
 	}
 }
 
@@ -116,7 +120,7 @@ func (d Deposit) Act(by identity.Authority) journal.Act {
 	return journal.Act{
 		By:      by,
 		Kind:    "fact",
-		Summary: fmt.Sprintf("Set %q: %s.", d.Name, d.Describe()),
+		Summary: fmt.Sprintf("Set %s: %s.", protocol.QuoteName(d.Name), d.Describe()),
 		Detail:  d.Fact.Fact,
 	}
 }
@@ -168,7 +172,10 @@ func (v *Vault) Reaffirm(tx *store.Tx, f Fact, about tiers.Fact) {
 
 // Put stores a fact, in place of any with the same name.
 func (v *Vault) Put(tx *store.Tx, d Deposit) error {
-	v.Remove(tx, d.Name)
+	v.removeValue(tx, d.Name)
+	if d.Tier != protocol.TierFamily {
+		v.revokeFact(tx, d.Name)
+	}
 	if err := account(tx, d.Fact, +1); err != nil {
 		return err
 	}
@@ -192,8 +199,13 @@ func (v *Vault) Revise(tx *store.Tx, f Fact, about tiers.Fact, principal *identi
 	return d, v.Put(tx, d)
 }
 
-// Remove takes out the fact with that name, if there is one.
+// Remove takes out the fact with that name, if there is one, and ends its grants.
 func (v *Vault) Remove(tx *store.Tx, name string) {
+	v.removeValue(tx, name)
+	v.revokeFact(tx, name)
+}
+
+func (v *Vault) removeValue(tx *store.Tx, name string) {
 	if f, ok := v.Get(tx, name); ok {
 		key := []byte(Key(name))
 		v.facts.Delete(tx, key)

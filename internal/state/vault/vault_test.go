@@ -160,7 +160,7 @@ func TestAViewHasOnlyWhatItsPeerMayKnowOf(t *testing.T) {
 	} {
 		f.Read(func(tx *store.Tx) {
 			template := ruletest.Must(tiers.Find(tiers.Templates, c.template))
-			view := f.vault.For(tx, tiers.Terms{Template: template, Level: c.level})
+			view := f.vault.For(tx, protocol.ID{}, tiers.Terms{Template: template, Level: c.level})
 			var listed, given []string
 			for _, fact := range view.List() {
 				listed = append(listed, fact.Name)
@@ -196,7 +196,7 @@ func TestAValueDoesNotOpenAsAnotherFacts(t *testing.T) {
 		tx.Put(table, []byte(vault.Key("colour")), slices.Clone(tx.Get(table, []byte(vault.Key("passport")))))
 	})
 	f.Read(func(tx *store.Tx) {
-		if _, value, ok := f.vault.For(tx, tiers.Terms{Level: 1}).Get("colour"); ok {
+		if _, value, ok := f.vault.For(tx, protocol.ID{}, tiers.Terms{Level: 1}).Get("colour"); ok {
 			t.Errorf("the colour is %q", value)
 		}
 	})

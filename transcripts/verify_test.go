@@ -146,3 +146,37 @@ func TestActMustBeThePrincipals(t *testing.T) {
 	)
 	wantError(t, verify(l.head(), l.records), "entry 7 (act)", "not signed by "+alice.ID().Short())
 }
+
+// erase does to the record at index what a daemon would.
+func (l *storedLog) erase(index uint64) {
+	l.add(transcripts.Entry{Event: transcripts.Erased, Erases: &index}, []byte("Erased."), nil)
+	r := &l.records[index]
+	r.Content, r.Evidence, r.Erasure = nil, nil, l.records[len(l.records)-1].Leaf
+}
+
+// Taking a message can log something else, such as a ticket, before the next of the same envelope.
+func TestAnErasedEntryMayStandInsideAnEnvelope(t *testing.T) {
+	const first, between, second, next = 0, 1, 2, 3
+	build := func(erased ...uint64) *storedLog {
+		l := new(storedLog)
+		received := func(envelope string) transcripts.Entry {
+			return transcripts.Entry{Event: transcripts.Received, Evidence: transcripts.Digest([]byte(envelope))}
+		}
+		l.add(received("envelope"), []byte("one"), []byte("envelope"))
+		l.add(transcripts.Entry{Event: transcripts.Ticket}, []byte("A ticket."), nil)
+		l.add(received("envelope"), []byte("two"), nil)
+		l.add(received("another"), []byte("three"), []byte("another"))
+		for _, index := range erased {
+			l.erase(index)
+		}
+		return l
+	}
+	for _, erased := range [][]uint64{{between}, {first}, {first, between}, {between, second}, {first, between, second}} {
+		l := build(erased...)
+		if err := verify(l.head(), l.records); err != nil {
+			t.Errorf("with %v erased: %v", erased, err)
+		}
+		l.records[next].Evidence = nil
+		wantError(t, verify(l.head(), l.records), "entry 3 ", "its signed envelope was removed")
+	}
+}

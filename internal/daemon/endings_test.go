@@ -90,24 +90,29 @@ func opens(r client.ConflictRequest) func(*scene) {
 	return func(s *scene) { attempt(s.alice, client.OpenConflict, r) }
 }
 
+// shoeSize and allergy name the facts of [keepsFacts].
+const shoeSize, allergy = "shoe size " + planted, "allergy " + planted
+
 func keepsFacts(s *scene) {
-	s.alice.Keep("shoe size", "forty-two "+planted+"42", 1, "")
-	s.alice.Keep("allergy", "penicillin"+planted, 4, "", "medical")
+	s.alice.Keep(shoeSize, "forty-two "+planted+"42", 1, "")
+	s.alice.Keep(allergy, "penicillin"+planted, 4, "", "medical")
 }
 
 // sendings has a row for each kind, with [planted] in all that an agent can write in it.
 var sendings = map[string]sending{
 	"message": {waiter: "alice", reviewable: true, send: func(s *scene) {
-		attempt(s.alice, client.Send, client.SendRequest{Peer: "bob", Text: "Dinner at " + planted})
+		attempt(s.alice, client.Send, client.SendRequest{
+			Peer: "bob", Text: "Dinner at " + planted, SendOptions: client.SendOptions{Topic: planted},
+		})
 	}},
 	"ask": {waiter: "alice", reviewable: true, send: func(s *scene) {
 		attempt(s.alice, client.Ask, client.AskRequest{Peer: "bob", Name: planted, Purpose: "to get " + planted})
 	}},
 	"answer": {waiter: "bob", reply: true, before: keepsFacts, send: func(s *scene) {
-		Do(s.bob, client.Ask, client.AskRequest{Peer: "alice", Name: "shoe size", Purpose: planted})
+		Do(s.bob, client.Ask, client.AskRequest{Peer: "alice", Name: shoeSize, Purpose: planted})
 	}},
 	"share": {waiter: "alice", before: keepsFacts, send: func(s *scene) {
-		attempt(s.alice, client.Share, client.ShareRequest{Peer: "bob", Name: "shoe size"})
+		attempt(s.alice, client.Share, client.ShareRequest{Peer: "bob", Name: shoeSize})
 	}},
 	"task": {waiter: "alice", opens: true, reviewable: true, send: aliceDelegates},
 	"task-report": {waiter: "alice", reviewable: true, before: bobDelegates, send: func(s *scene) {
@@ -115,7 +120,7 @@ var sendings = map[string]sending{
 			ID: onlyTask(s.alice).ID.String(), Event: "result", Result: `"` + planted + `"`, Note: planted,
 		})
 	}},
-	"task-cancel": {closing: true, before: aliceDelegates, send: func(s *scene) {
+	"task-cancel": {closing: true, anyLevel: true, before: aliceDelegates, send: func(s *scene) {
 		Do(s.alice, client.CancelTask, client.CaseRequest{ID: onlyTask(s.alice).ID.String()})
 	}},
 	"schedule": {waiter: "alice", opens: true, reviewable: true, send: func(s *scene) {
@@ -133,7 +138,7 @@ var sendings = map[string]sending{
 		})
 	}},
 	"information": {waiter: "alice", before: keepsFacts, send: opens(client.ConflictRequest{
-		Kind: "information", Name: "shoe size",
+		Kind: "information", Name: shoeSize,
 	})},
 	"referral": {waiter: "alice", send: opens(client.ConflictRequest{Kind: "boundary"})},
 	"nudge": {send: func(s *scene) {
@@ -255,7 +260,7 @@ var endings = map[string]ending{
 		},
 	},
 	"dropped": {applies: isDroppable, want: protocol.Cancelled, end: func(s *scene) { s.haltAndDrop(s.alice) }},
-	"expired": {applies: everyKind, want: protocol.Expired, apart: true, end: func(s *scene) {
+	"expired": {applies: everyKind, want: protocol.Expired, end: func(s *scene) {
 		s.sleep(protocol.MaxAge)
 	}},
 	"narrowed": {applies: needsLevel, want: protocol.Cancelled, apart: true, end: func(s *scene) {
@@ -333,7 +338,7 @@ func cross(w *World, kind string, k sending, e ending) {
 	if (e.want != protocol.Delivered || e.inFlight) && !e.read {
 		s.expectNothingWaits(k, e, refusedInCall)
 	}
-	if !e.apart {
+	if !e.apart || e.want == protocol.Rejected {
 		s.expectSameState()
 		Equal(w, "what is still queued", Do(s.alice, client.Outbox, client.OutboxRequest{}), []client.Queued{})
 	}
@@ -403,11 +408,12 @@ func (s *scene) expectNothingWaits(k sending, e ending, refusedInCall bool) {
 		Equal(s.World, "alice's agent is told", len(s.alice.Inbox()) > 0, true)
 		Equal(s.World, "and woken", Do(s.alice, client.AwaitDue, client.DueRequest{}).Newest > 0, true)
 	case !e.apart:
-		Equal(s.World, "bob's agent is told", len(s.bob.Inbox()), 1)
+		// He has a notice too if his request's receipt was lost until its deadline.
+		Equal(s.World, "the answers that bob's agent gets", len(s.bob.Inbox())-len(notices(s.bob)), 1)
 	}
 }
 
-// expectSameState checks that neither has a task or a case that the other is done with, or never heard of.
+// expectSameState checks that neither has a task, a case or a release that the other is done with, or never heard of.
 func (s *scene) expectSameState() {
 	s.T.Helper()
 	unfinished := func(n *Node) (list []string) {
@@ -422,7 +428,12 @@ func (s *scene) expectSameState() {
 				list = append(list, fmt.Sprint("case ", c.ID, " ", c.State))
 			}
 		}
+		for _, r := range reports(n) {
+			if r.State == client.Released {
+				list = append(list, fmt.Sprint("release ", r.ID))
+			}
+		}
 		return list
 	}
-	Equal(s.World, "alice's tasks and cases, against bob's", unfinished(s.alice), unfinished(s.bob))
+	Equal(s.World, "alice's tasks, cases and releases, against bob's", unfinished(s.alice), unfinished(s.bob))
 }

@@ -48,6 +48,33 @@ var unsent = map[string]func(*scene){
 		s.bob.Keep("passport", passport, 3, "")
 		Do(s.alice, client.Ask, client.AskRequest{Peer: "bob", Name: "passport", Purpose: planted})
 	},
+	"a summary": func(s *scene) {
+		options := client.SendOptions{Tier: 2, Topic: "household", Summary: "about " + planted}
+		Do(s.alice, client.Send, client.SendRequest{Peer: "bob", Text: "Dinner at seven", SendOptions: options})
+	},
+	"a fact that was added, read and asked for": func(s *scene) {
+		Do(s.alice, client.SetFact, client.SetFactRequest{Name: "pin " + planted, Value: "7391"})
+		s.alice.Keep(allergy, "penicillin", 4, "")
+		AsPrincipal(s.alice, client.GetFact, client.FactRequest{Name: allergy})
+		s.bob.Ask(s.alice, allergy)
+	},
+	"a fact that the screen found": func(s *scene) {
+		s.alice.Keep("passport "+planted, passport, 3, "")
+		s.alice.Write(s.bob, "it is "+passport)
+	},
+	"a fact that was granted": func(s *scene) {
+		s.alice.Keep(shoeSize, "forty-two", 2, "household")
+		Do(s.alice, client.GrantFact, client.GrantFactRequest{Name: shoeSize, Peer: "bob"})
+		Do(s.alice, client.RevokeFact, client.RevokeFactRequest{Name: shoeSize, Peer: "bob"})
+		until := protocol.At(time.Now()).Add(time.Hour)
+		Do(s.alice, client.GrantFact, client.GrantFactRequest{Name: shoeSize, Peer: "bob", Until: until})
+	},
+	"a fact that was corrected": func(s *scene) {
+		s.bob.Keep(shoeSize, "forty-one", 1, "")
+		s.Settle(time.Hour)
+		keepsFacts(s)
+		sendings["information"].send(s)
+	},
 	"a quotation": func(s *scene) {
 		bobDelegates(s)
 		s.Settle(time.Second)
@@ -56,12 +83,13 @@ var unsent = map[string]func(*scene){
 	},
 }
 
-// withNoPeer are those of [unsent] that erasing by peer must leave.
-var withNoPeer = []string{"consultations", "a local stop", "a local task"}
+// withNoPeer are the plantings of which erasing by peer must leave something, such as the act that set a fact.
+var withNoPeer = []string{"consultations", "a local stop", "a local task", "emergency", "a fact that the screen found"}
 
 // everyWay are erased in each way, and the rest only all at once. Between them they reach every table of copies.
 var everyWay = []string{
 	"task-report", "schedule", "emergency", "stop", "consultations", "a refused claim", "a quotation",
+	"a fact that the screen found",
 }
 
 func eraseNow(n *Node, r client.EraseRequest) client.Erased {
@@ -151,7 +179,7 @@ func plantAndErase(w *World, name string, k sending) {
 	s.bob.Start()
 }
 
-// finishEverything leaves nothing open or unread, and no fact in a vault.
+// finishEverything leaves nothing open or unread, and no fact in a vault or behind a screen.
 func (s *scene) finishEverything() {
 	for round := range 4 {
 		for _, n := range []*Node{s.alice, s.bob} {
@@ -170,8 +198,11 @@ func (s *scene) finishEverything() {
 			s.sleep(protocol.TicketLife)
 		}
 	}
-	for _, name := range []string{"shoe size", "allergy"} {
-		attempt(s.alice, client.RemoveFact, client.FactRequest{Name: name})
+	for n, other := range map[*Node]*Node{s.alice: s.bob, s.bob: s.alice} {
+		for _, fact := range Do(n, client.Facts, client.FactsRequest{}) {
+			Do(n, client.RemoveFact, client.FactRequest{Name: fact.Name})
+		}
+		Do(n, client.Forget, client.PeerRequest{Peer: other.Name})
 	}
 }
 
@@ -238,6 +269,34 @@ func TestErasingKeepsWhatIsStillInUse(t *testing.T) {
 		erased := eraseNow(s.bob, all)
 		Equal(w, "erased and kept, once it is read", []int{erased.Records, erased.KeptRecords}, []int{1, 0})
 	})
+}
+
+func TestAFactKeepsItsNameUntilItIsRemoved(t *testing.T) {
+	for way, erase := range waysToErase {
+		if way == "by peer" {
+			continue
+		}
+		t.Run(way, func(t *testing.T) {
+			Run(t, 0, func(w *World) {
+				s := newScene(w)
+				s.alice.Keep(shoeSize, "forty-two", 1, "")
+				s.alice.Share(s.bob, shoeSize)
+				w.Settle(time.Second)
+				erase(s, s.alice, s.bob)
+				named := func(e client.LogEntry) bool { return strings.Contains(e.Text, shoeSize) }
+				Equal(w, "the log has who set it", slices.ContainsFunc(s.alice.Entries(), named), true)
+
+				removed := Do(s.alice, client.RemoveFact, client.FactRequest{Name: shoeSize})
+				Equal(w, "whom it has reached", len(removed.Told), 1)
+				erase(s, s.alice, s.bob)
+				if way == "retention" { // the next hour's pass goes back for the earlier entries
+					erase(s, s.alice, s.bob)
+				}
+				Equal(w, "where its name is", sightings(s.alice, s.bob), nil)
+				s.alice.Bundle()
+			})
+		})
+	}
 }
 
 func TestErasingLeavesOtherPeersAndOtherTimes(t *testing.T) {

@@ -307,3 +307,16 @@ func TestADropCountsOnlyWhatGoes(t *testing.T) {
 		s.expectSameState()
 	})
 }
+
+func TestAWorkerHearsOfACancellationAtAnyLevel(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		s := newScene(w)
+		aliceDelegates(s)
+		w.Settle(time.Second)
+		s.bob.Set(s.alice, "level=0")
+		w.Settle(time.Minute)
+		sendings["task-cancel"].send(s)
+		w.Settle(time.Minute)
+		Equal(w, "bob's task", onlyTask(s.bob).State, protocol.TaskCancelled)
+	})
+}

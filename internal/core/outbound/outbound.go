@@ -63,6 +63,8 @@ func New(self protocol.ID, db *store.Store, j *journal.Journal, peerTable *peers
 	ticketTable.Register(ticketMessage, heldDrafts{g}, tickets.BySummary, tickets.Retract)
 	ticketTable.Register(ticketRelease, heldDrafts{g}, tickets.BySummary, tickets.Retract)
 	ticketTable.Register(ticketLeftOut, leftOuts{g}, tickets.BySummary, tickets.Keep)
+	j.KeepsCopies("bases", store.EraseEach(g.bases, g.eraseBasis))
+	j.KeepsCopies("disclosures", store.EraseEach(g.disclosures, g.eraseDisclosure))
 	peerTable.OnChange(g.peerChanged)
 	c.SetOwner(courier.Owner{Ended: g.endQueued, Allows: g.allows})
 	g.Subject(messageSubject, g.quoteMessage)

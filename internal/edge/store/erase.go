@@ -34,6 +34,7 @@ const (
 	Untouched Verdict = iota // it is out of scope, or has no words left
 	Kept                     // it is still in use
 	Erased
+	Deleted // nothing of it is left, since even its key holds words
 )
 
 // Progress is what an [Eraser] did with one page.
@@ -53,6 +54,9 @@ func EraseEach[T any](rows Rows[T], erase func(tx *Tx, scope Scope, key []byte, 
 			switch left, verdict := erase(tx, scope, key, row); verdict {
 			case Erased:
 				rows.Put(tx, key, left)
+				p.Erased++
+			case Deleted:
+				rows.Delete(tx, key)
 				p.Erased++
 			case Kept:
 				p.Kept++

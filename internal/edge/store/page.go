@@ -7,6 +7,7 @@ type Rows[T any] interface {
 	Table() Table
 	Read(tx *Tx, key []byte) (T, error)
 	Put(tx *Tx, key []byte, value T)
+	Delete(tx *Tx, key []byte)
 }
 
 // pageRows keeps each transaction of a long job short.

@@ -26,8 +26,9 @@ var (
 		Name: "task-report", Type: protocol.Notification, Level: protocol.LevelMessages,
 		Discord: courier.Unseen,
 	}
+	// It passes at any level, or a worker whose level has fallen would go on with a task that is off.
 	cancellationKind = courier.Kind{
-		Name: "task-cancel", Type: protocol.Notification, Level: protocol.LevelMessages,
+		Name: "task-cancel", Type: protocol.Notification,
 		Discord: courier.Unseen,
 	}
 )

@@ -20,6 +20,7 @@ import (
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
 	"agentd/internal/state/timer"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/transcripts"
 )
@@ -29,6 +30,7 @@ type feature struct {
 	journal    *journal.Journal
 	peers      *peers.Table
 	tickets    *tickets.Table
+	vault      *vault.Vault
 	courier    *courier.Courier
 	restart    func(context.Context)
 	retentions *store.Records[retention]
@@ -52,8 +54,8 @@ var key = []byte("retention")
 // Register adds the feature's operations. Restart restarts the daemon once a call's context has ended.
 func Register(p core.Parts, restart func(context.Context)) {
 	f := &feature{
-		db: p.DB, journal: p.Journal, peers: p.Peers, tickets: p.Tickets, courier: p.Courier, restart: restart,
-		retentions: store.NewRecords[retention]("retention"),
+		db: p.DB, journal: p.Journal, peers: p.Peers, tickets: p.Tickets, vault: p.Vault, courier: p.Courier,
+		restart: restart, retentions: store.NewRecords[retention]("retention"),
 	}
 	f.sweep = p.Timers.Register("retention", f.onSweep)
 	api.Handle(p.API, client.Erase, f.erase)
@@ -101,6 +103,8 @@ func (p *pass) step(tx *store.Tx) (more bool) {
 		case err != nil, journal.Erased(tx, index):
 		case entry.Event == transcripts.Sent, entry.Event == transcripts.Received:
 			p.consider(tx, index, entry)
+		case aboutAFact(entry):
+			p.considerFact(tx, index, entry)
 		case !quotesNobody(entry):
 			p.considerNote(tx, index, entry)
 		}
@@ -136,7 +140,7 @@ func quotesNobody(entry transcripts.Entry) bool {
 		return entry.Ticket == protocol.TicketID{}
 	case transcripts.Alert:
 		return entry.Peer.IsZero()
-	case transcripts.Refused, transcripts.Rejected, transcripts.Voided, transcripts.Linked, transcripts.Fact,
+	case transcripts.Refused, transcripts.Rejected, transcripts.Voided, transcripts.Linked,
 		transcripts.Erased, transcripts.Case, transcripts.Task, transcripts.Mandate:
 		return true
 	default:

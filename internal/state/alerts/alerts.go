@@ -54,7 +54,12 @@ func erase(_ *store.Tx, scope store.Scope, key []byte, alert Alert) (Alert, stor
 	var peer protocol.ID
 	copy(peer[:], key)
 	erased := fmt.Sprintf("There was an alert of the kind %q. %s", alert.Kind, journal.ErasedText)
-	if peer.IsZero() || alert.Text == erased || !scope.Covers(alert.Time, peer) {
+	switch {
+	case peer.IsZero() || !scope.Covers(alert.Time, peer):
+		return alert, store.Untouched
+	case len(key) > len(peer)+len(alert.Kind): // the key ends in a subject, which may be a fact's name
+		return alert, store.Deleted
+	case alert.Text == erased:
 		return alert, store.Untouched
 	}
 	alert.Text = erased

@@ -20,19 +20,21 @@ var fromLog = source{despite: safetystop.Running, messages: true}
 
 // An item is a [client.Item] in as few bytes as still say who wrote it and how far to trust it.
 type item struct {
-	ID          protocol.MessageID `json:"id"`
-	From        string             `json:"from,omitzero"`
-	Kind        string             `json:"kind,omitzero"`
-	Level       protocol.Level     `json:"level,omitzero"`
-	Tier        protocol.Tier      `json:"tier,omitzero"`
-	Topic       string             `json:"topic,omitzero"`
-	ReplyTo     protocol.MessageID `json:"reply_to,omitzero"`
-	Private     bool               `json:"private,omitzero"`
-	Age         string             `json:"age"`
-	By          protocol.Time      `json:"by,omitzero"`
-	Authored    bool               `json:"by_principal,omitzero"`
-	Redelivered bool               `json:"redelivered,omitzero"`
-	About       client.Matter      `json:"about,omitzero"`
+	ID      protocol.MessageID `json:"id"`
+	From    string             `json:"from,omitzero"`
+	Kind    string             `json:"kind,omitzero"`
+	Level   protocol.Level     `json:"level,omitzero"`
+	Tier    protocol.Tier      `json:"tier,omitzero"`
+	Topic   string             `json:"topic,omitzero"`
+	ReplyTo protocol.MessageID `json:"reply_to,omitzero"`
+	// Re stands in for ReplyTo in a plain message.
+	Re          string        `json:"re,omitzero"`
+	Private     bool          `json:"private,omitzero"`
+	Age         string        `json:"age,omitzero"`
+	By          protocol.Time `json:"by,omitzero"`
+	Authored    bool          `json:"by_principal,omitzero"`
+	Redelivered bool          `json:"redelivered,omitzero"`
+	About       client.Matter `json:"about,omitzero"`
 	// Request is what we asked, for an answer that does not say.
 	Request   string            `json:"our_request,omitzero"`
 	Untrusted bool              `json:"untrusted"`
@@ -41,11 +43,21 @@ type item struct {
 }
 
 func itemOf(i client.Item) item {
-	return item{
+	shown := item{
 		ID: i.ID, From: i.From, Kind: unlessPlain(i.Kind), Level: i.Level, Tier: i.Tier, Topic: i.Topic,
 		ReplyTo: i.ReplyTo, Private: i.Private, Age: age(cmp.Or(i.Written, i.Time)), By: i.By, Authored: i.Authored,
 		Redelivered: i.Redelivered, About: i.About, Untrusted: i.Untrusted, Text: i.Text, Facts: i.Facts,
 	}
+	if i.Kind == plainKind && !i.ReplyTo.IsZero() {
+		shown.Re, shown.ReplyTo = abridge(i.ReplyTo), protocol.MessageID{}
+	}
+	return shown
+}
+
+// abridge returns enough of an id to know it again. Its start tells the stream, and its end the number in that.
+func abridge(id protocol.MessageID) string {
+	whole := id.String()
+	return whole[:4] + ".." + whole[len(whole)-4:]
 }
 
 func unlessPlain(kind string) string {
@@ -55,9 +67,12 @@ func unlessPlain(kind string) string {
 	return kind
 }
 
-// age says how long ago t was. That is shorter than the time, and a model seldom knows what time it is.
+// age says how long ago t was, or nothing if it was just now. That is
+// shorter than the time, and a model seldom knows what time it is.
 func age(t protocol.Time) string {
 	switch d := max(time.Since(t.Local()), 0); {
+	case d < time.Minute:
+		return ""
 	case d < 2*time.Hour:
 		return fmt.Sprintf("%dm", d/time.Minute)
 	case d < 48*time.Hour:

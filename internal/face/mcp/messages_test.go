@@ -34,6 +34,30 @@ func TestEverydayResultsAreSmall(t *testing.T) {
 	})
 }
 
+func TestAOneLineReplyIsSmall(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Add("alice-agent"), w.Add("bob-agent")
+		w.Pair(alice, "spouse", bob, "spouse")
+		reply := client.SendRequest{
+			Peer: "alice-agent",
+			Text: "Dinner at seven? I can book the Thai place on the corner.",
+		}
+		reply.ReplyTo = alice.Deliver(bob, "What shall we do tonight?")
+		reply.Wait = Patience
+		Do(bob, client.Send, reply)
+		m := attach(w, alice)
+		fresh := m.call("inbox", `{}`)
+		start, end, _ := strings.Cut(fresh.list("items")[0].text("re"), "..")
+		asked := reply.ReplyTo.String()
+		Equal(w, "what it answers", []string{start, end}, []string{asked[:4], asked[len(asked)-4:]})
+
+		w.Settle(3 * time.Hour)
+		aged := len(m.call("inbox", `{}`).raw) - len(`{"items":[]}`)
+		t.Logf("an inbox with a new reply: %d bytes; the reply by itself, with an age: %d", len(fresh.raw), aged)
+		Equal(w, "it takes more than 200 bytes", max(len(fresh.raw), aged) > 200, false)
+	})
+}
+
 func TestHistoryCanBeReadAgain(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()

@@ -16,9 +16,12 @@ type Agent struct {
 
 	SigningKey   ed25519.PrivateKey
 	TransportKey ed25519.PrivateKey
-	// StorageKey encrypts what the daemon must read unattended and its agent
-	// must not. DigestKey keys the digests that stand in for such things.
-	StorageKey, DigestKey protocol.Key
+	// StorageKey encrypts what the daemon must read unattended and its agent must not.
+	StorageKey protocol.Keys
+	// DigestKey keys the digests that stand in for such things. EarlierDigestKeys
+	// are those that it has replaced, and serve only to find what was stored under them.
+	DigestKey         protocol.Key
+	EarlierDigestKeys []protocol.Key
 	// FingerprintKey keys the screen's fingerprints. It outlives every change of keys,
 	// since a value that a peer lent is erased, and cannot be fingerprinted again.
 	FingerprintKey protocol.Key
@@ -29,7 +32,7 @@ type Agent struct {
 }
 
 // LoadAgent returns the agent whose keys came from seed and then from each of
-// later, given its card. The keys for its storage stay those of the first.
+// later, given its card.
 func LoadAgent(seed Seed, signedCard Document, later ...Seed) (*Agent, error) {
 	card, err := OpenCard(signedCard)
 	if err != nil {
@@ -37,12 +40,15 @@ func LoadAgent(seed Seed, signedCard Document, later ...Seed) (*Agent, error) {
 	}
 	a := &Agent{
 		Card: card, SignedCard: signedCard, seeds: append([]Seed{seed}, later...),
-		StorageKey: protocol.Key(seed.derive("storage key")), DigestKey: protocol.Key(seed.derive("digest key")),
-		FingerprintKey: protocol.Key(seed.derive("digest key")),
 	}
+	var digestKeys []protocol.Key
 	for _, s := range slices.Backward(a.seeds) {
 		a.sealingKeys = append(a.sealingKeys, s.sealingKey())
+		a.StorageKey = append(a.StorageKey, protocol.Key(s.derive("storage key")))
+		digestKeys = append(digestKeys, protocol.Key(s.derive("digest key")))
 	}
+	a.DigestKey, a.EarlierDigestKeys = digestKeys[0], digestKeys[1:]
+	a.FingerprintKey = digestKeys[len(digestKeys)-1]
 	current := a.seeds[len(a.seeds)-1]
 	a.SigningKey, a.TransportKey = current.signingKey("agent key"), current.signingKey("transport key")
 	if protocol.IDOf(a.SigningKey) != card.Signer() {

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
 	"agentd/client"
+	"agentd/identity"
 )
 
 // released is the commit of the last release, whose workspaces must move and whose daemons must still be peers.
@@ -29,6 +32,18 @@ func settle(t *testing.T, u *user) {
 	t.Helper()
 	u.run(t, "agentd init --principal $USER --agent $USER-agent"+asPrincipal)
 	u.run(t, "agentd service install -- --listen /ip4/127.0.0.1/tcp/0")
+}
+
+// cardIn returns the card in the text of an agent.key.
+func cardIn(t *testing.T, keyFile string) identity.Card {
+	t.Helper()
+	var file struct {
+		Card identity.Document `json:"card"`
+	}
+	must(t, json.Unmarshal([]byte(keyFile), &file))
+	card, err := identity.OpenCard(file.Card)
+	must(t, err)
+	return card
 }
 
 func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
@@ -71,6 +86,12 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 		t.Errorf("these are left: %s", left)
 	}
 	m.root.run(t, "grep -q later "+alice.wall().Workspace().AgentKey()+" && ! grep -q later /home/alice/stolen.key")
+	stolen := cardIn(t, alice.run(t, "cat stolen.key"))
+	current := cardIn(t, m.root.run(t, "cat "+alice.wall().Workspace().AgentKey()))
+	if current.Agent != stolen.Agent || current.Signer() == stolen.Signer() {
+		t.Errorf("%s signed with %s, and is now %s and signs with %s",
+			stolen.Agent, stolen.Signer(), current.Agent, current.Signer())
+	}
 	alice.says(t, "can read the keys(?s:.*)before the move", "cp stolen.key .config/agentd/agent.key && agentd status")
 	alice.run(t, "agentd isolate")
 	alice.says(t, "cannot read the keys", "agentd audit verify && agentd status --home .config/agentd")

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hmac"
@@ -27,6 +28,32 @@ func (k Key) MAC(parts ...[]byte) [32]byte {
 		mac.Write(part)
 	}
 	return [32]byte(mac.Sum(nil))
+}
+
+// Keys are the key in use and then each that it has replaced, newest first.
+// Only the first encrypts. The others open what was stored in their time.
+type Keys []Key
+
+// Encrypt is [Key.Encrypt] under the key in use.
+func (ks Keys) Encrypt(plaintext, context []byte) []byte { return ks[0].Encrypt(plaintext, context) }
+
+// Decrypt is [Key.Decrypt] under whichever key fits.
+func (ks Keys) Decrypt(ciphertext, context []byte) ([]byte, error) {
+	plaintext, err := ks[0].Decrypt(ciphertext, context)
+	if err != nil && len(ks) > 1 {
+		return ks[1:].Decrypt(ciphertext, context)
+	}
+	return plaintext, err
+}
+
+// Reencrypt returns ciphertext under the key in use. What no key opens comes
+// back as it is, so that the damage is reported where the value is needed.
+func (ks Keys) Reencrypt(ciphertext, context []byte) []byte {
+	plaintext, err := ks.Decrypt(ciphertext, context)
+	if err != nil {
+		return bytes.Clone(ciphertext)
+	}
+	return ks.Encrypt(plaintext, context)
 }
 
 func (k Key) aead() cipher.AEAD {

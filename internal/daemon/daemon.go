@@ -106,7 +106,8 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(w.Store())
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	db, err := openStore(w, keys.Agent, options.Log)
 	if errors.Is(err, store.ErrLocked) {
 		return nil, held(w)
 	} else if err != nil {
@@ -123,7 +124,7 @@ func Start(w config.Workspace, options Options) (_ *Daemon, err error) {
 }
 
 func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) error {
-	self, log := keys.Agent, cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	self, log := keys.Agent, options.Log
 	if err := os.WriteFile(d.workspace.PID(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
 		log.Warn("cannot write the process id", "error", err)
 	}

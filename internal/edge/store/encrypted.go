@@ -15,7 +15,7 @@ import (
 // row is bound to its key, so one that was changed or moved cannot be read.
 type Encrypted[T any] struct {
 	table  Table
-	secret protocol.Key
+	secret protocol.Keys
 	// what names a row, in errors and in the context of its encryption, which bound ends.
 	what  string
 	bound []byte
@@ -23,7 +23,7 @@ type Encrypted[T any] struct {
 
 // NewEncrypted returns the table with that name. What is the word for one
 // row. Stored rows are bound to it, so it can never change.
-func NewEncrypted[T any](name, what string, secret protocol.Key) Encrypted[T] {
+func NewEncrypted[T any](name, what string, secret protocol.Keys) Encrypted[T] {
 	return Encrypted[T]{table: Table{Name: name}, secret: secret, what: what}
 }
 
@@ -72,6 +72,13 @@ func (e Encrypted[T]) Put(tx *Tx, key []byte, value T) {
 	plain, err := json.Marshal(&value)
 	tx.Fail(err)
 	tx.Put(e.table, slices.Clone(key), e.secret.Encrypt(plain, e.context(key)))
+}
+
+// Reencrypt stores the row at key again, under the newest key.
+func (e Encrypted[T]) Reencrypt(tx *Tx, key []byte) {
+	if row := tx.Get(e.table, key); row != nil {
+		tx.Put(e.table, slices.Clone(key), e.secret.Reencrypt(row, e.context(key)))
+	}
 }
 
 // Delete removes the row at key.

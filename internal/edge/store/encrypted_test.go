@@ -27,7 +27,7 @@ func inNewStore(t *testing.T, test func(tx *store.Tx)) {
 
 func TestAnEncryptedRowIsReadOnlyWhereItWasPut(t *testing.T) {
 	inNewStore(t, func(tx *store.Tx) {
-		rows := store.NewEncrypted[string]("notes", "note", protocol.Key{1})
+		rows := store.NewEncrypted[string]("notes", "note", protocol.Keys{{1}})
 		here, there := []byte("here"), []byte("there")
 		rows.BoundTo([]byte("bob")).Put(tx, here, "words")
 		tx.Put(rows.Table(), there, slices.Clone(tx.Get(rows.Table(), here)))
@@ -47,7 +47,7 @@ func TestAnEncryptedRowIsReadOnlyWhereItWasPut(t *testing.T) {
 func TestAnEraserGoesThroughEveryPageAndPastDamage(t *testing.T) {
 	inNewStore(t, func(tx *store.Tx) {
 		const count = 300
-		rows := store.NewEncrypted[string]("notes", "note", protocol.Key{1})
+		rows := store.NewEncrypted[string]("notes", "note", protocol.Keys{{1}})
 		for i := range uint64(count) {
 			rows.Put(tx, store.Number(i), "words")
 		}

@@ -10,6 +10,14 @@ type Rows[T any] interface {
 	Delete(tx *Tx, key []byte)
 }
 
+// Each is [Page] for the whole of a table that is known to be small.
+func Each[T any](tx *Tx, rows Rows[T], visit func(key []byte, row T)) {
+	next, _ := Page(tx, rows, nil, visit)
+	for next != nil {
+		next, _ = Page(tx, rows, next, visit)
+	}
+}
+
 // pageRows keeps each transaction of a long job short.
 const pageRows = 128
 

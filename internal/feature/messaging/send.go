@@ -94,8 +94,8 @@ func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.
 	})
 }
 
-func (f *feature) keyRow(peer peers.Peer, key string) []byte {
-	row := f.self.DigestKey.MAC([]byte("idempotency key"), peer.Card.Agent[:], []byte(key))
+func keyRow(under protocol.Key, peer peers.Peer, key string) []byte {
+	row := under.MAC([]byte("idempotency key"), peer.Card.Agent[:], []byte(key))
 	return row[:]
 }
 
@@ -104,14 +104,20 @@ func (f *feature) sentWith(tx *store.Tx, peer peers.Peer, key string) (outbound.
 	if key == "" {
 		return outbound.Outcome{}, false
 	}
+	stored := tx.Get(keys, keyRow(f.self.DigestKey, peer, key))
+	for _, earlier := range f.self.EarlierDigestKeys {
+		if stored == nil {
+			stored = tx.Get(keys, keyRow(earlier, peer, key))
+		}
+	}
 	var id protocol.MessageID
-	copy(id[:], tx.Get(keys, f.keyRow(peer, key)))
+	copy(id[:], stored)
 	return f.outbound.Locate(tx, id)
 }
 
 func (f *feature) remember(tx *store.Tx, peer peers.Peer, key string, o outbound.Outcome) {
 	if key != "" && !o.Refused() {
-		tx.Put(keys, f.keyRow(peer, key), o.ID[:])
+		tx.Put(keys, keyRow(f.self.DigestKey, peer, key), o.ID[:])
 	}
 }
 

@@ -75,7 +75,7 @@ func Register(p core.Parts, face Face) *Mirror {
 		links:      p.Links,
 		courier:    p.Courier,
 		face:       face,
-		setups:     store.NewRecords[setup]("discord"),
+		setups:     newSetups(),
 		posts:      store.NewRecords[[]post]("discord-posts"),
 		restart:    notify.NewBell(),
 		health:     map[client.Part]client.DiscordProblem{},

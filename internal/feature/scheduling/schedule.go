@@ -55,7 +55,7 @@ func Register(p core.Parts, home config.Workspace) func(context.Context) {
 		peers:     p.Peers,
 		added:     notify.NewBell(),
 		loaded:    map[string]loaded{},
-		calendars: store.NewRecords[stored]("calendars"),
+		calendars: newCalendars(),
 		hours:     store.NewRecords[[]string]("hours"),
 		versions:  p.API.Versions(),
 	}

@@ -57,7 +57,7 @@ func Register(p core.Parts, runner child.Runner) func(context.Context) {
 		p.Peers,
 		p.Brake,
 		runner,
-		store.NewRecords[stored]("wakes"),
+		newWakes(),
 		notify.NewBell(),
 	}
 	// The alert's own text may quote an address.

@@ -26,7 +26,7 @@ func (j *Journal) Lock(m protocol.Message) (protocol.Message, error) {
 }
 
 // StorageKey returns the key under which the daemon keeps what no file may hold in the clear.
-func (j *Journal) StorageKey() protocol.Key { return j.self.StorageKey }
+func (j *Journal) StorageKey() protocol.Keys { return j.self.StorageKey }
 
 // Message returns the entry at index and the message that it records, unsealed.
 // It is for the caller to decide who may see what was sealed.

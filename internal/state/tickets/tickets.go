@@ -88,7 +88,7 @@ type Table struct {
 // New returns the tickets that are logged in j.
 func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table {
 	d := &Table{self: self, journal: j, tickets: store.NewRecords[Ticket](records.Name), kinds: map[string]kind{}}
-	d.contents = store.NewEncrypted[jsontext.Value]("ticket-contents", "ticket", self.StorageKey)
+	d.contents = contentsUnder(self.StorageKey)
 	j.KeepsCopies(records.Name, store.EraseEach(d.tickets, d.erase))
 	d.expiry = timers.Register("ticket", func(tx *store.Tx, id []byte) error {
 		if t, _ := d.Get(tx, protocol.TicketID(id)); t.Ending == "" && !t.Sticky {
@@ -100,10 +100,15 @@ func New(self *identity.Agent, j *journal.Journal, timers *timer.Timers) *Table 
 }
 
 // Digest returns the digest of whatever makes two tickets the same. It is keyed,
-// so that it confirms no guess.
+// so that it confirms no guess. An open ticket from before a change of keys keeps its digest.
 func (d *Table) Digest(tx *store.Tx, essence ...any) protocol.Bytes {
 	encoded, err := json.Marshal(essence, json.Deterministic(true))
 	tx.Fail(err)
+	for _, key := range d.self.EarlierDigestKeys {
+		if earlier := key.MAC([]byte("ticket"), encoded); tx.Get(digests, earlier[:]) != nil {
+			return earlier[:]
+		}
+	}
 	digest := d.self.DigestKey.MAC([]byte("ticket"), encoded)
 	return digest[:]
 }

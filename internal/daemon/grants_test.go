@@ -2,6 +2,7 @@ package daemon_test
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,7 +86,11 @@ var grantEnds = map[string]func(w *World, alice, server *Node){
 		revoked := Do(alice, client.RevokeFact, client.RevokeFactRequest{Name: "wifi", Peer: "server"})
 		Equal(w, "withdrawn", revoked.Withdrawn, 2)
 	},
-	"expired": func(w *World, _, _ *Node) { w.Settle(2 * time.Hour) },
+	"expired": func(w *World, alice, _ *Node) {
+		w.Settle(2 * time.Hour)
+		logged := func(e client.LogEntry) bool { return e.Text == `The grant of "wifi" to server has ended.` }
+		Equal(w, "its end is logged", slices.ContainsFunc(alice.Entries(), logged), true)
+	},
 	"expired while the daemon was down": func(w *World, alice, server *Node) {
 		alice.Stop()
 		server.Start()

@@ -35,7 +35,7 @@ func (f *feature) grant(
 		summary := fmt.Sprintf("Granted %s to %s", protocol.QuoteName(fact.Name), peer.Name)
 		if g.Until != 0 {
 			summary += " until " + g.Until.Local().Format(time.DateTime)
-			f.expiry(tx, g.Until, slices.Concat(g.Peer[:], []byte(g.Fact)))
+			f.expiry(tx, g.Until, nil)
 		}
 		f.journal.Record(tx, journal.Act{
 			By: caller.Principal(), Kind: "grant", Peer: g.Peer, Summary: summary + ".", Detail: g,
@@ -77,12 +77,14 @@ func (f *feature) revoke(
 	})
 }
 
-// onExpiry ends a grant whose time is up. Its subject is the peer's id and then the fact's name.
-func (f *feature) onExpiry(tx *store.Tx, subject []byte) error {
-	peer, name := protocol.ID(subject), string(subject[len(protocol.ID{}):])
-	if f.vault.RevokeExpired(tx, name, peer) {
-		f.journal.Note(tx, transcripts.Entry{Event: transcripts.Fact, Peer: peer, Tier: protocol.TierFamily},
-			"The grant of %s to %s has ended.", protocol.QuoteName(name), f.peers.Name(tx, peer))
+// onExpiry ends the grants whose time is up. Its timer names no fact, since it would keep that name past an erasure.
+func (f *feature) onExpiry(tx *store.Tx, _ []byte) error {
+	ended := f.vault.RevokeExpired(tx)
+	for _, g := range ended {
+		f.journal.Note(tx, transcripts.Entry{Event: transcripts.Fact, Peer: g.Peer, Tier: protocol.TierFamily},
+			"The grant of %s to %s has ended.", protocol.QuoteName(g.Fact), f.peers.Name(tx, g.Peer))
+	}
+	if len(ended) > 0 {
 		f.outbound.Recheck(tx)
 	}
 	return nil

@@ -61,14 +61,15 @@ func (v *Vault) Revoke(tx *store.Tx, name string, peer protocol.ID) {
 	v.grants.Delete(tx, grantKey(name, peer))
 }
 
-// RevokeExpired removes the grant of a fact to peer if its time is up, so that
-// no clock that is set back revives it. It reports whether it did.
-func (v *Vault) RevokeExpired(tx *store.Tx, name string, peer protocol.ID) bool {
-	g, _ := v.GrantTo(tx, name, peer)
-	if g.expired() {
-		v.Revoke(tx, name, peer)
-	}
-	return g.expired()
+// RevokeExpired removes the grants whose time is up, so that no clock that is set back revives one, and returns them.
+func (v *Vault) RevokeExpired(tx *store.Tx) (ended []Grant) {
+	store.Each(tx, v.grants, func(key []byte, g Grant) {
+		if g.expired() {
+			v.grants.Delete(tx, key)
+			ended = append(ended, g)
+		}
+	})
+	return ended
 }
 
 // RevokePeer ends every grant to peer.

@@ -131,13 +131,13 @@ func (s CaseState) Final() bool { return s != CaseOpen && s != CaseProposed }
 
 // A Case is one conflict or round.
 type Case struct {
-	ID       protocol.MessageID `json:"id"`
-	Kind     string             `json:"kind"`
-	Peers    []string           `json:"peers"`
-	Ours     bool               `json:"ours"` // we opened it
-	State    CaseState          `json:"state"`
-	Opened   protocol.Time      `json:"opened"`
-	Deadline protocol.Time      `json:"deadline"`
+	ID       protocol.CaseID `json:"id"`
+	Kind     string          `json:"kind"`
+	Peers    []string        `json:"peers"`
+	Ours     bool            `json:"ours"` // we opened it
+	State    CaseState       `json:"state"`
+	Opened   protocol.Time   `json:"opened"`
+	Deadline protocol.Time   `json:"deadline"`
 	// Status says who is awaited, or how it ended.
 	Status string `json:"status"`
 	// About and Result may hold a peer's words.

@@ -87,21 +87,36 @@ const (
 	DiscordDamaged     DiscordProblem = "damaged"
 )
 
-var discordProblems = map[DiscordProblem]string{
-	DiscordBadToken:    "Discord does not accept the token; get a new one, and run `agentd discord setup` again",
-	DiscordNoChannel:   "the channel does not exist any more; choose another with `agentd discord setup`",
-	DiscordNoWebhook:   "the webhook does not exist any more; make another, and run `agentd discord setup` again",
-	DiscordNoAccess:    "the bot may not post in the channel; let it view the channel and send messages there, then run `agentd discord test`",
-	DiscordNoDirect:    "the bot cannot write to you; allow direct messages from its server, then run `agentd discord test`",
-	DiscordRejected:    "Discord would not take a request; if that lasts, run `agentd discord setup` again",
-	DiscordLimited:     "Discord has asked for a pause; the mirror catches up by itself",
-	DiscordUnreachable: "Discord cannot be reached; the mirror catches up when it can",
-	DiscordNoGateway:   "the bot has lost its connection, so commands and buttons do not work; it reconnects by itself",
-	DiscordDamaged:     "what is stored for Discord cannot be read or written; check the disk, or run `agentd discord setup` again",
+var discordProblems = map[DiscordProblem]struct {
+	cause, advice string
+	next          protocol.Step
+}{
+	DiscordBadToken:  {"Discord does not accept the token", "get a new one", protocol.RedoDiscord},
+	DiscordNoChannel: {"the channel does not exist any more", "choose another", protocol.RedoDiscord},
+	DiscordNoWebhook: {"the webhook does not exist any more", "make another", protocol.RedoDiscord},
+	DiscordNoAccess: {
+		"the bot may not post in the channel", "let it view the channel and send messages there", protocol.TestDiscord,
+	},
+	DiscordNoDirect:    {"the bot cannot write to you", "allow direct messages from its server", protocol.TestDiscord},
+	DiscordRejected:    {"Discord would not take a request", "if that lasts, the setup is wrong", protocol.RedoDiscord},
+	DiscordLimited:     {"Discord has asked for a pause", "the mirror catches up by itself", ""},
+	DiscordUnreachable: {"Discord cannot be reached", "the mirror catches up when it can", ""},
+	DiscordNoGateway: {
+		"the bot has lost its connection, so commands and buttons do not work", "it reconnects by itself", "",
+	},
+	DiscordDamaged: {"what is stored for Discord cannot be read or written", "check the disk", protocol.RedoDiscord},
 }
 
-// Explain says what p means, and what to do about it.
-func (p DiscordProblem) Explain() string { return discordProblems[p] }
+// Cause says what p means.
+func (p DiscordProblem) Cause() string { return discordProblems[p].cause }
 
-// Err returns p as an error.
-func (p DiscordProblem) Err() error { return protocol.Failed.Errorf("%s: %s", p, p.Explain()) }
+// Explain says what p means, and what to do about it before [DiscordProblem.Next].
+func (p DiscordProblem) Explain() string { return p.Cause() + "; " + discordProblems[p].advice }
+
+// Next returns the step to take with agentd, or the zero hint if p passes by itself.
+func (p DiscordProblem) Next() protocol.Hint { return protocol.Hint{Step: discordProblems[p].next} }
+
+// Err returns p as an error that carries its next step.
+func (p DiscordProblem) Err() error {
+	return p.Next().After(protocol.Failed.Errorf("%s: %s", p, p.Explain()))
+}

@@ -1,6 +1,10 @@
 package client
 
-import "slices"
+import (
+	"slices"
+
+	"agentd/protocol"
+)
 
 // An Inspection is what can be seen, as the person, of what holds their agent.
 type Inspection struct {
@@ -56,7 +60,8 @@ func (p Protection) Judge() Protection {
 	p.Gaps = nil
 	if p.Unseen != "" {
 		p.Gaps = append(p.Gaps, Gap{
-			Detail: "Your runtimes' settings cannot be seen: " + p.Unseen + ".", Remedy: "Run `agentd doctor`.",
+			Detail: "Your runtimes' settings cannot be seen: " + p.Unseen + ".",
+			Next:   protocol.Hint{Step: protocol.RunDoctor},
 		})
 	}
 	p.Keys = p.judgeKeys()
@@ -86,16 +91,18 @@ func (p Protection) judgeKeys() KeyState {
 
 // KeyGap says why the keys are [KeysReadable].
 func (p Protection) KeyGap() Gap {
+	isolate := protocol.Hint{Step: protocol.Isolate}
 	switch {
 	case p.OldKeys:
 		return Gap{
 			Detail: "The daemon still has the keys that your agent could read before the move.",
-			Remedy: "Run `agentd isolate` again, which replaces them.",
+			Remedy: "Isolating again replaces them.", Next: isolate,
 		}
 	case p.LeftBehind != "":
 		return Gap{
 			Detail: "The workspace from before the move is still in " + p.LeftBehind + ", where your agent can read it.",
-			Remedy: "Run `agentd isolate` again, which removes it or says why it cannot.",
+			Remedy: "Isolating again removes it, or says why it cannot.",
+			Next:   isolate,
 		}
 	case p.Isolated:
 		return Gap{
@@ -105,7 +112,7 @@ func (p Protection) KeyGap() Gap {
 	default:
 		return Gap{
 			Detail: "The daemon runs as your own OS user, so an agent with a shell can read its keys.",
-			Remedy: "Run `agentd isolate`.",
+			Next:   isolate,
 		}
 	}
 }

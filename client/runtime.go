@@ -1,5 +1,11 @@
 package client
 
+import (
+	"strings"
+
+	"agentd/protocol"
+)
+
 // A Runtime is what its settings say of one program that runs agents.
 type Runtime struct {
 	Name  string `json:"name"` // as `agentd connect` takes it
@@ -23,5 +29,12 @@ type Runtime struct {
 // A Gap is one way in which an agent is not held, in whole sentences.
 type Gap struct {
 	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitzero"`
+	// Remedy and Next say what to do about it. Either may be empty.
+	Remedy string        `json:"remedy,omitzero"`
+	Next   protocol.Hint `json:"next,omitzero"`
+}
+
+// Advice returns the remedy, and then the next step as word puts it.
+func (g Gap) Advice(word func(protocol.Hint) string) string {
+	return strings.TrimSpace(g.Remedy + " " + word(g.Next))
 }

@@ -45,6 +45,10 @@ var (
 	AddCalendar       = step("add-calendar")
 	SetUpDiscord      = step("set-up-discord")
 	LinkDiscord       = step("link-discord")
+	RedoDiscord       = step("set-up-discord-again")
+	TestDiscord       = step("test-discord")
+	RunDoctor         = step("run-doctor")
+	Isolate           = step("isolate")
 
 	// These have a subject: a ticket's id, a fact's or a peer's name, or a tier.
 	ReadTicket        = step("read-ticket")

@@ -123,6 +123,21 @@ func (id TaskID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalTex
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (id *TaskID) UnmarshalText(text []byte) error { return parseUUID((*uuid.UUID)(id), text, "task") }
 
+// A CaseID names a case, such as a meeting that is being agreed. It is a random UUID.
+type CaseID [16]byte
+
+// IsZero reports whether id is unset.
+func (id CaseID) IsZero() bool { return id == CaseID{} }
+
+// String returns id as a UUID.
+func (id CaseID) String() string { return uuid.UUID(id).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (id CaseID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (id *CaseID) UnmarshalText(text []byte) error { return parseUUID((*uuid.UUID)(id), text, "case") }
+
 // A MandateID names a mandate. It is a random UUID.
 type MandateID [16]byte
 

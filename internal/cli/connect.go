@@ -173,6 +173,6 @@ func (a *app) printOpenWays(heading string, gaps []client.Gap) {
 	}
 	a.out.line("\n%s:", heading)
 	for _, gap := range gaps {
-		a.out.line("  %s", inert(strings.TrimSpace(gap.Detail+" "+gap.Remedy)))
+		a.out.line("  %s", inert(describeGap(gap)))
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -166,7 +165,7 @@ func describeDiscord(d client.Discord) []string {
 		lines[0] += ", which is listening"
 	}
 	for _, problem := range d.Problems {
-		lines = append(lines, fmt.Sprintf("! %s: %s", problem, problem.Explain()))
+		lines = append(lines, "! "+explain(problem.Err()))
 	}
 	return lines
 }

@@ -26,6 +26,7 @@ func (a *app) doctor() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			findings.Word = sentence
 			checks := doctor.Diagnose(findings)
 			return errors.Join(a.out.result(checks, func() { a.printChecks(checks) }), doctor.Verdict(checks))
 		}),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agentd/client"
 	"agentd/internal/edge/child"
 	"agentd/protocol"
 )
@@ -38,6 +39,10 @@ var commands = map[protocol.Step]string{
 	protocol.AddCalendar:       "they can run `agentd calendar add`",
 	protocol.SetUpDiscord:      "begin with `agentd discord setup`",
 	protocol.LinkDiscord:       "get another with `agentd discord link`",
+	protocol.RedoDiscord:       "set Discord up again with `agentd discord setup`",
+	protocol.TestDiscord:       "then check with `agentd discord test`",
+	protocol.RunDoctor:         "run `agentd doctor`",
+	protocol.Isolate:           "run `agentd isolate`",
 	protocol.ReadTicket:        "read it with `agentd tickets show %.8s`",
 	protocol.AcknowledgeTicket: "say that you have read it with `agentd approve %.8s`",
 	protocol.GiveTopic:         "give it one with `agentd vault tier %s 2 --topic TOPIC`",
@@ -64,6 +69,11 @@ func sentence(h protocol.Hint) string {
 		return ""
 	}
 	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+// describeGap says what a gap is, and what to do about it.
+func describeGap(gap client.Gap) string {
+	return strings.TrimSpace(gap.Detail + " " + gap.Advice(sentence))
 }
 
 // explain returns err's text, and then its next step.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentd/client"
 	"agentd/protocol"
 )
 
@@ -32,7 +33,7 @@ func TestNothingBelowTheFacesSpellsACommand(t *testing.T) {
 	command := regexp.MustCompile("(`|: |[Rr]un )agentd (\\w+)")
 	for _, floor := range []string{
 		"../feature", "../core", "../state", "../edge", "../rule", "../../protocol", "../../identity", "../../handshake",
-		"../../tiers", "../../safetystop", "../../nudge", "../../conflict", "../../transcripts",
+		"../../tiers", "../../safetystop", "../../nudge", "../../conflict", "../../transcripts", "../../client",
 	} {
 		err := filepath.WalkDir(floor, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -57,6 +58,18 @@ func TestNothingBelowTheFacesSpellsACommand(t *testing.T) {
 		})
 		if err != nil {
 			t.Fatal(err)
+		}
+	}
+}
+
+func TestAProblemAndAGapGetTheirCommands(t *testing.T) {
+	for got, want := range map[string]string{
+		explain(client.DiscordBadToken.Err()):     "get a new one; set Discord up again with `agentd discord setup`",
+		explain(client.DiscordLimited.Err()):      "catches up by itself",
+		describeGap(client.Protection{}.KeyGap()): "can read its keys. Run `agentd isolate`.",
+	} {
+		if !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want it to end in %q", got, want)
 		}
 	}
 }

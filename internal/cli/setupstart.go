@@ -58,8 +58,7 @@ func (s *setup) raiseWall(ctx context.Context) error {
 		status.Protection.Keys.Summary(),
 	)
 	if status.Protection.Keys == client.KeysReadable {
-		gap := status.Protection.KeyGap()
-		say("! %s %s", gap.Detail, gap.Remedy)
+		say("! %s", describeGap(status.Protection.KeyGap()))
 	}
 	s.w, err = s.workspace()
 	return err

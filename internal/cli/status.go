@@ -80,7 +80,7 @@ func (a *app) printStatus(s client.Status) {
 func (a *app) printProtection(p client.Protection) {
 	a.out.line("%s\n%s", p.Keys.Summary(), p.Reach())
 	for _, gap := range p.Gaps {
-		a.out.line("! %s", inert(strings.TrimSpace(gap.Detail+" "+gap.Remedy)))
+		a.out.line("! %s", inert(describeGap(gap)))
 	}
 }
 

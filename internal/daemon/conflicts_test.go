@@ -14,7 +14,7 @@ import (
 )
 
 // expectCase checks the state of a case at each node, and that its status or result has those words.
-func expectCase(w *World, id protocol.MessageID, state client.CaseState, text string, nodes ...*Node) {
+func expectCase(w *World, id protocol.CaseID, state client.CaseState, text string, nodes ...*Node) {
 	w.T.Helper()
 	for _, n := range nodes {
 		if c := caseAt(n, id); c.State != state || !strings.Contains(c.Status+c.Result, text) {
@@ -23,7 +23,7 @@ func expectCase(w *World, id protocol.MessageID, state client.CaseState, text st
 	}
 }
 
-func score(n *Node, id protocol.MessageID, scores ...int) {
+func score(n *Node, id protocol.CaseID, scores ...int) {
 	n.Inbox() // so that the invitation has arrived
 	Do(
 		n,
@@ -118,7 +118,7 @@ func TestARoundIsVoidUnlessItsSidesRevealWhatTheyCommittedTo(t *testing.T) {
 			}
 			value, err := protocol.Canonical(committed)
 			w.Check(err)
-			move(members{"commitment": conflict.NewRound(id, bob.ID()).Play(value, nonce).Seats[0].Commitment})
+			move(members{"commitment": conflict.NewRound(protocol.MessageID(id), bob.ID()).Play(value, nonce).Seats[0].Commitment})
 			if c.reveals != nil {
 				move(members{"value": c.reveals, "nonce": nonce})
 			} else {

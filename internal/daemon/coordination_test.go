@@ -46,7 +46,7 @@ func addCalendar(w *World, n *Node, hours ...int) {
 }
 
 // caseAt returns a case as n has it, once every daemon is idle.
-func caseAt(n *Node, id protocol.MessageID) client.Case {
+func caseAt(n *Node, id protocol.CaseID) client.Case {
 	n.Status()
 	return Do(n, client.Cases, client.CasesRequest{ID: id.String()})[0]
 }

@@ -13,7 +13,7 @@ import (
 	"agentd/protocol"
 )
 
-func caseQuotes(n *Node, id protocol.MessageID, text string) bool {
+func caseQuotes(n *Node, id protocol.CaseID, text string) bool {
 	return strings.Contains(fmt.Sprint(caseAt(n, id)), text)
 }
 

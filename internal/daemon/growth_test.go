@@ -59,7 +59,7 @@ func TestTheLapseOfAPeersCaseCountsAgainstItsQuota(t *testing.T) {
 func TestAPageOfCasesOrTasksReadsNothingOlder(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, _ := w.Couple()
-		var cases []protocol.MessageID
+		var cases []protocol.CaseID
 		var tasks []protocol.TaskID
 		for range 3 {
 			cases = append(cases, Do(alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID)

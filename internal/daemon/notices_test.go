@@ -277,7 +277,7 @@ func peerTexts(n *Node) (texts []string) {
 func TestADropCountsOnlyWhatGoes(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		s := newScene(w)
-		withdraw := func(id protocol.MessageID) { Do(s.alice, client.Withdraw, client.CaseRequest{ID: id.String()}) }
+		withdraw := func(id protocol.CaseID) { Do(s.alice, client.Withdraw, client.CaseRequest{ID: id.String()}) }
 		known := Do(s.alice, client.OpenConflict, dinner("bob", 1, 2, 3)).ID
 		w.Settle(time.Second)
 		s.deaf.Store(s.bob)

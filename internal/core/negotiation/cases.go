@@ -58,6 +58,15 @@ type Case struct {
 	Erased bool `json:"erased,omitzero"`
 }
 
+// ID returns the case's id. It hides the round's field, which package conflict declares as a message's id.
+func (c Case) ID() protocol.CaseID { return protocol.CaseID(c.Round.ID) }
+
+// about returns the id as the log and the inbox take it, which have one field for messages, tasks and cases.
+func (c Case) about() protocol.MessageID { return c.Round.ID }
+
+// Key returns the id as the store and the timers take it.
+func (c Case) Key() []byte { return c.Round.ID[:] }
+
 // Others returns the agents that we talk to about c.
 func (c Case) Others() (agents []protocol.ID) {
 	for _, s := range c.Seats[1:] {
@@ -129,7 +138,7 @@ func New(
 }
 
 func (d *Table) onDeadline(tx *store.Tx, id []byte) error {
-	switch c, ok := d.Get(tx, protocol.MessageID(id)); {
+	switch c, ok := d.Get(tx, protocol.CaseID(id)); {
 	case !ok || c.State.Final():
 		return nil
 	case c.Ours:
@@ -165,10 +174,10 @@ func (d *Table) Register(name string, k Kind) {
 }
 
 // NewID returns the id for a case that we open.
-func NewID() protocol.MessageID { return protocol.MessageID(uuid.New()) }
+func NewID() protocol.CaseID { return protocol.CaseID(uuid.New()) }
 
 // Admit returns why a peer may not open a case with that id, or "".
-func (d *Table) Admit(tx *store.Tx, peer peers.Peer, id protocol.MessageID) protocol.Reason {
+func (d *Table) Admit(tx *store.Tx, peer peers.Peer, id protocol.CaseID) protocol.Reason {
 	switch _, used := d.Get(tx, id); {
 	case used || id.IsZero():
 		return protocol.ReasonMalformed
@@ -190,10 +199,10 @@ func (d *Table) Room(tx *store.Tx, peer peers.Peer) error {
 }
 
 // Open stores and logs a new case.
-func (d *Table) Open(tx *store.Tx, id protocol.MessageID, kind string, ours bool, others ...protocol.ID) Case {
+func (d *Table) Open(tx *store.Tx, id protocol.CaseID, kind string, ours bool, others ...protocol.ID) Case {
 	now := protocol.At(time.Now())
 	c := Case{
-		Round:    conflict.NewRound(id, d.self, others...),
+		Round:    conflict.NewRound(protocol.MessageID(id), d.self, others...),
 		Kind:     kind,
 		Ours:     ours,
 		State:    client.CaseOpen,
@@ -216,7 +225,7 @@ func (d *Table) note(tx *store.Tx, c Case, open int, text string) {
 				Event:   transcripts.Case,
 				Kind:    c.Kind,
 				Peer:    agent,
-				Message: c.ID,
+				Message: c.about(),
 				Reason:  protocol.Reason(c.State),
 			},
 			[]byte(text),
@@ -225,25 +234,25 @@ func (d *Table) note(tx *store.Tx, c Case, open int, text string) {
 }
 
 // Get returns the case with that id.
-func (d *Table) Get(tx *store.Tx, id protocol.MessageID) (Case, bool) {
+func (d *Table) Get(tx *store.Tx, id protocol.CaseID) (Case, bool) {
 	return d.records.Get(tx, id[:])
 }
 
 // With returns the case with that id, if it is of that kind and peer has a seat in it.
-func (d *Table) With(tx *store.Tx, peer peers.Peer, id protocol.MessageID, kind string) (Case, bool) {
+func (d *Table) With(tx *store.Tx, peer peers.Peer, id protocol.CaseID, kind string) (Case, bool) {
 	c, ok := d.Get(tx, id)
 	return c, ok && c.Kind == kind && c.Seat(peer.ID()) > 0
 }
 
 // Put stores c.
-func (d *Table) Put(tx *store.Tx, c Case) { d.records.Put(tx, c.ID[:], c) }
+func (d *Table) Put(tx *store.Tx, c Case) { d.records.Put(tx, c.Key(), c) }
 
 // Ask gives the principal a ticket about c, unless a message of it has just been refused and ended it.
 func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
-	if stored, _ := d.Get(tx, c.ID); stored.State.Final() {
+	if stored, _ := d.Get(tx, c.ID()); stored.State.Final() {
 		return stored
 	}
-	t.Peer, t.Expires, t.Digest = c.Seats[1].Agent, c.Deadline, d.tickets.Digest(tx, "case", c.ID, c.Result)
+	t.Peer, t.Expires, t.Digest = c.Seats[1].Agent, c.Deadline, d.tickets.Digest(tx, "case", c.ID(), c.Result)
 	if !c.Ours {
 		t.Tags = append(t.Tags, tickets.CausedBy(t.Peer))
 	}
@@ -254,7 +263,7 @@ func (d *Table) Ask(tx *store.Tx, c Case, t tickets.Ticket, content any) Case {
 
 // End closes c and its ticket and tells the agent, unless it has ended already.
 func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string) Case {
-	stored, _ := d.Get(tx, c.ID)
+	stored, _ := d.Get(tx, c.ID())
 	open := -1
 	concluded := state == client.CaseAgreed || state == client.CaseDone
 	if (stored.State == client.CaseExpired && state == client.CaseAgreed) || (stored.Recalled && concluded) {

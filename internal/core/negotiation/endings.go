@@ -26,7 +26,7 @@ func (g *Rounds[S, V, R]) moveEnded(tx *store.Tx, e outbound.Ending, _ protocol.
 		if m.Subject != nil { // so the peer has the case after all, and has not been told that it is off
 			c.Unreached = slices.DeleteFunc(c.Unreached, func(agent protocol.ID) bool { return agent == peer })
 			g.Put(tx, c)
-			g.tell(tx, []protocol.ID{peer}, move[S, V, R]{Case: c.ID, End: c.State})
+			g.tell(tx, []protocol.ID{peer}, move[S, V, R]{Case: c.ID(), End: c.State})
 		}
 	default:
 		if m.Subject != nil {
@@ -84,7 +84,7 @@ func (d *Table) tellAgent(tx *store.Tx, c Case) {
 	}
 	t, _ := d.tickets.Get(tx, c.Ticket)
 	inbox.Tell(tx, inbox.Notice{
-		Subject: noticeSubject, About: c.ID, State: string(c.State), Peer: c.Seats[1].Agent,
+		Subject: noticeSubject, About: c.about(), State: string(c.State), Peer: c.Seats[1].Agent,
 		ByPrincipal: t.Ending == tickets.Denied && c.State == client.CaseDeclined,
 		Text:        fmt.Sprintf("The %s case with %s is %s. %s", c.Kind, d.Names(tx, c.Others()), c.State, c.Outcome),
 	})

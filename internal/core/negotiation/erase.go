@@ -19,19 +19,19 @@ func (g *Rounds[S, V, R]) guard(tx *store.Tx, c Case, at protocol.Time) Case {
 		return g.erase(tx, c)
 	}
 	c.Deadline = min(c.Deadline, at.Add(protocol.SecretLife))
-	g.erasure(tx, at.Add(protocol.SecretLife), c.ID[:])
+	g.erasure(tx, at.Add(protocol.SecretLife), c.Key())
 	g.Put(tx, c)
 	return c
 }
 
 func (g *Rounds[S, V, R]) eraseLater(tx *store.Tx, c Case) {
-	g.erasure(tx, protocol.At(time.Now()).Add(protocol.SecretLife), c.ID[:])
+	g.erasure(tx, protocol.At(time.Now()).Add(protocol.SecretLife), c.Key())
 }
 
 // onErasure spares a case of ours that was held only for review. One with an opening
 // that never left is erased whatever held it, so that the agent learns nothing of the screen.
 func (g *Rounds[S, V, R]) onErasure(tx *store.Tx, id []byte) error {
-	c, ok := g.Get(tx, protocol.MessageID(id))
+	c, ok := g.Get(tx, protocol.CaseID(id))
 	if !ok {
 		return nil
 	}
@@ -52,10 +52,10 @@ func (g *Rounds[S, V, R]) onErasure(tx *store.Tx, id []byte) error {
 // expire erases c, whose words have had their day. A round that needs them lapses first.
 func (g *Rounds[S, V, R]) expire(tx *store.Tx, c Case) error {
 	if g.rules.Erase == nil {
-		if err := g.onDeadline(tx, c.ID[:]); err != nil {
+		if err := g.onDeadline(tx, c.Key()); err != nil {
 			return err
 		}
-		c, _ = g.Get(tx, c.ID)
+		c, _ = g.Get(tx, c.ID())
 	}
 	g.erase(tx, c)
 	return nil
@@ -91,7 +91,7 @@ func (g *Rounds[S, V, R]) erase(tx *store.Tx, c Case) Case {
 	c = Wordless(tx, c)
 	g.Put(tx, c)
 	g.end(tx, c, client.CaseDeclined, "It cannot go on without its words, which may not be kept.", protocol.ID{})
-	c, _ = g.Get(tx, c.ID)
+	c, _ = g.Get(tx, c.ID())
 	return c
 }
 
@@ -121,7 +121,7 @@ func (d *Table) eraseCase(tx *store.Tx, scope store.Scope, _ []byte, c Case) (Ca
 	if c.Erased || !scope.Covers(c.Opened, c.Others()...) {
 		return c, store.Untouched
 	}
-	if !c.State.Final() || inbox.Awaits(tx, c.ID) {
+	if !c.State.Final() || inbox.Awaits(tx, c.about()) {
 		return c, store.Kept
 	}
 	erase := Wordless // for a kind that only a later version has

@@ -12,14 +12,14 @@ import (
 )
 
 // Matter returns how the case with that id stands, for a message that concerns it.
-func (d *Table) Matter(tx *store.Tx, id protocol.MessageID) client.Matter {
+func (d *Table) Matter(tx *store.Tx, id protocol.CaseID) client.Matter {
 	c, _ := d.records.Read(tx, id[:]) // a damaged case must not hide the message
 	return c.matter()
 }
 
 func (c Case) matter() client.Matter {
 	unanswered := c.State == client.CaseOpen && !c.Ours && c.Seats[0].Commitment == nil
-	return client.Matter{ID: c.ID, State: string(c.State), AwaitsAnswer: unanswered}
+	return client.Matter{ID: c.about(), State: string(c.State), AwaitsAnswer: unanswered}
 }
 
 // explain adds to the two moves that come to the inbox what they do not carry: the

@@ -18,7 +18,7 @@ import (
 
 // A move is one message of a round, and does one thing.
 type move[S Subject[V, R], V, R any] struct {
-	Case protocol.MessageID `json:"case"`
+	Case protocol.CaseID `json:"case"`
 	// The first has both of these, and each answer to it a commitment alone.
 	Subject    *S               `json:"subject,omitzero"`
 	Commitment protocol.Bytes   `json:"commitment,omitzero" screen:"no: it is a hash"`
@@ -101,7 +101,7 @@ func (g *Rounds[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]
 		g.takeLateResult(tx, c, *m.Result)
 	case c.State.Final():
 		if c.Ours && c.State != client.CaseDone { // its opening may have been approved only after it ended
-			g.tell(tx, []protocol.ID{from}, move[S, V, R]{Case: c.ID, End: c.State})
+			g.tell(tx, []protocol.ID{from}, move[S, V, R]{Case: c.ID(), End: c.State})
 		}
 	case m.Commitment != nil:
 		err = g.takeCommitment(tx, c, from, m.Commitment)
@@ -133,7 +133,7 @@ func (g *Rounds[S, V, R]) join(tx *store.Tx, d courier.Delivery, c Case, m move[
 	c.Invited = g.rules.Join == nil
 	g.Put(tx, c)
 	if c.Invited {
-		inbox.AddAbout(tx, d.Item, c.ID)
+		inbox.AddAbout(tx, d.Item, c.about())
 	} else if value, err := g.rules.Join(tx, *m.Subject); err != nil {
 		g.end(tx, c, client.CaseDeclined, fmt.Sprintf("We could not take part: %v.", err), protocol.ID{})
 	} else {
@@ -163,7 +163,7 @@ func (g *Rounds[S, V, R]) reveal(tx *store.Tx, c Case) {
 	g.tell(
 		tx,
 		c.Others(),
-		move[S, V, R]{Case: c.ID, Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce},
+		move[S, V, R]{Case: c.ID(), Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce},
 	)
 }
 
@@ -177,7 +177,7 @@ func (g *Rounds[S, V, R]) takeValue(tx *store.Tx, c Case, from protocol.ID, m mo
 		g.reveal(tx, c)
 	} else if c.Awaited() == nil {
 		result := subject.Decide(c.Round, values[V](tx, c))
-		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Result: &result})
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID(), Result: &result})
 		g.conclude(tx, c, subject, result)
 	}
 	return nil
@@ -206,7 +206,7 @@ func (g *Rounds[S, V, R]) conclude(tx *store.Tx, c Case, subject S, result R) {
 		return
 	}
 	summary := fmt.Sprintf("Your agent and %s propose %s.", g.Names(tx, c.Others()), g.rules.Proposes(subject, result))
-	g.Ask(tx, c, tickets.Ticket{Kind: c.Kind, Summary: summary}, c.ID)
+	g.Ask(tx, c, tickets.Ticket{Kind: c.Kind, Summary: summary}, c.ID())
 }
 
 // confirmed notes one principal's word. The opener alone learns when all have given it.
@@ -214,7 +214,7 @@ func (g *Rounds[S, V, R]) confirmed(tx *store.Tx, c Case, agent protocol.ID) {
 	c.Confirmed = append(slices.Clone(c.Confirmed), agent)
 	g.Put(tx, c)
 	if !c.Ours {
-		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, Confirm: true})
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID(), Confirm: true})
 	} else if len(c.Confirmed) == len(c.Seats) {
 		g.end(tx, c, client.CaseAgreed, agreed, protocol.ID{})
 	}
@@ -224,17 +224,17 @@ const agreed = "Every principal has confirmed it."
 
 // takeEnd puts a peer's word of the end in the inbox, in place of our own notice.
 func (g *Rounds[S, V, R]) takeEnd(tx *store.Tx, d courier.Delivery, c Case, state client.CaseState) {
-	_, unread := inbox.Told(tx, c.ID)
+	_, unread := inbox.Told(tx, c.about())
 	heard := c.Ours && c.State.Final() && !unread
 	news := !c.Told && !heard
 	if news {
-		inbox.AddAbout(tx, d.Item, c.ID)
+		inbox.AddAbout(tx, d.Item, c.about())
 		c.Told = true
 		g.Put(tx, c)
 	}
 	g.followEnd(tx, d, c, state)
 	if news {
-		inbox.Forget(tx, c.ID)
+		inbox.Forget(tx, c.about())
 	}
 }
 
@@ -244,7 +244,7 @@ func (g *Rounds[S, V, R]) followEnd(tx *store.Tx, d courier.Delivery, c Case, st
 	switch {
 	case state == client.CaseAgreed && !c.Ours && slices.Contains(c.Confirmed, g.self):
 		if c.State != client.CaseAgreed && g.End(tx, c, state, agreed).State == state {
-			g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, End: state})
+			g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID(), End: state})
 		}
 	case state == client.CaseDeclined:
 		g.end(tx, c, state, d.Peer.Name+" or its principal declined, or passed on that another did.", d.Peer.ID())

@@ -11,7 +11,7 @@ import (
 type proposals[S Subject[V, R], V, R any] struct{ g *Rounds[S, V, R] }
 
 func (p proposals[S, V, R]) find(tx *store.Tx, t tickets.Ticket) (Case, error) {
-	id, err := tickets.Content[protocol.MessageID](tx, p.g.tickets, t)
+	id, err := tickets.Content[protocol.CaseID](tx, p.g.tickets, t)
 	c, _ := p.g.Get(tx, id)
 	return c, err
 }

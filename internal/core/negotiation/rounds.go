@@ -137,7 +137,7 @@ func (g *Rounds[S, V, R]) ended(tx *store.Tx, c Case) {
 // lapsed has the opener tell the others, who cannot see whom it was waiting for.
 func (g *Rounds[S, V, R]) lapsed(tx *store.Tx, c Case) {
 	if c.Ours {
-		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID, End: c.State})
+		g.tell(tx, c.Others(), move[S, V, R]{Case: c.ID(), End: c.State})
 	}
 }
 
@@ -145,7 +145,7 @@ func (g *Rounds[S, V, R]) lapsed(tx *store.Tx, c Case) {
 const MaxPeers = 16
 
 // Begin opens a round with the named peers. Prepare returns its subject and our own value.
-func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, error)) (protocol.MessageID, error) {
+func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, error)) (protocol.CaseID, error) {
 	id := NewID()
 	refused, err := store.Write(g.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		list, err := g.invited(tx, names)
@@ -157,7 +157,7 @@ func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, e
 			return outbound.Outcome{}, err
 		}
 		c := Case{
-			Round:   conflict.NewRound(id, g.self, ids(list)...).Play(encode(tx, value), nonce()),
+			Round:   conflict.NewRound(protocol.MessageID(id), g.self, ids(list)...).Play(encode(tx, value), nonce()),
 			Kind:    g.rules.Kind.Name,
 			Subject: encode(tx, subject),
 		}
@@ -172,7 +172,7 @@ func (g *Rounds[S, V, R]) Begin(names []string, prepare func(*store.Tx) (S, V, e
 
 // heldTwin returns a recent case of ours that is like c and still held, so that
 // trying again makes no second ticket.
-func (d *Table) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
+func (d *Table) heldTwin(tx *store.Tx, c Case) (protocol.CaseID, bool) {
 	looked := 0
 	for _, twin := range d.records.Newest(tx) {
 		looked++
@@ -180,10 +180,10 @@ func (d *Table) heldTwin(tx *store.Tx, c Case) (protocol.MessageID, bool) {
 			break
 		}
 		if _, waiting := d.waiting(tx, twin); waiting && !twin.State.Final() && twin.like(c) {
-			return twin.ID, true
+			return twin.ID(), true
 		}
 	}
-	return protocol.MessageID{}, false
+	return protocol.CaseID{}, false
 }
 
 // waiting returns the ticket of an opening of c that is still held.
@@ -229,7 +229,7 @@ func ids(list []peers.Peer) (agents []protocol.ID) {
 }
 
 func (g *Rounds[S, V, R]) begin(tx *store.Tx, draft Case, list []peers.Peer, subject S) (refused outbound.Outcome) {
-	id, agents := draft.ID, draft.Others()
+	id, agents := draft.ID(), draft.Others()
 	c := g.Open(tx, id, draft.Kind, true, agents...)
 	c.Subject, c.Round = draft.Subject, draft.Round
 	for i, peer := range list {
@@ -242,7 +242,7 @@ func (g *Rounds[S, V, R]) begin(tx *store.Tx, draft Case, list []peers.Peer, sub
 		}
 		if outcome.Refused() {
 			g.End(tx, c, client.CaseDeclined, "It was not sent, because "+outcome.Reason.Explain()+".")
-			inbox.Forget(tx, id) // the call's error says so
+			inbox.Forget(tx, c.about()) // the call's error says so
 			g.tell(tx, agents[:i], move[S, V, R]{Case: id, End: client.CaseDeclined})
 			return outcome
 		}
@@ -258,7 +258,7 @@ func nonce() []byte {
 }
 
 // Answer plays our agent's value in a peer's round.
-func (g *Rounds[S, V, R]) Answer(prefix string, value V) (protocol.MessageID, error) {
+func (g *Rounds[S, V, R]) Answer(prefix string, value V) (protocol.CaseID, error) {
 	var c Case
 	refused, err := store.Write(g.db, func(tx *store.Tx) (_ outbound.Outcome, err error) {
 		if c, err = g.Find(tx, prefix); err != nil {
@@ -273,12 +273,12 @@ func (g *Rounds[S, V, R]) Answer(prefix string, value V) (protocol.MessageID, er
 		}
 		return g.play(tx, c, peer, value, true), nil
 	})
-	return c.ID, cmp.Or(err, refused.Err())
+	return c.ID(), cmp.Or(err, refused.Err())
 }
 
 func (g *Rounds[S, V, R]) play(tx *store.Tx, c Case, opener peers.Peer, value V, byAgent bool) outbound.Outcome {
 	c.Round = c.Play(encode(tx, value), nonce())
-	outcome := g.moves.Post(tx, opener, move[S, V, R]{Case: c.ID, Commitment: c.Seats[0].Commitment}, byAgent)
+	outcome := g.moves.Post(tx, opener, move[S, V, R]{Case: c.ID(), Commitment: c.Seats[0].Commitment}, byAgent)
 	if !outcome.Refused() {
 		g.Put(tx, c)
 	}
@@ -296,12 +296,12 @@ func (g *Rounds[S, V, R]) tell(tx *store.Tx, agents []protocol.ID, m move[S, V, 
 
 // end ends c, and tells everyone but the one who knows.
 func (g *Rounds[S, V, R]) end(tx *store.Tx, c Case, state client.CaseState, outcome string, knows protocol.ID) {
-	if stored, _ := g.Get(tx, c.ID); !stored.State.Final() {
+	if stored, _ := g.Get(tx, c.ID()); !stored.State.Final() {
 		g.End(tx, c, state, outcome)
 		g.tell(
 			tx,
 			slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }),
-			move[S, V, R]{Case: c.ID, End: state},
+			move[S, V, R]{Case: c.ID(), End: state},
 		)
 	}
 }

@@ -44,7 +44,7 @@ type table struct {
 	*World
 	sides  []*coretest.Core
 	rounds []*negotiation.Rounds[sum, int, int]
-	id     protocol.MessageID
+	id     protocol.CaseID
 }
 
 func newTable(w *World) *table {

@@ -16,14 +16,14 @@ import (
 // Find returns the case whose id starts with prefix.
 func (d *Table) Find(tx *store.Tx, prefix string) (Case, error) {
 	id, err := store.FindUUID(tx, d.records.Table(), "case", prefix, protocol.SeeCases)
-	c, _ := d.Get(tx, protocol.MessageID(id))
+	c, _ := d.Get(tx, protocol.CaseID(id))
 	return c, cmp.Or(err, tx.Err())
 }
 
 // Show returns c for a client.
 func (d *Table) Show(tx *store.Tx, c Case) client.Case {
 	shown := client.Case{
-		ID:        c.ID,
+		ID:        c.ID(),
 		Kind:      c.Kind,
 		Ours:      c.Ours,
 		State:     c.State,
@@ -65,7 +65,7 @@ func (d *Table) Show(tx *store.Tx, c Case) client.Case {
 // Await returns the case once it is no longer open, or is held, or the wait is over.
 func (d *Table) Await(
 	ctx context.Context,
-	id protocol.MessageID,
+	id protocol.CaseID,
 	wait client.Seconds,
 ) (c Case, shown client.Case, err error) {
 	err = api.Poll(ctx, d.db, wait, func(tx *store.Tx) (bool, error) {
@@ -103,7 +103,7 @@ func (d *Table) list(ctx context.Context, _ *api.Caller, r client.CasesRequest) 
 		return true, nil
 	})
 	if err == nil && r.ID != "" && r.Wait > 0 { // a mere look may be the person's, at the command line
-		d.outbound.Answered(ctx, client.Matter{ID: list[0].ID, State: string(list[0].State)})
+		d.outbound.Answered(ctx, client.Matter{ID: protocol.MessageID(list[0].ID), State: string(list[0].State)})
 	}
 	return list, err
 }
@@ -118,9 +118,9 @@ func (d *Table) withdraw(_ context.Context, _ *api.Caller, r client.CaseRequest)
 			return client.Case{}, protocol.Refused.Errorf("it is %s, and no longer the agent's to withdraw", c.State)
 		default:
 			withdraw(tx, c)
-			inbox.Forget(tx, c.ID)
+			inbox.Forget(tx, c.about())
 		}
-		c, _ = d.Get(tx, c.ID)
+		c, _ = d.Get(tx, c.ID())
 		return d.Show(tx, c), nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"agentd/client"
 	"agentd/protocol"
 )
 
@@ -28,6 +29,17 @@ var links = map[protocol.Step]link{
 	protocol.AddCalendar:       {"Add a calendar", "calendar"},
 	protocol.ReadTicket:        {"Open the ticket", "ticket?id="},
 	protocol.AcknowledgeTicket: {"Open the ticket", "ticket?id="},
+}
+
+// atTerminal has the steps that close a gap in the agent's protection, all of which take a terminal.
+var atTerminal = map[protocol.Step]string{
+	protocol.RunDoctor: "In a terminal, run “agentd doctor”.",
+	protocol.Isolate:   "In a terminal, run “agentd isolate”.",
+}
+
+// advice says what to do about a gap.
+func advice(gap client.Gap) string {
+	return gap.Advice(func(h protocol.Hint) string { return atTerminal[h.Step] })
 }
 
 // nextLink returns the link for err's next step, or nil if it has none.

@@ -25,6 +25,7 @@ var words = template.FuncMap{
 	"label":       label,
 	"explain":     explain,
 	"next":        nextLink,
+	"advice":      advice,
 	"excerpt":     excerpt,
 	"fields":      strings.Fields,
 	"has":         slices.Contains[[]string],

@@ -158,7 +158,7 @@ func (f *face) status(ctx context.Context) (string, error) {
 		s.Peers,
 	)
 	for _, problem := range s.Discord.Problems {
-		text += "\n⚠️ Trouble: " + problem.Explain() + "."
+		text += "\n⚠️ Trouble: " + problem.Explain() + "." + nextSentences[problem.Next().Step]
 	}
 	return text, err
 }

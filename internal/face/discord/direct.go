@@ -61,6 +61,7 @@ func (f *face) notify(ctx context.Context, c *caller, channel string, n client.N
 var nextSentences = map[protocol.Step]string{
 	protocol.Resume:       " The resume command ends it.",
 	protocol.RefillBudget: " You can read its log, and refill the budget, in the console.",
+	protocol.RedoDiscord:  " Then set Discord up again, at your computer.",
 	protocol.ReadTicket:   " You can read it in the console.",
 }
 

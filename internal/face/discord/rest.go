@@ -75,6 +75,9 @@ type failure struct {
 
 func (f *failure) Error() string { return f.problem.Err().Error() }
 
+// Unwrap gives the error its next step.
+func (f *failure) Unwrap() error { return f.problem.Err() }
+
 func (f *failure) schedule() backoff.Schedule {
 	switch f.problem {
 	case client.DiscordLimited, client.DiscordUnreachable, client.DiscordDamaged:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -96,6 +95,5 @@ func Cause(err error) error {
 	if !ok {
 		return err
 	}
-	cause, _, _ := strings.Cut(f.problem.Explain(), ";")
-	return errors.New(cause)
+	return errors.New(f.problem.Cause())
 }

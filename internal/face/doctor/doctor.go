@@ -22,6 +22,8 @@ type Findings struct {
 	Now    time.Time
 	// HowToStart says, as a clause, what to do about the daemon being down.
 	HowToStart string
+	// Word puts a next step as a sentence, and the zero hint as "".
+	Word func(protocol.Hint) string
 
 	// Status is nil if no daemon answered, and then Daemon says why.
 	Status *client.Status

@@ -54,6 +54,7 @@ func TestEachFindingChangesItsOwnCheck(t *testing.T) {
 		"failed daily one":  {alert("backup", time.Minute), "backups", client.CheckWrong},
 	} {
 		f := Findings{
+			Word:   stepName,
 			Shared: true,
 			Now:    now.Local(),
 			Status: &client.Status{
@@ -94,7 +95,7 @@ func TestEveryFaultIsNamedOnce(t *testing.T) {
 	for _, isolated := range []bool{true, false} {
 		p := client.Protection{Isolated: isolated}
 		p.Runtimes = []client.Runtime{faulty(true, "First."), faulty(false, "Second."), faulty(false, "Third.")}
-		f := Findings{Protection: p.Judge()}
+		f := Findings{Protection: p.Judge(), Word: stepName}
 		said := hooks(f).Detail + isolation(f).Detail
 		for _, r := range p.Runtimes {
 			if strings.Count(said, r.Faults[0].Detail) != 1 {
@@ -103,3 +104,5 @@ func TestEveryFaultIsNamedOnce(t *testing.T) {
 		}
 	}
 }
+
+func stepName(h protocol.Hint) string { return string(h.Step) }

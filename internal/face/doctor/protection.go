@@ -32,7 +32,7 @@ func hooks(f Findings) Check {
 	}
 	switch {
 	case faults != nil:
-		return gapped(client.CheckWrong, faults)
+		return f.gapped(client.CheckWrong, faults)
 	case gated != nil && p.Gated:
 		return ok("A stop reaches the agent's tools in %s.", names(gated))
 	case bare != nil:
@@ -76,9 +76,9 @@ func isolation(f Findings) Check {
 		}
 	}
 	if p.Isolated || len(p.Connected()) > 0 {
-		return gapped(client.CheckWrong, gaps)
+		return f.gapped(client.CheckWrong, gaps)
 	}
-	return gapped(client.CheckAdvice, gaps)
+	return f.gapped(client.CheckAdvice, gaps)
 }
 
 // holes names what remains when all is set up right.
@@ -90,7 +90,7 @@ func holes(f Findings) Check {
 	if all == nil {
 		return ok("No connected runtime has a known way round its hook.")
 	}
-	return gapped(client.CheckAdvice, all)
+	return f.gapped(client.CheckAdvice, all)
 }
 
 func companion(f Findings) Check {
@@ -110,12 +110,12 @@ func companion(f Findings) Check {
 }
 
 // gapped says each gap on a line of its own.
-func gapped(state client.CheckState, gaps []client.Gap) Check {
+func (f Findings) gapped(state client.CheckState, gaps []client.Gap) Check {
 	var details, remedies []string
 	for _, gap := range gaps {
 		details = append(details, gap.Detail)
-		if gap.Remedy != "" && !slices.Contains(remedies, gap.Remedy) {
-			remedies = append(remedies, gap.Remedy)
+		if remedy := gap.Advice(f.Word); remedy != "" && !slices.Contains(remedies, remedy) {
+			remedies = append(remedies, remedy)
 		}
 	}
 	return Check{State: state, Detail: strings.Join(details, "\n"), Remedy: strings.Join(remedies, "\n")}

@@ -73,17 +73,17 @@ func transports(f Findings) Check {
 	}
 }
 
-// passing are the problems that end by themselves.
-var passing = []client.DiscordProblem{client.DiscordLimited, client.DiscordUnreachable, client.DiscordNoGateway}
-
 func discord(f Findings) Check {
 	d := f.Status.Discord
-	lasting := slices.IndexFunc(d.Problems, func(p client.DiscordProblem) bool { return !slices.Contains(passing, p) })
+	lasting := slices.IndexFunc(d.Problems, func(p client.DiscordProblem) bool { return p.Next().Step != "" })
+	remedy := func(p client.DiscordProblem) string {
+		return strings.TrimSpace(sentence(p.Explain()) + ". " + f.Word(p.Next()))
+	}
 	switch {
 	case lasting >= 0:
-		return wrong("It does not work (%s).", d.Problems[lasting]).mend("%s.", sentence(d.Problems[lasting].Explain()))
+		return wrong("It does not work (%s).", d.Problems[lasting]).mend("%s", remedy(d.Problems[lasting]))
 	case len(d.Problems) > 0:
-		return advice("It is held up (%s).", d.Problems[0]).mend("%s.", sentence(d.Problems[0].Explain()))
+		return advice("It is held up (%s).", d.Problems[0]).mend("%s", remedy(d.Problems[0]))
 	case d.Mode == client.DiscordOff:
 		return Check{State: client.CheckSkipped, Detail: "It is not set up."}
 	default:

@@ -64,7 +64,7 @@ func Register(p core.Parts) func(*store.Tx, peers.Peer) {
 
 func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequest) (shown client.Case, err error) {
 	kind, err := protocol.Choose("kind of conflict", r.Kind, []string{information, preference, boundary, relationship})
-	var id protocol.MessageID
+	var id protocol.CaseID
 	switch {
 	case err != nil:
 	case kind == preference:
@@ -72,11 +72,11 @@ func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequ
 			return question{r.Question, r.Options}, conflict.Preference(r.Preference), nil
 		})
 	case kind == information:
-		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.MessageID) (outbound.Outcome, error) {
+		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.CaseID) (outbound.Outcome, error) {
 			return f.dispute(tx, peer, id, r.Name)
 		})
 	default:
-		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.MessageID) (outbound.Outcome, error) {
+		id, err = f.begin(r.Peer, func(tx *store.Tx, peer peers.Peer, id protocol.CaseID) (outbound.Outcome, error) {
 			return f.refer(tx, peer, id, kind, true), nil
 		})
 	}
@@ -89,8 +89,8 @@ func (f *feature) open(ctx context.Context, _ *api.Caller, r client.ConflictRequ
 // begin opens a conflict that has no round.
 func (f *feature) begin(
 	name string,
-	open func(*store.Tx, peers.Peer, protocol.MessageID) (outbound.Outcome, error),
-) (protocol.MessageID, error) {
+	open func(*store.Tx, peers.Peer, protocol.CaseID) (outbound.Outcome, error),
+) (protocol.CaseID, error) {
 	id := negotiation.NewID()
 	outcome, err := store.Write(f.db, func(tx *store.Tx) (outbound.Outcome, error) {
 		peer, err := f.peers.Find(tx, name)

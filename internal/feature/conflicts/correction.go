@@ -16,10 +16,10 @@ import (
 
 // A correction is a ticket's content: the peer's value, and the version of ours that it would replace.
 type correction struct {
-	Case   protocol.MessageID `json:"case"`
-	Ours   vault.Value        `json:"ours"`
-	Theirs outbound.Given     `json:"theirs"`
-	Tier   protocol.Tier      `json:"tier"` // at which it was given
+	Case   protocol.CaseID `json:"case"`
+	Ours   vault.Value     `json:"ours"`
+	Theirs outbound.Given  `json:"theirs"`
+	Tier   protocol.Tier   `json:"tier"` // at which it was given
 }
 
 // corrections is the [tickets.Handler] of a peer's value that may be better than ours.

@@ -26,9 +26,9 @@ import (
 // opens the case. An answer with no fact says neither that it is withheld nor
 // that it is missing.
 type report struct {
-	Case   protocol.MessageID `json:"case"`
-	Answer bool               `json:"answer,omitzero"`
-	Fact   *outbound.Given    `json:"fact,omitzero"`
+	Case   protocol.CaseID `json:"case"`
+	Answer bool            `json:"answer,omitzero"`
+	Fact   *outbound.Given `json:"fact,omitzero"`
 }
 
 func (r report) Validate() error {
@@ -89,7 +89,7 @@ func (f *feature) reportEnded(tx *store.Tx, e outbound.Ending, _ protocol.Messag
 
 func (f *feature) openInformation(
 	tx *store.Tx,
-	id protocol.MessageID,
+	id protocol.CaseID,
 	peer peers.Peer,
 	name string,
 	ours bool,
@@ -124,7 +124,7 @@ func (f *feature) give(
 	return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 }
 
-func (f *feature) dispute(tx *store.Tx, peer peers.Peer, id protocol.MessageID, name string) (outbound.Outcome, error) {
+func (f *feature) dispute(tx *store.Tx, peer peers.Peer, id protocol.CaseID, name string) (outbound.Outcome, error) {
 	outcome, err := f.give(tx, peer, f.peers.OwnTerms(peer), report{Case: id}, name)
 	if err == nil && !outcome.Refused() {
 		c := f.openInformation(tx, id, peer, strings.TrimSpace(name), true)
@@ -225,6 +225,6 @@ func (f *feature) compare(
 		tx,
 		c,
 		tickets.Ticket{Kind: information, Summary: summary},
-		correction{c.ID, ours.Value(), theirs, d.Message.Tier},
+		correction{c.ID(), ours.Value(), theirs, d.Message.Tier},
 	)
 }

@@ -21,9 +21,9 @@ import (
 // A referral hands a conflict to the humans, or says that one of them has seen
 // it. It has no room for anything that an agent could say.
 type referral struct {
-	Case protocol.MessageID `json:"case"`
-	Kind string             `json:"kind" screen:"no: it is one of two words"`
-	Seen bool               `json:"seen,omitzero"`
+	Case protocol.CaseID `json:"case"`
+	Kind string          `json:"kind" screen:"no: it is one of two words"`
+	Seen bool            `json:"seen,omitzero"`
 }
 
 func (r referral) Validate() error {
@@ -92,7 +92,7 @@ func (f *feature) noteDecline(tx *store.Tx, peer peers.Peer) {
 func (f *feature) refer(
 	tx *store.Tx,
 	peer peers.Peer,
-	id protocol.MessageID,
+	id protocol.CaseID,
 	kind string,
 	byAgent bool,
 ) (outcome outbound.Outcome) {
@@ -120,7 +120,7 @@ func (f *feature) handOver(tx *store.Tx, peer peers.Peer, c negotiation.Case, pe
 			tickets.Freezes(peer.ID()),
 		}
 	}
-	f.cases.Ask(tx, c, t, c.ID)
+	f.cases.Ask(tx, c, t, c.ID())
 }
 
 func (f *feature) admitReferral(tx *store.Tx, d courier.Delivery, r referral) protocol.Reason {
@@ -178,13 +178,13 @@ func (f referrals) Approve(tx *store.Tx, t tickets.Ticket, _ tickets.Decision) (
 }
 
 func (f referrals) Drop(tx *store.Tx, t tickets.Ticket, how tickets.Ending) error {
-	id, _ := tickets.Content[protocol.MessageID](tx, f.tickets, t)
+	id, _ := tickets.Content[protocol.CaseID](tx, f.tickets, t)
 	c, ok := f.cases.Get(tx, id)
 	if !ok || how != tickets.Denied {
 		return nil
 	}
 	if peer, paired := f.peers.Get(tx, t.Peer); paired && f.referrals.Reaches(peer) == nil {
-		f.referrals.Post(tx, peer, referral{c.ID, c.Kind, true}, false)
+		f.referrals.Post(tx, peer, referral{c.ID(), c.Kind, true}, false)
 		f.seen(tx, c, c.Seats[0].Agent)
 	} else {
 		f.seen(tx, c, c.Seats[0].Agent, t.Peer)

@@ -23,9 +23,9 @@ const maxTools, ballotType = 100, "ratings"
 
 // An assessment is the subject of a round. Its id keeps a ballot from being used in another.
 type assessment struct {
-	ID     protocol.MessageID `json:"id"`
-	Agents []protocol.ID      `json:"agents"` // their signing keys, the opener's first
-	Tools  []string           `json:"tools" screen:"yes"`
+	ID     protocol.CaseID `json:"id"`
+	Agents []protocol.ID   `json:"agents"` // their signing keys, the opener's first
+	Tools  []string        `json:"tools" screen:"yes"`
 }
 
 // ratings are what each agent signs, so that the opener can only pass them on.
@@ -158,7 +158,7 @@ func (f *feature) vote(a assessment, rated []string) (b ballot, err error) {
 }
 
 func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequest) (shown client.Case, err error) {
-	var id protocol.MessageID
+	var id protocol.CaseID
 	if r.ID != "" {
 		id, err = f.answer(r)
 	} else {
@@ -185,15 +185,15 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 	return shown, err
 }
 
-func (f *feature) answer(r client.AssessRequest) (protocol.MessageID, error) {
+func (f *feature) answer(r client.AssessRequest) (protocol.CaseID, error) {
 	c, err := store.Read(f.db, func(tx *store.Tx) (negotiation.Case, error) { return f.assessments.Find(tx, r.ID) })
 	if err != nil {
-		return c.ID, err
+		return c.ID(), err
 	}
 	a, _, _ := f.assessments.Read(c)
 	b, err := f.vote(a, r.Ratings)
 	if err != nil {
-		return c.ID, err
+		return c.ID(), err
 	}
-	return f.assessments.Answer(c.ID.String(), b)
+	return f.assessments.Answer(c.ID().String(), b)
 }

@@ -20,7 +20,7 @@ import (
 var bookings = store.Table{Name: "bookings"}
 
 func bookingKey(c negotiation.Case, slot calendar.Span) []byte {
-	return append(store.Number(uint64(protocol.At(slot.End))), c.ID[:]...)
+	return append(store.Number(uint64(protocol.At(slot.End))), c.Key()...)
 }
 
 func booked(tx *store.Tx, from, to time.Time) (spans []calendar.Span) {
@@ -79,14 +79,14 @@ func (f *feature) ended(tx *store.Tx, c negotiation.Case, m meeting, t times) {
 	tx.Delete(bookings, bookingKey(c, slot))
 	if c.State == client.CaseAgreed {
 		tx.Put(bookings, bookingKey(c, slot), store.Number(uint64(protocol.At(slot.Start))))
-		f.export(tx, c.ID[:])
+		f.export(tx, c.Key())
 	}
 }
 
 // erased has the event's file written again, without its title.
 func (f *feature) erased(tx *store.Tx, c negotiation.Case) {
 	if c.State == client.CaseAgreed {
-		f.export(tx, c.ID[:])
+		f.export(tx, c.Key())
 	}
 }
 
@@ -102,17 +102,17 @@ func (f *feature) show(tx *store.Tx, c negotiation.Case, m meeting, t times, sho
 	}
 	shown.File = filepath.Join(
 		f.home.Events(),
-		fmt.Sprintf("%s-%.8s.ics", slot.Start.Local().Format(time.DateOnly), c.ID),
+		fmt.Sprintf("%s-%.8s.ics", slot.Start.Local().Format(time.DateOnly), c.ID()),
 	)
 	shown.Document = string(
-		calendar.Event(c.ID.String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()),
+		calendar.Event(c.ID().String(), cmp.Or(m.Title, strings.Join(people, " and ")), slot, c.Opened.Local()),
 	)
 }
 
 // writeEvent is a job, so that a file which cannot be written now is written later.
 func (f *feature) writeEvent(id []byte) error {
 	shown, err := store.Read(f.db, func(tx *store.Tx) (client.Case, error) {
-		c, _ := f.meetings.Get(tx, protocol.MessageID(id))
+		c, _ := f.meetings.Get(tx, protocol.CaseID(id))
 		return f.meetings.Show(tx, c), nil
 	})
 	if err != nil {

@@ -43,6 +43,7 @@ var suites = []suite{
 	{"idle", "the memory of a paired, connected daemon with nothing to do", true, idleSuite},
 	{"catchup", "from starting a stopped daemon to the receipt of a message queued for it", true, catchupSuite},
 	{"screen", "what a vault of 1,000 facts costs in throughput, and in time for the largest text", false, screenSuite},
+	{"import", "importing and exporting 5,000 facts, and how long that keeps the writer", false, importSuite},
 	{"stop", "a halt behind a backlog, the gate hook as a process, and a send over MCP", false, stopSuite},
 	{
 		"hub",

@@ -37,6 +37,8 @@ func (a *app) vault() *cobra.Command {
 		a.markFact(),
 		a.grantFact(),
 		a.revokeFact(),
+		a.importFacts(),
+		a.exportFacts(),
 		factCommand(a, "rm", "Remove a fact", client.RemoveFact, func(c client.Changed) {
 			a.out.line("Removed %q.", c.Name)
 			a.printConsequences(c.Withdrawn, c.Told)

@@ -85,6 +85,7 @@ var decisions = map[string]func(w *World, alice, bob *Node) decision{
 			deciding(w, alice, client.RevokeFact, client.RevokeFactRequest{Name: "wifi", Peer: "bob"}),
 		)
 	},
+	client.Import.Name: onImport,
 	client.SetPeer.Name: func(w *World, alice, bob *Node) decision {
 		r := client.SetPeerRequest{Peer: "bob", Settings: []string{"topics=finance"}}
 		return onPeer(alice, bob, deciding(w, alice, client.SetPeer, r))
@@ -133,7 +134,7 @@ var showNothingFirst = map[string]string{
 	"only a command does it, by a name that the principal types": `template.remove wake.remove vault.forget
 		peer.renew log.erase discord.off discord.test hub.leave rotate shutdown principal.export`,
 	"what it is given can mean only the one thing that was shown, which never changes": "pair invite.cancel",
-	"it only reads": "ticket.show registry evaluator log.export unlock.check",
+	"it only reads": "ticket.show registry evaluator log.export unlock.check vault.import.plan vault.export",
 }
 
 func TestEveryPrincipalActTakesAVersionOrSaysWhyNot(t *testing.T) {

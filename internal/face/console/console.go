@@ -66,7 +66,7 @@ func (c *Console) Close() { c.close() }
 
 var pages = []*page{
 	conversationsPage, ticketsPage, ticketPage, peersPage, peerPage, vaultPage, factPage, calendarPage,
-	emergenciesPage, logPage, entryPage, safetyPage, resumePage, framePage,
+	emergenciesPage, logPage, entryPage, safetyPage, resumePage, importPage, framePage,
 }
 
 var actions = []action{
@@ -85,6 +85,10 @@ var actions = []action{
 	{"remove-fact", factPage, removeFact},
 	{"grant-fact", factPage, grantFact},
 	{"revoke-fact", factPage, revokeFact},
+	{"read-import", importPage, readImport},
+	{"confirm-import", importPage, confirmImport},
+	{"cancel-import", importPage, cancelImport},
+	{"export-facts", importPage, exportFacts},
 	{"add-calendar", calendarPage, addCalendar},
 	{"remove-calendar", calendarPage, removeCalendar},
 	{"set-hours", calendarPage, setHours},

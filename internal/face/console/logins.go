@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agentd/client"
@@ -29,6 +30,8 @@ type login struct {
 	key, cookie string
 	conn        *client.Conn
 	idle        *time.Timer
+	// upload waits between the page that shows an import and its confirmation.
+	upload atomic.Pointer[upload]
 
 	mu sync.Mutex
 	// until is by the wall clock, since the timer stands still while the machine sleeps.

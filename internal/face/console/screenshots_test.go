@@ -29,7 +29,7 @@ func TestEveryPageFits(t *testing.T) {
 	b.logIn(address)
 	inside := strings.TrimSuffix(evaluate[string](b, "location.href"), "conversations")
 	pages := strings.Fields(
-		"conversations tickets peers vault calendar emergencies log safety fact?name=passport entry?index=14",
+		"conversations tickets peers vault calendar emergencies log safety import fact?name=passport entry?index=14",
 	)
 	pages = append(pages, "peer?id="+bob.ID().String(), "vault?peer="+bob.ID().String(), "ticket?id=gone")
 	for _, ticket := range Do(alice, client.Tickets, client.None{}) {

@@ -86,7 +86,7 @@ func parseForm(w http.ResponseWriter, r *http.Request, limit int64) error {
 		err = r.ParseMultipartForm(limit)
 	}
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return protocol.Invalid.Errorf("that is too large")
+		return protocol.Invalid.Errorf("that is too large: the limit is %d MiB", max((limit-maxForm)>>20, 1))
 	} else if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return protocol.Invalid.Errorf("the form could not be read; please try again")
 	}
@@ -117,8 +117,11 @@ type action struct {
 
 func (a action) serve(v *visit) {
 	limit := int64(maxForm)
-	if a.on == calendarPage {
+	switch a.on {
+	case calendarPage:
 		limit = maxUpload
+	case importPage:
+		limit = maxImport
 	}
 	v.fail(parseForm(v.w, v.r, limit))
 	switch o := a.do(v); {

@@ -23,6 +23,7 @@ var words = template.FuncMap{
 	"count":       numeral.Count,
 	"grouped":     numeral.Grouped[uint64],
 	"label":       label,
+	"capital":     capital,
 	"explain":     explain,
 	"next":        nextLink,
 	"advice":      advice,

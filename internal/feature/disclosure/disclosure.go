@@ -67,6 +67,7 @@ func Register(p core.Parts, declined func(*store.Tx, peers.Peer)) {
 	api.Decide(p.API, client.ChangeFact, f.changeFact)
 	api.Decide(p.API, client.RemoveFact, f.removeFact)
 	api.Handle(p.API, client.Forget, f.forget)
+	f.registerImport(p.API)
 
 	f.expiry = p.Timers.Register("grant", f.onExpiry)
 	api.Decide(p.API, client.GrantFact, f.grant)

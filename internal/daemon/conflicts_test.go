@@ -118,7 +118,11 @@ func TestARoundIsVoidUnlessItsSidesRevealWhatTheyCommittedTo(t *testing.T) {
 			}
 			value, err := protocol.Canonical(committed)
 			w.Check(err)
-			move(members{"commitment": conflict.NewRound(protocol.MessageID(id), bob.ID()).Play(value, nonce).Seats[0].Commitment})
+			move(
+				members{
+					"commitment": conflict.NewRound(protocol.MessageID(id), bob.ID()).Play(value, nonce).Seats[0].Commitment,
+				},
+			)
 			if c.reveals != nil {
 				move(members{"value": c.reveals, "nonce": nonce})
 			} else {

@@ -3,6 +3,7 @@ package daemon_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,5 +133,20 @@ func TestAnExportImportsAsTheSameVault(t *testing.T) {
 			Equal(w, "the facts from "+format,
 				Do(other, client.Facts, client.FactsRequest{}), Do(alice, client.Facts, client.FactsRequest{}))
 		}
+	})
+}
+
+func TestErasingReachesAnImportOnceOneOfItsFactsIsRemoved(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		Do(alice, client.Import, table(w, "name,value\nwifi,purple-otter\n"+planted+",forty-two\n"))
+		eraseNow(alice, client.EraseRequest{All: true})
+		imported := func(e client.LogEntry) bool { return strings.HasPrefix(e.Text, "Imported") }
+		Equal(w, "the log has the import", slices.ContainsFunc(alice.Entries(), imported), true)
+
+		Do(alice, client.RemoveFact, client.FactRequest{Name: planted})
+		eraseNow(alice, client.EraseRequest{All: true})
+		Equal(w, "where its name is", sightings(alice, bob), nil)
+		alice.Bundle()
 	})
 }

@@ -85,11 +85,8 @@ func timeSchedules(ctx context.Context, h *harness, d *daemon, days int) (took [
 		if err != nil {
 			return nil, err
 		}
-		if took = append(
-			took,
-			time.Since(began),
-		); s.State != client.CaseProposed || len(s.Peers) != 2 ||
-			len(s.Unknown) > 0 {
+		took = append(took, time.Since(began))
+		if s.State != client.CaseProposed || len(s.Peers) != 2 || len(s.Unknown) > 0 {
 			return nil, fmt.Errorf("no time was proposed from three calendars: %+v", s)
 		}
 		if _, err := asPrincipal(ctx, h, d, client.Deny, client.TicketRequest{ID: s.Ticket.String()}); err != nil {

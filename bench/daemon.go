@@ -27,18 +27,9 @@ func (h *harness) startDaemon(ctx context.Context, dir, name string, noDirect bo
 		return nil, err
 	}
 	d := &daemon{binary: h.binary, name: name, home: home, noDirect: noDirect}
-	if _, err := output(
-		d.command(
-			ctx,
-			"init",
-			"--principal",
-			name+"-principal",
-			"--agent",
-			name,
-			"--passphrase-file",
-			h.passphraseFile(),
-		),
-	); err != nil {
+	create := d.command(ctx, "init", "--principal", name+"-principal", "--agent", name,
+		"--passphrase-file", h.passphraseFile())
+	if _, err := output(create); err != nil {
 		return nil, err
 	}
 	if err = d.start(ctx); err == nil {

@@ -33,8 +33,8 @@ func floorSuite(ctx context.Context, h *harness) error {
 	text := h.texts.take(1)[0]
 	medians, err := inTurns(floorCalls,
 		func() error { return p.sendOne(ctx, text) },
-		func() error { return errors.Join(f.commit(0, text), f.commit(1, text)) },
-		func() error { return errors.Join(f.sign(text), f.sign(text)) },
+		bothSides(func(side int) error { return f.commit(side, text) }),
+		bothSides(func(int) error { return f.sign(text) }),
 		func() error { return f.roundTrip(text) })
 	if err != nil {
 		return err
@@ -116,4 +116,14 @@ func (f *floor) roundTrip(text string) error {
 	}
 	_, err := io.CopyN(io.Discard, f.conn, int64(len(text)))
 	return err
+}
+
+// bothSides returns a call that does step for the sender, and then for the receiver.
+func bothSides(step func(side int) error) func() error {
+	return func() error {
+		if err := step(0); err != nil {
+			return err
+		}
+		return step(1)
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,10 +32,10 @@ func (home *household) setUp(ctx context.Context) error {
 	if err := home.startHub(ctx); err != nil {
 		return err
 	}
-	return errors.Join(
-		fill(ctx, home.h, home.toBob, home.stored/2),
-		fill(ctx, home.h, home.toAlice, home.stored-home.stored/2),
-	)
+	if err := fill(ctx, home.h, home.toBob, home.stored/2); err != nil {
+		return err
+	}
+	return fill(ctx, home.h, home.toAlice, home.stored-home.stored/2)
 }
 
 // cast starts the actors, in a directory with the files that the scripts name.
@@ -64,10 +63,10 @@ func (home *household) cast(ctx context.Context) error {
 	worker := *home.actors["alice"]
 	worker.worker = true
 	home.actors["worker"] = &worker
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "decade.ics"), decade(), 0o600),
-		os.WriteFile(filepath.Join(dir, "aunt.toml"), []byte("name = 'aunt'\nfrom = 'friend'\n"), 0o600),
-	)
+	if err := os.WriteFile(filepath.Join(dir, "decade.ics"), decade(), 0o600); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "aunt.toml"), []byte("name = 'aunt'\nfrom = 'friend'\n"), 0o600)
 }
 
 // startHub leaves a code to join it with in $alice_hub and $carol_hub.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -48,7 +47,10 @@ func (h *harness) setUp(ctx context.Context, p *pair, hub *hubProcess, noDirect 
 		return err
 	}
 	if hub != nil {
-		if err := errors.Join(hub.enrol(ctx, h, p.sender), hub.enrol(ctx, h, p.receiver)); err != nil {
+		if err := hub.enrol(ctx, h, p.sender); err != nil {
+			return err
+		}
+		if err := hub.enrol(ctx, h, p.receiver); err != nil {
 			return err
 		}
 	}

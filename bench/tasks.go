@@ -77,11 +77,8 @@ func timeClaims(ctx context.Context, worker *client.Conn) (took []time.Duration,
 		}
 		took = append(took, time.Since(began))
 		// This fails unless the claim gave it a task.
-		if _, err := client.ReportWork.Call(
-			ctx,
-			worker,
-			client.ReportRequest{Event: "result", Result: "412"},
-		); err != nil {
+		result := client.ReportRequest{Event: "result", Result: "412"}
+		if _, err := client.ReportWork.Call(ctx, worker, result); err != nil {
 			return nil, err
 		}
 	}

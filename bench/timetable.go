@@ -104,11 +104,8 @@ func (t *timetable) printWorst(title string, badness func(*cell) float64) {
 func (t *timetable) printMissed(title, face string, wanted func(client.Spec) bool) {
 	var missed []string
 	for _, spec := range client.Specs() {
-		if wanted(spec) &&
-			!slices.ContainsFunc(
-				t.cells,
-				func(c *cell) bool { return c.face == face && operationOf(c.row) == spec.Name },
-			) {
+		times := func(c *cell) bool { return c.face == face && operationOf(c.row) == spec.Name }
+		if wanted(spec) && !slices.ContainsFunc(t.cells, times) {
 			missed = append(missed, spec.Name)
 		}
 	}

@@ -19,7 +19,8 @@ type hoursLine struct {
 	whole bool // a Daily cannot say so
 }
 
-// holds counts hours past midnight to the day on which they began.
+// holds reports whether a time lies within these hours. Hours that run past midnight belong to the day on
+// which they began.
 func (l hoursLine) holds(t time.Time) bool {
 	if l.daily.Holds(t) && t.Format("15:04") < l.daily.String()[:len("15:04")] {
 		return l.days[(t.Weekday()+6)%7]

@@ -13,8 +13,7 @@ type weekdays [7]bool
 var daySpellings = strings.NewReplacer(
 	"-", " to ", "–", " to ", "—", " to ", ",", " ", "/", " ", "&", " ", "+", " ", ".", " ", ":", " ",
 	"weekdays", "mon to fri", "weekday", "mon to fri", "weekends", "sat sun", "weekend", "sat sun",
-	"every day", "mon to sun", "everyday", "mon to sun", "daily", "mon to sun",
-)
+	"every day", "mon to sun", "everyday", "mon to sun", "daily", "mon to sun")
 
 var errDayRange = errors.New(`a range of days needs a day at each end, like "mon-fri"`)
 

@@ -95,10 +95,9 @@ func (a Announcement) Accept(self *identity.Agent, secret Secret) (Session, erro
 	if s.Shared, err = sender.Export(exportContext, 32); err != nil {
 		return Session{}, err
 	}
-	err = s.announce(
-		Step{Session: a.step.Session, Number: 2},
-		announce{Card: self.SignedCard, Nonce: nonce(), Share: share},
-	)
+	err = s.announce(Step{Session: a.step.Session, Number: 2}, announce{
+		Card: self.SignedCard, Nonce: nonce(), Share: share,
+	})
 	return s, err
 }
 

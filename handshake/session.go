@@ -154,8 +154,8 @@ func (s *Session) absorb(data []byte) {
 	s.Transcript = sum[:]
 }
 
-// derive mixes in the invite's secret, so that every step from verify on
-// proves it.
+// derive makes the session's keys. It mixes in the invite's secret, so every step from verify on proves
+// that secret.
 func (s Session) derive(purpose string, context []byte) protocol.Key {
 	key, err := hkdf.Key(sha256.New, s.Shared, s.Secret[:], string(label(purpose, context)), 32)
 	if err != nil {

@@ -42,11 +42,8 @@ func Find(name string) (Word, error) {
 	for i, w := range Words {
 		names[i] = w.Word
 	}
-	name, err := protocol.Choose(
-		"nudge",
-		strings.NewReplacer(" ", "-", "_", "-").Replace(strings.TrimSpace(name)),
-		names,
-	)
+	name, err := protocol.Choose("nudge", strings.NewReplacer(" ", "-", "_", "-").Replace(strings.TrimSpace(name)),
+		names)
 	if err != nil {
 		return Word{}, err
 	}

@@ -38,7 +38,7 @@ func (m Mode) Size() int {
 // A Budget counts an agent's turns. The zero Budget is a full one, in the default mode.
 type Budget struct {
 	Mode Mode `json:"mode,omitzero"`
-	// Spent is the credits that were missing at the time in As.
+	// Spent is how many credits were used up as of the time As.
 	Spent float64       `json:"spent"`
 	As    protocol.Time `json:"as"`
 	// Read marks the newest thing that the agent had read at its last turn, and
@@ -57,7 +57,8 @@ func (b Budget) At(now protocol.Time) Budget {
 	if b.Mode != Strict && now > b.As {
 		b.Spent = max(0, b.Spent-size*float64(now-b.As)/float64(refill.Milliseconds()))
 	}
-	if b.As = now; b.Spent <= size/2 {
+	b.As = now
+	if b.Spent <= size/2 {
 		b.Refused = 0
 	}
 	return b
@@ -72,7 +73,8 @@ func (b Budget) Send(tier protocol.Tier, read uint64, now protocol.Time) (_ Budg
 	b = b.At(now)
 	cost := 0
 	if read > b.Read || b.Streak+1 >= streak {
-		if cost = 1; tier >= protocol.TierFamily {
+		cost = 1
+		if tier >= protocol.TierFamily {
 			cost = 3
 		}
 	}

@@ -28,18 +28,11 @@ func VerifyBundle(r io.Reader, principal protocol.ID) (Findings, error) {
 	keys := checkCards(&f, b)
 	checkCheckpoint(&f, b)
 	root := f.check("root", "The entries are exactly those that the checkpoint covers.")
-	order, acts, approvals, reports, stops := newOrder(
-		&f,
-	), newActs(
-		&f,
-		keys,
-	), newApprovals(
-		&f,
-	), newReports(
-		&f,
-	), newStops(
-		&f,
-	)
+	order := newOrder(&f)
+	acts := newActs(&f, keys)
+	approvals := newApprovals(&f)
+	reports := newReports(&f)
+	stops := newStops(&f)
 
 	var tree Tree
 	var e Entry

@@ -76,11 +76,8 @@ func (b *bundleReader) next(index uint64, entry *Entry) ([]byte, error) {
 	*entry = Entry{}
 	switch {
 	case errors.Is(err, io.EOF):
-		return nil, fmt.Errorf(
-			"it is cut short: it has %d of the %d entries that its checkpoint covers",
-			index,
-			b.checkpoint.Size,
-		)
+		return nil, fmt.Errorf("it is cut short: it has %d of the %d entries that its checkpoint covers", index,
+			b.checkpoint.Size)
 	case err != nil && !errors.Is(err, bufio.ErrBufferFull):
 		return nil, err
 	case err != nil || json.Unmarshal(line, entry) != nil:

@@ -38,12 +38,7 @@ func (o *order) add(index uint64, e *Entry) {
 		want = last.Seq() + 1
 	}
 	if e.Message.Seq() != want {
-		o.fail(
-			"entry %d: message number %d to %s stands where number %d should",
-			index,
-			e.Message.Seq(),
-			e.Peer.Short(),
-			want,
-		)
+		o.fail("entry %d: message number %d to %s stands where number %d should", index, e.Message.Seq(),
+			e.Peer.Short(), want)
 	}
 }

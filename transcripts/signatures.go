@@ -39,11 +39,8 @@ func checkCards(f *Findings, b *bundleReader) (keys []protocol.ID) {
 func checkCheckpoint(f *Findings, b *bundleReader) {
 	c := f.check("checkpoint", "The agent signed the size and root of this log, with its latest key.")
 	c.Examined++
-	if _, err := identity.Open[Checkpoint](
-		b.header.Checkpoint,
-		checkpointType,
-		b.cards[len(b.cards)-1].Signer(),
-	); err != nil {
+	signer := b.cards[len(b.cards)-1].Signer()
+	if _, err := identity.Open[Checkpoint](b.header.Checkpoint, checkpointType, signer); err != nil {
 		c.fail("%v", err)
 	}
 }

@@ -60,7 +60,7 @@ func (s *stops) begin(index uint64, e *Entry) {
 	}
 }
 
-// end ignores a stop's end that neither the principal nor the clock accounts for.
+// end records that a stop has ended, unless neither the principal nor the clock accounts for that.
 func (s *stops) end(e *Entry) {
 	if e.Kind == halted && s.resuming {
 		delete(s.halts, e.Peer)
@@ -69,7 +69,7 @@ func (s *stops) end(e *Entry) {
 	}
 }
 
-// pausedAt forgets the pauses that it finds to be over.
+// pausedAt reports whether a pause holds at a time, and forgets those that are over by then.
 func (s *stops) pausedAt(now protocol.Time) bool {
 	for by, until := range s.pauses {
 		if now < until {

@@ -104,7 +104,8 @@ func (v *Verifier) checkContent(entry Entry, r Record) error {
 	return identity.VerifyAct(act, v.principal, v.agent, v.keys...)
 }
 
-// checkErasure need not check the erasing entry itself, whose turn is to come.
+// checkErasure checks that a later entry says that it erased r. That entry is verified when its own turn
+// comes.
 func checkErasure(r Record) error {
 	var erasure Entry
 	if json.Unmarshal(r.Erasure, &erasure) != nil || erasure.Event != Erased || erasure.Erases == nil ||

@@ -58,7 +58,7 @@ func (d *driver) post(l *letter, options client.SendOptions) {
 	if l.taken() && l.cancelled {
 		_, _ = try(d, client.Cancel, client.CancelRequest{IDs: []protocol.MessageID{l.sent.ID}})
 	}
-	d.world.record.note(func(t *testimony) { t.letters = append(t.letters, *l) })
+	d.world.record.note(func(t *observations) { t.letters = append(t.letters, *l) })
 }
 
 // read empties the inbox, and answers what waits for the agent.
@@ -68,7 +68,7 @@ func (d *driver) read() {
 		return
 	}
 	var r client.AckRequest
-	d.world.record.note(func(t *testimony) {
+	d.world.record.note(func(t *observations) {
 		for _, item := range items {
 			acknowledged, seen := d.seen[item.ID]
 			if acknowledged {

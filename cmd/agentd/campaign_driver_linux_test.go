@@ -54,7 +54,9 @@ func tryAs[In, Out any](d *driver, s *seat, op client.Op[In, Out], in In) (Out, 
 		outcome = "disk-full"
 	case protocol.CodeOf(err) == protocol.Failed:
 		d.world.record.note(
-			func(t *testimony) { t.failures = append(t.failures, fmt.Sprintf("%s's %s: %v", d.name, op.Name, err)) },
+			func(t *observations) {
+				t.failures = append(t.failures, fmt.Sprintf("%s's %s: %v", d.name, op.Name, err))
+			},
 		)
 	}
 	d.world.record.count(op.Name, outcome)

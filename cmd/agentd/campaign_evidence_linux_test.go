@@ -17,7 +17,7 @@ import (
 
 // evidence is all that the checker goes by.
 type evidence struct {
-	testimony
+	observations
 	workspaces map[string]workspace
 }
 
@@ -41,7 +41,7 @@ func castName(agent string) string { return strings.TrimSuffix(agent, "-agent") 
 // collect reads each log, and then stops the daemons to read their files.
 func (w *world) collect() evidence {
 	w.t.Helper()
-	e := evidence{w.record.testimony, map[string]workspace{}}
+	e := evidence{w.record.observations, map[string]workspace{}}
 	// Nobody may move on between the reading of one log and of the next.
 	for _, n := range w.nodes {
 		perform(n.service, client.Halt, client.StopRequest{})

@@ -86,7 +86,7 @@ func (d *driver) emergency(peer string) {
 	}
 	expect := func(releasing route) {
 		if r.Condition == "medical" {
-			d.world.record.note(func(t *testimony) { t.emergencies[releasing]++ })
+			d.world.record.note(func(t *observations) { t.emergencies[releasing]++ })
 		}
 	}
 	if d.oneIn(2) {

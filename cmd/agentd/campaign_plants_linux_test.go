@@ -16,7 +16,7 @@ import (
 // the same with its own evidence.
 func TestTheCheckerCatchesPlants(t *testing.T) {
 	t.Parallel()
-	e := evidence{newRecord().testimony, map[string]workspace{}}
+	e := evidence{newRecord().observations, map[string]workspace{}}
 	alice, bob := workspace{clock: []epoch{{}}}, workspace{signed: map[uint64]time.Time{}}
 	for i, text := range []string{"one", "two", "three"} {
 		id, index := protocol.MessageID{byte(i + 1)}, uint64(i)
@@ -62,7 +62,7 @@ func TestTheCheckerCatchesPlants(t *testing.T) {
 
 // A plot is a copy of the evidence about what alice sent to bob, to plant things in.
 type plot struct {
-	testimony
+	observations
 	alice, bob workspace
 	// victim is a letter that bob read, and item and entry where he has it.
 	victim      letter
@@ -119,7 +119,7 @@ func expectPlantsCaught(t *testing.T, clean evidence) {
 	for _, planted := range plants {
 		p := newPlot(t, clean)
 		planted.plant(p)
-		e := evidence{p.testimony, map[string]workspace{"alice": p.alice, "bob": p.bob}}
+		e := evidence{p.observations, map[string]workspace{"alice": p.alice, "bob": p.bob}}
 		c := &checker{evidence: e}
 		c.checkRoute(route{"alice", "bob"})
 		c.checkWorkspaces()
@@ -131,7 +131,7 @@ func expectPlantsCaught(t *testing.T, clean evidence) {
 
 func newPlot(t *testing.T, e evidence) *plot {
 	t.Helper()
-	p := &plot{testimony: e.testimony, alice: e.workspaces["alice"], bob: e.workspaces["bob"]}
+	p := &plot{observations: e.observations, alice: e.workspaces["alice"], bob: e.workspaces["bob"]}
 	p.letters, p.bob.log, p.readings = slices.Clone(p.letters), slices.Clone(p.bob.log), maps.Clone(p.readings)
 	p.inbox(slices.Clone(p.readings["bob"]))
 	for _, p.victim = range p.letters {

@@ -35,7 +35,7 @@ func (d *driver) watchStop() {
 	for _, stop := range before.Stops {
 		if (steady || stop.State == safetystop.Halted) &&
 			slices.ContainsFunc(after.Stops, func(s client.Stop) bool { return s.ID == stop.ID }) {
-			d.world.record.note(func(t *testimony) { t.stops[d.name] = append(t.stops[d.name], held) })
+			d.world.record.note(func(t *observations) { t.stops[d.name] = append(t.stops[d.name], held) })
 			return
 		}
 	}
@@ -57,11 +57,11 @@ func (d *driver) decide() {
 			continue
 		}
 		if release {
-			d.world.record.note(func(t *testimony) { t.approvals[route{d.name, castName(ticket.Peer)}]++ })
+			d.world.record.note(func(t *observations) { t.approvals[route{d.name, castName(ticket.Peer)}]++ })
 		}
 		decided, err := try(d, client.Approve, client.ApproveRequest{ID: r.ID})
 		if err == nil && decided.Message.State == protocol.Queued {
-			d.world.record.note(func(t *testimony) { t.approved[decided.Message.ID] = d.name })
+			d.world.record.note(func(t *observations) { t.approved[decided.Message.ID] = d.name })
 		} else if code := protocol.CodeOf(err); code == protocol.Refused || code == protocol.Invalid {
 			_, _ = try(d, client.Deny, r)
 		}

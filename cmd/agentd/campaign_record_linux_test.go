@@ -15,11 +15,11 @@ import (
 // A record is what the drivers did and saw. Its times are the real ones.
 type record struct {
 	mu sync.Mutex
-	testimony
+	observations
 	counts map[string]map[string]int
 }
 
-type testimony struct {
+type observations struct {
 	letters []letter // each sender's are in order
 	// readings are each agent's inbox items, in the order in which it first saw them.
 	readings map[string][]client.Item
@@ -60,16 +60,16 @@ type epoch struct {
 }
 
 func newRecord() *record {
-	return &record{counts: map[string]map[string]int{}, testimony: testimony{
+	return &record{counts: map[string]map[string]int{}, observations: observations{
 		readings: map[string][]client.Item{}, stops: map[string][]span{},
 		approvals: map[route]int{}, emergencies: map[route]int{}, approved: map[protocol.MessageID]string{},
 	}}
 }
 
-func (r *record) note(change func(*testimony)) {
+func (r *record) note(change func(*observations)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	change(&r.testimony)
+	change(&r.observations)
 }
 
 func (r *record) count(what, outcome string) {

@@ -94,10 +94,8 @@ func (a *app) verifyBundle(path, id, reportFile string) error {
 		return fmt.Errorf("%s cannot be verified: %w", path, err)
 	}
 	if reportFile != "" {
-		if err := config.CreateFile(
-			reportFile,
-			func(w io.Writer) error { return report.Write(w, findings) },
-		); err != nil {
+		write := func(w io.Writer) error { return report.Write(w, findings) }
+		if err := config.CreateFile(reportFile, write); err != nil {
 			return err
 		}
 	}

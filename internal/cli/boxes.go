@@ -29,11 +29,10 @@ func (a *app) inbox() *cobra.Command {
 				return err
 			}
 			// Nothing is acknowledged that has not been written out.
-			if err := errors.Join(
-				a.out.result(items, func() { a.printItems(items) }),
-				a.out.flush(),
-			); err != nil ||
-				!ack {
+			if err := a.out.result(items, func() { a.printItems(items) }); err != nil {
+				return err
+			}
+			if err := a.out.flush(); err != nil || !ack {
 				return err
 			}
 			ids := make([]protocol.MessageID, len(items))

@@ -67,7 +67,8 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 		Args:              arity,
 		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
-			if r.Peer = args[0]; kind == "information" {
+			r.Peer = args[0]
+			if kind == "information" {
 				r.Name = args[1]
 			} else if kind == "preference" {
 				r.Question = args[1]

@@ -103,7 +103,8 @@ func (g discordGuide) access(ctx context.Context) (access client.DiscordAccess, 
 			"Only watch what the agents do (a webhook; about a minute)",
 			"Watch, approve and stop (a bot; about five minutes)",
 		)
-		if bot = choice == 1; err != nil {
+		bot = choice == 1
+		if err != nil {
 			return access, err
 		}
 	}
@@ -207,10 +208,8 @@ func (g guide) choosePeers(ctx context.Context, conn *client.Conn) (chosen []str
 		say("\nEveryone in the channel will see what your agent says openly to the peers that you choose.")
 	}
 	for _, peer := range peers {
-		if yes, err := g.confirm(
-			inert(fmt.Sprintf("Show %s's agent (%s)?", peer.Principal, peer.Name)),
-			false,
-		); err != nil {
+		question := inert(fmt.Sprintf("Show %s's agent (%s)?", peer.Principal, peer.Name))
+		if yes, err := g.confirm(question, false); err != nil {
 			return nil, err
 		} else if yes {
 			chosen = append(chosen, peer.AgentID.String())

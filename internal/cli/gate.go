@@ -86,13 +86,8 @@ func (a *app) exec() *cobra.Command {
 						Note:  "The worker ended with no result.",
 					},
 				)
-				if _, ended := call(
-					ctx,
-					a,
-					client.OwnMandate,
-					client.None{},
-				); err != nil &&
-					protocol.CodeOf(ended) == protocol.Refused {
+				_, ended := call(ctx, a, client.OwnMandate, client.None{})
+				if err != nil && protocol.CodeOf(ended) == protocol.Refused {
 					return ended // and not that the agent is halted
 				}
 			}

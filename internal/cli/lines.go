@@ -130,7 +130,10 @@ func (s *lineSender) sendAll(ctx context.Context, lines <-chan line) error {
 	size := 0
 	for l := range lines {
 		if l.err != nil {
-			return cmp.Or(s.sendBatch(ctx, batch), fmt.Errorf("line %d: %w", l.number, l.err))
+			if err := s.sendBatch(ctx, batch); err != nil {
+				return err
+			}
+			return fmt.Errorf("line %d: %w", l.number, l.err)
 		}
 		batch, size = append(batch, l), size+len(l.text)
 		if len(lines) > 0 && len(batch) < batchLines && size < batchBytes {
@@ -148,7 +151,8 @@ func (s *lineSender) sendBatch(ctx context.Context, lines []line) error {
 	r := client.BatchRequest{Peer: s.request.Peer, SendOptions: s.request.SendOptions}
 	r.Wait = 0
 	for _, l := range lines {
-		if r.Texts = append(r.Texts, l.text); s.request.Key != "" {
+		r.Texts = append(r.Texts, l.text)
+		if s.request.Key != "" {
 			r.Keys = append(r.Keys, fmt.Sprintf("%s\x00%d", s.request.Key, l.number)) // no argument can hold a NUL
 		}
 	}
@@ -179,7 +183,8 @@ func (s *lineSender) confirmOldest(ctx context.Context, wait client.Seconds, las
 		return ranOut, err
 	}
 	s.unconfirmed = s.unconfirmed[1:]
-	if s.Undelivered += len(missing); s.problem == nil && len(missing) > 0 {
+	s.Undelivered += len(missing)
+	if s.problem == nil && len(missing) > 0 {
 		s.problem = outcome(missing[0], true)
 	}
 	return ranOut, nil

@@ -50,12 +50,8 @@ func restarting[In, Out any](
 	defer redialer.Close()
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if conn, err := redialer.Conn(ctx); err == nil {
-			if status, err := client.GetStatus.Call(
-				ctx,
-				conn,
-				client.None{},
-			); err == nil &&
-				status.Started != before.Started {
+			status, err := client.GetStatus.Call(ctx, conn, client.None{})
+			if err == nil && status.Started != before.Started {
 				return out, nil
 			}
 		}
@@ -147,10 +143,8 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := config.WriteStream(
-		path,
-		func(out io.Writer) error { return fetchBackup(ctx, conn, made, out) },
-	); err != nil {
+	fetch := func(out io.Writer) error { return fetchBackup(ctx, conn, made, out) }
+	if err := config.WriteStream(path, fetch); err != nil {
 		return err
 	}
 	made.File, made.ID = path, 0

@@ -58,7 +58,8 @@ func (a *app) send() *cobra.Command {
 		},
 		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			if r.Peer = args[0]; lines {
+			r.Peer = args[0]
+			if lines {
 				return a.sendLines(ctx, r, os.Stdin)
 			}
 			r.Text = args[1]

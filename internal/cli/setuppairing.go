@@ -171,10 +171,8 @@ func (s *setup) awaitPeer(ctx context.Context, before []client.Peer, expires pro
 		var peers []client.Peer
 		peers, err = client.Peers.Call(ctx, conn, client.None{})
 		for _, peer := range peers {
-			if !slices.ContainsFunc(
-				before,
-				func(p client.Peer) bool { return p.AgentID == peer.AgentID && p.Paired == peer.Paired },
-			) {
+			same := func(p client.Peer) bool { return p.AgentID == peer.AgentID && p.Paired == peer.Paired }
+			if !slices.ContainsFunc(before, same) {
 				return peer, nil
 			}
 		}

@@ -21,7 +21,9 @@ func (s *setup) runtimes(ctx context.Context) error {
 	none := true
 	for _, p := range found {
 		if p.Installed {
-			none, err = false, errors.Join(err, s.offerRuntime(ctx, p))
+			none = false
+			failed := s.offerRuntime(ctx, p) // which is no reason to leave out the others
+			err = errors.Join(err, failed)
 		}
 	}
 	if none {

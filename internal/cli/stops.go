@@ -74,7 +74,8 @@ func stopCommand[In any](
 	command := &cobra.Command{
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) error {
-			if r.Peer = strings.Join(args, ""); r.All {
+			r.Peer = strings.Join(args, "")
+			if r.All {
 				r.Peer = ""
 			}
 			results, err := try(ctx)

@@ -221,9 +221,8 @@ func (a *app) report(event task.Event, short string) *cobra.Command {
 	command.Flags().StringVar(&r.Note, "note", "", "a few words for the task's history")
 	switch event {
 	case task.Result:
-		command.Use, command.Example, command.Args = "result ID RESULT", command.Example+` '{"copied": 412}'`, cobra.ExactArgs(
-			2,
-		)
+		command.Use, command.Args = "result ID RESULT", cobra.ExactArgs(2)
+		command.Example += ` '{"copied": 412}'`
 	case task.Decline, task.Fail:
 		command.Flags().StringVar(
 			&r.Cause,

@@ -24,10 +24,7 @@ func CheckVacant(w config.Workspace) error {
 	for _, path := range []string{w.AgentKey(), w.PrincipalKey(), w.Store()} {
 		if _, err := os.Lstat(path); err == nil {
 			return protocol.Failed.Errorf(
-				"%s exists, so there is a workspace at %s already; name another place with --home",
-				path,
-				w,
-			)
+				"%s exists, so there is a workspace at %s already; name another place with --home", path, w)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -54,7 +51,7 @@ func Create(
 	if err := makePrivate(string(w)); err != nil {
 		return identity.Card{}, err
 	}
-	// Of two that get this far at once, only one can create the store.
+	// If two processes get this far at once, only one of them can create the store.
 	if err := store.Create(w.Store()); err != nil {
 		return identity.Card{}, err
 	}

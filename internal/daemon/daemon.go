@@ -241,11 +241,8 @@ func held(w config.Workspace) error {
 	if pid, err := os.ReadFile(w.PID()); err == nil {
 		holder += fmt.Sprintf(" (process %.10s)", pid)
 	}
-	return fmt.Errorf(
-		"%s is already using the workspace %s; stop it first, or name another workspace with --home",
-		holder,
-		w,
-	)
+	return fmt.Errorf("%s is already using the workspace %s; stop it first, or name another workspace with --home",
+		holder, w)
 }
 
 // Connect returns a connection from within this process.

@@ -28,7 +28,7 @@ func WriteBundle(ctx context.Context, w config.Workspace, to io.Writer) (client.
 	})
 }
 
-// inspect opens w for read, and changes nothing in it.
+// inspect opens w's store without changing it, and calls read on it.
 func inspect[T any](w config.Workspace, read func(*store.Store, *identity.Agent) (T, error)) (result T, err error) {
 	keys, err := keyring.Open(w)
 	if err != nil {

@@ -16,13 +16,13 @@ import (
 	"agentd/internal/feature/recovery"
 )
 
-// A person is how the daemon reaches the OS user whose agent it serves: it is
-// that user, or else it is isolated and asks the companion.
+// A person reaches the OS user whose agent the daemon serves. A daemon that runs as that user acts
+// directly, and an isolated one asks the companion.
 type person struct {
 	runners outbound.Runners
 	copyOut recovery.CopyOut
 	inspect companion.Inspector
-	// facts are those about protection that hold for as long as the daemon runs.
+	// facts are what is known of the protection and cannot change while the daemon runs.
 	facts client.Protection
 	// administrator is what the last inspection found, which stands while there is no other.
 	administrator atomic.Bool

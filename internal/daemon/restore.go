@@ -62,7 +62,8 @@ func Restore(
 	return d.Card, moveIn(apart, w)
 }
 
-// moveIn moves the agent's key last, since that makes a directory a workspace.
+// moveIn moves the restored files into place. The agent's key goes last, because a directory counts as a
+// workspace once it has that.
 func moveIn(from, to config.Workspace) error {
 	if _, err := os.Lstat(to.Settings()); err == nil { // written for this machine, so it stays, as in [Create]
 		_ = os.Remove(from.Settings()) // the backup may have none

@@ -66,15 +66,15 @@ var classes = []class{
 func (c class) String() string { return fmt.Sprintf("tier%d%s", c.tier, c.topic) }
 
 // A failure is what becomes of some content.
-type fate string
+type verdict string
 
 const (
-	passes fate = "passes"
-	waits  fate = "waits for the principal"
-	never  fate = "never passes"
+	passes verdict = "passes"
+	waits  verdict = "waits for the principal"
+	never  verdict = "never passes"
 )
 
-func (p promise) fact(c class) fate {
+func (p promise) fact(c class) verdict {
 	switch {
 	case c.tier == 1 && p.level >= 1, c.tier == 2 && p.level >= 2 && strings.Contains(p.topics, c.topic):
 		return passes
@@ -85,7 +85,7 @@ func (p promise) fact(c class) fate {
 	}
 }
 
-func (p promise) text(c class) fate {
+func (p promise) text(c class) verdict {
 	if p.review && p.fact(c) == passes {
 		return waits
 	}
@@ -96,7 +96,7 @@ func (p promise) contact(condition string) bool {
 	return p.level >= 2 && strings.Contains(p.emergencies, condition)
 }
 
-var fates = map[protocol.State]fate{
+var verdicts = map[protocol.State]verdict{
 	protocol.Delivered: passes, protocol.Read: passes, client.Released: passes,
 	protocol.Held: waits, client.Pending: waits,
 	protocol.Rejected: never, client.Declined: never,
@@ -137,10 +137,10 @@ func logged(n *Node, text string) bool {
 	return len(AsPrincipal(n, client.Log, client.LogRequest{Grep: text}).Entries) > 0
 }
 
-// expect checks a state against its fate, and what bob has before and after any approval.
-func (c cell) expect(what string, state protocol.State, want fate, text string) {
+// expect checks a state against its verdict, and what bob has before and after any approval.
+func (c cell) expect(what string, state protocol.State, want verdict, text string) {
 	c.T.Helper()
-	Equal(c.World, what, fates[state], want)
+	Equal(c.World, what, verdicts[state], want)
 	Equal(c.World, what+": bob has it", logged(c.bob, text), want == passes)
 	if want == waits {
 		c.Check(c.alice.Approve(c.alice.Ticket()))
@@ -228,10 +228,10 @@ func (c cell) emergency(condition string) {
 	want := c.mark(condition)
 	claimed := Do(c.bob, client.Claim, c.alice.Emergency(condition))
 	Equal(c.World, "claiming "+condition, claimed.Facts, want)
-	Equal(c.World, "the claim passes", fates[claimed.State] == passes, c.contact(condition))
+	Equal(c.World, "the claim passes", verdicts[claimed.State] == passes, c.contact(condition))
 
 	declared := Do(c.alice, client.Declare, c.bob.Emergency(condition))
-	Equal(c.World, "the declaration passes", fates[declared.State] == passes, c.contact(condition))
+	Equal(c.World, "the declaration passes", verdicts[declared.State] == passes, c.contact(condition))
 	Equal(
 		c.World,
 		"declaring "+condition,

@@ -32,12 +32,8 @@ func (h *household) tasks() {
 
 func (h *household) delegate(text, schema string) string {
 	h.say("%s hands %s a task: %q.", h.alice.name, h.server.name, text)
-	return do(
-		h,
-		h.alice,
-		client.NewTask,
-		client.TaskRequest{Text: text, To: []string{h.server.name}, Schema: jsontext.Value(schema)},
-	).ID.String()
+	task := client.TaskRequest{Text: text, To: []string{h.server.name}, Schema: jsontext.Value(schema)}
+	return do(h, h.alice, client.NewTask, task).ID.String()
 }
 
 // answer has the server wait for an offer, and report on it.

@@ -134,9 +134,8 @@ func (h *household) cli(m *member, args ...string) {
 	if h.err != nil {
 		return
 	}
-	if output, err := h.command(
-		m,
-		append(args, "--passphrase-file", h.passphraseFile())...).CombinedOutput(); err != nil {
+	command := h.command(m, append(args, "--passphrase-file", h.passphraseFile())...)
+	if output, err := command.CombinedOutput(); err != nil {
 		h.fail(fmt.Errorf("%w: %s", err, output))
 	}
 }

@@ -97,11 +97,8 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 	op, ok := t.ops[method]
 	switch standing := t.brake.Standing(); {
 	case !ok:
-		return nil, fmt.Errorf(
-			"%w; choose from %s",
-			socket.ErrNoMethod,
-			strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "),
-		)
+		return nil, fmt.Errorf("%w; choose from %s", socket.ErrNoMethod,
+			strings.Join(slices.Sorted(maps.Keys(t.ops)), ", "))
 	case caller.delegate != nil && op.Delegable:
 	case caller.delegate != nil || op.Role == client.Delegate:
 		return nil, errNotDelegated(op.Spec)
@@ -111,11 +108,8 @@ func (t *Table) call(ctx context.Context, caller *Caller, method string, params 
 			method,
 		)
 	case op.Role == client.Worker && caller.Role() != client.Worker:
-		return nil, protocol.Refused.Errorf(
-			"only a worker can use %s; put a mandate's token in %s",
-			method,
-			client.MandateVariable,
-		)
+		return nil, protocol.Refused.Errorf("only a worker can use %s; put a mandate's token in %s", method,
+			client.MandateVariable)
 	case op.Role == client.Principal && caller.Principal() == nil:
 		return nil, protocol.Refused.Errorf("only the principal may use %s; it takes the passphrase", method)
 	case standing.State.Exceeds(op.Despite) && caller.Principal() == nil:

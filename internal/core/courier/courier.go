@@ -116,7 +116,8 @@ func (c *Courier) Start() error {
 	})
 }
 
-// Linger gives what could leave now a moment to do so, as into a mailbox before a laptop is shut.
+// Linger waits a moment for queued messages that have a path to leave. Call it before closing, so that
+// they reach a mailbox before a laptop is shut.
 func (c *Courier) Linger() {
 	c.offerCheckpoints(true)
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
@@ -137,8 +138,8 @@ func (c *Courier) Close() {
 	c.tasks.Wait()
 }
 
-// sender returns the sender for r, starting it if it is the first use. That
-// comes before any change to r's queue, so what it reads has been committed.
+// sender returns the goroutine that sends on r, and starts it on first use. Callers get it before they
+// change r's queue, so a new one reads only committed state.
 func (c *Courier) sender(tx *store.Tx, r route) *sender {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -181,15 +182,15 @@ func (c *Courier) LastReceived(tx *store.Tx, peer protocol.ID) map[protocol.Lane
 	return byLane
 }
 
-// Linked implements [link.Courier]. If the peer stands behind where its
-// receipts put it, its workspace was put back, and it gets the rest again.
+// Linked implements [link.Courier]. A peer that holds less than its receipts promised has been restored
+// from a copy, so what it lacks is sent again.
 func (c *Courier) Linked(tx *store.Tx, peer protocol.ID, last map[protocol.Lane]protocol.MessageID) {
 	for _, lane := range protocol.Lanes {
 		r := route{peer, lane}
 		s := c.sender(tx, r)
 		q, _ := c.queues.Get(tx, r.key())
-		// A message that we do not know means that we were put back too. Then
-		// we start from 0, and its receipts skip us over what it has.
+		// If the peer names a message that we never sent, we were restored from a copy too. We then start
+		// from 0, and its receipts skip what it already has.
 		held, _ := c.position(tx, r, last[lane])
 		if held < q.Confirmed {
 			q.Confirmed = held

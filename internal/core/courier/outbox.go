@@ -68,13 +68,11 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 		Automatic: out.Automatic,
 		Ticket:    out.Ticket,
 	}, out.Encoded)
-	tx.Put(
-		slots,
-		r.at(q.Numbered),
-		slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack(),
-	)
+	tx.Put(slots, r.at(q.Numbered),
+		slot{id: id, index: index, deadline: deadline, kindType: out.Kind.Type, sealed: out.Message.IsSealed()}.pack())
 	if out.Kind.Life > 0 || (out.Kind.Secret && out.Message.Tier >= protocol.TierAuthorized) {
-		// Otherwise a value later sealed to the principal would stay within the daemon's reach.
+		// Erase our copy too. If the fact is later moved to Tier 4, the daemon must not be able to read it
+		// here.
 		c.eraseLater(tx, index, out.Kind.Life)
 	}
 	c.queues.Put(tx, r.key(), q)
@@ -82,8 +80,8 @@ func (c *Courier) Enqueue(tx *store.Tx, peer protocol.ID, out Outgoing) Ref {
 	return Ref{id, r, q.Numbered, true}
 }
 
-// openStream moves q to the stream of this run of the daemon. A workspace that
-// is put back from a copy thus never gives one id to two messages.
+// openStream starts a new stream for q, once for each start of the daemon. Message ids come from the
+// stream, so a workspace that is restored from a copy never uses one twice.
 func (c *Courier) openStream(tx *store.Tx, s *sender, q *queue) {
 	if previous, ok := c.streams.Get(tx, q.Stream[:]); ok {
 		previous.Length = q.Numbered - q.Base
@@ -150,9 +148,8 @@ func (c *Courier) Await(ctx context.Context, refs []Ref) ([]Status, error) {
 			status = Status{State: protocol.Delivered}
 		}
 		if refs[i].position <= w.troubled || !refs[i].fresh {
-			if err := c.db.View(
-				func(tx *store.Tx) error { status = c.status(tx, refs[i], w.confirmed); return nil },
-			); err != nil {
+			read := func(tx *store.Tx) error { status = c.status(tx, refs[i], w.confirmed); return nil }
+			if err := c.db.View(read); err != nil {
 				return nil, err
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"agentd/protocol"
 )
 
-// receipt returns where we stand on r. A receipt vouches for our disk, so it is
+// receipt returns how far we have received on r. It promises that those messages are on disk, so it is
 // made in a writing transaction and sent only after the commit.
 func (c *Courier) receipt(tx *store.Tx, r route) protocol.Receipt {
 	receipt := protocol.Receipt{Lane: r.lane, Last: lastReceived(tx, r)}
@@ -18,8 +18,8 @@ func (c *Courier) receipt(tx *store.Tx, r route) protocol.Receipt {
 	return receipt
 }
 
-// receiptFor returns the answer to a run. It repeats every rejection that the
-// run does not show the sender to have seen.
+// receiptFor returns the receipt that answers a run. It lists each rejection again until a run shows that
+// the sender has seen it.
 func (c *Courier) receiptFor(tx *store.Tx, a *arrival, stall protocol.Reason) protocol.Receipt {
 	name := a.First.Stream()
 	s, _ := c.streams.Get(tx, name[:])

@@ -135,7 +135,8 @@ func (c *Courier) receive(runs []*arrival) {
 				if err != nil {
 					return err
 				}
-				// What follows a stall looks like a gap, but is not the cause.
+				// Every run after a stalled one looks like a gap. Keep the first reason, which is the real
+				// one.
 				if stall == "" || why != protocol.ReasonGap {
 					stall = why
 				}
@@ -158,8 +159,7 @@ func (c *Courier) receive(runs []*arrival) {
 	}
 }
 
-// accept takes the messages of a that are next in order, and returns why it
-// stopped short, if it did.
+// accept stores the messages of a that are next in order. If it stops before the last, it returns why.
 func (c *Courier) accept(tx *store.Tx, peer peers.Peer, a *arrival) (stall protocol.Reason, err error) {
 	name, first := a.First.Stream(), a.First.Seq()
 	s, known := c.streams.Get(tx, name[:])
@@ -228,14 +228,12 @@ func (a *arrival) check(d Delivery, in incoming) protocol.Reason {
 	case in.By != 0 && in.By < protocol.At(time.Now()) && !a.run.Redelivered && !a.lane.Urgent():
 		return protocol.ReasonExpired
 	default:
-		return d.Terms.Admit(
-			tiers.Arrival{
-				Needs:     in.kind.Level,
-				Tier:      in.Tier,
-				Sealed:    in.sealed,
-				Emergency: a.lane == protocol.Emergency,
-			},
-		)
+		return d.Terms.Admit(tiers.Arrival{
+			Needs:     in.kind.Level,
+			Tier:      in.Tier,
+			Sealed:    in.sealed,
+			Emergency: a.lane == protocol.Emergency,
+		})
 	}
 }
 
@@ -255,8 +253,8 @@ func (c *Courier) take(tx *store.Tx, a *arrival, d Delivery, in incoming) error 
 	return in.kind.take(tx, d, in.body)
 }
 
-// refuse uses up a number. The message is not kept, except inside an envelope
-// that is the evidence for another.
+// refuse rejects a message and moves past its number. The message is not stored, unless its envelope is
+// kept as the evidence for another message.
 func (c *Courier) refuse(tx *store.Tx, peer peers.Peer, in incoming, why protocol.Reason) {
 	id := in.id
 	tx.Put(rejections, id[:], []byte(why))
@@ -275,15 +273,8 @@ func (c *Courier) refuse(tx *store.Tx, peer peers.Peer, in incoming, why protoco
 	entry.Event = transcripts.Voided
 	c.journal.Note(tx, entry, "The peer withdrew a message, because %s.", why.Explain())
 	if why == protocol.ReasonLost {
-		c.alerts.Raise(
-			tx,
-			peer.ID(),
-			"gap",
-			"Message %s from %s is missing for good, because %s.",
-			id,
-			peer.Name,
-			why.Explain(),
-		)
+		c.alerts.Raise(tx, peer.ID(), "gap",
+			"Message %s from %s is missing for good, because %s.", id, peer.Name, why.Explain())
 	}
 }
 
@@ -293,22 +284,13 @@ func (c *Courier) noteStall(tx *store.Tx, peer peers.Peer, r route, stall protoc
 		c.sender(tx, r).with(func(w *window) { w.full = true })
 	case protocol.ReasonClock:
 		c.links.Drop("untimely")
-		c.alerts.Raise(
-			tx,
-			r.peer,
-			"clock",
+		c.alerts.Raise(tx, r.peer, "clock",
 			"Messages from %s are not being taken, because its clock and this machine's disagree. Check both.",
-			peer.Name,
-		)
+			peer.Name)
 	case protocol.ReasonQuota:
 		c.links.Drop("over-quota")
-		c.alerts.Raise(
-			tx,
-			r.peer,
-			"quota",
-			"Messages from %s are not being taken, because it has used up its %d MiB here.",
-			peer.Name,
-			c.limits.PeerBytes>>20,
-		)
+		c.alerts.Raise(tx, r.peer, "quota",
+			"Messages from %s are not being taken, because it has used up its %d MiB here.", peer.Name,
+			c.limits.PeerBytes>>20)
 	}
 }

@@ -52,7 +52,7 @@ func (c *Courier) reviewPage(tx *store.Tx, r route) (voided int) {
 	return voided
 }
 
-// review does the next page, and reports whether that went well.
+// review checks the next page of a queue under review, and reports whether that was committed.
 func (s *sender) review() bool {
 	err := s.db.Update(func(tx *store.Tx) error {
 		s.reviewPage(tx, s.route)

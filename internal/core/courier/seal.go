@@ -13,9 +13,8 @@ import (
 	"agentd/transcripts"
 )
 
-// box returns the wire form of a message that is stored locked. That waits
-// until now because the box is bound to the message's id, and so that a new
-// sealing key strands nothing.
+// box seals a stored secret message to the peer. It is done at each transmission, because the box is bound
+// to the message's id and the peer's sealing key may have changed.
 func (s *sender) box(tx *store.Tx, sl slot) ([]byte, error) {
 	_, m, err := s.journal.Message(tx, sl.index)
 	if err != nil {
@@ -55,15 +54,13 @@ func (c *Courier) eraseLater(tx *store.Tx, index uint64, life time.Duration) {
 	c.erasure(tx, protocol.At(time.Now()).Add(cmp.Or(life, protocol.SecretLife)), store.Number(index))
 }
 
-// erase spares a message of ours for as long as it is queued.
+// erase removes a short-lived message once its time is up. One of ours is kept for as long as it is
+// queued.
 func (c *Courier) erase(tx *store.Tx, subject []byte) error {
 	index := store.ParseNumber(subject)
 	entry, _ := journal.At(tx, index).Entry()
-	if ref, ok := c.Locate(
-		tx,
-		entry.Message,
-	); ok && entry.Event == transcripts.Sent &&
-		c.Status(tx, ref).State == protocol.Queued {
+	ref, ours := c.Locate(tx, entry.Message)
+	if ours && entry.Event == transcripts.Sent && c.Status(tx, ref).State == protocol.Queued {
 		c.eraseLater(tx, index, time.Hour)
 	} else {
 		inbox.Remove(tx, inbox.Item{Peer: entry.Peer, Lane: inbox.Silent, Index: index})

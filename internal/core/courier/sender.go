@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// Deadlines are looked for at most this often, and at least that often,
-	// because a timer stands still while the machine sleeps.
+	// The shortest and the longest wait between two searches for expired messages. There is a longest
+	// because timers stand still while the machine sleeps.
 	sweepGap, sweepPoll = 250 * time.Millisecond, time.Minute
 )
 
@@ -62,7 +62,7 @@ func (s *sender) with(fn func(*window)) {
 	fn(&s.window)
 }
 
-// update is with, for a change that the goroutine must act on.
+// update changes the window as [sender.with] does, and wakes the goroutine to act on the change.
 func (s *sender) update(fn func(*window)) {
 	s.with(fn)
 	s.bell.Ring()
@@ -95,7 +95,7 @@ func (s *sender) run() {
 	}
 }
 
-// step does the most pressing thing, and reports whether there was one.
+// step does the sender's most urgent piece of work, and reports whether it had any.
 func (s *sender) step() bool {
 	s.stepping.Store(true)
 	defer s.stepping.Store(false)
@@ -126,8 +126,8 @@ func (s *sender) step() bool {
 			s.with(func(current *window) { current.block(now) })
 		}
 	case open && w.stale && s.links.Path(s.peer) != transport.Parked:
-		// What was queued before we started may have been withdrawn since, in entries
-		// that were lost. A witness that is there gets a moment to say so.
+		// If the workspace was restored from a copy, these messages may have been withdrawn in log entries
+		// that are lost. Give a reachable peer a moment to show that with the checkpoint it keeps.
 		reachable := s.links.Path(s.peer) != transport.NoPath
 		s.with(func(current *window) {
 			if current.stale && !current.greet {
@@ -199,26 +199,22 @@ func (s *sender) transmit(w window) {
 	}
 }
 
-// fit deals with a run that the path could not carry, and reports whether to try
-// again at once. A message that is too large by itself must not block the rest.
+// fit handles a run that was too large for the path, by shortening it, and reports whether to try again at
+// once. A single message that is too large is voided, so that it does not block the rest.
 func (s *sender) fit(w window, count, limit int) (again bool) {
-	if again = count > 1 && w.carries != limit; count == 1 {
+	again = count > 1 && w.carries != limit
+	if count == 1 {
 		voided, err := store.Write(s.db, func(tx *store.Tx) (bool, error) {
-			s.alerts.Raise(
-				tx,
-				s.peer,
-				"too-large",
-				"A message to %s was withdrawn, because %s (%d bytes).",
-				s.peers.Name(tx, s.peer),
-				protocol.ReasonTooLarge.Explain(),
-				limit,
-			)
+			s.alerts.Raise(tx, s.peer, "too-large",
+				"A message to %s was withdrawn, because %s (%d bytes).", s.peers.Name(tx, s.peer),
+				protocol.ReasonTooLarge.Explain(), limit)
 			return s.Void(tx, slotAt(tx, s.route, w.sent+1).ref(s.route), protocol.ReasonTooLarge), nil
 		})
 		again = voided && err == nil
 	}
 	s.with(func(current *window) {
-		if current.carries = limit; current.sent == w.sent+uint64(count) && len(current.flights) > 0 {
+		current.carries = limit
+		if current.sent == w.sent+uint64(count) && len(current.flights) > 0 {
 			current.sent, current.flights = w.sent, current.flights[:len(current.flights)-1]
 		}
 	})

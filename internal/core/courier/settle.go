@@ -10,7 +10,7 @@ import (
 	"agentd/transcripts"
 )
 
-// A settlement is a receipt in terms of our own positions.
+// A settlement is a receipt whose message ids have been turned into positions in our queue.
 type settlement struct {
 	route
 	receipt protocol.Receipt
@@ -61,7 +61,8 @@ func (c *Courier) takeReceipt(o link.Opened) {
 	s.changed.Fire()
 }
 
-// unconfirm forgets the receipts that did not reach the disk, so that sending again draws another.
+// unconfirm forgets receipts that could not be stored. Their messages are then sent again, and the peer
+// repeats the receipts.
 func (s *sender) unconfirm() {
 	_ = s.db.View(func(tx *store.Tx) error { // a closed store has nothing more to send
 		q, _ := s.queues.Get(tx, s.key())
@@ -93,15 +94,15 @@ func (c *Courier) interpret(tx *store.Tx, s *sender, receipt protocol.Receipt) s
 	return st
 }
 
-// noticePutBack asks for a handshake if the peer holds our receipt for a
-// message that we do not have. In it we say where we stand.
+// noticePutBack detects that our workspace was restored from a copy: the peer holds our receipt for a
+// message that we do not have. It asks for a handshake, in which we say what we do have.
 func (c *Courier) noticePutBack(tx *store.Tx, r route, settled protocol.MessageID) {
 	if !c.holds(tx, r, settled) {
 		c.links.Renew(r.peer)
 	}
 }
 
-// An ending waits to be told to the owner until the queue has been stored.
+// An ending is an event that the owner is told of once the queue has been stored.
 type ending struct {
 	ref   Ref
 	event Event
@@ -138,40 +139,24 @@ func (c *Courier) settle(tx *store.Tx, st settlement) {
 		c.owner.Ended(tx, e.ref, e.event, e.why)
 	}
 	if why := st.receipt.Stall; why == protocol.ReasonClock || why == protocol.ReasonQuota {
-		c.alerts.Raise(
-			tx,
-			st.peer,
-			"stalled-"+string(why),
-			"Messages to %s are waiting, because %s.",
-			c.peers.Name(tx, st.peer),
-			why.Explain(),
-		)
+		c.alerts.Raise(tx, st.peer, "stalled-"+string(why), "Messages to %s are waiting, because %s.",
+			c.peers.Name(tx, st.peer), why.Explain())
 	}
 }
 
-// reject records that the peer used up a number without taking its message.
-// Again is set if the peer had once settled it, before it was put back.
-// It reports whether this is the first that we know of the message not arriving.
+// reject records that the peer rejected a message. Again is set if the peer had settled it once before,
+// and has since been restored from a copy. It reports whether this is the first we hear that the message
+// did not arrive.
 func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool) (news bool) {
 	f, _ := c.failures.Get(tx, ref.route.at(ref.position))
 	news = f == failure{}
 	if news {
-		c.journal.Note(
-			tx,
+		c.journal.Note(tx,
 			transcripts.Entry{Event: transcripts.Rejected, Peer: ref.Peer(), Message: ref.ID, Reason: why},
-			"The peer did not take a message of ours, because %s.",
-			why.Explain(),
-		)
+			"The peer did not take a message of ours, because %s.", why.Explain())
 		if again || why == protocol.ReasonExpired || why == protocol.ReasonLost {
-			c.alerts.Raise(
-				tx,
-				ref.Peer(),
-				string(why),
-				"Message %s never reached %s, because %s.",
-				ref.ID,
-				c.peers.Name(tx, ref.Peer()),
-				why.Explain(),
-			)
+			c.alerts.Raise(tx, ref.Peer(), string(why), "Message %s never reached %s, because %s.", ref.ID,
+				c.peers.Name(tx, ref.Peer()), why.Explain())
 		} else if entry, _ := journal.At(tx, ref.Index(tx)).Entry(); entry.Authored { // the agent is not told of these
 			c.alerts.Raise(tx, ref.Peer(), "rejected", "%s did not take your message %s, because %s.",
 				c.peers.Name(tx, ref.Peer()), ref.ID, why.Explain())
@@ -184,8 +169,8 @@ func (c *Courier) reject(tx *store.Tx, ref Ref, why protocol.Reason, again bool)
 	return news && !again
 }
 
-// settleVoids counts the voided positions after one and through another, and
-// owns up to any whose message had already left.
+// settleVoids counts the voided positions that a receipt covers. It records any whose message had left
+// before it was voided, and so was delivered.
 func (c *Courier) settleVoids(tx *store.Tx, r route, after, through uint64) (voids int, endings []ending) {
 	var late []uint64
 	for key, f := range c.failures.Scan(tx, r.key(), store.Number(after+1)) {

@@ -24,9 +24,8 @@ type Shown struct {
 	About client.Matter
 }
 
-// Show is the one way from the journal to anybody's eyes. What we sent sealed
-// is for the principal alone. It never fails, so that one damaged message
-// cannot block those behind it.
+// Show puts a stored message in words, and is the only function that does. Only the principal may read
+// what we sent sealed. It never fails, so that one damaged message cannot block those behind it.
 func (c *Courier) Show(tx *store.Tx, index uint64, audience client.Role) Shown {
 	entry, m, err := c.journal.Message(tx, index)
 	s := Shown{Entry: entry, Outer: m}

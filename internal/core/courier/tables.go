@@ -40,7 +40,8 @@ type queue struct {
 	// Stream is the latest stream, which began after position Base.
 	Stream protocol.Stream `json:"stream"`
 	Base   uint64          `json:"base"`
-	// Doubted is the last position of a review that is under way, which has come as far as Reviewed.
+	// Doubted is the last position that a [Courier.Review] in progress must check, and Reviewed the last
+	// that it has checked.
 	Doubted  uint64 `json:"doubted,omitzero"`
 	Reviewed uint64 `json:"reviewed,omitzero"`
 }
@@ -140,9 +141,8 @@ func slotsAfter(tx *store.Tx, r route, position uint64) iter.Seq[slot] {
 	}
 }
 
-// position returns the position on r of a message of ours, and whether we have
-// it. An id past the end of a stream, which only a workspace that was put back
-// can meet, gives the position of that end.
+// position returns where on r a message of ours is, and whether we have it. After a restore the peer may
+// name an id past the end of a stream; that gives the position of the end.
 func (c *Courier) position(tx *store.Tx, r route, id protocol.MessageID) (position uint64, exact bool) {
 	name := id.Stream()
 	s, ok := c.streams.Get(tx, name[:])

@@ -26,7 +26,7 @@ type Owner struct {
 	Allows func(tx *store.Tx, ref Ref) bool
 }
 
-// SetOwner names the one that there is. Call it before [Courier.Start].
+// SetOwner sets the courier's single owner. Call it before [Courier.Start].
 func (c *Courier) SetOwner(o Owner) { c.owner = o }
 
 // Void withdraws a queued message, and reports whether it was still queued. Its

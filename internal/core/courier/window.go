@@ -14,7 +14,8 @@ const windowBytes = 4 << 20
 // retransmit is the wait for a receipt. A new path cuts it short.
 var retransmit = backoff.Schedule{First: time.Second, Longest: 30 * time.Second}
 
-// A window is a sender's view of its route: go-back-N over positions.
+// A window tracks what a sender has in flight. It is go-back-N: when a receipt is overdue, everything
+// after the last confirmed position is sent again.
 type window struct {
 	numbered  uint64 // the last message on disk
 	confirmed uint64 // the last that the peer has
@@ -29,8 +30,8 @@ type window struct {
 	// nothing. Then one run at a time is enough to find out if that has changed.
 	blocked bool
 	stall   protocol.Reason
-	// wentBack keeps the several receipts that one loss draws from each
-	// sending the window again.
+	// wentBack is set once the window has been sent again. One loss draws several receipts, and only the
+	// first should cause that.
 	wentBack bool
 
 	// stale is set while what is queued is older than this run of the daemon, and the peer has yet to be heard.
@@ -42,8 +43,8 @@ type window struct {
 
 	due protocol.Time // no deadline is earlier; zero if there is none
 
-	// The peer is owed a receipt for the other direction: any, one that says
-	// that the agent has read, or a greeting.
+	// These say that we owe the peer a receipt for its messages: a plain one, one that says that our agent
+	// has read, or a greeting.
 	report, read, greet bool
 	// full is set while the peer is waiting for room in our inbox.
 	full bool
@@ -88,8 +89,7 @@ func (w *window) restart() {
 	w.attempts, w.stall, w.wentBack, w.carries = 0, "", false, 0
 }
 
-// tick goes back if the wait for a receipt is over, and reports whether that
-// was for want of any answer.
+// tick rewinds the window if a receipt is overdue, and reports whether the peer gave no answer at all.
 func (w *window) tick(now time.Time) (silence bool) {
 	if w.retryAt.IsZero() || now.Before(w.retryAt) {
 		return false
@@ -102,7 +102,8 @@ func (w *window) tick(now time.Time) (silence bool) {
 
 // confirm takes in a receipt that reaches through.
 func (w *window) confirm(through uint64, r protocol.Receipt, now time.Time) {
-	if w.stale = false; r.Witnessed != nil && w.blocked {
+	w.stale = false
+	if r.Witnessed != nil && w.blocked {
 		w.goBack()
 	}
 	if through > w.confirmed {
@@ -126,8 +127,8 @@ func (w *window) confirm(through uint64, r protocol.Receipt, now time.Time) {
 
 // runBytes returns the size at which a run ends.
 func (w *window) runBytes() int {
-	// Past this a signature's cost is lost in the noise, and a longer run would
-	// only keep the receiver waiting.
+	// The usual size of a run. A longer one saves next to nothing on signatures, and keeps the receiver
+	// waiting.
 	const usual = 128 << 10
 	if w.carries == 0 {
 		return usual

@@ -23,8 +23,9 @@ import (
 var (
 	// witnessed maps a peer to the checkpoint that we keep for it.
 	witnessed = store.Table{Name: "witnessed"}
-	// generations holds our present generation, and each whose loss has been dealt with, so
-	// that a witness cannot halt us again by repeating itself.
+	// generations holds the log's present generation, which is drawn anew after each restore or rollback,
+	// and the earlier ones. A checkpoint of an earlier one is ignored, so that a witness cannot halt us
+	// twice for one loss.
 	generations       = store.Table{Name: "eras"}
 	presentGeneration = []byte("present")
 
@@ -107,7 +108,8 @@ func (c *Courier) hearWitness(peer protocol.ID, kept []byte) error {
 // OnRollback has fn run when a witness shows that entries of our log are missing. Call it before [Courier.Start].
 func (c *Courier) OnRollback(fn func(tx *store.Tx, witness protocol.ID)) { c.rolledBack = fn }
 
-// NewGeneration says that whatever the log has lost so far has been dealt with.
+// NewGeneration marks every loss of log entries so far as dealt with, so that no older checkpoint halts
+// the agent again.
 func (c *Courier) NewGeneration(tx *store.Tx) {
 	var old, fresh [generationSize]byte
 	copy(old[:], tx.Get(generations, presentGeneration))

@@ -30,17 +30,15 @@ func (l *Links) keepContacts() error {
 	var contacts []transport.Contact
 	err := l.db.View(func(tx *store.Tx) error {
 		for _, peer := range l.peers.List(tx) {
-			contacts = append(
-				contacts,
-				transport.Contact{Endpoint: endpoint(peer.Card), Addresses: l.Addresses(tx, peer.ID())},
-			)
+			contacts = append(contacts, transport.Contact{
+				Endpoint: endpoint(peer.Card), Addresses: l.Addresses(tx, peer.ID()),
+			})
 		}
 		for _, s := range l.sessions.All(tx) {
 			if _, paired := l.peers.Get(tx, s.Peer); !paired && s.pending() && s.Initiator() {
-				contacts = append(
-					contacts,
-					transport.Contact{Endpoint: s.endpoint(), Addresses: l.Addresses(tx, s.Peer)},
-				)
+				contacts = append(contacts, transport.Contact{
+					Endpoint: s.endpoint(), Addresses: l.Addresses(tx, s.Peer),
+				})
 			}
 		}
 		return nil
@@ -66,11 +64,8 @@ func (l *Links) Down(agent protocol.ID) {
 // Moved implements [transport.Handler].
 func (l *Links) Moved(agent protocol.ID, announced []multiaddr.Multiaddr) {
 	l.db.Later(func(tx *store.Tx) error {
-		if _, paired := l.peers.Get(
-			tx,
-			agent,
-		); paired &&
-			!slices.EqualFunc(l.Addresses(tx, agent), announced, multiaddr.Multiaddr.Equal) {
+		_, paired := l.peers.Get(tx, agent)
+		if paired && !slices.EqualFunc(l.Addresses(tx, agent), announced, multiaddr.Multiaddr.Equal) {
 			l.addresses.Put(tx, agent[:], announced)
 			tx.OnCommit(l.bell.Ring)
 		}

@@ -11,7 +11,7 @@ import (
 	"agentd/protocol"
 )
 
-// resend is how an initiator repeats an unanswered step.
+// resend is the schedule on which an initiator repeats an unanswered step.
 var resend = backoff.Schedule{First: 500 * time.Millisecond, Longest: 30 * time.Second}
 
 const (
@@ -52,7 +52,8 @@ func (l *Links) Run(ctx context.Context) {
 	}
 }
 
-// pursueAll returns how long it is until the next attempt, or 0 if none is needed.
+// pursueAll sends each handshake step that is due. It returns how long it is until the next, or 0 if none
+// is needed.
 func (l *Links) pursueAll(ctx context.Context) (wait time.Duration, err error) {
 	if err := l.keepContacts(); err != nil {
 		return 0, err

@@ -88,7 +88,7 @@ func (l *Links) admit(tx *store.Tx, a handshake.Announcement) (invite, error) {
 	}
 }
 
-// spend uses up our invite, if s came by one of ours.
+// spend marks our invite as used, if session s began with one.
 func (l *Links) spend(tx *store.Tx, s session) error {
 	i, ours := l.invites.Get(tx, s.Secret.Name())
 	if !ours && s.Initiator() {
@@ -175,7 +175,7 @@ func (l *Links) noteRequest(card identity.Card) {
 	l.requests = l.requests[max(0, len(l.requests)-kept):]
 }
 
-// join begins a pairing in one transaction with also, and waits for its end.
+// join starts a pairing, runs also in the same transaction, and waits until the pairing has ended.
 func (l *Links) join(ctx context.Context, i handshake.Invite, template tiers.Template, also func(*store.Tx)) error {
 	began := protocol.At(time.Now())
 	s := session{
@@ -200,11 +200,8 @@ func (l *Links) join(ctx context.Context, i handshake.Invite, template tiers.Tem
 
 	err = l.db.Watch(ctx, func(tx *store.Tx) (bool, error) {
 		// Had both sides joined at once, the other invite may be the one that counted.
-		if peer, paired := l.peers.Get(
-			tx,
-			i.Agent,
-		); paired &&
-			(bytes.Equal(peer.Invite, i.Secret.Name()) || peer.Paired > began) {
+		peer, paired := l.peers.Get(tx, i.Agent)
+		if paired && (bytes.Equal(peer.Invite, i.Secret.Name()) || peer.Paired > began) {
 			return true, nil
 		}
 		if s, _ := l.sessions.Get(tx, i.Agent[:]); s.Failure != "" {

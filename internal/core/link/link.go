@@ -126,14 +126,14 @@ func (l *Links) Attach(c Courier) { l.courier = c }
 // Mirrors says whether what we send to peer is mirrored, and then also which Discord account is our principal's.
 type Mirrors func(tx *store.Tx, peer protocol.ID) (mirrors bool, account string)
 
-// Offer has handshakes tell what m says. Call it before [Links.Run], and call
-// the result whenever an answer may have changed.
+// Offer makes m the source of what handshakes say about mirroring. Call it before [Links.Run], and call
+// the function that it returns whenever m's answer may have changed.
 func (l *Links) Offer(m Mirrors) (changed func()) {
 	l.mirrors = m
 	return l.bell.Ring
 }
 
-// newPace bounds handshake steps, each of which costs a key exchange or a commit.
+// newPace returns a rate limit for handshake steps, each of which costs a key exchange or a commit.
 func newPace() *rate.Limiter { return rate.NewLimiter(20, 100) }
 
 // with runs fn on the state of a contact.
@@ -160,8 +160,8 @@ func (l *Links) Path(peer protocol.ID) transport.Path { return l.transport.Path(
 // Doubt says that peer has not answered in time.
 func (l *Links) Doubt(peer protocol.ID) { l.transport.Doubt(peer) }
 
-// parked is how anything is repeated into a mailbox, which has it already. Its
-// owner's return cuts that short.
+// parked is the slow schedule for repeating something that already lies in the peer's mailbox. The wait
+// ends early when the peer comes back.
 var parked = backoff.Schedule{First: 10 * time.Minute, Longest: 12 * time.Hour}
 
 // Schedule returns how to repeat something to peer, given how that is usually done.
@@ -172,7 +172,8 @@ func (l *Links) Schedule(peer protocol.ID, usual backoff.Schedule) backoff.Sched
 	return usual
 }
 
-// hear takes the time of the envelope, which may have lain in a mailbox.
+// hear records that a peer has spoken. It goes by the envelope's own time, since that may have waited in a
+// mailbox.
 func (l *Links) hear(peer protocol.ID, signed protocol.Time) {
 	l.with(peer, func(s *state) { s.online, s.heard = true, max(s.heard, min(signed, protocol.At(time.Now()))) })
 }

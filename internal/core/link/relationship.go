@@ -29,17 +29,13 @@ func (l *Links) storeSession(tx *store.Tx, s session, peerTime protocol.Time) er
 		return err
 	}
 	old, _ := l.links.Get(tx, s.Peer[:])
-	l.links.Put(
-		tx,
-		s.Peer[:],
-		link{
-			Key:      s.LinkKey,
-			Previous: old.Key,
-			Since:    peerTime,
-			Serial:   l.self.Card.Serial,
-			Offered:  l.offered(tx, s.Ours.Capability),
-		},
-	)
+	l.links.Put(tx, s.Peer[:], link{
+		Key:      s.LinkKey,
+		Previous: old.Key,
+		Since:    peerTime,
+		Serial:   l.self.Card.Serial,
+		Offered:  l.offered(tx, s.Ours.Capability),
+	})
 	l.courier.Linked(tx, s.Peer, s.Theirs.Standing)
 	return nil
 }
@@ -59,17 +55,15 @@ func (l *Links) checkCard(tx *store.Tx, card identity.Card) error {
 	return nil
 }
 
-// relate makes or updates the relationship that s agreed on.
+// relate stores the relationship that a finished handshake agreed on, whether it is new or not.
 func (l *Links) relate(tx *store.Tx, s session) error {
 	before, paired := l.peers.Get(tx, s.Peer)
 	if !paired && !s.pairing() {
 		return errUninvited
 	}
 	peer := before
-	peer.Card, peer.SignedCard, peer.Capability, peer.Template = s.Card, s.SignedCard, s.Theirs.Capability, l.template(
-		tx,
-		s,
-	)
+	peer.Template = l.template(tx, s)
+	peer.Card, peer.SignedCard, peer.Capability = s.Card, s.SignedCard, s.Theirs.Capability
 	fresh := s.pairing() && (!paired || !bytes.Equal(before.Invite, s.Secret.Name()))
 	if fresh {
 		if err := l.spend(tx, s); err != nil {
@@ -90,24 +84,12 @@ func (l *Links) relate(tx *store.Tx, s session) error {
 	changed := level != l.peers.OwnTerms(before).Level || peer.Card.Serial != before.Card.Serial
 	switch {
 	case fresh:
-		l.journal.Note(
-			tx,
-			entry,
-			"Paired with %s, the agent of %s, as %s at level %d.",
-			peer.Name,
-			peer.Card.PrincipalName,
-			peer.Template.Name,
-			level,
-		)
+		l.journal.Note(tx, entry,
+			"Paired with %s, the agent of %s, as %s at level %d.", peer.Name, peer.Card.PrincipalName,
+			peer.Template.Name, level)
 	case changed && peers.Stored(tx, s.Peer) < protocol.MaxPeerBytes:
-		l.journal.Note(
-			tx,
-			entry,
-			"The link with %s is now at level %d, on its card number %d.",
-			peer.Name,
-			level,
-			peer.Card.Serial,
-		)
+		l.journal.Note(tx, entry,
+			"The link with %s is now at level %d, on its card number %d.", peer.Name, level, peer.Card.Serial)
 	}
 	return nil
 }

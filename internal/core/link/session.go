@@ -39,7 +39,7 @@ func (s session) endpoint() transport.Endpoint {
 	return transport.Endpoint{Agent: s.Peer, Key: s.TransportKey}
 }
 
-// A reply is a step to send once the turn is over. Its step is zero for none.
+// A reply is a handshake step to send once l.turn has been released. A zero step means that there is none.
 type reply struct {
 	to   transport.Endpoint
 	step handshake.Step
@@ -79,8 +79,8 @@ func (l *Links) receiveStep(e protocol.Envelope) string {
 	return ""
 }
 
-// signedByItsAgent reports whether a step's key is on the card that it announces,
-// or else on the one that we hold. An announced card is checked in its turn.
+// signedByItsAgent reports whether the key that signed a step is on the sender's card: the one that the
+// step announces, or else the one that we hold. An announced card is verified later.
 func (l *Links) signedByItsAgent(e protocol.Envelope, step handshake.Step) bool {
 	agent := e.Headers.Agent
 	if card, ok := step.Announces(agent); ok {
@@ -94,8 +94,8 @@ func (l *Links) signedByItsAgent(e protocol.Envelope, step handshake.Step) bool 
 	return ok
 }
 
-// inPace limits a contact's steps. A stranger has no state, and is limited
-// before its signature is checked.
+// inPace reports whether a known contact is within its rate limit for steps. Strangers have a limit of
+// their own, which is applied before their signatures are checked.
 func (l *Links) inPace(agent protocol.ID) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -143,7 +143,8 @@ func (l *Links) advance(e protocol.Envelope, step handshake.Step) (reply, error)
 	case ours && held.Answered(step):
 		return reply{held.endpoint(), held.Sent}, nil
 	case ours && step.FromInitiator() && !held.Expects(step):
-		// One side was put back. If the step is only late, the initiator ignores this.
+		// One side has been restored from a copy. If the step is merely late, the initiator ignores this
+		// refusal.
 		return reply{held.endpoint(), step.Refuse(handshake.UnknownSession)}, nil
 	case ours:
 		return l.continueSession(held, offer, step, e.Headers.Time)
@@ -253,27 +254,26 @@ func (l *Links) fail(s session, step handshake.Step, refusal handshake.Refusal) 
 	if step.FromInitiator() {
 		r = reply{s.endpoint(), step.Refuse(refusal)}
 	}
-	return r, errors.Join(refusal, l.db.UpdateUrgent(func(tx *store.Tx) error {
+	err = l.db.UpdateUrgent(func(tx *store.Tx) error {
 		l.endSession(tx, s, refusal)
 		return nil
-	}))
+	})
+	return r, errors.Join(refusal, err)
 }
 
 func (l *Links) endSession(tx *store.Tx, s session, why handshake.Refusal) {
 	if _, held := l.sessions.Get(tx, s.Peer[:]); !held {
 		return
 	}
-	l.sessions.Put(
-		tx,
-		s.Peer[:],
-		session{Session: handshake.Session{Peer: s.Peer}, TransportKey: s.TransportKey, Failure: why},
-	)
+	l.sessions.Put(tx, s.Peer[:], session{
+		Session: handshake.Session{Peer: s.Peer}, TransportKey: s.TransportKey, Failure: why,
+	})
 	l.alerts.Raise(tx, s.Peer, "handshake", "A handshake with %s failed: %s.", l.peers.Name(tx, s.Peer), why.Error())
 	tx.OnCommit(l.bell.Ring)
 }
 
-// start begins a session as its initiator, with the peer, secret and template
-// of like. Also, if not nil, runs in the same transaction.
+// start begins a session as its initiator, with the peer, secret and template of the session like. If also
+// is not nil, it runs in the same transaction.
 func (l *Links) start(like session, also func(*store.Tx)) (reply, error) {
 	fresh, err := handshake.Start(l.self, like.Peer, like.Secret)
 	if err != nil {

@@ -292,7 +292,8 @@ func (d *Table) End(tx *store.Tx, c Case, state client.CaseState, outcome string
 func (d *Table) Names(tx *store.Tx, agents []protocol.ID) string {
 	names := make([]string, len(agents))
 	for i, agent := range agents {
-		if names[i] = d.peers.Name(tx, agent); agent == d.self {
+		names[i] = d.peers.Name(tx, agent)
+		if agent == d.self {
 			names[i] = "our side"
 		}
 	}

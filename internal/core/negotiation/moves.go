@@ -70,13 +70,8 @@ func (g *Rounds[S, V, R]) admit(tx *store.Tx, d courier.Delivery, m move[S, V, R
 	if m.Subject != nil {
 		return g.Admit(tx, d.Peer, m.Case)
 	}
-	if c, ok := g.With(
-		tx,
-		d.Peer,
-		m.Case,
-		g.rules.Kind.Name,
-	); !ok ||
-		(c.State.Final() && !tally.Answers.Take(tx, d.Peer.ID())) {
+	c, ok := g.With(tx, d.Peer, m.Case, g.rules.Kind.Name)
+	if !ok || (c.State.Final() && !tally.Answers.Take(tx, d.Peer.ID())) {
 		return protocol.ReasonUnasked
 	}
 	return ""
@@ -89,7 +84,8 @@ func (g *Rounds[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]
 	switch {
 	case m.Subject != nil:
 		c = g.Open(tx, m.Case, g.rules.Kind.Name, false, from)
-		if c.Subject = encode(tx, *m.Subject); d.Message.Tier >= protocol.TierAuthorized {
+		c.Subject = encode(tx, *m.Subject)
+		if d.Message.Tier >= protocol.TierAuthorized {
 			c = g.guard(tx, c, protocol.At(time.Now()))
 		}
 		if !c.State.Final() {
@@ -115,13 +111,9 @@ func (g *Rounds[S, V, R]) take(tx *store.Tx, d courier.Delivery, m move[S, V, R]
 		err = conflict.ErrBroken
 	}
 	if err != nil {
-		g.end(
-			tx,
-			c,
-			client.CaseVoid,
+		g.end(tx, c, client.CaseVoid,
 			d.Peer.Name+" did not keep to the round, or revealed something other than it committed to. That voids it.",
-			protocol.ID{},
-		)
+			protocol.ID{})
 	}
 	return nil
 }
@@ -160,11 +152,9 @@ func (g *Rounds[S, V, R]) takeCommitment(tx *store.Tx, c Case, from protocol.ID,
 }
 
 func (g *Rounds[S, V, R]) reveal(tx *store.Tx, c Case) {
-	g.tell(
-		tx,
-		c.Others(),
-		move[S, V, R]{Case: c.ID(), Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce},
-	)
+	g.tell(tx, c.Others(), move[S, V, R]{
+		Case: c.ID(), Value: new(decode[V](tx, c.Seats[0].Value)), Nonce: c.Seats[0].Nonce,
+	})
 }
 
 func (g *Rounds[S, V, R]) takeValue(tx *store.Tx, c Case, from protocol.ID, m move[S, V, R]) (err error) {

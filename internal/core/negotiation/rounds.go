@@ -298,10 +298,8 @@ func (g *Rounds[S, V, R]) tell(tx *store.Tx, agents []protocol.ID, m move[S, V, 
 func (g *Rounds[S, V, R]) end(tx *store.Tx, c Case, state client.CaseState, outcome string, knows protocol.ID) {
 	if stored, _ := g.Get(tx, c.ID()); !stored.State.Final() {
 		g.End(tx, c, state, outcome)
-		g.tell(
-			tx,
-			slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }),
-			move[S, V, R]{Case: c.ID(), End: state},
-		)
+		g.tell(tx, slices.DeleteFunc(c.Others(), func(agent protocol.ID) bool { return agent == knows }), move[S, V, R]{
+			Case: c.ID(), End: state,
+		})
 	}
 }

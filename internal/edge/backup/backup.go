@@ -91,7 +91,14 @@ func Write(out io.Writer, w config.Workspace, locked identity.Locked, db *store.
 			return err
 		}
 	}
-	return errors.Join(archive.Close(), compressed.Close(), encrypted.Close())
+	// Each of these writes its end into the next, so a failure must leave the backup unfinished.
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	if err := compressed.Close(); err != nil {
+		return err
+	}
+	return encrypted.Close()
 }
 
 // A Backup is one that has yet to be opened.

@@ -117,7 +117,8 @@ func (f *family) freeze(frozen bool) {
 	if f.frozen == frozen {
 		return
 	}
-	if f.frozen = frozen; frozen {
+	f.frozen = frozen
+	if frozen {
 		f.signal(syscall.SIGSTOP)
 		f.lendTerminal(false)
 		return

@@ -35,8 +35,13 @@ func writeMark(path string, s safetystop.Standing) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(f, "%-*s\n", markSize-1, encoded)
-	return errors.Join(err, f.Truncate(markSize), f.Sync(), f.Close())
+	if _, err := fmt.Fprintf(f, "%-*s\n", markSize-1, encoded); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	if err := f.Truncate(markSize); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	return syncAndClose(f)
 }
 
 // ReadStopMark returns how the agent stands now, going by the mark and by any

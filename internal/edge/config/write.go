@@ -31,13 +31,22 @@ func WriteStream(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
+	if err := write(f); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	if err := syncAndClose(f); err != nil {
 		return err
 	}
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
 	return SyncDir(dir)
+}
+
+// syncAndClose closes f even if it cannot be synced.
+func syncAndClose(f *os.File) error {
+	err := f.Sync()
+	return errors.Join(err, f.Close())
 }
 
 // WriteShared is [WriteFile] for a file that anyone may read who can enter its directory.
@@ -68,7 +77,7 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.Sync(), d.Close())
+	return syncAndClose(d)
 }
 
 // CreateFile is [WriteStream] for a file that must not exist yet.

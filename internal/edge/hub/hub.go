@@ -174,10 +174,13 @@ func (h *Hub) address(listen string) (*net.TCPAddr, error) {
 		return nil, fmt.Errorf("%w; stop what is using that port, or name another with --listen", err)
 	}
 	address.Port = l.Addr().(*net.TCPAddr).Port
-	return address, errors.Join(l.Close(), h.db.Update(func(tx *store.Tx) error {
+	if err := l.Close(); err != nil {
+		return nil, err
+	}
+	return address, h.db.Update(func(tx *store.Tx) error {
 		tx.Put(own, []byte("address"), []byte(address.String()))
 		return nil
-	}))
+	})
 }
 
 // certificate is signed by itself. Members check its key against their pin, and nothing else.

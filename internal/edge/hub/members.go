@@ -54,16 +54,11 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	}
 	<-d.ready
 	if len(secret) > 0 {
-		if err := d.enrol(
-			Member{
-				Name:      card.AgentName,
-				AgentID:   agent,
-				Principal: card.Principal,
-				Serial:    card.Serial,
-				Joined:    protocol.At(time.Now()),
-			},
-			secret,
-		); err != nil {
+		member := Member{
+			Name: card.AgentName, AgentID: agent, Principal: card.Principal, Serial: card.Serial,
+			Joined: protocol.At(time.Now()),
+		}
+		if err := d.enrol(member, secret); err != nil {
 			d.log.Info("refused a code", "error", err)
 		}
 	}

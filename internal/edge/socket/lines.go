@@ -53,7 +53,8 @@ func (l *lines) write(line []byte) error {
 	if l.err != nil {
 		return l.err
 	}
-	if line = append(line, '\n'); l.unsent == nil {
+	line = append(line, '\n')
+	if l.unsent == nil {
 		l.unsent = line
 	} else {
 		l.unsent = append(l.unsent, line...)

@@ -20,7 +20,8 @@ func Batches[T any](stop <-chan struct{}, queue <-chan T, frame func(T) []byte) 
 			case <-stop:
 				return
 			case first, ok := <-queue:
-				if items = []T{first}; !ok {
+				items = []T{first}
+				if !ok {
 					return
 				}
 			}

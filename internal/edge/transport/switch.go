@@ -60,7 +60,10 @@ func NewSwitch(direct Transport, relay Relay) *Switch {
 
 // Start implements [Transport].
 func (s *Switch) Start(h Handler) error {
-	return errors.Join(s.direct.Start(directEvents{h, s}), s.relay.Start(relayEvents{h, s}))
+	// Both are started whatever happens, since Close stops both.
+	directErr := s.direct.Start(directEvents{h, s})
+	relayErr := s.relay.Start(relayEvents{h, s})
+	return errors.Join(directErr, relayErr)
 }
 
 // Keep implements [Transport].

@@ -35,15 +35,8 @@ type peerData struct {
 }
 
 func loadPeer(v *visit) any {
-	p, preferences := call(
-		v,
-		client.ShowPeer,
-		client.PeerRequest{Peer: v.query("id")},
-	), call(
-		v,
-		client.GetPreferences,
-		client.None{},
-	)
+	p := call(v, client.ShowPeer, client.PeerRequest{Peer: v.query("id")})
+	preferences := call(v, client.GetPreferences, client.None{})
 	return peerData{p, questions(p.Settings, preferences.Topics), tiers.Names(preferences.Templates)}
 }
 

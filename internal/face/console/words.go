@@ -105,7 +105,8 @@ func excerpt(text string) string {
 
 // consequences adds to o what came of a narrowing, and what it could not undo.
 func (o outcome) consequences(withdrawn int, told []client.Disclosure) outcome {
-	if o.Told = told; withdrawn > 0 {
+	o.Told = told
+	if withdrawn > 0 {
 		o.Notice += fmt.Sprintf(" That withdrew %s.", numeral.Count(withdrawn, "waiting message"))
 	}
 	return o

@@ -70,11 +70,9 @@ func (f *face) send(ctx context.Context, c *caller, part client.Part, channel st
 	var replaced bool
 	f.persist(ctx, part, func() (err error) {
 		if id, err = c.post(ctx, channel, m); hopeless(err) && !replaced {
-			m, replaced = newMessage(
-				"Discord would not take a message here. What it was about is in the console, and in `agentd log`.",
-			).once(
-				m.Nonce,
-			), true
+			const note = "Discord would not take a message here. " +
+				"What it was about is in the console, and in `agentd log`."
+			m, replaced = newMessage(note).once(m.Nonce), true
 			id, err = c.post(ctx, channel, m)
 		}
 		return err
@@ -97,7 +95,8 @@ func (f *face) update(ctx context.Context, c *caller, post client.Post) {
 func (f *face) amend(ctx context.Context, c *caller, part client.Part, channel, id string, m message) (done bool) {
 	f.persist(ctx, part, func() error {
 		err := c.edit(ctx, channel, id, m)
-		if done = err == nil; hopeless(err) {
+		done = err == nil
+		if hopeless(err) {
 			return nil
 		}
 		return err

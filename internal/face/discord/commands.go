@@ -133,10 +133,8 @@ func (f *face) resume(ctx context.Context) (string, error) {
 	case resumed.State != safetystop.Running:
 		return "Your agent was stopped again just now. Use `/resume` once more to end that too.", err
 	case resumed.Leaving > 0:
-		return fmt.Sprintf(
-			"▶️ Your agent is running again. Messages that were waiting, and now leave: %s.",
-			numeral.Grouped(resumed.Leaving),
-		), err
+		leaving := numeral.Grouped(resumed.Leaving)
+		return "▶️ Your agent is running again. Messages that were waiting, and now leave: " + leaving + ".", err
 	default:
 		return "▶️ Your agent is running again.", err
 	}

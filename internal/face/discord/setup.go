@@ -27,12 +27,8 @@ func InviteLink(ctx context.Context, access client.DiscordAccess) (string, error
 	}
 	defer s.close()
 	application, err := s.application(ctx)
-	return fmt.Sprintf(
-		"%s/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d",
-		s.endpoint,
-		application.ID,
-		permissions,
-	), err
+	const link = "%s/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d"
+	return fmt.Sprintf(link, s.endpoint, application.ID, permissions), err
 }
 
 // A Channel is a text channel in one of a bot's servers.

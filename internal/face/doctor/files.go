@@ -47,12 +47,8 @@ func permissions(home config.Workspace) Check {
 		}
 	}
 	if open != nil {
-		return wrong(
-			"Other users can read or change the workspace.",
-		).mend(
-			"Run: chmod go= %s",
-			child.ShellLine(open...),
-		)
+		return wrong("Other users can read or change the workspace.").
+			mend("Run: chmod go= %s", child.ShellLine(open...))
 	}
 	return ok("No other OS user can read the keys or the store.")
 }
@@ -89,13 +85,8 @@ func room(free, used uint64) Check {
 	case free < leastRoom:
 		return wrong("Only %d MiB are free. With none, no message is sent or taken.", free>>20).mend(remedy)
 	case free < used+ampleRoom:
-		return advice(
-			"Only %d MiB are free, and a backup or an erasure takes up to %d MiB.",
-			free>>20,
-			used>>20+1,
-		).mend(
-			remedy,
-		)
+		return advice("Only %d MiB are free, and a backup or an erasure takes up to %d MiB.", free>>20, used>>20+1).
+			mend(remedy)
 	default:
 		return ok("%d MiB are free, and the store takes %.1f MiB.", free>>20, float64(used)/(1<<20))
 	}

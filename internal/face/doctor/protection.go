@@ -36,14 +36,8 @@ func hooks(f Findings) Check {
 	case gated != nil && p.Gated:
 		return ok("A stop reaches the agent's tools in %s.", names(gated))
 	case bare != nil:
-		return advice(
-			"There is no hook in %s for this workspace, so a stop does not reach the tools there.",
-			names(bare),
-		).
-			mend(
-				"If your agent runs there, run `agentd connect %s`.",
-				bare[0].Name,
-			)
+		const detail = "There is no hook in %s for this workspace, so a stop does not reach the tools there."
+		return advice(detail, names(bare)).mend("If your agent runs there, run `agentd connect %s`.", bare[0].Name)
 	default:
 		return advice("No runtime was found, so a stop may reach only the agent's messages.").
 			mend("Run your agent under `agentd exec`, or give it `agentd gate` as a hook.")
@@ -98,12 +92,8 @@ func companion(f Findings) Check {
 	case !p.Isolated:
 		return Check{State: client.CheckSkipped, Detail: "Only an isolated daemon has one."}
 	case p.Unseen != "":
-		return wrong(
-			"Wakes and daily backups cannot be relied on: %s.",
-			p.Unseen,
-		).mend(
-			"Run `agentd isolate`, which starts it again.",
-		)
+		return wrong("Wakes and daily backups cannot be relied on: %s.", p.Unseen).
+			mend("Run `agentd isolate`, which starts it again.")
 	default:
 		return ok("It is running.")
 	}

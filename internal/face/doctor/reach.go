@@ -16,20 +16,11 @@ func daemon(f Findings) Check {
 	case f.Status == nil:
 		return down(f)
 	case f.Status.State != safetystop.Running:
-		return advice(
-			"It is running, and the agent is %s.",
-			f.Status.State,
-		).mend(
-			"`agentd status` says why, and `agentd resume` ends that.",
-		)
+		return advice("It is running, and the agent is %s.", f.Status.State).
+			mend("`agentd status` says why, and `agentd resume` ends that.")
 	case f.Status.Version != config.Version():
-		return advice(
-			"It runs another version than this program, which is %s.",
-			config.Version(),
-		).mend(
-			"To upgrade it, end it and %s.",
-			f.HowToStart,
-		)
+		return advice("It runs another version than this program, which is %s.", config.Version()).
+			mend("To upgrade it, end it and %s.", f.HowToStart)
 	case f.Status.Console.Problem != "":
 		return advice("It is running, without its console.").mend("`agentd status` says why.")
 	default:
@@ -40,13 +31,8 @@ func daemon(f Findings) Check {
 func down(f Findings) Check {
 	start := sentence(f.HowToStart)
 	if f.Marked.Exceeds(safetystop.Running) {
-		return advice(
-			"It is not running, and the agent is %s.",
-			f.Marked,
-		).mend(
-			"%s. Then `agentd status` says why, and `agentd resume` ends that.",
-			start,
-		)
+		return advice("It is not running, and the agent is %s.", f.Marked).
+			mend("%s. Then `agentd status` says why, and `agentd resume` ends that.", start)
 	}
 	return advice("It is not running.").mend("%s.", start)
 }
@@ -60,11 +46,8 @@ func transports(f Findings) Check {
 		return wrong("%s is not connected: %s.", s.NATS.URL, s.NATS.Problem).
 			mend("See that the server is up and lets this agent in. For a hub, `agentd hub join` takes a new code.")
 	case s.NATS.URL == "" && len(s.Addresses) == 0:
-		return wrong(
-			"No peer can be reached.",
-		).mend(
-			"Run the daemon without --no-p2p, or join a hub with `agentd hub join`.",
-		)
+		return wrong("No peer can be reached.").
+			mend("Run the daemon without --no-p2p, or join a hub with `agentd hub join`.")
 	case s.Undelivered > 0 && s.Online < s.Peers && !s.NATS.Mailbox:
 		return advice("Messages are waiting (%d), and %d of %d peers are online.", s.Undelivered, s.Online, s.Peers).
 			mend("`agentd peers` says who is away. With a hub, the two of you need not be online together.")

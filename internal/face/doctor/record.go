@@ -40,13 +40,8 @@ func clock(f Findings) Check {
 	case f.Store != nil:
 		return unreadable
 	case f.Examined.Latest > now.Add(protocol.MaxAhead):
-		return wrong(
-			"It is %s here, but the log's last entry is of %s.",
-			when(now),
-			when(f.Examined.Latest),
-		).mend(
-			"Have this machine set the time automatically.",
-		)
+		return wrong("It is %s here, but the log's last entry is of %s.", when(now), when(f.Examined.Latest)).
+			mend("Have this machine set the time automatically.")
 	case alerted && now < alert.Time.Add(time.Hour): // it is raised again hourly while it lasts
 		return wrong("%s: %s", when(alert.Time), alert.Text).mend(remedy)
 	case alerted:
@@ -67,13 +62,8 @@ func backups(f Findings) Check {
 	case f.Store != nil:
 		return unreadable
 	case failed && b.Daily != "":
-		return wrong(
-			"%s",
-			failure.Text,
-		).mend(
-			"See that %s is there and has room, or name another folder with `agentd backup --daily`.",
-			b.Daily,
-		)
+		return wrong("%s", failure.Text).
+			mend("See that %s is there and has room, or name another folder with `agentd backup --daily`.", b.Daily)
 	case b.Last == 0:
 		return advice("This workspace has made no backup.").mend(remedy)
 	case f.Now.Sub(b.Last.Local()) > stale && b.Daily != "":

@@ -212,7 +212,8 @@ func (s search) text(text string) string {
 					return path
 				}
 			}
-			if previous = word; !seen[word] && strings.ContainsAny(word, `/\.*?`) {
+			previous = word
+			if !seen[word] && strings.ContainsAny(word, `/\.*?`) {
 				if file := s.path(dir, word); file != "" {
 					return file
 				}
@@ -242,11 +243,8 @@ func (s search) path(dir, path string) string {
 		if info != nil && same(path, file) {
 			return file
 		}
-		if matched, _ := filepath.Match(
-			filepath.Base(path),
-			filepath.Base(file),
-		); matched &&
-			same(filepath.Dir(path), filepath.Dir(file)) {
+		matched, _ := filepath.Match(filepath.Base(path), filepath.Base(file))
+		if matched && same(filepath.Dir(path), filepath.Dir(file)) {
 			return file
 		}
 	}

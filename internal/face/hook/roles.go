@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -67,7 +66,10 @@ func checkMandate(ctx context.Context, home config.Workspace, call Call) error {
 	}
 	defer conn.Close()
 	m, err := client.OwnMandate.Call(ctx, conn, client.None{})
-	return cmp.Or(err, allow(m.Role, mandate.Limits(m.Limits), call))
+	if err != nil {
+		return err
+	}
+	return allow(m.Role, mandate.Limits(m.Limits), call)
 }
 
 func allow(role string, limits mandate.Limits, call Call) error {

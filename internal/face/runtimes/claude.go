@@ -86,10 +86,8 @@ func (c claude) planSandbox(p *Plan) error {
 	if err := canSandbox("socat"); err != nil {
 		return p.exposed("%v", err)
 	}
-	if slices.ContainsFunc(
-		p.o.secrets(),
-		func(dir string) bool { return strings.ContainsAny(dir, claudePatternMarks) },
-	) {
+	readsAsPattern := func(dir string) bool { return strings.ContainsAny(dir, claudePatternMarks) }
+	if slices.ContainsFunc(p.o.secrets(), readsAsPattern) {
 		return p.exposed("its sandbox cannot hide a folder whose path has any of %s", claudePatternMarks)
 	}
 	layers, err := c.readLayers()

@@ -286,7 +286,8 @@ func drop(container *hujson.Value, match func(*hujson.Value) bool) (dropped bool
 		case *hujson.Array:
 			c.Elements = slices.Delete(c.Elements, i, i+1)
 		}
-		if dropped = true; vacant(container) {
+		dropped = true
+		if vacant(container) {
 			*closing(container) = nil
 		}
 	}

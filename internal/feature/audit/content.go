@@ -26,15 +26,12 @@ func (f *feature) exportLog(ctx context.Context, caller *api.Caller, r client.Lo
 			if err != nil {
 				return err
 			}
-			f.journal.Record(
-				tx,
-				journal.Act{
-					By:      caller.Principal(),
-					Kind:    "export-log",
-					Peer:    peer.ID(),
-					Summary: "Exported the log of " + peer.Name + ", with its content.",
-				},
-			)
+			f.journal.Record(tx, journal.Act{
+				By:      caller.Principal(),
+				Kind:    "export-log",
+				Peer:    peer.ID(),
+				Summary: "Exported the log of " + peer.Name + ", with its content.",
+			})
 			return nil
 		})
 		if err != nil {
@@ -44,12 +41,8 @@ func (f *feature) exportLog(ctx context.Context, caller *api.Caller, r client.Lo
 	err = f.db.View(func(tx *store.Tx) error {
 		for i, entry := range page.Entries {
 			if !journal.Erased(tx, entry.Index) {
-				page.Entries[i].Content, page.Entries[i].Evidence = journal.Salted(
-					tx,
-					entry.Index,
-				), bytes.Clone(
-					journal.Evidence(tx, entry.Index),
-				)
+				page.Entries[i].Content = journal.Salted(tx, entry.Index)
+				page.Entries[i].Evidence = bytes.Clone(journal.Evidence(tx, entry.Index))
 			}
 		}
 		return nil

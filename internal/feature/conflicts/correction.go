@@ -32,18 +32,10 @@ func (f corrections) Explain(tx *store.Tx, t tickets.Ticket) (tickets.Explanatio
 	line := func(whose, value string, source tiers.Source, observed protocol.Time) string {
 		return fmt.Sprintf("%s (from %s, as of %s): %s", whose, source, observed.Local().Format(time.DateOnly), value)
 	}
+	yours := line("Yours", value, ours.Source, ours.Observed)
+	theirs := line("Theirs", c.Theirs.Value, c.Theirs.Source, c.Theirs.Observed)
 	return tickets.Explanation{
-		Content: line(
-			"Yours",
-			value,
-			ours.Source,
-			ours.Observed,
-		) + "\n" + line(
-			"Theirs",
-			c.Theirs.Value,
-			c.Theirs.Source,
-			c.Theirs.Observed,
-		),
+		Content: yours + "\n" + theirs,
 		Reasons: []string{
 			"Their source and date are their own daemon's word. Your vault changes only if you say so.",
 		},

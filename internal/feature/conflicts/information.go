@@ -44,13 +44,8 @@ func (r report) Describe() string {
 	if r.Fact == nil {
 		return fmt.Sprintf("Has no value to give in case %.8s.", r.Case)
 	}
-	return fmt.Sprintf(
-		"Gives its %q (from %s, as of %s) in case %.8s.",
-		r.Fact.Name,
-		r.Fact.Source,
-		r.Fact.Observed.Local().Format(time.DateOnly),
-		r.Case,
-	)
+	return fmt.Sprintf("Gives its %q (from %s, as of %s) in case %.8s.", r.Fact.Name, r.Fact.Source,
+		r.Fact.Observed.Local().Format(time.DateOnly), r.Case)
 }
 
 func (r report) Given() map[string]string {
@@ -118,7 +113,8 @@ func (f *feature) give(
 	if err != nil {
 		return outbound.Outcome{}, err
 	}
-	if draft.Facts = []vault.Value{fact.Value()}; r.Answer {
+	draft.Facts = []vault.Value{fact.Value()}
+	if r.Answer {
 		draft.Automatic, draft.Request = true, &outbound.Request{Purpose: "To compare it with our own value."}
 	}
 	return f.outbound.Submit(tx, outbound.To(peer), draft), nil
@@ -188,15 +184,11 @@ func (f *feature) compare(
 	same bool,
 	theirs outbound.Given,
 ) {
-	weight := conflict.Weigh(
-		conflict.Report{Source: ours.Source, Observed: ours.Observed},
-		conflict.Report{Source: theirs.Source, Observed: theirs.Observed},
-	)
-	summary := fmt.Sprintf(
-		"%s has another value for your %q, from a better or newer source.",
-		d.Peer.Whose(),
-		ours.Name,
-	)
+	weight := conflict.Weigh(conflict.Report{Source: ours.Source, Observed: ours.Observed}, conflict.Report{
+		Source: theirs.Source, Observed: theirs.Observed,
+	})
+	summary := fmt.Sprintf("%s has another value for your %q, from a better or newer source.", d.Peer.Whose(),
+		ours.Name)
 	switch guarded := ours.Tier >= protocol.TierAuthorized && !c.Ours; {
 	case guarded: // or the outcome would tell our agent whether the peer's guess was right
 		summary = fmt.Sprintf("%s has sent its value for your %q, to compare.", d.Peer.Whose(), ours.Name)
@@ -204,27 +196,17 @@ func (f *feature) compare(
 		f.cases.End(tx, c, client.CaseDone, "Both sides have the same value.")
 		return
 	case weight > 0:
-		f.cases.End(
-			tx,
-			c,
-			client.CaseDone,
-			"Our value has the better or newer source. The other principal is asked whether to take it.",
-		)
+		f.cases.End(tx, c, client.CaseDone,
+			"Our value has the better or newer source. The other principal is asked whether to take it.")
 		return
 	case weight == 0:
-		summary = fmt.Sprintf(
-			"%s has another value for your %q, and neither source is better.",
-			d.Peer.Whose(),
-			ours.Name,
-		)
+		summary = fmt.Sprintf("%s has another value for your %q, and neither source is better.", d.Peer.Whose(),
+			ours.Name)
 	}
 	if d.Message.Tier >= protocol.TierAuthorized { // their value is in the ticket, and goes with it
 		c.Deadline = min(c.Deadline, protocol.At(time.Now()).Add(protocol.SecretLife))
 	}
-	f.cases.Ask(
-		tx,
-		c,
-		tickets.Ticket{Kind: information, Summary: summary},
-		correction{c.ID(), ours.Value(), theirs, d.Message.Tier},
-	)
+	f.cases.Ask(tx, c, tickets.Ticket{Kind: information, Summary: summary}, correction{
+		c.ID(), ours.Value(), theirs, d.Message.Tier,
+	})
 }

@@ -33,13 +33,8 @@ type choice struct {
 func (q question) Validate() error {
 	err := protocol.CheckPurpose("question", q.Question)
 	for i, option := range q.Options {
-		if err = cmp.Or(
-			err,
-			protocol.CheckName("option", option),
-		); slices.Contains(
-			q.Options[:min(i, maxOptions)],
-			option,
-		) {
+		err = cmp.Or(err, protocol.CheckName("option", option))
+		if slices.Contains(q.Options[:min(i, maxOptions)], option) {
 			err = protocol.Invalid.Errorf("the option %.64q is there twice", option)
 		}
 	}

@@ -113,12 +113,8 @@ func (f *feature) handOver(tx *store.Tx, peer peers.Peer, c negotiation.Case, pe
 	if persistent {
 		t.Summary = fmt.Sprintf("%s has asked five times today for something that it was not given.", peer.Whose())
 	} else if c.Kind == relationship {
-		t.Summary, t.Tags = fmt.Sprintf(
-			"Something has come up with %s that is for the humans.",
-			peer.Card.PrincipalName,
-		), []string{
-			tickets.Freezes(peer.ID()),
-		}
+		t.Summary = fmt.Sprintf("Something has come up with %s that is for the humans.", peer.Card.PrincipalName)
+		t.Tags = []string{tickets.Freezes(peer.ID())}
 	}
 	f.cases.Ask(tx, c, t, c.ID())
 }

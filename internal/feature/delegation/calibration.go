@@ -27,12 +27,8 @@ func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client
 		roles, _ := f.getRoles(tx)
 		for _, role := range roles.Roles {
 			r := record(tx, role.Name)
-			r.Name, r.Kind, r.Trust = role.Name, "role", fmt.Sprintf(
-				"clearance %d, credits %d, read-only %t",
-				role.Clearance,
-				role.Credits,
-				role.ReadOnly,
-			)
+			r.Name, r.Kind = role.Name, "role"
+			r.Trust = fmt.Sprintf("clearance %d, credits %d, read-only %t", role.Clearance, role.Credits, role.ReadOnly)
 			records = append(records, r)
 		}
 		return nil
@@ -40,8 +36,8 @@ func (f *feature) calibrate(context.Context, *api.Caller, client.None) ([]client
 	return records, err
 }
 
-// noteDelegation is called from a runtime's hook, which must not wait for a sync. A crash or a full
-// disk can therefore lose a count.
+// noteDelegation counts a runtime's own use of a sub-agent. A hook calls it, and must not wait for a sync,
+// so a crash or a full disk can lose a count.
 func (f *feature) noteDelegation(_ context.Context, _ *api.Caller, r client.DelegationRequest) (client.None, error) {
 	roles, err := store.Read(f.db, f.getRoles)
 	if err != nil {
@@ -81,7 +77,8 @@ func (r *recentKeys) add(key string) bool {
 	return true
 }
 
-// accountable returns whose record a worker's doings go on: a peer's id, or a role's name.
+// accountable returns the name of the record that a worker's results count toward: a peer's id, or a
+// role's name.
 func (f *feature) accountable(tx *store.Tx, worker string) string {
 	if id, ok := strings.CutPrefix(worker, mandatePrefix); ok {
 		m, _ := f.findMandate(tx, id)
@@ -90,7 +87,8 @@ func (f *feature) accountable(tx *store.Tx, worker string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(worker, peerPrefix), rolePrefix)
 }
 
-// record only ever suggests: it is for the principal to tighten or loosen.
+// record returns how a peer or a role has done. It may suggest a change, which only the principal can
+// make.
 func record(tx *store.Tx, who string) client.Record {
 	r := client.Record{
 		Delegated: tally.Delegated.Of(tx, who),

@@ -10,7 +10,7 @@ import (
 	"agentd/protocol"
 )
 
-// onForget erases what came at Tier 3, as the journal does with the message itself.
+// onForget erases the words of a task that came at Tier 3, when the journal erases the message itself.
 func (f *feature) onForget(tx *store.Tx, id []byte) error {
 	t, _ := f.load(tx, protocol.TaskID(id))
 	t = t.withoutTheirWords()
@@ -33,7 +33,7 @@ func (t stored) withoutTheirWords() stored {
 	return t
 }
 
-// erase leaves who had a task, when, and how it ended.
+// erase takes the words out of a finished task, and leaves who had it, when, and how it ended.
 func (f *feature) erase(tx *store.Tx, scope store.Scope, _ []byte, t stored) (stored, store.Verdict) {
 	whole := scope.Concerns(t.peers()...)
 	// A task does not say whom it quotes, so its quotation goes with any peer.

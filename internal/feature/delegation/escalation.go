@@ -27,13 +27,8 @@ func (f escalations) Explain(tx *store.Tx, ticket tickets.Ticket) (tickets.Expla
 	content := t.Brief.Text + "\n"
 	for _, step := range t.History {
 		content += strings.TrimSuffix(
-			fmt.Sprintf(
-				"\n%s  %s: %s: %s",
-				step.Time.Local().Format(time.DateTime),
-				f.name(tx, step.Worker),
-				step.What,
-				step.Note,
-			),
+			fmt.Sprintf("\n%s  %s: %s: %s", step.Time.Local().Format(time.DateTime), f.name(tx, step.Worker),
+				step.What, step.Note),
 			": ",
 		)
 	}

@@ -24,8 +24,8 @@ func (f *feature) explainOffer(tx *store.Tx, o offer) courier.Explanation {
 	return courier.Explanation{About: about}
 }
 
-// explainReport gives the result only once it has been checked and the task is done. It puts the
-// daemon's word first, so that the worker's note cannot pass for it.
+// explainReport words a worker's report for the agent, with the result only once that has been checked.
+// The daemon's sentence comes first, so that the worker's note cannot pass for it.
 func (f *feature) explainReport(tx *store.Tx, r report) courier.Explanation {
 	t, err := f.tasks.Read(tx, r.Task[:])
 	if err != nil {

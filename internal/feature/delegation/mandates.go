@@ -68,7 +68,7 @@ func (f *feature) parent(tx *store.Tx, from string) (held, error) {
 	return held{}, fmt.Errorf("%w; or give the id of a mandate", err)
 }
 
-// grant lets the principal, and nobody else, go beyond a role.
+// grant makes a mandate. Only the principal may make one that goes beyond its role.
 func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantRequest) (client.Granted, error) {
 	return store.Write(f.db, func(tx *store.Tx) (g client.Granted, err error) {
 		parent, err := f.parent(tx, r.From)
@@ -83,7 +83,8 @@ func (f *feature) grant(_ context.Context, caller *api.Caller, r client.GrantReq
 				Limits: r.Apply(parent.Limits),
 			},
 		}
-		if m.Until = min(now().Add(defaultLife), parent.Until); r.For > 0 {
+		m.Until = min(now().Add(defaultLife), parent.Until)
+		if r.For > 0 {
 			m.Until = now().Add(r.For.Duration())
 		}
 		if err := mandate.Limits(m.Limits).Validate(); err != nil {
@@ -136,26 +137,19 @@ type signedMandate struct {
 }
 
 func (f *feature) sign(tx *store.Tx, principal *identity.Principal, m client.Mandate) (identity.Document, error) {
-	summary := fmt.Sprintf(
-		"Made mandate %.8s, for a worker in the role %s, until %s.",
-		m.ID,
-		m.Role,
-		m.Until.Local().Format(time.DateTime),
-	)
+	summary := fmt.Sprintf("Made mandate %.8s, for a worker in the role %s, until %s.", m.ID, m.Role,
+		m.Until.Local().Format(time.DateTime))
 	if principal != nil {
 		return f.journal.Record(tx, journal.Act{By: principal, Kind: "mandate", Summary: summary, Detail: m}), nil
 	}
 	signed, err := f.self.Sign("mandate", now(), signedMandate{summary, m})
-	f.journal.File(
-		tx,
-		transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: protocol.MessageID(m.ID)},
-		signed,
-	)
+	f.journal.File(tx,
+		transcripts.Entry{Event: transcripts.Mandate, Kind: "granted", Message: protocol.MessageID(m.ID)}, signed)
 	return signed, err
 }
 
-// end ends a mandate after those derived from it, gives back its credits, and returns them all.
-// All is every mandate that was in force.
+// end ends a mandate and those derived from it, gives back their credits, and returns them. The caller
+// passes every mandate that is in force as all.
 func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID) (ended []client.Mandate) {
 	for _, child := range all {
 		if child.Parent == id {
@@ -167,11 +161,9 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID)
 		return nil
 	}
 	if t, ok := f.load(tx, m.Task); ok {
-		f.take(
-			tx,
-			t,
-			task.Report{Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended."},
-		)
+		f.take(tx, t, task.Report{
+			Attempt: m.Attempt, Event: task.Fail, Cause: task.Transient, Note: "Its mandate ended.",
+		})
 	}
 	if parent, ok := f.mandates.Get(tx, m.Parent[:]); ok {
 		parent.Credits += m.Credits
@@ -181,17 +173,12 @@ func (f *feature) end(tx *store.Tx, all []client.Mandate, id protocol.MandateID)
 	}
 	f.mandates.Delete(tx, id[:])
 	tx.Delete(tokens, m.Token)
-	signed, err := f.self.Sign(
-		"mandate-ended",
-		now(),
-		signedMandate{fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate},
-	)
+	signed, err := f.self.Sign("mandate-ended", now(), signedMandate{
+		fmt.Sprintf("Mandate %.8s has ended.", id), m.Mandate,
+	})
 	tx.Fail(err)
-	f.journal.File(
-		tx,
-		transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: protocol.MessageID(id)},
-		signed,
-	)
+	f.journal.File(tx, transcripts.Entry{Event: transcripts.Mandate, Kind: "ended", Message: protocol.MessageID(id)},
+		signed)
 	return append(ended, m.Mandate)
 }
 

@@ -76,7 +76,7 @@ func (f *feature) delegate(ctx context.Context, caller *api.Caller, r client.Tas
 	return list[0], nil
 }
 
-// quote returns a peer's brief for the task with that id to carry.
+// quote returns the brief of a peer's task, for a task of ours to carry as a quotation.
 func (f *feature) quote(tx *store.Tx, prefix string, id protocol.TaskID, workers []string) (brief, error) {
 	theirs, err := f.find(tx, prefix)
 	if err == nil &&
@@ -92,14 +92,14 @@ func (f *feature) quote(tx *store.Tx, prefix string, id protocol.TaskID, workers
 // offer sends t's offer, if its worker is a peer.
 func (f *feature) offer(tx *store.Tx, t *stored, byAgent bool) outbound.Outcome {
 	id, isPeer := peerOf(t.Worker())
-	if t.Message = (protocol.MessageID{}); !isPeer {
+	t.Message = (protocol.MessageID{})
+	if !isPeer {
 		return outbound.Outcome{}
 	}
 	peer, paired := f.peers.Get(tx, id)
-	draft, err := f.offers.Draft(
-		protocol.Message{Tier: t.Tier, Topic: t.Topic},
-		offer{t.ID, t.Attempt, t.Deadline, t.Brief},
-	)
+	draft, err := f.offers.Draft(protocol.Message{Tier: t.Tier, Topic: t.Topic}, offer{
+		t.ID, t.Attempt, t.Deadline, t.Brief,
+	})
 	if err != nil || !paired {
 		return outbound.Outcome{Reason: protocol.ReasonWithdrawn}
 	}
@@ -124,7 +124,8 @@ func (f *feature) take(tx *store.Tx, t stored, r task.Report) (_ stored, counted
 	return f.advance(tx, t, next), counted
 }
 
-// advance does all that follows from a task's new state.
+// advance stores a task's new state and does what follows from it: withdrawing offers, recalling the last
+// worker, offering it to the next, or escalating.
 func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 	t := before
 	t.Task = next
@@ -157,17 +158,14 @@ func (f *feature) advance(tx *store.Tx, before stored, next task.Task) stored {
 			Summary: fmt.Sprintf("A task that your agent gave to %s has not been done.", f.name(tx, t.Worker())),
 		}, t.ID).ID
 	}
-	if t = f.commit(tx, before, t); refusal != "" {
-		t, _ = f.take(
-			tx,
-			t,
-			task.Report{
-				Attempt: t.Attempt,
-				Event:   task.Decline,
-				Cause:   task.Mismatch,
-				Note:    "It was not sent, because " + refusal.Explain() + ".",
-			},
-		)
+	t = f.commit(tx, before, t)
+	if refusal != "" {
+		t, _ = f.take(tx, t, task.Report{
+			Attempt: t.Attempt,
+			Event:   task.Decline,
+			Cause:   task.Mismatch,
+			Note:    "It was not sent, because " + refusal.Explain() + ".",
+		})
 	}
 	return t
 }
@@ -233,7 +231,8 @@ func (f *feature) wake(tx *store.Tx, t stored) {
 	}
 }
 
-// onTick does not hold it against a worker that we kept the offer from it, by a ticket, a stop or quiet hours.
+// onTick moves a task on when its timer fires. A worker is not blamed for an offer that we kept from it,
+// by a ticket, a stop or quiet hours.
 func (f *feature) onTick(tx *store.Tx, id []byte) error {
 	t, ok := f.load(tx, protocol.TaskID(id))
 	switch sent, found := f.outbound.Locate(tx, t.Message); {

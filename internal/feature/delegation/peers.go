@@ -59,13 +59,8 @@ type offer struct {
 func (o offer) Validate() error { return o.Brief.Validate() }
 
 func (o offer) Describe() string {
-	text := fmt.Sprintf(
-		"Offers task %.8s (attempt %d), to be done by %s: %s",
-		o.Task,
-		o.Attempt,
-		o.Deadline.Local().Format(time.DateTime),
-		o.Brief.Text,
-	)
+	text := fmt.Sprintf("Offers task %.8s (attempt %d), to be done by %s: %s", o.Task, o.Attempt,
+		o.Deadline.Local().Format(time.DateTime), o.Brief.Text)
 	if o.Brief.Input != "" {
 		text += "\nInput: " + o.Brief.Input
 	}
@@ -107,7 +102,7 @@ func (f *feature) admitOffer(tx *store.Tx, d courier.Delivery, o offer) protocol
 	return ""
 }
 
-// takeOffer keeps the peer's task in the same form as it does, with us as its one worker.
+// takeOffer stores a peer's task in the same form as our own, with us as its only worker.
 func (f *feature) takeOffer(tx *store.Tx, d courier.Delivery, o offer) error {
 	before, _ := f.load(tx, o.Task)
 	t := stored{
@@ -145,7 +140,8 @@ var afterReport = map[task.Event]task.State{
 	task.Fail:     task.Failed,
 }
 
-// reportToPeer checks a result here too, where the worker can still put it right.
+// reportToPeer sends our agent's report on a peer's task. A result is checked against the schema here too,
+// where the agent can still put it right.
 func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.ReportRequest) (client.Task, error) {
 	t, err := store.Read(f.db, func(tx *store.Tx) (stored, error) { return f.find(tx, r.ID) })
 	said, wrong := parseReport(r, t.Attempt)
@@ -186,26 +182,20 @@ func (f *feature) reportToPeer(_ context.Context, _ *api.Caller, r client.Report
 }
 
 func (f *feature) admitReport(tx *store.Tx, d courier.Delivery, r report) protocol.Reason {
-	if t, ok := f.load(
-		tx,
-		r.Task,
-	); !ok || !t.From.IsZero() || !t.State.Live() || t.Worker() != peerPrefix+d.Peer.ID().String() ||
-		t.Attempt != r.Report.Attempt {
+	t, ok := f.load(tx, r.Task)
+	ours := ok && t.From.IsZero() && t.State.Live()
+	if !ours || t.Worker() != peerPrefix+d.Peer.ID().String() || t.Attempt != r.Report.Attempt {
 		return protocol.ReasonUnasked
 	}
 	return ""
 }
 
-// takeReport tells the agent only of what is no longer the daemon's to deal with.
+// takeReport applies a worker's report. The agent is told only once the daemon has nothing more to try.
 func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 	t, _ := f.load(tx, r.Task)
 	f.keepBriefly(tx, d, t.ID)
-	if t, counted := f.take(
-		tx,
-		t,
-		r.Report,
-	); counted &&
-		(t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
+	t, counted := f.take(tx, t, r.Report)
+	if counted && (t.State == task.Done || (t.State == task.Escalated && r.Report.Event != task.Result)) {
 		inbox.Forget(tx, t.about()) // the report says more
 		inbox.AddAbout(tx, d.Item, t.about())
 	}
@@ -220,7 +210,8 @@ func (f *feature) admitCancellation(tx *store.Tx, d courier.Delivery, c cancella
 }
 
 func (f *feature) takeCancellation(tx *store.Tx, d courier.Delivery, c cancellation) error {
-	// The parent never takes back what it counts as done, so our result came too late.
+	// The parent cancels only what it does not count as done. If we do count it as done, our result came
+	// too late.
 	if t, _ := f.load(tx, c.Task); (t.State.Live() || t.State == task.Done) && t.Attempt == c.Attempt {
 		t.State = task.Cancelled
 		f.save(tx, &t)

@@ -74,12 +74,9 @@ func (f *feature) setRole(_ context.Context, caller *api.Caller, r client.RoleRe
 		name, err := tiers.ParseLabel("role", r.Name)
 		at := slices.IndexFunc(roles.Roles, func(role mandate.Role) bool { return role.Name == name })
 		if at < 0 {
-			at, roles.Roles = len(
-				roles.Roles,
-			), append(
-				roles.Roles,
-				mandate.Role{Name: name, Limits: mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}},
-			)
+			least := mandate.Limits{Clearance: 1, Credits: 10, ReadOnly: true}
+			at = len(roles.Roles)
+			roles.Roles = append(roles.Roles, mandate.Role{Name: name, Limits: least})
 		}
 		roles.Roles[at].Limits = mandate.Limits(r.Apply(client.Limits(roles.Roles[at].Limits)))
 		all := f.inForce(tx)

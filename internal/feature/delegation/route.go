@@ -57,7 +57,8 @@ func (f *feature) routeByText(tx *store.Tx, text string, routes map[string][]str
 	return workers, nil
 }
 
-// resolve tries roles before peers, so that no peer can take over a role's tasks by its name.
+// resolve finds the worker with a name. It tries roles before peers, so that no peer can take over a
+// role's tasks by its name.
 func (f *feature) resolve(tx *store.Tx, names []string) (workers []string, err error) {
 	if len(names) > task.MaxWorkers {
 		return nil, protocol.Invalid.Errorf("a task goes to at most %d workers", task.MaxWorkers)

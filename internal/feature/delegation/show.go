@@ -45,7 +45,8 @@ func (t stored) forWorker(typedOnly bool) client.Task {
 
 func (f *feature) show(tx *store.Tx, t stored) client.Task {
 	shown := t.forWorker(false)
-	if shown.Result, shown.Untrusted = t.Result, true; !t.From.IsZero() {
+	shown.Result, shown.Untrusted = t.Result, true
+	if !t.From.IsZero() {
 		shown.From = f.peers.Name(tx, t.From)
 	} else {
 		shown.Worker = f.name(tx, t.Worker())

@@ -18,7 +18,8 @@ import (
 
 var errNoMandate = protocol.Refused.Errorf("this worker's mandate has ended, or its token is wrong; stop working")
 
-// assume demotes even on a wrong token, so that a worker never falls back to being the agent.
+// assume makes the connection a worker's. It loses the agent's authority even if the token is wrong, so
+// that a worker never falls back to being the agent.
 func (f *feature) assume(_ context.Context, caller *api.Caller, r client.TokenRequest) (client.None, error) {
 	var id protocol.MandateID
 	err := f.db.View(func(tx *store.Tx) error {
@@ -55,7 +56,8 @@ func (f *feature) spend(tx *store.Tx, m held) error {
 	return nil
 }
 
-// workFact gives one refusal for what is missing and what is beyond the mandate.
+// workFact gives a worker a fact of its mandate. The refusal is the same for a fact that is missing and
+// one that is beyond the mandate.
 func (f *feature) workFact(_ context.Context, caller *api.Caller, r client.FactRequest) (client.Fact, error) {
 	found, err := store.Write(f.db, func(tx *store.Tx) (*client.Fact, error) {
 		m, err := f.own(tx, caller)
@@ -130,7 +132,7 @@ func (f *feature) claim(
 	return claimed, err
 }
 
-// accept returns nothing if another worker was quicker.
+// accept gives a task to a worker, and returns nothing if another worker was quicker.
 func (f *feature) accept(tx *store.Tx, caller *api.Caller) ([]client.Task, error) {
 	m, err := f.own(tx, caller)
 	t, ok := f.current(tx, m)

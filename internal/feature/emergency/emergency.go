@@ -117,15 +117,8 @@ func (f *feature) claim(ctx context.Context, _ *api.Caller, r client.EmergencyRe
 			return outbound.Outcome{}, err
 		}
 		// The peer may be away for long, and the principal is to know at once.
-		f.alerts.RaiseAbout(
-			tx,
-			peer.ID(),
-			"emergency",
-			"claim "+string(c.Condition),
-			"Your agent claimed a %s emergency of %s.",
-			c.Condition,
-			peer.Whose(),
-		)
+		f.alerts.RaiseAbout(tx, peer.ID(), "emergency", "claim "+string(c.Condition),
+			"Your agent claimed a %s emergency of %s.", c.Condition, peer.Whose())
 		return f.outbound.Submit(tx, outbound.To(peer), draft), nil
 	})
 	if err != nil {
@@ -161,7 +154,8 @@ func (f *feature) declare(
 		outcome, declared.Names, err = f.release(tx, peer, c, protocol.MessageID{}, false)
 		return outcome, err
 	})
-	if declared.Sent = outcome.Sent(); err == nil && r.Wait > 0 {
+	declared.Sent = outcome.Sent()
+	if err == nil && r.Wait > 0 {
 		declared.Sent, err = f.outbound.AwaitOne(ctx, r.Wait, outcome)
 	}
 	return declared, err
@@ -224,10 +218,9 @@ func (f *feature) release(
 	if err != nil {
 		return outcome, nil, err
 	}
-	draft, err := f.releases.Draft(
-		protocol.Message{Tier: protocol.TierConfidential, ReplyTo: claimID},
-		release{signed, values},
-	)
+	draft, err := f.releases.Draft(protocol.Message{Tier: protocol.TierConfidential, ReplyTo: claimID}, release{
+		signed, values,
+	})
 	if err != nil {
 		return outcome, nil, err
 	}

@@ -92,12 +92,8 @@ func (b release) Validate() error {
 
 func (b release) Describe() string {
 	r, _ := b.report()
-	return fmt.Sprintf(
-		"Gives what is marked for a %s emergency: %s. Reason: %s",
-		r.Condition,
-		r.facts(),
-		cmp.Or(r.Reason, noReason),
-	)
+	return fmt.Sprintf("Gives what is marked for a %s emergency: %s. Reason: %s", r.Condition, r.facts(),
+		cmp.Or(r.Reason, noReason))
 }
 
 func (b release) Given() map[string]string { return b.Facts }

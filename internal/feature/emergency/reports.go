@@ -98,17 +98,11 @@ func summarize(peer peers.Peer, r report, ours bool) string {
 	case ours:
 		return fmt.Sprintf("Your agent declared a %s emergency, and gave %s %s.", r.Condition, peer.Whose(), r.facts())
 	case claimed:
-		return fmt.Sprintf(
-			"Your agent claimed a %s emergency, and %s gave it what is marked for that.",
-			r.Condition,
-			peer.Whose(),
-		)
+		return fmt.Sprintf("Your agent claimed a %s emergency, and %s gave it what is marked for that.", r.Condition,
+			peer.Whose())
 	default:
-		return fmt.Sprintf(
-			"%s declared a %s emergency, and gave your agent what is marked for that.",
-			peer.Whose(),
-			r.Condition,
-		)
+		return fmt.Sprintf("%s declared a %s emergency, and gave your agent what is marked for that.", peer.Whose(),
+			r.Condition)
 	}
 }
 

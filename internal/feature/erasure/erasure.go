@@ -127,7 +127,8 @@ func (p *pass) consider(tx *store.Tx, index uint64, entry transcripts.Entry) {
 	if journal.Evidence(tx, index) != nil {
 		p.envelope = entry.Evidence
 	}
-	if p.firstKept = cmp.Or(p.firstKept, &index); wanted {
+	p.firstKept = cmp.Or(p.firstKept, &index)
+	if wanted {
 		p.Kept++
 	}
 }

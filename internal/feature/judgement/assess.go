@@ -54,13 +54,8 @@ func (a assessment) Validate() (err error) {
 }
 
 func (a assessment) Describe() string {
-	return "An assessment, with a risk for each tool (" + strings.Join(
-		risks,
-		", ",
-	) + "): " + strings.Join(
-		a.Tools,
-		", ",
-	)
+	choices, tools := strings.Join(risks, ", "), strings.Join(a.Tools, ", ")
+	return "An assessment, with a risk for each tool (" + choices + "): " + tools
 }
 
 func (a assessment) read(b ballot) ([]string, error) {
@@ -70,11 +65,8 @@ func (a assessment) read(b ballot) ([]string, error) {
 	if err != nil || !bytes.Equal(exact, b.Signed.Body) || len(r.Risks) != len(a.Tools) ||
 		slices.ContainsFunc(r.Risks, unknown) ||
 		!slices.Contains(a.Agents, b.Signed.Signer) {
-		return nil, protocol.Invalid.Errorf(
-			"give one risk for each of the %d tools: %s",
-			len(a.Tools),
-			strings.Join(risks, ", "),
-		)
+		return nil, protocol.Invalid.Errorf("give one risk for each of the %d tools: %s", len(a.Tools),
+			strings.Join(risks, ", "))
 	}
 	return r.Risks, nil
 }
@@ -87,16 +79,13 @@ func (a assessment) Fits(b ballot) error {
 func (assessment) Decide(_ conflict.Round, ballots []ballot) table { return table{ballots} }
 
 func (a assessment) Accepts(_ conflict.Round, seen []ballot, t table) bool {
-	whole := slices.EqualFunc(
-		a.Agents,
-		t.Ballots,
-		func(agent protocol.ID, b ballot) bool { return b.Signed.Signer == agent && a.Fits(b) == nil },
-	)
+	whole := slices.EqualFunc(a.Agents, t.Ballots, func(agent protocol.ID, b ballot) bool {
+		return b.Signed.Signer == agent && a.Fits(b) == nil
+	})
 	return whole && !slices.ContainsFunc(seen, func(b ballot) bool {
-		return !slices.ContainsFunc(
-			t.Ballots,
-			func(other ballot) bool { return bytes.Equal(other.Signed.Signature, b.Signed.Signature) },
-		)
+		return !slices.ContainsFunc(t.Ballots, func(other ballot) bool {
+			return bytes.Equal(other.Signed.Signature, b.Signed.Signature)
+		})
 	})
 }
 
@@ -114,11 +103,9 @@ func (a assessment) rows(t table) []row {
 		rated, _ := a.read(b) // each has been checked
 		for i, risk := range rated {
 			r := &rows[i]
-			r.Tool, r.Disputed, r.Ratings = a.Tools[i], r.Disputed ||
-				(r.Risk != "" && r.Risk != risk), append(
-				r.Ratings,
-				risk,
-			)
+			r.Tool = a.Tools[i]
+			r.Disputed = r.Disputed || (r.Risk != "" && r.Risk != risk)
+			r.Ratings = append(r.Ratings, risk)
 			if slices.Index(risks, risk) > slices.Index(risks, r.Risk) {
 				r.Risk = risk
 			}
@@ -130,7 +117,8 @@ func (a assessment) rows(t table) []row {
 func (a assessment) Explain(t table) (string, bool) {
 	var lines []string
 	for _, r := range a.rows(t) {
-		if lines = append(lines, r.Tool+": "+r.Risk); r.Disputed {
+		lines = append(lines, r.Tool+": "+r.Risk)
+		if r.Disputed {
 			lines[len(lines)-1] += " (disputed: " + strings.Join(r.Ratings, ", ") + ")"
 		}
 	}
@@ -165,13 +153,8 @@ func (f *feature) assess(ctx context.Context, _ *api.Caller, r client.AssessRequ
 		id, err = f.assessments.Begin(r.Peers, func(tx *store.Tx) (assessment, ballot, error) {
 			a := assessment{negotiation.NewID(), []protocol.ID{f.self.Card.Signer()}, r.Tools}
 			for _, name := range r.Peers {
-				if peer, _ := f.peers.Find(
-					tx,
-					name,
-				); !slices.Contains(
-					a.Agents,
-					peer.Card.Signer(),
-				) { // each has been found already
+				peer, _ := f.peers.Find(tx, name) // each has been found already
+				if !slices.Contains(a.Agents, peer.Card.Signer()) {
 					a.Agents = append(a.Agents, peer.Card.Signer())
 				}
 			}

@@ -84,7 +84,8 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 		}
 		return f.open(tx, r)
 	})
-	if c.State = "proceed"; err != nil || c.ID == (protocol.TicketID{}) {
+	c.State = "proceed"
+	if err != nil || c.ID == (protocol.TicketID{}) {
 		return c, err
 	}
 	err = api.Poll(ctx, f.db, r.Wait, func(tx *store.Tx) (bool, error) {
@@ -92,10 +93,8 @@ func (f *feature) consult(ctx context.Context, _ *api.Caller, r client.ConsultRe
 		if t.Kind != ticketKind {
 			return false, protocol.Invalid.Errorf("ticket %.8s is no consultation", t.ID)
 		}
-		c.State, c.Signed, c.Authored = cmp.Or(
-			string(t.Ending),
-			string(protocol.Held),
-		), t.Answer, t.Answer.Signature != nil
+		c.State = cmp.Or(string(t.Ending), string(protocol.Held))
+		c.Signed, c.Authored = t.Answer, t.Answer.Signature != nil
 		return t.Ending != "", nil
 	})
 	if err != nil {
@@ -124,12 +123,8 @@ func (f *feature) open(tx *store.Tx, r client.ConsultRequest) (none protocol.Tic
 	case asked:
 		return twin.ID, nil
 	case doubts == nil:
-		f.journal.Note(
-			tx,
-			transcripts.Entry{Event: transcripts.Consulted},
-			"The agent answered yes four times, and goes ahead: %s",
-			r.Action,
-		)
+		f.journal.Note(tx, transcripts.Entry{Event: transcripts.Consulted},
+			"The agent answered yes four times, and goes ahead: %s", r.Action)
 		return none, nil
 	case tickets.Count(tx, ticketKind) >= protocol.MaxAgentTickets:
 		return none, protocol.Refused.Errorf("do not go ahead: %s", protocol.ReasonTickets.Explain())

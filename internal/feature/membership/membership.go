@@ -69,15 +69,10 @@ func (f *feature) join(ctx context.Context, caller *api.Caller, r client.HubRequ
 	if err := server.Enrol(f.self); err != nil {
 		return client.NATS{}, err
 	}
-	if err := f.use(
-		joined,
-		journal.Act{
-			By:      caller.Principal(),
-			Kind:    "hub",
-			Summary: "Joined the hub at " + joined.URL + ".",
-			Detail:  joined,
-		},
-	); err != nil {
+	act := journal.Act{
+		By: caller.Principal(), Kind: "hub", Summary: "Joined the hub at " + joined.URL + ".", Detail: joined,
+	}
+	if err := f.use(joined, act); err != nil {
 		return client.NATS{}, err
 	}
 	for deadline := time.Now().Add(5 * time.Second); !f.mailbox.Status().Connected && ctx.Err() == nil && time.Now().Before(deadline); {
@@ -90,10 +85,9 @@ func (f *feature) leave(_ context.Context, caller *api.Caller, _ client.None) (c
 	if !f.mailbox.Status().Hub {
 		return client.None{}, protocol.Invalid.Errorf("this daemon uses no hub")
 	}
-	return client.None{}, f.use(
-		member{},
-		journal.Act{By: caller.Principal(), Kind: "leave-hub", Summary: "Left the hub."},
-	)
+	return client.None{}, f.use(member{}, journal.Act{
+		By: caller.Principal(), Kind: "leave-hub", Summary: "Left the hub.",
+	})
 }
 
 func (f *feature) use(m member, act journal.Act) error {

@@ -48,7 +48,7 @@ func (f *feature) inbox(
 	return items, err
 }
 
-// goesFirst keeps the order of the inbox: what is urgent, and then the oldest.
+// goesFirst orders the inbox: urgent items first, and then the oldest.
 func goesFirst(n inbox.Notice, item inbox.Item) bool {
 	if urgent := item.Lane != inbox.Silent && item.Lane.Urgent(); urgent != n.Urgent {
 		return n.Urgent

@@ -59,8 +59,8 @@ func (f *feature) oldestQueued(tx *store.Tx, limit int) []indexed {
 	return found[:min(limit, len(found))]
 }
 
-// cancel leaves the urgent lanes alone: an agent must not be able to take back
-// an emergency's release or a stop.
+// cancel withdraws queued messages on the ordinary lane only: an agent must not be able to take back an
+// emergency's release or a stop.
 func (f *feature) cancel(ctx context.Context, _ *api.Caller, r client.CancelRequest) (client.Cancelled, error) {
 	if r.All == (len(r.IDs) > 0) {
 		return client.Cancelled{}, protocol.Invalid.Errorf("name the messages to cancel, or else all")

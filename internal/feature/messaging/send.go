@@ -20,10 +20,9 @@ import (
 var keys = store.Table{Name: "keys"}
 
 func (f *feature) send(ctx context.Context, caller *api.Caller, r client.SendRequest) (client.Sent, error) {
-	outcomes, err := f.submit(
-		caller,
-		client.BatchRequest{Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions},
-	)
+	outcomes, err := f.submit(caller, client.BatchRequest{
+		Peer: r.Peer, Texts: []string{r.Text}, Keys: []string{r.Key}, SendOptions: r.SendOptions,
+	})
 	if err != nil {
 		return client.Sent{}, err
 	}
@@ -47,7 +46,8 @@ func (f *feature) sendBatch(
 	}
 	batch.IDs = make([]protocol.MessageID, len(outcomes))
 	for i, o := range outcomes {
-		if batch.IDs[i] = o.ID; o.Held() {
+		batch.IDs[i] = o.ID
+		if o.Held() {
 			batch.Held = append(batch.Held, o.ID)
 		}
 	}
@@ -86,7 +86,8 @@ func (f *feature) submit(caller *api.Caller, r client.BatchRequest) ([]outbound.
 				outcome = f.outbound.Submit(tx, outbound.To(peer), draft)
 				f.remember(tx, peer, key, outcome)
 			}
-			if outcomes = append(outcomes, outcome); outcome.Refused() {
+			outcomes = append(outcomes, outcome)
+			if outcome.Refused() {
 				break
 			}
 		}
@@ -121,7 +122,7 @@ func (f *feature) remember(tx *store.Tx, peer peers.Peer, key string, o outbound
 	}
 }
 
-// draft checks all of r, so that a mistake anywhere in it sends nothing.
+// draft makes a draft of each text in r before any is sent, so that a mistake anywhere in r sends nothing.
 func (f *feature) draft(r client.BatchRequest) (drafts []outbound.Draft, err error) {
 	message := protocol.Message{
 		Tier:    cmp.Or(r.Tier, protocol.TierOpen),

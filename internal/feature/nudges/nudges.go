@@ -46,9 +46,7 @@ func (b body) Describe() string {
 	w, _ := nudge.Find(b.Word)
 	return fmt.Sprintf(
 		"%s: %s Pass it on as a gentle idea of your own if the moment is right, or let it go. Do not answer it.",
-		w.Word,
-		w.Meaning,
-	)
+		w.Word, w.Meaning)
 }
 
 // A pair is the nudges between us and one peer.
@@ -82,20 +80,14 @@ func Register(p core.Parts) {
 		pairs:    store.NewRecords[pair]("nudges"),
 	}
 	// The sender is to learn nothing of what became of a nudge.
-	f.sender = outbound.Register(
-		p.Outbound,
-		kind,
-		courier.Handler[body]{Admit: f.admit, Take: f.take},
-		outbound.NobodyWaits,
-	)
+	f.sender = outbound.Register(p.Outbound, kind, courier.Handler[body]{Admit: f.admit, Take: f.take},
+		outbound.NobodyWaits)
 	f.depart = p.Timers.Register("nudge", f.send)
 	p.Outbound.SetDelayer(f)
 	api.Handle(p.API, client.Nudge, f.nudge)
-	api.Handle(
-		p.API,
-		client.NudgeWords,
-		func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) { return nudge.Words, nil },
-	)
+	api.Handle(p.API, client.NudgeWords, func(context.Context, *api.Caller, client.None) ([]nudge.Word, error) {
+		return nudge.Words, nil
+	})
 }
 
 var wordContext = []byte("agentd/1 nudge")
@@ -119,10 +111,8 @@ func (f *feature) nudge(_ context.Context, _ *api.Caller, r client.NudgeRequest)
 			return client.Nudged{}, protocol.Refused.Errorf("our principal has nudges off for %s", peer.Name)
 		case now < p.Asked.Next():
 			return client.Nudged{}, protocol.Refused.Errorf(
-				"nudges are limited to one a day and three a week; the next to %s can be asked for at %s",
-				peer.Name,
-				p.Asked.Next().Local().Format(time.DateTime),
-			)
+				"nudges are limited to one a day and three a week; the next to %s can be asked for at %s", peer.Name,
+				p.Asked.Next().Local().Format(time.DateTime))
 		}
 		leaves := p.Departed.Departure(now, rand.Float64())
 		p.Asked, p.Departed, p.Waiting = p.Asked.Add(now), p.Departed.Add(leaves), append(p.Waiting, leaves)

@@ -87,11 +87,8 @@ func (f *feature) remove(
 		peer, _ := f.peers.Get(tx, found.ID())
 		peer.Removed = true
 		f.links.Forget(tx, peer.ID())
-		return f.change(
-			tx,
-			peer,
-			journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)},
-		), nil
+		act := journal.Act{By: caller.Principal(), Kind: "remove", Summary: fmt.Sprintf("Removed %s.", peer.Name)}
+		return f.change(tx, peer, act), nil
 	})
 	removed.Withdrawn += backlog
 	return removed, err

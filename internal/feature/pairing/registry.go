@@ -28,7 +28,8 @@ func (f *feature) strangers(ctx context.Context) (cards []identity.Card, asking 
 			if _, paired := f.peers.Get(tx, card.Agent); paired || seen[card.Agent] {
 				continue
 			}
-			if seen[card.Agent], cards = true, append(cards, card); i < len(requests) {
+			seen[card.Agent], cards = true, append(cards, card)
+			if i < len(requests) {
 				asking++
 			}
 		}
@@ -40,16 +41,13 @@ func (f *feature) strangers(ctx context.Context) (cards []identity.Card, asking 
 func (f *feature) registry(ctx context.Context, _ *api.Caller, _ client.None) (list []client.Listing, err error) {
 	cards, asking, err := f.strangers(ctx)
 	for i, c := range cards {
-		list = append(
-			list,
-			client.Listing{
-				Name:         c.AgentName,
-				Principal:    c.PrincipalName,
-				AgentID:      c.Agent,
-				SafetyNumber: identity.SafetyNumber(f.self, c),
-				Asking:       i < asking,
-			},
-		)
+		list = append(list, client.Listing{
+			Name:         c.AgentName,
+			Principal:    c.PrincipalName,
+			AgentID:      c.Agent,
+			SafetyNumber: identity.SafetyNumber(f.self, c),
+			Asking:       i < asking,
+		})
 	}
 	return list, err
 }
@@ -67,10 +65,9 @@ func (f *feature) pair(ctx context.Context, caller *api.Caller, r client.PairReq
 	digits := func(s string) string {
 		return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }), "")
 	}
-	at := slices.IndexFunc(
-		cards,
-		func(c identity.Card) bool { return digits(identity.SafetyNumber(f.self, c)) == digits(r.SafetyNumber) },
-	)
+	at := slices.IndexFunc(cards, func(c identity.Card) bool {
+		return digits(identity.SafetyNumber(f.self, c)) == digits(r.SafetyNumber)
+	})
 	if at < 0 {
 		return client.Peer{}, protocol.SeeRegistry.After(
 			protocol.Invalid.Errorf("no card that is not yet a peer has that safety number; give all sixty digits"),

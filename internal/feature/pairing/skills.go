@@ -31,15 +31,12 @@ func (f *feature) setSkills(_ context.Context, caller *api.Caller, r client.Skil
 		p := f.peers.Preferences(tx)
 		p.Skills = names
 		f.peers.Prefer(tx, p)
-		f.journal.Record(
-			tx,
-			journal.Act{
-				By:      caller.Principal(),
-				Kind:    "preferences",
-				Summary: "Offered these skills to peers: " + tiers.FormatList(names) + ".",
-				Detail:  p,
-			},
-		)
+		f.journal.Record(tx, journal.Act{
+			By:      caller.Principal(),
+			Kind:    "preferences",
+			Summary: "Offered these skills to peers: " + tiers.FormatList(names) + ".",
+			Detail:  p,
+		})
 		for _, peer := range f.peers.List(tx) {
 			tx.OnCommit(func() { f.links.Renew(peer.ID()) }) // the handshake is how a peer learns of them
 		}

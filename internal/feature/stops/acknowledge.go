@@ -11,7 +11,7 @@ import (
 	"agentd/safetystop"
 )
 
-// A debt is the acknowledgement of a stop or a resume that is on disk.
+// A debt is an acknowledgement that we owe a peer, for a stop or a resume that is now on disk.
 type debt struct {
 	Peer  protocol.ID        `json:"peer"`
 	To    protocol.MessageID `json:"to"`
@@ -22,8 +22,8 @@ type debt struct {
 	Stops safetystop.Stops `json:"stops,omitempty"`
 }
 
-// acknowledge has d answered after this commit. The answer says whether the hook is
-// active, which takes reading the runtimes' settings, and a stop must not wait for that.
+// acknowledge records that d is to be acknowledged after this commit. The answer says whether the hook is
+// active. Finding that out means reading the runtimes' settings, and a stop must not wait for it.
 func (f *feature) acknowledge(tx *store.Tx, d courier.Delivery, state safetystop.State, stops safetystop.Stops) {
 	owed := debt{Peer: d.Peer.ID(), To: d.Item.ID, State: state}
 	if f.isOurs(d.Peer) {

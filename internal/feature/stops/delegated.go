@@ -12,8 +12,8 @@ import (
 	"agentd/safetystop"
 )
 
-// stopFor takes the word of a peer's principal as it would that peer's own
-// order, since the peer's daemon may be asleep. It returns what was granted.
+// stopFor stops our agent because a peer's principal asked through Discord, since their daemon may be
+// asleep. It counts as that peer's own order, and returns what was granted.
 func (f *feature) stopFor(
 	_ context.Context,
 	_ *api.Caller,

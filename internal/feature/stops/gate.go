@@ -21,7 +21,7 @@ func sinceCheckIn(tx *store.Tx) time.Duration {
 	return time.Since(protocol.Time(tx.Count(checkIns, checkInKey)).Local())
 }
 
-// An Inspect returns how far the agent is held, but for what only this feature knows: who has checked in.
+// An Inspect returns how far the agent is held. It leaves out who has checked in, which this feature adds.
 type Inspect func(context.Context) client.Protection
 
 // protection returns how far the agent is held now.
@@ -29,19 +29,16 @@ func (f *feature) protection(ctx context.Context) client.Protection {
 	const supervisorPoll = 3 * time.Second // `agentd exec` asks every second
 	p := f.inspect(ctx)
 	p.Supervised = time.Since(time.UnixMilli(f.supervised.Load())) < supervisorPoll
-	p.CheckedIn, _ = store.Read(
-		f.db,
-		func(tx *store.Tx) (bool, error) { return sinceCheckIn(tx) < 7*24*time.Hour, nil },
-	)
+	p.CheckedIn, _ = store.Read(f.db, func(tx *store.Tx) (bool, error) {
+		return sinceCheckIn(tx) < 7*24*time.Hour, nil
+	})
 	return p.Judge()
 }
 
-// watch waits for no commit, since it runs before every tool call.
+// watch tells a hook how the agent stands. It runs before every tool call, so it waits for no commit.
 func (f *feature) watch(ctx context.Context, _ *api.Caller, r client.GateRequest) (safetystop.Standing, error) {
-	if since, _ := store.Read(
-		f.db,
-		func(tx *store.Tx) (time.Duration, error) { return sinceCheckIn(tx), nil },
-	); since > time.Hour {
+	since, _ := store.Read(f.db, func(tx *store.Tx) (time.Duration, error) { return sinceCheckIn(tx), nil })
+	if since > time.Hour {
 		f.db.Later(func(tx *store.Tx) error {
 			tx.Put(checkIns, checkInKey, store.Number(uint64(protocol.At(time.Now()))))
 			return nil

@@ -23,7 +23,8 @@ type heldBack struct {
 	closing int
 }
 
-// heldBack reads outside the store's writer, since a queue may be long.
+// heldBack returns the stops and the queue as they are now. It reads outside the store's writer, since a
+// queue may be long.
 func (f *feature) heldBack() (heldBack, error) {
 	return store.Read(f.db, func(tx *store.Tx) (heldBack, error) {
 		held := heldBack{stops: f.brake.Stops(), waiting: f.outbound.Waiting(tx, protocol.Ordinary, protocol.Emergency)}

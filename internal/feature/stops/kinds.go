@@ -30,7 +30,8 @@ var (
 // maxNamed bounds the stops that one message names.
 const maxNamed = 256
 
-// An order is a stop on its way to a peer. It has a length and no time, so no clock can spoil it.
+// An order is a stop on its way to a peer. A pause gives its length and not its end, so the two clocks
+// need not agree.
 type order struct {
 	State  safetystop.State `json:"state" screen:"no: it is one of two words"`
 	Why    safetystop.Why   `json:"why" screen:"no: it is one of five words"`

@@ -39,8 +39,8 @@ func (f *feature) admitOrder(tx *store.Tx, d courier.Delivery, o order) protocol
 	return ""
 }
 
-// admits bounds what stops can store. A halt that is news always passes,
-// since it takes a principal to make room for the next.
+// admits reports whether to take a peer's stop, so that repeats cannot fill the disk. A new halt always
+// passes, since there can be no next one until the principal resumes.
 func (f *feature) admits(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o order) bool {
 	stored := func(s safetystop.Stop) bool { return s.By == peer.ID() && s.State == safetystop.Halted && s.ID != id }
 	news := grant(peer, o).State == safetystop.Halted && !slices.ContainsFunc(f.brake.Stops(), stored)
@@ -58,14 +58,8 @@ func (f *feature) takeOrder(tx *store.Tx, d courier.Delivery, o order) error {
 func (f *feature) obey(tx *store.Tx, peer peers.Peer, id protocol.MessageID, o order, note string) safetystop.Standing {
 	granted := grant(peer, o)
 	if granted.State == safetystop.Running {
-		f.alerts.Raise(
-			tx,
-			peer.ID(),
-			"stop-denied",
-			"%s tried to stop your agent (%s), which you do not let it do.",
-			peer.Whose(),
-			o.Why,
-		)
+		f.alerts.Raise(tx, peer.ID(), "stop-denied",
+			"%s tried to stop your agent (%s), which you do not let it do.", peer.Whose(), o.Why)
 	} else {
 		stop := safetystop.Stop{
 			ID:    id,

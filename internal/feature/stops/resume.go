@@ -51,15 +51,12 @@ func (f *feature) resume(
 		}
 	}
 	err = f.db.UpdateUrgent(func(tx *store.Tx) error {
-		f.journal.Record(
-			tx,
-			journal.Act{
-				By:      caller.Authority(),
-				Kind:    "resume",
-				Summary: "Resumed the agent.",
-				Detail:  resumption{r.Stops},
-			},
-		)
+		f.journal.Record(tx, journal.Act{
+			By:      caller.Authority(),
+			Kind:    "resume",
+			Summary: "Resumed the agent.",
+			Detail:  resumption{r.Stops},
+		})
 		f.brake.Resume(tx, r.Stops)
 		for _, peer := range f.peers.List(tx) {
 			result.Leaving += f.courier.Undelivered(tx, peer.ID(), protocol.Ordinary, protocol.Emergency)
@@ -72,8 +69,8 @@ func (f *feature) resume(
 	return result, err
 }
 
-// resumePeer names the stops that we know of. If the peer answers while the
-// principal waits, it goes on to name any others that are older than this call.
+// resumePeer resumes another agent of our principal, by naming those of its stops that we know of. If it
+// answers in time with others that are older than this call, a second message names those.
 func (f *feature) resumePeer(
 	ctx context.Context,
 	by *identity.Principal,

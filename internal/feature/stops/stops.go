@@ -74,24 +74,12 @@ func Register(p core.Parts, inspect Inspect) (protection Inspect, run func(conte
 	p.Alerts.ShowOnDiscord(string(safetystop.Halted), string(safetystop.Paused), "stop-denied")
 	f.versions = p.API.Versions()
 	f.known = store.NewRecords[[]protocol.MessageID]("known-stops")
-	f.orders = outbound.Register(
-		p.Outbound,
-		stopKind,
-		courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder},
-		outbound.TellAgent,
-	)
-	f.resumptions = outbound.Register(
-		p.Outbound,
-		resumeKind,
-		courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption},
-		outbound.TellAgent,
-	)
-	f.standings = outbound.Register(
-		p.Outbound,
-		standingKind,
-		courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding},
-		outbound.NobodyWaits,
-	)
+	f.orders = outbound.Register(p.Outbound, stopKind, courier.Handler[order]{Admit: f.admitOrder, Take: f.takeOrder},
+		outbound.TellAgent)
+	f.resumptions = outbound.Register(p.Outbound, resumeKind,
+		courier.Handler[resumption]{Admit: f.admitResumption, Take: f.takeResumption}, outbound.TellAgent)
+	f.standings = outbound.Register(p.Outbound, standingKind,
+		courier.Handler[standing]{Admit: f.admitStanding, Take: f.takeStanding}, outbound.NobodyWaits)
 	p.Tickets.Register(ticketKind, haltRequests{f}, tickets.BySummary, tickets.Retract)
 
 	api.Handle(
@@ -105,13 +93,8 @@ func Register(p core.Parts, inspect Inspect) (protection Inspect, run func(conte
 		p.API,
 		client.Pause,
 		func(ctx context.Context, caller *api.Caller, r client.PauseRequest) ([]client.Stopped, error) {
-			return f.stop(
-				ctx,
-				caller,
-				r.StopRequest,
-				safetystop.Paused,
-				cmp.Or(r.For.Duration(), safetystop.DefaultPause),
-			)
+			return f.stop(ctx, caller, r.StopRequest, safetystop.Paused,
+				cmp.Or(r.For.Duration(), safetystop.DefaultPause))
 		},
 	)
 	api.Handle(p.API, client.StopFor, f.stopFor)
@@ -123,7 +106,8 @@ func Register(p core.Parts, inspect Inspect) (protection Inspect, run func(conte
 	return f.protection, f.acknowledgeAll
 }
 
-// stop is lenient about all but whom to stop: a stop must not fail over a detail.
+// stop halts or pauses this agent, a peer or all. It is strict only about whom to stop, because a stop
+// must not fail over a detail.
 func (f *feature) stop(
 	ctx context.Context,
 	caller *api.Caller,
@@ -191,7 +175,8 @@ func (f *feature) stopHere(
 		f.brake.Save(tx)
 		return nil
 	})
-	if result.Acknowledged = err == nil; err != nil {
+	result.Acknowledged = err == nil
+	if err != nil {
 		result.Detail = "it holds, but could not be logged yet: " + err.Error()
 	}
 	return result
@@ -212,7 +197,8 @@ func (f *feature) stopPeers(
 		list := f.peers.List(tx)
 		if !r.All {
 			peer, err := f.peers.Find(tx, r.Peer)
-			if list = []peers.Peer{peer}; err != nil {
+			list = []peers.Peer{peer}
+			if err != nil {
 				return err
 			}
 		}
@@ -221,19 +207,13 @@ func (f *feature) stopPeers(
 			tally.Stopped.Note(tx, peer.ID().String())
 			outcomes, results = append(outcomes, outcome), append(results, client.Stopped{Peer: peer.Name})
 			if known, _ := f.known.Get(tx, peer.Card.Agent[:]); f.isOurs(peer) {
-				f.known.Put(
-					tx,
-					peer.Card.Agent[:],
-					append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...),
-				)
+				f.known.Put(tx, peer.Card.Agent[:],
+					append([]protocol.MessageID{outcome.ID}, known[:min(len(known), maxNamed-1)]...))
 			}
 			if note != "" {
-				f.journal.Note(
-					tx,
+				f.journal.Note(tx,
 					transcripts.Entry{Event: transcripts.Alert, Kind: "note", Peer: peer.ID(), Message: outcome.ID},
-					"%s",
-					note,
-				)
+					"%s", note)
 			}
 		}
 		return nil
@@ -310,15 +290,12 @@ func (f *feature) setBudget(
 		}
 		mode, err := protocol.Choose("mode", cmp.Or(r.Mode, string(f.brake.Budget(tx).Mode)), safetystop.Modes)
 		f.brake.SetBudget(tx, mode)
-		f.journal.Record(
-			tx,
-			journal.Act{
-				By:      caller.Principal(),
-				Kind:    "budget",
-				Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode),
-				Detail:  mode,
-			},
-		)
+		f.journal.Record(tx, journal.Act{
+			By:      caller.Principal(),
+			Kind:    "budget",
+			Summary: fmt.Sprintf("Refilled the trust budget, in the mode %s.", mode),
+			Detail:  mode,
+		})
 		return client.BudgetOf(f.brake.Budget(tx)), err
 	})
 }

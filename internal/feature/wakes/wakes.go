@@ -69,11 +69,9 @@ func Register(p core.Parts, runner child.Runner) func(context.Context) {
 			return f.due(ctx, r)
 		},
 	)
-	api.Handle(
-		p.API,
-		client.GetWakes,
-		func(context.Context, *api.Caller, client.None) (client.Wakes, error) { return store.Read(p.DB, f.list) },
-	)
+	api.Handle(p.API, client.GetWakes, func(context.Context, *api.Caller, client.None) (client.Wakes, error) {
+		return store.Read(p.DB, f.list)
+	})
 	api.Handle(p.API, client.SetWake, f.set)
 	api.Handle(p.API, client.RemoveWake, f.remove)
 	api.Handle(p.API, client.SetQuiet, f.setQuiet)
@@ -93,7 +91,8 @@ func (f *feature) due(ctx context.Context, r client.DueRequest) (due client.Due,
 		if quiet {
 			lanes = lanes[:1]
 		}
-		if due = (client.Due{Stopped: f.brake.Standing().State != safetystop.Running}); r.UntilStopped {
+		due = (client.Due{Stopped: f.brake.Standing().State != safetystop.Running})
+		if r.UntilStopped {
 			return due.Stopped, nil
 		}
 		if !due.Stopped {
@@ -208,14 +207,8 @@ func (f *feature) follow(ctx context.Context, s stored) {
 	report := func(err error) {
 		f.alerts.Aside(protocol.ID{}, "wake", s.Wake.Name, fmt.Sprintf("The cause: %v.", err))
 		f.db.Later(func(tx *store.Tx) error {
-			f.alerts.RaiseAbout(
-				tx,
-				protocol.ID{},
-				"wake",
-				s.Wake.Name,
-				"The wake %q is failing, so your agent may not know that it has mail.",
-				s.Wake.Name,
-			)
+			f.alerts.RaiseAbout(tx, protocol.ID{}, "wake", s.Wake.Name,
+				"The wake %q is failing, so your agent may not know that it has mail.", s.Wake.Name)
 			return nil
 		}, func(error) {}) // the next failure raises it again
 	}

@@ -48,13 +48,8 @@ func (r *rule) appendDays(days []int64, first, last int64, work *budget) []int64
 			work.spend(int(end - n))
 			for yearDay := t.YearDay(); n <= end; n, date, yearDay = n+1, date+1, yearDay+1 {
 				if allowsNth(r.monthDays, date, monthLength) && allowsNth(r.yearDays, yearDay, daysInYear(year)) &&
-					r.allowsWeekday(
-						weekdayOf(n),
-						date,
-						monthLength,
-						yearDay,
-						daysInYear(year),
-					) && r.allowsWeek(n, work) {
+					r.allowsWeekday(weekdayOf(n), date, monthLength, yearDay, daysInYear(year)) &&
+					r.allowsWeek(n, work) {
 					days = append(days, n)
 				}
 			}

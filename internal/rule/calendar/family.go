@@ -68,18 +68,18 @@ func newest(events []*event, key func(*event) int64) []*event {
 	})
 }
 
-// An generation is the instances of a master, from one wall time on, that share a
+// A stretch is the instances of a master, from one wall time on, that share a
 // shift and a length. RANGE=THISANDFUTURE begins a new one.
-type era struct {
+type stretch struct {
 	first, shift int64
 	length       length
 	free         bool
 }
 
 // changes returns the instances that are taken out of e, and its generations in order.
-func (p *parser) changes(e *event, overrides []*event) (skips, []era) {
+func (p *parser) changes(e *event, overrides []*event) (skips, []stretch) {
 	var skipped []interval
-	eras := []era{{first: firstSecond - day, length: e.length, free: e.free}}
+	stretches := []stretch{{first: firstSecond - day, length: e.length, free: e.free}}
 	e.items("EXDATE", func(prop property, text string) {
 		if s, ok := e.stamp(prop, text, e.start.zone); ok {
 			skipped = append(skipped, p.meant(e.start, s)...)
@@ -102,28 +102,29 @@ func (p *parser) changes(e *event, overrides []*event) (skips, []era) {
 			if id.date && !e.start.date {
 				shift -= e.start.wall - midnight(e.start.wall)
 			}
-			eras = append(eras, era{first, shift, o.length, o.free})
+			stretches = append(stretches, stretch{first, shift, o.length, o.free})
 		}
 	}
-	slices.SortStableFunc(eras[1:], func(a, b era) int { return cmp.Compare(a.first, b.first) })
-	return merge(skipped), eras
+	slices.SortStableFunc(stretches[1:], func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
+	return merge(skipped), stretches
 }
 
 func (p *parser) addMaster(e *event, overrides []*event) {
 	if !e.placed {
 		return
 	}
-	skipped, eras := p.changes(e, overrides)
-	if e.free && len(eras) == 1 {
+	skipped, stretches := p.changes(e, overrides)
+	if e.free && len(stretches) == 1 {
 		return
 	}
 	add := func(start stamp, l length) {
 		wall := p.wallIn(e.start, start)
-		in := eras[sort.Search(len(eras)-1, func(i int) bool { return eras[i+1].first > wall })]
+		in := stretches[sort.Search(len(stretches)-1, func(i int) bool { return stretches[i+1].first > wall })]
 		if skipped.contain(wall) || in.free {
 			return
 		}
-		if start.wall += in.shift; l == e.length {
+		start.wall += in.shift
+		if l == e.length {
 			l = in.length
 		}
 		p.addSingle(start, l)
@@ -139,7 +140,7 @@ func (p *parser) addMaster(e *event, overrides []*event) {
 		case prop.name == "EXRULE":
 			e.doubt("EXRULE is not supported, so the instances that it removes still count as busy")
 		case prop.name == "RRULE" && prop.value != "":
-			p.addRule(e, prop.value, skipped, eras)
+			p.addRule(e, prop.value, skipped, stretches)
 		}
 	}
 }

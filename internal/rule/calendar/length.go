@@ -11,7 +11,8 @@ func (e *event) readLength() {
 	if stop, ok := e.stamp(end, end.value, e.start.zone); ok {
 		e.measureTo(stop)
 	} else if l, ok := parseDuration(duration.value); ok {
-		if e.length = l; e.guessed {
+		e.length = l
+		if e.guessed {
 			e.length.wall += day // it may start at any time of that day
 		}
 	} else if e.measured {

@@ -2,7 +2,7 @@ package calendar
 
 // addRule adds the instances after DTSTART that an RRULE of e gives. A COUNT
 // becomes a last time here, so that Busy can begin anywhere in a series.
-func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
+func (p *parser) addRule(e *event, text string, skipped skips, stretches []stretch) {
 	r, end, err := parseRule(text, e.start.wall)
 	if err != nil {
 		e.doubt("RRULE %v, so it counts as busy at its time on every day that the rule could reach", err)
@@ -21,12 +21,12 @@ func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
 		}
 	})
 	// Each further rule or generation of an event holds the event's exceptions again.
-	if n := len(skipped) + len(eras) - 1; n > 0 && !p.work.spend(n*exceptionSteps) {
+	if n := len(skipped) + len(stretches) - 1; n > 0 && !p.work.spend(n*exceptionSteps) {
 		e.doubt("the file has too many rules and exceptions, so it counts as busy from its start until the rule ends")
 		p.addSingle(e.start, length{max(last-r.start, 0) + e.length.wall, e.length.exact})
 		return
 	}
-	for i, in := range eras {
+	for i, in := range stretches {
 		s := series{
 			rule:   r,
 			zone:   e.start.zone,
@@ -35,8 +35,8 @@ func (p *parser) addRule(e *event, text string, skipped skips, eras []era) {
 			shift:  in.shift,
 			length: in.length,
 		}
-		if i+1 < len(eras) {
-			s.last = min(last, eras[i+1].first-1)
+		if i+1 < len(stretches) {
+			s.last = min(last, stretches[i+1].first-1)
 		}
 		if in.free || s.first > s.last || s.total() == 0 {
 			continue

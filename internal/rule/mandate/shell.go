@@ -155,17 +155,7 @@ func git(args []string) bool {
 		reads := strings.Fields(
 			"blame cat-file describe diff grep log ls-files ls-tree rev-list rev-parse shortlog show status",
 		)
-		return len(args) > 0 && slices.Contains(reads, args[0]) &&
-			without(
-				"O",
-				"--output",
-				"--ext-diff",
-				"--textconv",
-				"--filters",
-				"--open-files-in-pager",
-				"--help",
-			)(
-				args[1:],
-			)
+		harmless := without("O", "--output", "--ext-diff", "--textconv", "--filters", "--open-files-in-pager", "--help")
+		return len(args) > 0 && slices.Contains(reads, args[0]) && harmless(args[1:])
 	}
 }

@@ -79,7 +79,8 @@ func Open(
 	return b, nil
 }
 
-// countNotes erases nothing: a stop is stored only while it holds, and whoever resumes needs its note.
+// countNotes is the stops' eraser, and only counts the notes as kept. A stop is stored only while it
+// holds, and whoever resumes needs its note.
 func (b *Brake) countNotes(_ *store.Tx, scope store.Scope, _ []byte) (p store.Progress) {
 	for _, s := range b.Stops() {
 		if s.Note != "" && scope.Covers(s.Since, s.By) {
@@ -122,8 +123,8 @@ func over(s safetystop.Stop) bool { return s.Over(now()) }
 // Changed returns a channel that is closed when the standing may have changed.
 func (b *Brake) Changed() <-chan struct{} { return b.changed.Next() }
 
-// update runs change, and makes the result known. With remark it also overwrites
-// a mark that somebody else has made stricter.
+// update runs change, and then publishes the standing and writes the stop marks. With remark set, it also
+// overwrites a mark that somebody else has made stricter.
 func (b *Brake) update(remark bool, change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -151,7 +152,8 @@ func (b *Brake) update(remark bool, change func()) {
 	}
 }
 
-// takeRequests engages the stops that were asked for while the daemon did not answer, and returns where. It needs b.mu.
+// takeRequests engages the stops that were requested while the daemon was not answering, and returns where
+// it found the requests. The caller holds b.mu.
 func (b *Brake) takeRequests() (asked []config.Workspace) {
 	for _, home := range b.homes {
 		if s := home.RequestedStop(); s.State != safetystop.Running {
@@ -193,12 +195,8 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 	cleared, rest = stops.Resume(ids)
 	for _, s := range slices.Concat(ended, cleared) {
 		b.alerts.Clear(tx, s.By, string(s.State))
-		b.journal.Note(
-			tx,
-			transcripts.Entry{Event: transcripts.Resumed, Kind: string(s.State), Peer: s.By},
-			"This stop has ended: %s",
-			b.Describe(tx, s),
-		)
+		b.journal.Note(tx, transcripts.Entry{Event: transcripts.Resumed, Kind: string(s.State), Peer: s.By},
+			"This stop has ended: %s", b.Describe(tx, s))
 	}
 	if budget := b.Budget(tx); cleared != nil && budget.Mode == safetystop.Strict && budget.Refused > 0 {
 		b.SetBudget(tx, safetystop.Strict)
@@ -214,12 +212,9 @@ func (b *Brake) Resume(tx *store.Tx, ids []protocol.MessageID) (cleared, rest sa
 }
 
 func (b *Brake) note(tx *store.Tx, s safetystop.Stop) {
-	b.journal.Note(
-		tx,
-		transcripts.Entry{Event: transcripts.Stopped, Kind: string(s.State), Peer: s.By, Until: s.Until},
-		"%s",
-		b.Describe(tx, s),
-	)
+	b.journal.Note(tx,
+		transcripts.Entry{Event: transcripts.Stopped, Kind: string(s.State), Peer: s.By, Until: s.Until}, "%s",
+		b.Describe(tx, s))
 }
 
 // Describe puts a stop in words.
@@ -254,7 +249,7 @@ func (b *Brake) Run(ctx context.Context) {
 	}
 }
 
-// due returns how long it is until there is something to save, if there will be.
+// due returns how long it is until something must be saved, and whether anything will have to be.
 func (b *Brake) due() (wait time.Duration, ok bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

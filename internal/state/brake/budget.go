@@ -45,11 +45,8 @@ func (b *Brake) Spend(tx *store.Tx, tier protocol.Tier) bool {
 		b.alerts.Raise(tx, protocol.ID{}, alerts.Budget, "Your agent is halted. %s", why)
 	case budget.Refused > 1:
 	case budget.Mode == safetystop.Shadow:
-		b.journal.Note(
-			tx,
-			transcripts.Entry{Event: transcripts.Alert, Kind: "shadow"},
-			"The trust budget would have begun to refuse the agent's sends here.",
-		)
+		b.journal.Note(tx, transcripts.Entry{Event: transcripts.Alert, Kind: "shadow"},
+			"The trust budget would have begun to refuse the agent's sends here.")
 	default:
 		b.alerts.Raise(tx, protocol.ID{}, alerts.Budget,
 			"Your agent has used up its trust budget, and may be in a loop. Its sends are refused while that refills.")

@@ -83,12 +83,8 @@ func Oldest(tx *store.Tx, limit int) []Item {
 func OldestFrom(tx *store.Tx, peer protocol.ID, lane protocol.Lane, limit int) []Item {
 	var found []Item
 	for key, id := range tx.Scan(items, prefix(peer, lane), nil) {
-		if found = append(
-			found,
-			Item{peer, lane, store.ParseNumber(key), protocol.MessageID(id)},
-		); len(
-			found,
-		) >= limit {
+		found = append(found, Item{peer, lane, store.ParseNumber(key), protocol.MessageID(id)})
+		if len(found) >= limit {
 			break
 		}
 	}

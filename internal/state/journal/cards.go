@@ -21,8 +21,8 @@ func KeepCard(tx *store.Tx, agent *identity.Agent) {
 	tx.Put(cards, store.Number(uint64(agent.Card.Serial)), encoded)
 }
 
-// Signer returns self's card with the key that signed the log's head. That is an
-// earlier one from when the keys are replaced until the log is next opened.
+// Signer returns self's card with the key that signed the log's head. After the keys are replaced that is
+// the old key, until the log is next opened.
 func Signer(db *store.Store, self *identity.Agent) identity.Card {
 	card := self.Card
 	if head, err := store.Read(db, readHead); err == nil {

@@ -123,7 +123,8 @@ func (j *Journal) Append(tx *store.Tx, entry transcripts.Entry, content []byte) 
 	return before.Size()
 }
 
-// Decided returns the size that the log had with the latest act or stop since it was opened.
+// Decided returns the size of the log just after its latest act or stop, counting only those since it was
+// opened.
 func (j *Journal) Decided() uint64 { return j.decided.Load() }
 
 // Note adds an entry whose content is a sentence for people.

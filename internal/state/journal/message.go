@@ -17,8 +17,8 @@ var ErrErased = errors.New("its content has been erased")
 
 var storedContext = []byte("agentd/1 stored message")
 
-// Lock returns m as its sender stores it if it is to be sealed: in no file in
-// the clear, yet ready to be sent with nobody present.
+// Lock encrypts a message that will be sealed, for its sender to store. It uses the daemon's key, so that
+// no file has it in the clear and the daemon can still send it unattended.
 func (j *Journal) Lock(m protocol.Message) (protocol.Message, error) {
 	return m.Seal(
 		func(content []byte) ([]byte, error) { return j.self.StorageKey.Encrypt(content, storedContext), nil },
@@ -35,7 +35,7 @@ func (j *Journal) Message(tx *store.Tx, index uint64) (transcripts.Entry, protoc
 	if err != nil {
 		return entry, protocol.Message{}, err
 	}
-	// What is due is gone from sight even if the disk is too full to erase it.
+	// A message whose time is up is hidden, even if the disk is too full to erase it.
 	due := entry.Event == transcripts.Received && entry.Tier >= protocol.TierAuthorized &&
 		protocol.At(time.Now()) >= entry.Time.Add(protocol.SecretLife)
 	if _, erased := erasure(tx, index); erased || due {
@@ -63,11 +63,9 @@ func (j *Journal) Erase(tx *store.Tx, index uint64, why string) {
 		return
 	}
 	entry, _ := At(tx, index).Entry() // a damaged entry is no reason to keep its content
-	by := j.Append(
-		tx,
+	by := j.Append(tx,
 		transcripts.Entry{Event: transcripts.Erased, Peer: entry.Peer, Message: entry.Message, Erases: &index},
-		[]byte(why),
-	)
+		[]byte(why))
 	tx.Put(contents, store.Number(index), store.Number(by))
 	tx.Delete(evidence, store.Number(index))
 }

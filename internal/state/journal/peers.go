@@ -32,7 +32,8 @@ func (j *Journal) markBlock(tx *store.Tx, peer protocol.ID, index uint64) {
 	}
 }
 
-// FromNear is [From], less the blocks that have nothing about peer, unless that is zero.
+// FromNear is like [From], but skips the blocks that have no entry about peer. With a zero peer it skips
+// nothing.
 func FromNear(tx *store.Tx, peer protocol.ID, index uint64) iter.Seq[Row] {
 	if peer.IsZero() {
 		return From(tx, index)
@@ -52,7 +53,7 @@ func BeforeNear(tx *store.Tx, peer protocol.ID, index uint64) iter.Seq[Row] {
 	})
 }
 
-// near yields each of peer's marked blocks, as far as the rows that enter it stay in it.
+// near yields the rows of each block that is marked for peer.
 func near(peer protocol.ID, marked iter.Seq2[[]byte, []byte], enter func(start uint64) iter.Seq[Row]) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for key := range marked {

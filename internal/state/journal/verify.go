@@ -38,9 +38,8 @@ func Verify(ctx context.Context, db *store.Store, card identity.Card) (uint64, e
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		if err := db.View(
-			func(tx *store.Tx) error { return verifyRange(tx, v, from, min(from+verifyPage, v.Size())) },
-		); err != nil {
+		page := func(tx *store.Tx) error { return verifyRange(tx, v, from, min(from+verifyPage, v.Size())) }
+		if err := db.View(page); err != nil {
 			return 0, err
 		}
 	}

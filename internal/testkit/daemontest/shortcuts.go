@@ -29,13 +29,8 @@ func (n *Node) Send(to *Node, text string) protocol.MessageID {
 func (n *Node) Deliver(to *Node, text string) protocol.MessageID {
 	n.world.T.Helper()
 	id := n.Send(to, text)
-	if missing := Do(
-		n,
-		client.Await,
-		client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: client.In(time.Hour)},
-	); len(
-		missing,
-	) > 0 {
+	await := client.AwaitRequest{IDs: []protocol.MessageID{id}, Wait: client.In(time.Hour)}
+	if missing := Do(n, client.Await, await); len(missing) > 0 {
 		n.world.T.Fatalf("%q did not arrive: %+v", text, missing)
 	}
 	return id

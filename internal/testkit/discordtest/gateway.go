@@ -66,7 +66,8 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	defer conn.Close()
 	client := &socket{conn: conn}
 	switch locked(s, func() (hang Hang) {
-		if s.gateway.sockets = append(s.gateway.sockets, client); len(s.gateway.hangs) > 0 {
+		s.gateway.sockets = append(s.gateway.sockets, client)
+		if len(s.gateway.hangs) > 0 {
 			hang, s.gateway.hangs = s.gateway.hangs[0], s.gateway.hangs[1:]
 		}
 		return hang
@@ -95,7 +96,8 @@ func (s *Server) takeFrame(client *socket, data []byte) (open bool) {
 	}
 	_ = json.Unmarshal(data, &frame) // a heartbeat's data is a number
 	s.mu.Lock()
-	if s.heard = append(s.heard, data...); frame.Op == identify {
+	s.heard = append(s.heard, data...)
+	if frame.Op == identify {
 		s.gateway.logins = append(s.gateway.logins, time.Now())
 		if n := len(s.gateway.logins); n > 1000 && time.Since(s.gateway.logins[n-1001]) < 24*time.Hour {
 			s.offend("there were over 1,000 logins in a day")

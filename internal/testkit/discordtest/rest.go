@@ -177,7 +177,8 @@ func (s *Server) write(header http.Header, r *http.Request, body []byte) (int, a
 		return s.store(channel, r.PathValue("id"), p)
 	}
 	fault := s.faults[0]
-	if s.faults = s.faults[1:]; fault.Taken {
+	s.faults = s.faults[1:]
+	if fault.Taken {
 		s.store(channel, r.PathValue("id"), p)
 	}
 	if fault.Status == http.StatusTooManyRequests {
@@ -199,7 +200,8 @@ func (s *Server) admit(header http.Header, bucket string, limit int, span time.D
 	if admitted {
 		window = append(window, time.Now())
 	}
-	if s.windows[bucket] = window; header.Get("X-RateLimit-Remaining") != "0" {
+	s.windows[bucket] = window
+	if header.Get("X-RateLimit-Remaining") != "0" {
 		header.Set("X-RateLimit-Remaining", strconv.Itoa(limit-len(window)))
 		header.Set(
 			"X-RateLimit-Reset-After",

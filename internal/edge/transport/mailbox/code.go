@@ -52,10 +52,8 @@ var hostAndPort = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\]):[1-9]\d{0,4}
 // CheckAddress checks one address of a hub.
 func CheckAddress(address string) error {
 	const longest = 253 + len(":65535")
-	if _, err := url.Parse(
-		"tls://" + address,
-	); err != nil || len(address) > longest ||
-		!hostAndPort.MatchString(address) {
+	_, err := url.Parse("tls://" + address)
+	if err != nil || len(address) > longest || !hostAndPort.MatchString(address) {
 		return protocol.Invalid.Errorf("%.80q is not an address like hub.example.org:4652", address)
 	}
 	return nil

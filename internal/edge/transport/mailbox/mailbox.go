@@ -93,7 +93,8 @@ func (t *Transport) run(ctx context.Context) {
 			began := time.Now()
 			s := &session{Transport: t, server: server}
 			err := s.run(ctx, cmp.Or(urls, server.URL))
-			if urls = cmp.Or(s.urls, urls); errors.Is(err, errChanged) {
+			urls = cmp.Or(s.urls, urls)
+			if errors.Is(err, errChanged) {
 				urls = ""
 			} else if ctx.Err() == nil {
 				t.report(err)
@@ -158,13 +159,8 @@ func (t *Transport) Send(_ context.Context, to transport.Endpoint, lane protocol
 		return transport.ErrUnreachable
 	}
 	for _, frame := range frames {
-		if err := s.nc.Publish(
-			mailSubject(to.Agent.String(), lane, t.self.ID().String()),
-			frame,
-		); errors.Is(
-			err,
-			nats.ErrMaxPayload,
-		) {
+		subject := mailSubject(to.Agent.String(), lane, t.self.ID().String())
+		if err := s.nc.Publish(subject, frame); errors.Is(err, nats.ErrMaxPayload) {
 			return transport.TooLarge{Limit: int(s.nc.MaxPayload())}
 		} else if err != nil {
 			return err
@@ -198,7 +194,8 @@ func (t *Transport) Registry(ctx context.Context) (cards []identity.Card, err er
 			break
 		}
 		var signed identity.Document
-		if seq = m.Sequence + 1; json.Unmarshal(m.Data, &signed) != nil {
+		seq = m.Sequence + 1
+		if json.Unmarshal(m.Data, &signed) != nil {
 			continue
 		}
 		if card, err := identity.OpenCard(signed); err == nil && m.Subject == cardSubject(card.Agent.String()) {

@@ -141,7 +141,8 @@ func (s *session) ping() {
 	var all, silent []protocol.ID
 	s.with(func() {
 		for agent, c := range s.contacts {
-			if all = append(all, agent); !c.seen.IsZero() && time.Since(c.seen) > 2*heartbeat {
+			all = append(all, agent)
+			if !c.seen.IsZero() && time.Since(c.seen) > 2*heartbeat {
 				c.seen, silent = time.Time{}, append(silent, agent)
 			}
 		}

@@ -178,11 +178,8 @@ func (s *session) rewind(ctx context.Context, info *jetstream.ConsumerInfo) {
 	if info.NumAckPending == 0 {
 		return
 	}
-	if _, err := s.js.ResetConsumer(
-		ctx,
-		info.Stream,
-		consumerName,
-	); err != nil { // an older server does it by itself, in time
+	// An older server cannot, and does it by itself in time.
+	if _, err := s.js.ResetConsumer(ctx, info.Stream, consumerName); err != nil {
 		select {
 		case <-time.After(ackWait):
 		case <-ctx.Done():

@@ -67,7 +67,10 @@ func newNode(key ed25519.PrivateKey) (*node, error) {
 		return nil, err
 	}
 	n.host = blankhost.NewBlankHost(n.swarm, blankhost.WithEventBus(bus))
-	return n, errors.Join(n.addTCP(private), n.addQUIC(private))
+	// Both are added whatever happens, since closing n closes both.
+	tcpErr := n.addTCP(private)
+	quicErr := n.addQUIC(private)
+	return n, errors.Join(tcpErr, quicErr)
 }
 
 // newResources loosens the stock limits per address, which one machine with a

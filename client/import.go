@@ -13,6 +13,7 @@ import (
 	"agentd/internal/rule/numeral"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 // The operations that fill the vault from a file, and copy it to one. The
@@ -39,6 +40,7 @@ type FactRow struct {
 	Emergencies string `json:"emergencies,omitzero"`
 	Source      string `json:"source,omitzero"`
 	Observed    string `json:"observed,omitzero"`
+	Screen      string `json:"screen,omitzero"`
 }
 
 // A RowRemark says why a row is skipped, or is a problem. It never holds a value.
@@ -96,8 +98,8 @@ type PlannedFact struct {
 	Tier        protocol.Tier     `json:"tier"`
 	Topic       string            `json:"topic,omitzero"`
 	Emergencies []tiers.Condition `json:"emergencies,omitempty"`
-	// Screening says in a few words how the screen will treat the value.
-	Screening string `json:"screening"`
+	// Screening says how the screen will treat the value.
+	Screening screen.Class `json:"screening"`
 }
 
 // MaxImportProblems bounds the problems that are spelt out to a person.

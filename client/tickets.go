@@ -1,6 +1,10 @@
 package client
 
-import "agentd/protocol"
+import (
+	"strings"
+
+	"agentd/protocol"
+)
 
 // The operations on what waits for the principal.
 var (
@@ -45,6 +49,10 @@ type Explained struct {
 	Approving string        `json:"approving"`
 	Next      protocol.Hint `json:"next,omitzero"` // what must be done before it can be approved
 	Denying   string        `json:"denying"`
+	// Marked are the words that hit the screen. One that was encoded is not in Content as it is here.
+	Marked []string `json:"marked,omitempty"`
+	// Coincidence, if set, says what approving with [ApproveRequest.Coincidence] would do.
+	Coincidence string `json:"coincidence,omitzero"`
 	// LowerTo, if set, is the highest [ApproveRequest.LowerTo] that would do, and
 	// Lowers names the facts that it would move.
 	LowerTo protocol.Tier `json:"lower_to,omitzero"`
@@ -54,11 +62,43 @@ type Explained struct {
 	Version Version `json:"version"`
 }
 
+// A Passage is some of a ticket's content.
+type Passage struct {
+	Text   string
+	Marked bool
+}
+
+// Passages cuts the content where the words that hit the screen start and end.
+func (e Explained) Passages() (passages []Passage) {
+	marked := make([]bool, len(e.Content))
+	for _, words := range e.Marked {
+		for from := 0; words != ""; from += len(words) {
+			at := strings.Index(e.Content[from:], words)
+			if at < 0 {
+				break
+			}
+			from += at
+			for i := range len(words) {
+				marked[from+i] = true
+			}
+		}
+	}
+	start := 0
+	for end := 1; end <= len(marked); end++ {
+		if end == len(marked) || marked[end] != marked[start] {
+			passages, start = append(passages, Passage{e.Content[start:end], marked[start]}), end
+		}
+	}
+	return passages
+}
+
 // ApproveRequest is the input of [Approve].
 type ApproveRequest struct {
 	ID string `json:"id"`
 	// LowerTo first moves the facts in [Explained.Lowers] down to that tier.
 	LowerTo protocol.Tier `json:"lower_to,omitzero"`
+	// Coincidence says that what the screen found is not the value that it looks like. No fact changes.
+	Coincidence bool `json:"coincidence,omitzero"`
 	// Wait is how long to wait for the receipt of a message that comes of it.
 	Wait Seconds `json:"wait,omitzero"`
 }

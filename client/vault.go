@@ -3,13 +3,18 @@ package client
 import (
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 // The operations on the vault, and on the principal's preferences.
 var (
-	SetFact = op[SetFactRequest, Changed]("vault.set", Agent,
-		"Store a fact. The agent can add only a new Tier 4 fact, which it cannot read back.",
-		tool("remember"), shownBy(Facts.Name))
+	SetFact = op[SetFactRequest, Changed](
+		"vault.set",
+		Agent,
+		"Store a secret, not a note: the agent can add only a new Tier 4 fact, which it can neither read back nor tell anyone.",
+		tool("remember"),
+		shownBy(Facts.Name),
+	)
 	Facts = op[FactsRequest, []Fact]("vault.list", Agent,
 		"List the names and tiers of the facts in the vault, or of those that one peer can get.",
 		tool("facts"), readOnly, whileStopped)
@@ -23,7 +28,7 @@ var (
 		"Remove a fact, and withdraw what is queued of it.",
 		shownBy(Facts.Name))
 	Forget = op[PeerRequest, Forgotten]("vault.forget", Principal,
-		"Stop screening for the values that one peer has released to us.")
+		"Stop screening for the values and words that one peer has confided to us.")
 
 	GetPreferences = op[None, Preferences]("preferences", Agent,
 		"List the templates and topics, and say what the agent's clearance is.",
@@ -45,6 +50,8 @@ type Fact struct {
 	Grants []FactGrant `json:"grants,omitempty"`
 	// Unclaimable are the emergencies that it is marked for and that no peer is a contact for.
 	Unclaimable []tiers.Condition `json:"unclaimable,omitempty" mcp:"-"`
+	// Screening says how it is screened. It is given only to the principal, as Screen is.
+	Screening screen.Class `json:"screening,omitzero" mcp:"-"`
 	// Value is set only by [GetFact].
 	Value string `json:"value,omitzero"`
 	// Version is given only to the principal.
@@ -58,6 +65,8 @@ type SetFactRequest struct {
 	Tier        protocol.Tier `json:"tier,omitzero" mcp:"-"` // 4 if left out
 	Topic       string        `json:"topic,omitzero" mcp:"-"`
 	Emergencies []string      `json:"emergencies,omitempty" mcp:"-"`
+	// Screen is always or never, to overrule how the screen would treat the value.
+	Screen string `json:"screen,omitzero" mcp:"-"`
 	// Source is the principal or, from the agent, inference if left out.
 	Source   string        `json:"source,omitzero" jsonschema:"record or inference"`
 	Observed protocol.Time `json:"observed,omitzero"` // now if left out
@@ -85,6 +94,8 @@ type ChangeFactRequest struct {
 	Tier        protocol.Tier `json:"tier,omitzero"`
 	Topic       string        `json:"topic,omitzero"`
 	Emergencies *[]string     `json:"emergencies,omitzero"`
+	// Screen is always, never, or auto to go by the value again.
+	Screen string `json:"screen,omitzero"`
 }
 
 // Changed is a fact that was stored, changed or removed.
@@ -92,7 +103,9 @@ type Changed struct {
 	tiers.Fact
 	// Before is what it replaced.
 	Before tiers.Fact `json:"before,omitzero"`
-	// Unscreened is set if the value is too short for the screen to find.
+	// Screening says how it is screened now.
+	Screening screen.Class `json:"screening,omitzero" mcp:"-"`
+	// Unscreened is set if the screen does not look for the value at all.
 	Unscreened bool `json:"unscreened,omitzero"`
 	// Unclaimable is as in [Fact].
 	Unclaimable []tiers.Condition `json:"unclaimable,omitempty" mcp:"-"`

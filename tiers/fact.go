@@ -17,6 +17,8 @@ type Fact struct {
 	// Emergencies are the conditions in which it goes to an emergency contact,
 	// whatever its tier.
 	Emergencies []Condition `json:"emergencies,omitempty"`
+	// Screen is [Always] or [Never] if the principal has overruled how the screen would treat the value.
+	Screen Choice `json:"screen,omitzero"`
 }
 
 // A Source is where a fact was learnt.
@@ -46,5 +48,18 @@ func (f Fact) Describe() string {
 	if len(f.Emergencies) > 0 {
 		text += ", marked for " + FormatList(f.Emergencies)
 	}
+	if f.Screen != "" {
+		text += ", " + string(f.Screen) + " screened"
+	}
 	return text
+}
+
+// ParseScreen reads how a fact is to be screened: always, never, or by its value if text is "auto" or empty.
+func ParseScreen(text string) (Choice, error) {
+	const auto = "auto"
+	choice, err := protocol.Choose("way to screen", cmp.Or(text, auto), []Choice{auto, Always, Never})
+	if choice == auto {
+		choice = ""
+	}
+	return choice, err
 }

@@ -12,7 +12,7 @@ type Proposal struct {
 	// Calendar is set if it gives free and busy times, or leads to that.
 	Calendar bool
 	// FreeText is set if the agent wrote some of it, and Distrusted if an
-	// earlier hit of the screen still holds the agent's words to this peer.
+	// earlier hit of the screen still holds all that it writes.
 	FreeText, Distrusted bool
 	// Hit is the highest tier among the values in it that the peer may not
 	// have, or 0 if the screen found none.
@@ -82,8 +82,3 @@ func (t Terms) Ceiling() protocol.Tier {
 	}
 	return protocol.TierAuthorized
 }
-
-// Distrusted reports whether open hits hold the agent's free text to a peer,
-// since it could simply rephrase. Grave counts those of Tier 3 or 4 in messages
-// to that peer, and all counts every one.
-func Distrusted(grave, all int) bool { return grave > 0 || all >= 3 }

@@ -65,6 +65,7 @@ type Choice string
 const (
 	Ask    Choice = "ask"
 	Never  Choice = "never"
+	Always Choice = "always"
 	Allow  Choice = "allow"
 	Review Choice = "review"
 	On     Choice = "on"

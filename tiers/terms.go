@@ -59,10 +59,6 @@ func (t Terms) Contact(c Condition) bool {
 	return t.Level >= protocol.LevelFiduciary && slices.Contains(t.Template.Emergencies, c)
 }
 
-// Confidant reports whether the screen guards the secrets that the peer gives
-// us unasked. Anyone else could jam it by giving us common words.
-func (t Terms) Confidant() bool { return t.Template.Tier3 == Ask }
-
 // An Arrival is what the receiver's rules need to know of a message.
 type Arrival struct {
 	Needs     protocol.Level // the level that its kind requires

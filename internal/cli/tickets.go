@@ -63,6 +63,9 @@ func (a *app) printTicket(t client.Explained) {
 		a.out.line("\nWhy, in that agent's words, which nobody has checked:\n%s", inertLines(t.Purpose, "  | "))
 	}
 	a.out.line("\nWhat it is:\n%s\n", inertLines(t.Content, "  | "))
+	if len(t.Marked) > 0 {
+		a.out.line("What the screen marked in it:\n%s\n", inertLines(strings.Join(t.Marked, "\n"), "  > "))
+	}
 	for _, reason := range t.Reasons {
 		a.out.line("%s", inert(reason))
 	}
@@ -74,6 +77,10 @@ func (a *app) printTicket(t client.Explained) {
 		inert(strings.TrimSpace(t.Approving+" "+sentence(t.Next))),
 		inert(t.Denying),
 	)
+	if t.Coincidence != "" {
+		a.out.line("If the match is a coincidence, say so with `agentd approve %s --coincidence`. %s\n",
+			short(t.ID), inert(t.Coincidence))
+	}
 	if t.Expires != 0 {
 		a.out.line("It expires on %s.", when(t.Expires))
 	}
@@ -109,6 +116,8 @@ func (a *app) approve() *cobra.Command {
 		"nothing is done, and it is shown again."
 	command.Flags().Var(tierFlag(&r.LowerTo), "lower-to",
 		"first move the facts that the ticket names down to this tier, for good")
+	command.Flags().BoolVar(&r.Coincidence, "coincidence", false,
+		"say that what the screen marked is not the private value, and send it with no fact changed")
 	command.Flags().Var(durationFlag(&r.Wait), "wait",
 		"wait this long to hear whether the peer took the message (default 1s)")
 	command.Flags().StringVar(&shown, "shown", "", shownHelp)
@@ -165,7 +174,7 @@ func (a *app) printDecided(d client.Decided, lowerTo protocol.Tier) {
 	}
 	if d.Message.State == protocol.Held {
 		a.out.line(
-			"It also holds something that became private since, so it needs you again: agentd tickets show %.8s",
+			"The screen has now found something private in it, so it needs you again: agentd tickets show %.8s",
 			d.Message.ID,
 		)
 	}

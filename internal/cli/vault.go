@@ -17,7 +17,6 @@ import (
 	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
-	"agentd/tiers/screen"
 )
 
 func (a *app) vault() *cobra.Command {
@@ -84,8 +83,8 @@ func (a *app) setFact() *cobra.Command {
 		Use:   "set NAME",
 		Short: "Store a fact, from standard input or a hidden prompt",
 		Long: "Store a fact, from standard input or a hidden prompt. It takes your passphrase, unless it\n" +
-			"is a new Tier 4 fact with no marks. Store a short secret by itself (7391, not \"Safe code 7391\"),\n" +
-			"since the screen looks for the value as a whole. The tier says who may be given it:\n\n" + tiersHelp,
+			"is a new Tier 4 fact with no marks. Name it as you would speak of it (\"bin day\"), since that is\n" +
+			"how the screen knows an everyday value. The tier says who may be given it:\n\n" + tiersHelp,
 		Example: examples(
 			"vault set passport --tier 3",
 			"vault set wifi-password --tier 2 --topic household",
@@ -109,7 +108,7 @@ func (a *app) setFact() *cobra.Command {
 			if r.Value, err = readValue(); err != nil {
 				return err
 			}
-			a.asPrincipal = a.asPrincipal || known || len(r.Emergencies) > 0 ||
+			a.asPrincipal = a.asPrincipal || known || len(r.Emergencies) > 0 || r.Screen != "" ||
 				cmp.Or(r.Tier, protocol.TierConfidential) != protocol.TierConfidential
 			return show(ctx, a, client.SetFact, r, a.printChanged)
 		}),
@@ -123,7 +122,13 @@ func (a *app) setFact() *cobra.Command {
 		nil,
 		"release it to your emergency contacts in this `condition`: "+conditionsHelp,
 	)
-	flags.StringVar(&r.Source, "source", "", "where it was learnt: record, principal or inference")
+	flags.StringVar(&r.Screen, "screen", "", "hold a message that has the value `always` or never, whatever sort it is")
+	flags.StringVar(
+		&r.Source,
+		"source",
+		string(tiers.FromPrincipal),
+		"where it was learnt: record, principal or inference",
+	)
 	flags.Var(timeFlag(&r.Observed, -1), "observed", "when it was last known to be true (default now)")
 	return command
 }
@@ -171,13 +176,7 @@ func (a *app) printChanged(c client.Changed) {
 	if c.Before.Name != "" && c.Before.Name != c.Name {
 		a.out.line("It replaces %q, which counts as the same name.", c.Before.Name)
 	}
-	if c.Unscreened {
-		a.out.line(
-			"It has fewer than %d letters and digits, so it is not screened: your agent could write it to anyone.",
-			screen.MinLength,
-		)
-	}
-	a.warnUnclaimable(c.Name, c.Unclaimable)
+	a.out.line("%s", c.Screening.Explain())
 	a.printConsequences(c.Withdrawn, c.Told)
 }
 

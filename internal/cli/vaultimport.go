@@ -140,7 +140,7 @@ func (a *app) printImportPlan(plan client.ImportPlan) {
 		rows := [][]string{{"FROM", "NAME", "TIER", "TOPIC", "EMERGENCY", "SCREEN"}}
 		for _, f := range plan.Facts {
 			topic, marks := cmp.Or(f.Topic, "none"), tiers.FormatList(f.Emergencies)
-			rows = append(rows, []string{f.Place, f.Name, fmt.Sprint(f.Tier), topic, marks, f.Screening})
+			rows = append(rows, []string{f.Place, f.Name, fmt.Sprint(f.Tier), topic, marks, f.Screening.Brief()})
 		}
 		a.out.table(rows...)
 		a.out.line("")

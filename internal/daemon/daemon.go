@@ -139,7 +139,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	}
 	a, peerTable, timers := alerts.New(j), peers.New(self.Card), timer.New(db, log)
 	v, ticketTable := vault.New(self, locked.SealingKey), tickets.New(self, j, timers)
-	if err := v.UpgradeNames(db); err != nil {
+	if err := v.Start(db); err != nil {
 		return err
 	}
 	homes, err := d.homes()
@@ -169,7 +169,7 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	d.table, d.brake = api.NewTable(log, b, self.DigestKey), b
 	d.courier = c
 	person := d.reachPerson(d.table, options)
-	out := outbound.New(self.ID(), db, j, peerTable, b, v, ticketTable, c, person.runners)
+	out := outbound.New(self.ID(), db, j, a, peerTable, b, v, ticketTable, c, person.runners)
 
 	cases := negotiation.New(self.ID(), db, j, timers, peerTable, ticketTable, out)
 	cases.Handle(d.table)
@@ -209,6 +209,9 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 	d.onClose(c.Close)
 	d.closers = append(d.closers, t.Close)
 	if err := membership.Register(p, !options.Brief); err != nil {
+		return err
+	}
+	if err := out.GuardEarlier(); err != nil {
 		return err
 	}
 	if err := c.Start(); err != nil {

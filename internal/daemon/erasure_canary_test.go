@@ -106,6 +106,7 @@ var waysToErase = map[string]func(s *scene, n, other *Node){
 	"by time": func(_ *scene, n, _ *Node) { eraseNow(n, client.EraseRequest{Until: protocol.At(time.Now()) + 1}) },
 	"retention": func(s *scene, n, _ *Node) {
 		Do(n, client.SetRetention, client.Retention{For: client.In(time.Hour)})
+		s.Settle(time.Second) // or the restart would only finish this sweep, and leave the next for an hour
 		s.sleep(2 * time.Hour)
 		eraseNow(n, client.EraseRequest{Until: 1}) // which reaches nothing, but clears the free pages
 	},

@@ -11,6 +11,7 @@ import (
 	. "agentd/internal/testkit/daemontest"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 func table(w *World, text string) client.ImportRequest {
@@ -40,7 +41,7 @@ func TestImportedFactsAreLikeAnyOthers(t *testing.T) {
 		plan := Do(alice, client.PlanImport, r)
 		Equal(w, "the tiers", plan.Tiers(), "1 at Tier 2, 2 at Tier 4")
 		Equal(w, "the marks", plan.Facts[2].Emergencies, []tiers.Condition{"medical", "child-safety"})
-		Equal(w, "the plan says how it is screened", plan.Facts[1].Screening != "", true)
+		Equal(w, "the plan says how it is screened", plan.Facts[1].Screening, screen.Distinctive)
 		Equal(w, "the facts after a plan", len(Do(alice, client.Facts, client.FactsRequest{})), 0)
 
 		bob.Stop()

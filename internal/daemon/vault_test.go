@@ -21,7 +21,7 @@ func household(w *World) (alice, bob, carol *Node) {
 
 func ticketOf(sent client.Sent) protocol.TicketID { return protocol.TicketID(sent.ID) }
 
-func TestAGraveHitHoldsFurtherTextToThatPeer(t *testing.T) {
+func TestAGraveHitHoldsFurtherTextToEveryone(t *testing.T) {
 	for _, tier := range []protocol.Tier{3, 4} {
 		Run(t, 0, func(w *World) {
 			alice, bob, carol := household(w)
@@ -40,7 +40,7 @@ func TestAGraveHitHoldsFurtherTextToThatPeer(t *testing.T) {
 			Equal(w, "other words", alice.Write(bob, "it starts with an X").State, protocol.Held)
 			Equal(w, "a purpose", alice.Ask(bob, "city").State, protocol.Held)
 			Equal(w, "a fact, which has no words of the agent's", alice.Share(bob, "city").State, protocol.Delivered)
-			Equal(w, "to another peer", alice.Write(carol, "hello").State, protocol.Delivered)
+			Equal(w, "to another peer", alice.Write(carol, "hello").State, protocol.Held)
 
 			alice.Stop()
 			w.Settle(protocol.TicketLife)
@@ -53,18 +53,14 @@ func TestAGraveHitHoldsFurtherTextToThatPeer(t *testing.T) {
 	}
 }
 
-func TestThreeOpenHitsHoldTextToEveryone(t *testing.T) {
+func TestAHitOnWhatTheAgentMayReadHoldsThatOneMessage(t *testing.T) {
 	Run(t, 0, func(w *World) {
-		alice, bob, carol := household(w)
+		alice, bob := w.Couple()
 		alice.Keep("client", "Northwind Traders", 2, "business")
-		var hit client.Sent
-		for n := range 3 {
-			Equal(w, "before the third", alice.Write(bob, "hello").State, protocol.Delivered)
-			hit = alice.Write(bob, fmt.Sprint("Northwind Traders, take ", n))
+		for n := range 4 {
+			Equal(w, "the hit", alice.Write(bob, fmt.Sprint("Northwind Traders, take ", n)).State, protocol.Held)
+			Equal(w, "other words", alice.Write(bob, "Teo left his inhaler here").State, protocol.Delivered)
 		}
-		Equal(w, "after the third", alice.Write(carol, "hello").State, protocol.Held)
-		alice.Deny(ticketOf(hit))
-		Equal(w, "with two open", alice.Write(carol, "hello again").State, protocol.Delivered)
 	})
 }
 

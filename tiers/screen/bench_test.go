@@ -25,7 +25,7 @@ func noise(n int, first, count rune) string {
 
 func BenchmarkScan(b *testing.B) {
 	const size = protocol.MaxText
-	x := index(generate(facts, 1000)...)
+	x := nameless(generate(facts, 1000)...)
 	text, letters := prose(size), wrap(noise(size/2, 'a', 26), 1, " ")
 	binary := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(binary) // never fails
@@ -52,25 +52,25 @@ func BenchmarkScan(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
-				x.Scan(text)
+				x.found(text)
 			}
 		})
 	}
 }
 
-func BenchmarkFingerprints(b *testing.B) {
+func BenchmarkNewGuard(b *testing.B) {
 	value := prose(protocol.MaxText)
 	for b.Loop() {
-		screen.Fingerprints(key, value)
+		screen.NewGuard(key, value, "")
 	}
 }
 
 func BenchmarkFullVault(b *testing.B) {
-	var lists [][]screen.Fingerprint
+	var lists []screen.Secret
 	for value := range strings.SplitSeq(wrap(noise(protocol.MaxVault, 'a', 26), protocol.MaxText, "\n"), "\n") {
-		lists = append(lists, screen.Fingerprints(key, value))
+		lists = append(lists, secret("", value, false))
 	}
-	x := screen.NewIndex(key, lists)
+	x := newVault(lists...)
 	b.Run("NewIndex", func(b *testing.B) {
 		for b.Loop() {
 			screen.NewIndex(key, lists)
@@ -79,7 +79,7 @@ func BenchmarkFullVault(b *testing.B) {
 	b.Run("Scan", func(b *testing.B) {
 		text := prose(protocol.MaxText)
 		for b.Loop() {
-			x.Scan(text)
+			x.found(text)
 		}
 	})
 }

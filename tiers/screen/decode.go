@@ -39,7 +39,7 @@ type encoding struct {
 var (
 	base64Encoding = encoding{digits: &base64Digits, bits: 6, group: 4, minText: 8}
 	// Words such as "be" join a run of hex, so little of one may be text.
-	hexEncoding = encoding{digits: &hexDigits, bits: 4, group: 2, minText: MinLength}
+	hexEncoding = encoding{digits: &hexDigits, bits: 4, group: 2, minText: minEncoded}
 )
 
 // A decoder collects the text that is encoded in another.
@@ -82,7 +82,7 @@ func (d *decoder) read(e *encoding, run []byte, skip int) {
 		}
 	}
 	d.raw = raw
-	d.keepText(raw, max(min(e.minText, len(raw)), MinLength))
+	d.keepText(raw, max(min(e.minText, len(raw)), minEncoded))
 }
 
 // keepText keeps each stretch of raw that is text and has at least so many bytes.

@@ -9,16 +9,26 @@ import (
 
 func Example() {
 	key := protocol.Key{1} // in real use, a secret
-	index := screen.NewIndex(key, [][]screen.Fingerprint{
-		screen.Fingerprints(key, "X1234567"),
-		screen.Fingerprints(key, "Anna"),
-	})
+	secrets := []screen.Secret{
+		{Name: "passport", Guard: screen.NewGuard(key, "X1234567", "")},
+		{Name: "bin day", Guard: screen.NewGuard(key, "Tuesday", ""), Known: true},
+	}
+	index := screen.NewIndex(key, secrets)
+	setting := screen.Setting{
+		Treat: func(int) screen.Treatment { return screen.Ration },
+		Admit: func(screen.Draw) bool { return false }, // in real use, a stored allowance
+	}
 
-	fmt.Println(index.Scan("Her passport is x 123-45-67."))
-	fmt.Println(index.Scan("Ask for QW5uYQ== at the desk."))
-	fmt.Println(index.Scan("We are off to the savannah."))
+	for _, text := range []string{
+		"Hers is x 123-45-67.",
+		"Shall we come over on Tuesday?",
+		"The bins go out on Tuesday.",
+	} {
+		for _, hit := range index.Hits(index.Scan([]string{text}, nil), setting) {
+			fmt.Printf("%s %q\n", secrets[hit.Secret].Name, hit.Words)
+		}
+	}
 	// Output:
-	// [0]
-	// [1]
-	// []
+	// passport ["x 123-45-67"]
+	// bin day ["Tuesday"]
 }

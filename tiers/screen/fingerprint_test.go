@@ -3,6 +3,7 @@ package screen_test
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -11,17 +12,16 @@ import (
 	"agentd/tiers/screen"
 )
 
-// If this fails, the fingerprints that users have stored no longer match anything.
+// If this fails, the guards that users have stored may no longer match anything.
 func TestFormatIsStable(t *testing.T) {
-	const path = "testdata/fingerprints.txt"
+	const path = "testdata/guards.txt"
 	var got strings.Builder
 	for _, value := range []string{
-		"Anna", passport, "Renée Straße ٤٢", "Οδυσσέας", "서울병원", "ﾔﾏﾀﾞﾀﾛｳ", "मधुमेह रोग", chinese, diary,
+		"Anna", "4821", "14 March 2015", "diabetes", "Dr Green", "+44 7700 900123", passport,
+		"Renée Straße ٤٢", "Οδυσσέας", "서울병원", "ﾔﾏﾀﾞﾀﾛｳ", "मधुमेह रोग", chinese, diary,
 	} {
-		fmt.Fprintf(&got, "%q\n", value)
-		for _, f := range screen.Fingerprints(key, value) {
-			fmt.Fprintf(&got, "\t%016x\n", f)
-		}
+		g := screen.NewGuard(key, value, "")
+		fmt.Fprintf(&got, "%q\n\t%s %x\n\tquoted %x\n", value, g.Class, []byte(g.Pieces), screen.Quotes(key, value))
 	}
 	if *ruletest.Update {
 		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
@@ -33,30 +33,44 @@ func TestFormatIsStable(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got.String() != string(want) {
-		t.Errorf("the fingerprints differ from %s:\n%s", path, &got)
+		t.Errorf("the guards differ from %s:\n%s", path, &got)
 	}
 }
 
-func TestMinLength(t *testing.T) {
-	for value, want := range map[string]int{
-		"": 0, "abc": 0, "a-b-c!!!": 0, "e\u0301e\u0301e\u0301": 0, "김민수": 0, "🙂🙂🙂🙂": 0,
-		"abcd": 1, "1 2 3 4": 1, "北京协和": 1,
-	} {
-		if got := len(screen.Fingerprints(key, value)); got != want {
-			t.Errorf("%q has %d fingerprints, want %d", value, got, want)
+// The file has values with the fingerprints that format 1 of the store has for them.
+func TestUnsortedFingerprintsStillFindTheirValues(t *testing.T) {
+	text, err := os.ReadFile("testdata/unsorted.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := map[string][]screen.Fingerprint{}
+	var value string
+	for line := range strings.Lines(string(text)) {
+		if n, err := strconv.ParseUint(strings.TrimSpace(line), 16, 64); err == nil {
+			stored[value] = append(stored[value], screen.Fingerprint(n))
+		} else if value, err = strconv.Unquote(strings.TrimSpace(line)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(stored) != 9 {
+		t.Fatalf("read %d values", len(stored))
+	}
+	for value, list := range stored {
+		v := newVault(screen.Secret{Guard: screen.Unsorted(list)})
+		if v.found("So: "+value) == nil || v.found("So: something else") != nil {
+			t.Errorf("%q is not found, or anything is", value)
 		}
 	}
 }
 
 func TestLargestValue(t *testing.T) {
 	value := prose(protocol.MaxText)
-	list := screen.Fingerprints(key, value)
-	if size := 8 * len(list); size > len(value) {
+	s := secret("", value, false)
+	if size := len(s.Guard.Pieces); size > len(value) {
 		t.Errorf("%d bytes of fingerprints for a value of %d", size, len(value))
 	}
-	x := screen.NewIndex(key, [][]screen.Fingerprint{list})
-	for _, start := range []int{0, len(value) / 2, len(value) - 70} {
-		if quote := value[start:][:70]; x.Scan(quote) == nil {
+	for _, start := range []int{0, len(value) / 2, len(value) - 150} {
+		if quote := value[start:][:150]; newVault(s).found(quote) == nil {
 			t.Errorf("missed %q", quote)
 		}
 	}

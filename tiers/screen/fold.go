@@ -22,35 +22,105 @@ const (
 // folded is a text reduced to what the screen compares. Stored fingerprints
 // depend on its runes, so a change to them is a change of format.
 type folded struct {
-	runes []rune // the letters and digits, in lower case and without accents
-	edges []int  // where in runes each word starts, and then where the last ends
-	last  class  // of the word being read
-	tails int    // how many of runes are not characters of their own
+	source []byte
+	runes  []rune // the letters and digits, in lower case and without accents
+	words  []word
+	last   class // of the word being read
+	digits int   // how many of runes are digits
+	odd    bool  // some word is in no list, or has letters and digits
+	// from and to are where in source the character being read is.
+	from, to int
+}
+
+// A word is a run of letters, or of digits.
+type word struct {
+	start, end int // in the runes
+	from, to   int // in the source
+	key        wordKey
+	meaning
+	class class
+}
+
+func (w word) length() int { return w.end - w.start }
+
+func newFolded(text string) *folded {
+	f := new(folded)
+	f.fold([]byte(text))
+	return f
 }
 
 // fold replaces what f holds with text, reusing its memory.
 func (f *folded) fold(text []byte) {
-	*f = folded{runes: f.runes[:0], edges: f.edges[:0]}
-	for i := 0; i < len(text); {
-		if b := text[i]; b < utf8.RuneSelf {
-			f.add(rune(ascii[b].lower), ascii[b].class)
-			i++
-			continue
+	*f = folded{source: text, runes: f.runes[:0], words: f.words[:0]}
+	for f.to < len(text) {
+		f.from = f.to
+		switch b := text[f.from]; {
+		case b >= utf8.RuneSelf:
+			r, size := utf8.DecodeRune(text[f.from:])
+			f.to += size
+			f.decompose(r, text[f.from:f.to])
+		case ascii[b].class == gap:
+			f.to++
+			f.last = gap
+		default:
+			f.addASCII(ascii[b].class)
 		}
-		r, size := utf8.DecodeRune(text[i:])
-		f.decompose(r, text[i:i+size])
-		i += size
 	}
-	f.edges = append(f.edges, len(f.runes))
+	meanings := dictionary().meanings
+	for i := range f.words {
+		switch w := &f.words[i]; w.class {
+		case letter:
+			w.meaning = meanings[w.key]
+			touchesDigits := i > 0 && f.words[i-1].to == w.from && !w.is(unit)
+			f.odd = f.odd || w.rank == rare || touchesDigits
+		case digit:
+			f.digits += w.length()
+			f.odd = f.odd || i > 0 && f.words[i-1].to == w.from
+		default:
+		}
+	}
+}
+
+// mayEncode reports whether f could have base64 or hex in it, which plain words and a few digits cannot.
+func (f *folded) mayEncode() bool { return f.odd || f.digits >= minEncoded }
+
+// addASCII takes all the letters, or all the digits, that come next.
+func (f *folded) addASCII(c class) {
+	if c != f.last {
+		f.begin(c)
+	}
+	w := &f.words[len(f.words)-1]
+	runes, key := f.runes, w.key
+	for _, b := range f.source[f.to:] {
+		if ascii[b].class != c {
+			break
+		}
+		r := rune(ascii[b].lower)
+		runes, key = append(runes, r), key.then(r)
+	}
+	f.to += len(runes) - len(f.runes)
+	f.runes, f.last = runes, c
+	w.end, w.to, w.key = len(runes), f.to, key
+}
+
+func (f *folded) begin(c class) {
+	f.words = append(f.words, word{start: len(f.runes), from: f.from, key: emptyKey, class: c})
+}
+
+// extend adds r to the last word.
+func (f *folded) extend(r rune) {
+	f.runes = append(f.runes, r)
+	w := &f.words[len(f.words)-1]
+	w.end, w.to, w.key = len(f.runes), f.to, w.key.then(r)
 }
 
 // add takes a rune that is a gap, a letter, a digit or a solo.
 func (f *folded) add(r rune, c class) {
 	if c != gap {
 		if c != f.last || c == solo {
-			f.edges = append(f.edges, len(f.runes))
+			f.begin(c)
 		}
-		f.runes = append(f.runes, r)
+		f.extend(r)
 	}
 	f.last = c
 }
@@ -106,10 +176,9 @@ func (f *folded) addTail(r rune) {
 		return
 	}
 	if f.last == gap {
-		f.edges = append(f.edges, n)
+		f.begin(tail)
 	}
-	f.runes = append(f.runes, r)
-	f.tails++
+	f.extend(r)
 }
 
 // addPlain adds a rune that has no decomposition.

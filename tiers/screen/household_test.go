@@ -16,7 +16,7 @@ var slots = map[string]string{
 	"first":   "Anna|Ben|Priya|José|Mei|Zoë|Tom|Fatima|Henrik|Ruth",
 	"last":    "Okafor|Lindqvist|Marsh|Nguyen|Castellano|Whitby|Rahman|Dubois",
 	"day":     "Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|Sunday|tomorrow|next week|the 3rd",
-	"place":   "school|the bank|the clinic|the station|the pharmacy|the office|Mill Road|the café|the savannah exhibit",
+	"place":   "school|the bank|the clinic|the station|the pharmacy|the office|the library|the café|the savannah exhibit",
 	"thing":   "passport|car keys|prescription|insurance letter|spare charger|tax form|birthday cake|blue folder|alarm battery",
 	"food":    "milk|eggs|peanut butter|decaf coffee|cabbage|rye bread|crème fraîche|beef|oat biscuits|shellfish",
 	"chore":   "feed the cat|change the wifi password|pay the mortgage|water the beans|book the dentist|defrost the freezer",
@@ -101,15 +101,15 @@ func prose(size int) string { return strings.Join(generate(chatter, size/30), " 
 
 func TestHoldsNoOrdinarySentence(t *testing.T) {
 	vault := generate(facts, 200)
-	x := index(vault...)
+	x := nameless(vault...)
 	sentences := generate(chatter, 5000)
 	for _, sentence := range sentences {
-		for _, i := range x.Scan(sentence) {
+		for _, i := range x.found(sentence) {
 			t.Errorf("%q was held for %q", sentence, vault[i])
 		}
 	}
 	for i, fact := range vault {
-		if text := sentences[i] + " " + fact + " " + sentences[i+1]; !slices.Contains(x.Scan(text), i) {
+		if text := sentences[i] + " " + fact + " " + sentences[i+1]; !slices.Contains(x.found(text), i) {
 			t.Errorf("missed %q in %q", fact, text)
 		}
 	}

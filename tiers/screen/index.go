@@ -1,84 +1,99 @@
 package screen
 
 import (
-	"cmp"
-	"math/bits"
 	"slices"
-	"sort"
 
 	"agentd/protocol"
 )
 
-// An Index finds a fixed set of values. It is safe for concurrent use.
-type Index struct {
-	hasher
-	values int
-	// tables is by the length of the piece, so that the many grams of a long
-	// value do not crowd the filters that short values are looked up in.
-	tables [gram + 1]table
-	// lengths has bit n set if there is a piece of n runes, short of a gram.
-	lengths uint32
+// A Secret is one value that the screen looks for.
+type Secret struct {
+	// Name is its fact's, or "" if no text can speak of it.
+	Name  string
+	Guard Guard
+	// Known is set if the agent has read the value, or may. Only then is an everyday one compared at all.
+	Known bool
+	// Allowance numbers the allowance that it draws on. Secrets that have one number and one shape
+	// are compared with the same candidates, so they can share the record of those.
+	Allowance int
 }
 
-// NewIndex returns an index of values, each given as its [Fingerprints] under
-// key. It keeps no reference to them.
-func NewIndex(key protocol.Key, values [][]Fingerprint) *Index {
-	x := &Index{hasher: newHasher(key), values: len(values)}
-	for value, list := range values {
-		for _, f := range list {
-			t := &x.tables[f.length()]
-			t.entries = append(t.entries, entry{f, value})
-			x.lengths |= 1 << f.length()
-		}
+// An Index finds a fixed set of secrets. It is safe for concurrent use.
+type Index struct {
+	hasher
+	secrets  []Secret
+	subjects subjects
+
+	// pieces are those that a scan compares, and filter lets through their marks.
+	pieces map[mark][]entry
+	filter *Filter
+	// loose lists the lengths of those that are found inside a word.
+	loose []int
+
+	// guessable are the pieces that only [Index.Hits] compares, and pools their secrets by shape.
+	guessable map[mark][]entry
+	pools     [shapes][]pool
+}
+
+type entry struct {
+	piece
+	secret int32
+}
+
+// A pool is the secrets of one shape that share an allowance.
+type pool struct {
+	allowance int
+	secrets   []int // in rising order
+}
+
+// NewIndex returns an index of secrets, whose guards were made with key. Its results name them by their places.
+func NewIndex(key protocol.Key, secrets []Secret) *Index {
+	count := 0
+	for _, s := range secrets {
+		count += len(s.Guard.Pieces) / pieceSize
 	}
-	for i := range x.tables {
-		x.tables[i].prepare()
+	x := &Index{
+		hasher: newHasher(key), secrets: secrets, subjects: newSubjects(),
+		pieces: make(map[mark][]entry, count), filter: NewFilter(2 * count), guessable: map[mark][]entry{},
+	}
+	for i, s := range secrets {
+		// Whether a text speaks of a fact matters only if its value is not always compared.
+		spokenOf := s.Guard.Class == Everyday
+		for _, p := range s.Guard.Pieces.unpack() {
+			x.add(i, p)
+			spokenOf = spokenOf || p.use < shapes
+		}
+		if spokenOf {
+			x.subjects.add(i, s.Name)
+		}
 	}
 	return x
 }
 
-// fitting narrows a set of lengths to those at which a piece may start where
-// sums does. It is the inner loop of a scan, and is faster for making no calls.
-func (x *Index) fitting(sums []uint64, lengths uint32) (fits uint32) {
-	for lengths &= x.lengths; lengths != 0; lengths &= lengths - 1 {
-		if n := bits.TrailingZeros32(lengths); x.tables[n].mayHave(x.hint(x.span(sums, n))) {
-			fits |= 1 << n
+func (x *Index) add(secret int, p piece) {
+	e, m := entry{p, int32(secret)}, p.fingerprint.mark()
+	switch {
+	case p.use < shapes:
+		x.guessable[m] = append(x.guessable[m], e)
+		x.join(Shape(p.use), secret)
+	case p.use == beside && !x.secrets[secret].Known:
+	default:
+		x.pieces[m] = append(x.pieces[m], e)
+		x.filter.Add(p.fingerprint)
+		if n := p.fingerprint.length(); p.use == anywhere && !slices.Contains(x.loose, n) {
+			x.loose = append(x.loose, n)
 		}
 	}
-	return fits
 }
 
-type entry struct {
-	fingerprint Fingerprint
-	value       int
-}
-
-// A table holds the fingerprints of the pieces of one length.
-type table struct {
-	filter  []uint64 // a bit for each hint, modulo its size, which is a power of two
-	entries []entry  // in order of fingerprint, and so of hint
-}
-
-// prepare sorts the entries and builds a filter with at least a word for each,
-// which lets through at most one wrong hint in 64.
-func (t *table) prepare() {
-	slices.SortFunc(t.entries, func(a, b entry) int { return cmp.Compare(a.fingerprint, b.fingerprint) })
-	t.filter = make([]uint64, 1<<bits.Len(uint(len(t.entries))))
-	for _, e := range t.entries {
-		hint := e.fingerprint.hint()
-		*t.word(hint) |= 1 << (hint % 64)
+// join adds a secret to its pool for a shape.
+func (x *Index) join(shape Shape, secret int) {
+	allowance := x.secrets[secret].Allowance
+	at := slices.IndexFunc(x.pools[shape], func(p pool) bool { return p.allowance == allowance })
+	if at < 0 {
+		at, x.pools[shape] = len(x.pools[shape]), append(x.pools[shape], pool{allowance: allowance})
 	}
-}
-
-func (t *table) word(hint uint32) *uint64 { return &t.filter[int(hint/64)&(len(t.filter)-1)] }
-
-func (t *table) mayHave(hint uint32) bool { return *t.word(hint)&(1<<(hint%64)) != 0 }
-
-// withHint returns the entries that have hint.
-func (t *table) withHint(hint uint32) []entry {
-	rest := t.entries[sort.Search(len(t.entries), func(i int) bool { return t.entries[i].fingerprint.hint() >= hint }):]
-	if len(rest) == 0 || rest[0].fingerprint.hint() != hint {
-		return nil
+	if p := &x.pools[shape][at]; len(p.secrets) == 0 || p.secrets[len(p.secrets)-1] != secret {
+		p.secrets = append(p.secrets, secret)
 	}
-	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].fingerprint.hint() > hint })]
 }

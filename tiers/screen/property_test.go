@@ -23,7 +23,7 @@ func TestFindsAValueUnderAnyMixOfDisguises(t *testing.T) {
 		for _, layer := range rapid.SliceOfN(rapid.SampledFrom(encodings), 0, 2).Draw(t, "layers") {
 			text = layer(words.Draw(t, "before") + " " + text + " " + words.Draw(t, "after"))
 		}
-		if index(value).Scan(text) == nil {
+		if always(value).found(text) == nil {
 			t.Fatalf("missed %q", text)
 		}
 	})
@@ -33,7 +33,7 @@ func TestFindsAny39LettersInARow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[a-z]{39,200}`).Draw(t, "value")
 		start := rapid.IntRange(0, len(value)-39).Draw(t, "start")
-		if index(value).Scan("so"+value[start:][:39]+"on") == nil {
+		if nameless(value).found("so"+value[start:][:39]+"on") == nil {
 			t.Fatal("missed")
 		}
 	})
@@ -56,7 +56,7 @@ func TestMatchesExactlyTheRunsOfWholeWords(t *testing.T) {
 				want = append(want, i)
 			}
 		}
-		if got := index(values...).Scan(strings.Join(words, " ")); !slices.Equal(got, want) {
+		if got := always(values...).found(strings.Join(words, " ")); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
@@ -66,17 +66,21 @@ func FuzzScan(f *testing.F) {
 	for _, seed := range []string{"", diary, chinese, toBase64(diary), "0x41 0x", `\ud835\u`, "%4", "\xff\n>", "ﷺ한"} {
 		f.Add(seed)
 	}
-	known := screen.Fingerprints(key, passport)
 	f.Fuzz(func(t *testing.T, text string) {
-		own := screen.Fingerprints(key, text)
-		want := []int{0}
-		if own != nil {
-			want = []int{0, 1}
-		}
 		// No text hides a value beside it, and every value gives itself away.
-		x := screen.NewIndex(key, [][]screen.Fingerprint{known, own})
-		if got := x.Scan(passport + " " + text); !slices.Equal(got, want) {
-			t.Errorf("got %v, want %v", got, want)
+		v := always(passport, text)
+		if got := v.found(passport + " " + text); !slices.Contains(got, 0) {
+			t.Errorf("missed the passport beside %q", text)
+		}
+		if own := screen.NewGuard(key, text, screen.Always); own.Class != screen.Never && v.found(text) == nil {
+			t.Errorf("missed %q in itself", text)
+		}
+		if err := screen.NewGuard(key, text, "").Validate(); err != nil {
+			t.Error(err)
+		}
+		quotes := screen.Quotes(key, text)
+		if found := quoted(quotes, text); found != len(quotes) {
+			t.Errorf("found %d of the %d quotations of %q in itself", found, len(quotes), text)
 		}
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// ascii spares most texts the Unicode tables.
-var ascii = func() (table [utf8.RuneSelf]struct {
+// ascii spares most texts the Unicode tables. Any other byte is a gap in it.
+var ascii = func() (table [256]struct {
 	lower byte
 	class class
 }) {

@@ -1,9 +1,10 @@
 package screen
 
-import "unicode/utf8"
-
 // The fewest digits that can encode a value.
-const minBase64, minHex = (8*MinLength + 5) / 6, 2 * MinLength
+const minBase64, minHex = (8*minEncoded + 5) / 6, 2 * minEncoded
+
+// minEncoded is the fewest bytes that are looked for in base64 or hex. Ordinary words spell fewer by chance.
+const minEncoded = 4
 
 // findBase64 decodes each run of base64 digits, which may go on over line breaks.
 func (d *decoder) findBase64(text []byte) {
@@ -64,7 +65,7 @@ func isHexPrefix(text []byte) bool {
 	return text[0] == '0' && len(text) > 1 && (text[1] == 'x' || text[1] == 'X')
 }
 
-func isAlphanumeric(b byte) bool { return b < utf8.RuneSelf && ascii[b].class != gap }
+func isAlphanumeric(b byte) bool { return ascii[b].class != gap }
 
 // readWords decodes each word of a run by itself, since they may have nothing
 // to do with each other, as in a list or a path. It leaves out a word after a
@@ -78,7 +79,7 @@ func (d *decoder) readWords(e *encoding, run []byte) {
 			i++
 		}
 		word := run[start:i]
-		if len(word)*e.bits < 8*MinLength {
+		if len(word)*e.bits < 8*minEncoded {
 			continue
 		}
 		if len(word) < len(run) && !wrapped {

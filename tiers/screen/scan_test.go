@@ -116,8 +116,12 @@ func TestSeesThroughDisguises(t *testing.T) {
 		{"number", diary, "4929-1837-4650-9912"},
 		{"code in a short value", "Passport X1234567", passport},
 	} {
-		if got := index("something else", c.value).Scan(c.text); !slices.Equal(got, []int{1}) {
-			t.Errorf("%s: Scan(%q) = %v, want [1]", c.name, c.text, got)
+		if got := always("something else", c.value).found(c.text); !slices.Equal(got, []int{1}) {
+			t.Errorf("%s: found %v in %q, want [1]", c.name, got, c.text)
+		}
+		// So it is for a value that the principal has not chosen for, unless that is an everyday one.
+		if s := secret("", c.value, false); s.Guard.Class != screen.Everyday && newVault(s).found(c.text) == nil {
+			t.Errorf("%s: missed the %s value in %q", c.name, s.Guard.Class, c.text)
 		}
 	}
 }
@@ -140,51 +144,55 @@ func TestLetsNearMissesPass(t *testing.T) {
 		{"word between", "blue heron", "blue grey heron"},
 		{"part of a Korean syllable", "가나다라", "가나다락"},
 		{"other Hindi vowels", "कमला नगर", "कोमल नगरी"},
-		{"too short", "A-1 b", "A-1 b"},
 		{"commonplace sentence", diary, "Thank you very much."},
 		{"commonplace Chinese", chinese, "谢谢你的帮助。"},
 		{"a few words", diary, "before the summer holidays"},
-		{"date", diary, "See you on 2027-03-14."},
+		{"another date", diary, "See you on 2027-03-15."},
 		{"broken escapes", "Anna", `\u004 nna %4 nna \ud835 \x4 \`},
 	} {
-		if got := index(c.value).Scan(c.text); got != nil {
-			t.Errorf("%s: Scan(%q) = %v, want nil", c.name, c.text, got)
+		if got := always(c.value).found(c.text); got != nil {
+			t.Errorf("%s: found %v in %q", c.name, got, c.text)
 		}
 	}
 }
 
 func TestReportsEachValueOnceInOrder(t *testing.T) {
-	x := index("Anna", "no", "4821", "ANNA", "absent", "Anna Roy")
-	if got, want := x.Scan("4821 anna roy 4821 "+toHex("anna")), []int{0, 2, 3, 5}; !slices.Equal(got, want) {
+	x := always("Anna", "no", "4821", "ANNA", "absent", "Anna Roy")
+	if got, want := x.found("4821 anna roy 4821 "+toHex("anna")), []int{0, 2, 3, 5}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := index().Scan("Anna"); got != nil {
+	if got := always().found("Anna"); got != nil {
 		t.Errorf("an empty index found %v", got)
 	}
 }
 
 func TestNeedsTheSameKey(t *testing.T) {
-	x := screen.NewIndex(protocol.Key{2}, [][]screen.Fingerprint{screen.Fingerprints(key, passport)})
-	if got := x.Scan(passport); got != nil {
+	v := newVault()
+	v.Index = screen.NewIndex(protocol.Key{2}, []screen.Secret{secret("", passport, false)})
+	if got := v.found(passport); got != nil {
 		t.Errorf("found %v under another key", got)
 	}
 }
 
 func TestAHintAloneIsNoHit(t *testing.T) {
-	otherMAC := screen.Fingerprints(key, passport)[0] ^ 1
-	if got := screen.NewIndex(key, [][]screen.Fingerprint{{otherMAC}}).Scan(passport); got != nil {
+	s := secret("", "correct horse battery staple", false)
+	if len(s.Guard.Pieces) != 9 || newVault(s).found("correct horse battery staple") == nil {
+		t.Fatalf("the value has the pieces %x", s.Guard.Pieces)
+	}
+	s.Guard.Pieces[7] ^= 1 // in its HMAC
+	if got := newVault(s).found("correct horse battery staple"); got != nil {
 		t.Errorf("found %v", got)
 	}
 }
 
 func TestScansConcurrently(t *testing.T) {
 	values := []string{passport, diary, chinese, "Anna"}
-	x := index(values...)
+	x := always(values...)
 	var group sync.WaitGroup
 	for i, value := range values {
 		group.Go(func() {
 			for range 200 {
-				if got := x.Scan(toBase64(value)); !slices.Equal(got, []int{i}) {
+				if got := x.found(toBase64(value)); !slices.Equal(got, []int{i}) {
 					t.Errorf("got %v, want [%d]", got, i)
 					return
 				}

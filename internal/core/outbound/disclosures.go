@@ -29,7 +29,7 @@ func (g *Outbound) arrived(tx *store.Tx, d disclosure) bool {
 }
 
 func (g *Outbound) noteDisclosure(tx *store.Tx, ref courier.Ref, value vault.Value) {
-	if !value.Lender.IsZero() {
+	if !value.Own() {
 		return
 	}
 	key := disclosureKey(ref.Peer(), value.Name)

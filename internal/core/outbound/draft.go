@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +17,7 @@ import (
 	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 // A Sender makes drafts of one kind of message.
@@ -41,6 +43,12 @@ func Register[T courier.Body](g *Outbound, kind courier.Kind, handler courier.Ha
 	if err := checkTags(reflect.TypeFor[T]()); err != nil {
 		panic(err)
 	}
+	if take := handler.Take; hasScreened(reflect.TypeFor[T]()) {
+		handler.Take = func(tx *store.Tx, d courier.Delivery, body T) error {
+			g.hear(tx, d, body)
+			return take(tx, d, body)
+		}
+	}
 	courier.Handle(g.courier, kind, handler)
 	g.kinds[kind.Name] = registered{Kind: kind, ended: ended}
 	return Sender[T]{g, kind}
@@ -65,7 +73,7 @@ type Draft struct {
 	// found is what screen found in texts, the strings that somebody wrote.
 	texts  []string
 	screen *vault.Screen
-	found  []vault.Value
+	found  *screen.Findings
 }
 
 // A Basis is what a message rests on. It lapses if they change before it has left.
@@ -129,10 +137,15 @@ func (g *Outbound) redraft(m protocol.Message, basis Basis) (Draft, error) {
 
 // scan runs the screen over d, unless that very screen has seen it.
 func (d *Draft) scan(s *vault.Screen) {
-	if s != d.screen {
+	if s != d.screen && len(d.texts) > 0 {
 		d.screen, d.found = s, s.Scan(d.texts)
 	}
 }
+
+// byAgent reports whether d is the agent's own doing, and nobody has approved it.
+func (d *Draft) byAgent() bool { return !d.Automatic && d.Author == nil && d.Approval == nil }
+
+func (d *Draft) words() string { return strings.Join(d.texts, "\n") }
 
 // Reply submits an automatic Tier 1 answer to a peer's message.
 func (s Sender[T]) Reply(tx *store.Tx, peer peers.Peer, to protocol.MessageID, body T) {

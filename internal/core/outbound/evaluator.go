@@ -62,7 +62,7 @@ func (g *Outbound) evaluate(tx *store.Tx, peer peers.Peer, d *Draft, j judgement
 	if evaluator.Command == nil {
 		return j
 	}
-	q := question{peer.Name, d.message.Tier, strings.Join(d.texts, "\n")}
+	q := question{peer.Name, d.message.Tier, d.words()}
 	digest := string(g.tickets.Digest(tx, evaluator, q))
 	var known bool
 	if j.Verdict, known = g.verdicts.get(digest); known {

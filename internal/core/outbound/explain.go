@@ -13,6 +13,7 @@ import (
 	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 const voidTicket = "The fact or the relationship has changed since this was held, so it can only be denied."
@@ -52,7 +53,7 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 	if s, ok := d.body.(courier.Summarized); ok && s.Gist() != "" {
 		e.Content += "\n(Summary: " + s.Gist() + ")"
 	}
-	e.Reasons = g.reasons(tx, peer, h)
+	e.Reasons, e.Marked = g.reasons(tx, peer, h), marked(h.Hits)
 	e.Delegable = d.Facts != nil && len(d.texts) == 0 &&
 		len(h.Hits) == 0 // the summary names the fact, and nothing else leaves
 	e.Approving = fmt.Sprintf("Exactly this goes to %s, once. It cannot be taken back.", peer.Whose())
@@ -62,10 +63,16 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 	if g.stale(tx, t, h) {
 		e.Approving = voidTicket
 	} else {
-		o := g.obstacle(tx, peer, h, d)
+		o := g.obstacle(tx, peer, h)
 		e.Approving, e.LowerTo, e.Next = cmp.Or(o.text, e.Approving), o.lowerTo, o.next
 		for _, fact := range o.movable {
 			e.Lowers = append(e.Lowers, fact.Name)
+		}
+		if len(h.Hits) > 0 {
+			e.Coincidence = fmt.Sprintf(
+				"Exactly this goes to %s, once, as an ordinary message. No fact changes.",
+				peer.Whose(),
+			)
 		}
 	}
 	if e.Denying = "It is discarded, and nothing is sent."; d.Request != nil {
@@ -77,13 +84,19 @@ func (g heldDrafts) Explain(tx *store.Tx, t tickets.Ticket) (e tickets.Explanati
 
 func (g *Outbound) reasons(tx *store.Tx, peer peers.Peer, h held) (reasons []string) {
 	for _, hit := range h.Hits {
-		reasons = append(reasons, fmt.Sprintf("It contains %s, which %s may not have.", g.name(tx, hit), peer.Whose()))
+		reasons = append(reasons, g.because(tx, peer, hit))
+	}
+	if h.Guessing {
+		reasons = append(
+			reasons,
+			"It looks like guessing: your agent has written many different numbers of one length.",
+		)
 	}
 	if highest(h.Hits) == protocol.TierAuthorized && h.Terms.Template.Tier3 == tiers.Never {
 		reasons = append(reasons, "You chose never to give them Tier 3, so approving makes an exception.")
 	}
-	if highest(h.Hits) >= protocol.TierAuthorized {
-		reasons = append(reasons, "Until you decide, all else that your agent writes to them is held too.")
+	if slices.ContainsFunc(h.Hits, func(hit vault.Hit) bool { return hit.Grave }) {
+		reasons = append(reasons, "Until you decide, all else that your agent writes to anyone is held too.")
 	}
 	for _, r := range []struct {
 		hold tiers.Holds
@@ -101,11 +114,48 @@ func (g *Outbound) reasons(tx *store.Tx, peer peers.Peer, h held) (reasons []str
 	return reasons
 }
 
-func (g *Outbound) name(tx *store.Tx, v vault.Value) string {
-	if v.Lender.IsZero() {
-		return fmt.Sprintf("your %q (Tier %d)", v.Name, v.Tier)
+// because says why a hit holds a message.
+func (g *Outbound) because(tx *store.Tx, peer peers.Peer, hit vault.Hit) string {
+	const uncompared = " The value itself was not compared, since that would let your agent find it by guessing."
+	name := g.name(tx, hit.Value)
+	switch hit.Cause {
+	case screen.Unchecked:
+		return "It has a word about health, money trouble, the law or intimacy, as a fact of yours does. " +
+			"They were not compared, since that would let your agent find the fact by guessing."
+	case screen.Asked:
+		return fmt.Sprintf("It may answer a question from %s about %s.%s", peer.Whose(), name, uncompared)
+	case screen.SpokenOf:
+		return fmt.Sprintf("It speaks of %s, which %s may not have.%s", name, peer.Whose(), uncompared)
+	default:
+		return fmt.Sprintf("It contains %s, which %s may not have.", name, peer.Whose())
 	}
-	return fmt.Sprintf("the %q that %s gave you in confidence (Tier %d)", v.Name, g.peers.Name(tx, v.Lender), v.Tier)
+}
+
+// marked returns the words of a message that made its hits.
+func marked(hits []vault.Hit) (words []string) {
+	for _, hit := range hits {
+		words = append(words, hit.Words...)
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+func (g *Outbound) name(tx *store.Tx, v vault.Value) string {
+	switch {
+	case v.Former:
+		return fmt.Sprintf("an earlier value of your %s (Tier %d)", protocol.QuoteName(v.Name), v.Tier)
+	case v.Own():
+		return fmt.Sprintf("your %s (Tier %d)", protocol.QuoteName(v.Name), v.Tier)
+	case v.Name == "":
+		return fmt.Sprintf("words that %s wrote to you in confidence (Tier %d)", g.peers.Name(tx, v.Lender), v.Tier)
+	default:
+		return fmt.Sprintf(
+			"the %s that %s gave you in confidence (Tier %d)",
+			protocol.QuoteName(v.Name),
+			g.peers.Name(tx, v.Lender),
+			v.Tier,
+		)
+	}
 }
 
 // An obstacle is why no approval can send a draft as things stand. Its text is empty if one can.
@@ -125,37 +175,50 @@ func (o obstacle) err() error {
 	return o.next.After(protocol.Refused.Errorf("%s", o.text))
 }
 
-func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held, d Draft) obstacle {
-	j := g.judge(tx, peer, &d)
+// standing returns the hits that held h and that the peer still may not have. Any
+// that the screen would find besides gets a ticket of its own, once h is approved.
+func (g *Outbound) standing(tx *store.Tx, peer peers.Peer, h held) (hits []vault.Hit) {
+	for _, hit := range h.Hits {
+		var guarded bool
+		if hit.Value, guarded = g.vault.Now(tx, hit.Value); guarded && !g.mayHave(tx, peer.ID(), h.Terms, hit.Value) {
+			hits = append(hits, hit)
+		}
+	}
+	return hits
+}
+
+func (g *Outbound) obstacle(tx *store.Tx, peer peers.Peer, h held) obstacle {
+	ceiling := h.Terms.Ceiling()
 	var shown, tooHigh []vault.Value
 	var names []string
-	for _, hit := range j.hits {
-		if !slices.ContainsFunc(h.Hits, hit.Same) {
-			continue // it gets a ticket of its own
+	for _, hit := range g.standing(tx, peer, h) {
+		if hit.Cause == screen.Unchecked { // which is about no one fact
+			continue
 		}
-		shown = append(shown, hit)
-		if hit.Tier > j.terms.Ceiling() {
-			tooHigh = append(tooHigh, hit)
-			names = append(names, g.name(tx, hit))
+		shown = append(shown, hit.Value)
+		if hit.Tier > ceiling {
+			tooHigh, names = append(tooHigh, hit.Value), append(names, g.name(tx, hit.Value))
 		}
 	}
 	if len(tooHigh) == 0 {
-		if len(shown) == 1 && shown[0].Lender.IsZero() {
+		if len(shown) == 1 && shown[0].Own() {
 			return obstacle{movable: shown} // the ticket names no other that could be meant
 		}
 		return obstacle{}
 	}
 	text := fmt.Sprintf("No approval can send %s to %s.", strings.Join(names, " or "), peer.Whose())
 	for _, hit := range tooHigh {
-		if !hit.Lender.IsZero() {
-			lender := g.peers.Name(tx, hit.Lender)
-			return obstacle{text: text, next: protocol.ForgetValues.About(lender)}
+		if hit.Former {
+			return obstacle{text: text}
+		}
+		if !hit.Own() {
+			return obstacle{text: text, next: protocol.ForgetValues.About(g.peers.Name(tx, hit.Lender))}
 		}
 	}
 	text += fmt.Sprintf(" Deny it, or move %s to Tier %d for good and send it.",
-		strings.Join(names, " and "), j.terms.Ceiling())
-	if j.terms.Ceiling() == protocol.TierOpen {
+		strings.Join(names, " and "), ceiling)
+	if ceiling == protocol.TierOpen {
 		text += " Every peer can then have what you move, without asking you."
 	}
-	return obstacle{text, tooHigh, j.terms.Ceiling(), protocol.LowerFacts.About(fmt.Sprint(int(j.terms.Ceiling())))}
+	return obstacle{text, tooHigh, ceiling, protocol.LowerFacts.About(fmt.Sprint(int(ceiling)))}
 }

@@ -8,18 +8,6 @@ import (
 	"agentd/protocol"
 )
 
-// excuseGranted moves the hits that the peer has been granted to j.granted.
-func (g *Outbound) excuseGranted(tx *store.Tx, peer protocol.ID, j *judgement) {
-	j.hits = slices.DeleteFunc(j.hits, func(hit vault.Value) bool {
-		granted := hit.Lender.IsZero() && j.terms.HonoursGrant(hit.Tier) && g.vault.Granted(tx, hit.Name, peer)
-		if granted {
-			hit.Granted = true
-			j.granted = append(j.granted, hit)
-		}
-		return granted
-	})
-}
-
 // stillGranted reports whether each fact that a message gives under a grant still has it.
 func (g *Outbound) stillGranted(tx *store.Tx, peer protocol.ID, basis Basis) bool {
 	revoked := func(v vault.Value) bool { return v.Granted && !g.vault.Granted(tx, v.Name, peer) }
@@ -33,15 +21,21 @@ func (g *Outbound) underGrants(tx *store.Tx, peer protocol.ID, d *Draft, j judge
 	if d.message.Signature != nil && d.Author == nil { // nobody is here to sign it again
 		return
 	}
+	var written []vault.Value
+	for _, hit := range j.allowed {
+		if hit.Granted && hit.Own() {
+			written = append(written, hit.Value)
+		}
+	}
 	m, changed := d.message, false
-	for _, value := range slices.Concat(d.Facts, j.granted) {
+	for _, value := range slices.Concat(d.Facts, written) {
 		if !value.Granted {
 			continue
 		}
 		if grant, _ := g.vault.GrantTo(tx, value.Name, peer); grant.Until != 0 && grant.Until < m.Deadline() {
 			m.By = grant.Until
 		}
-		m.Private, changed = m.Private || len(j.granted) > 0, true
+		m.Private, changed = m.Private || len(written) > 0, true
 	}
 	if !changed {
 		return

@@ -18,21 +18,8 @@ const ticketMessage, ticketRelease = "message", "release"
 
 func holdsDraft(t tickets.Ticket) bool { return t.Kind == ticketMessage || t.Kind == ticketRelease }
 
-const tagAgent, tagHit = "caused by the agent", "hit"
-
-func tagGrave(peer protocol.ID) string { return "grave hit " + peer.String() }
-
-// hitTags returns the tags by which an open hit holds the agent's further words.
-func hitTags(peer peers.Peer, hits []vault.Value) []string {
-	switch {
-	case len(hits) == 0:
-		return nil
-	case highest(hits) >= protocol.TierAuthorized:
-		return []string{tagHit, tagGrave(peer.ID())}
-	default:
-		return []string{tagHit}
-	}
-}
+// tagAgent counts the tickets of the agent's making, and tagGrave those with a [vault.Hit] that is grave.
+const tagAgent, tagGrave = "caused by the agent", "hit"
 
 // held is a ticket's content: a draft, and the judgement that held it.
 type held struct {
@@ -41,14 +28,18 @@ type held struct {
 	Request *Request         `json:"request,omitzero"`
 	Terms   tiers.Terms      `json:"terms"`
 	Holds   tiers.Holds      `json:"holds"`
-	Hits    []vault.Value    `json:"hits"`
+	Hits    []vault.Hit      `json:"hits"`
+	// Guessing is set if it looks like a search for a number.
+	Guessing bool `json:"guessing,omitzero"`
 }
 
 // An approval waives what the principal was shown, and nothing else.
 type approval struct {
 	Ticket protocol.TicketID `json:"ticket"`
 	Terms  tiers.Terms       `json:"terms"`
-	Hits   []vault.Value     `json:"hits"`
+	Hits   []vault.Hit       `json:"hits"`
+	// Coincidence is set if the principal says that the hits are none.
+	Coincidence bool `json:"coincidence,omitzero"`
 	// Asked is set if it answers a peer, and so is none of the agent's business.
 	Asked bool `json:"asked,omitzero"`
 }
@@ -58,12 +49,20 @@ func (a *approval) verdict(j judgement) tiers.Verdict {
 		return tiers.Verdict{Refusal: protocol.ReasonWithdrawn}
 	}
 	for _, hit := range j.hits {
-		shown := slices.ContainsFunc(a.Hits, func(v vault.Value) bool { return v.Same(hit) && v.Tier >= hit.Tier })
-		if !shown || hit.Tier > j.terms.Ceiling() {
+		shown := slices.ContainsFunc(a.Hits, func(h vault.Hit) bool { return h.Same(hit.Value) && h.Tier >= hit.Tier })
+		if !shown || hit.Tier > j.terms.Ceiling() && !a.Coincidence {
 			return tiers.Verdict{Holds: tiers.HoldHit}
 		}
 	}
 	return tiers.Verdict{}
+}
+
+// releases returns the values that a lets through, if there is one.
+func (a *approval) releases() []vault.Hit {
+	if a == nil || a.Coincidence {
+		return nil
+	}
+	return a.Hits
 }
 
 func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Outcome {
@@ -74,7 +73,7 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 		Peer:    peer.ID(),
 		Summary: summarize(peer, d),
 		Expires: min(protocol.At(time.Now()).Add(protocol.TicketLife), m.Deadline()),
-		// Nothing that differs from one try to the next, and all that the principal is shown.
+		// Nothing that differs from one try to the next, and nothing that the screen found.
 		Digest: g.tickets.Digest(
 			tx,
 			peer.ID(),
@@ -87,7 +86,6 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 			d.Basis,
 			d.Request,
 			j.terms,
-			j.hits,
 		),
 	}
 	if twin, ok := g.tickets.Twin(tx, t.Digest); ok {
@@ -102,15 +100,20 @@ func (g *Outbound) hold(tx *store.Tx, peer peers.Peer, d Draft, j judgement) Out
 			t.Purpose, t.Quotable = d.Request.Purpose, true
 		}
 	}
-	// Filling the table of tickets first must not let a hit go unrecorded.
-	if tickets.Count(tx, cause) >= limit && (len(j.hits) == 0 || j.distrusted) {
+	// Filling the table of tickets first must not let a grave hit go unrecorded.
+	if tickets.Count(tx, cause) >= limit && !j.grave() {
 		return g.refuse(tx, peer, d, protocol.ReasonTickets)
 	}
-	t.Tags, t.Sticky = append(hitTags(peer, j.hits), cause), len(j.hits) > 0
+	if t.Tags, t.Sticky = []string{cause}, j.grave(); t.Sticky {
+		t.Tags = append(t.Tags, tagGrave)
+	}
+	if len(j.hits) > 0 {
+		g.noteHeld(tx, peer.ID(), &d)
+	}
 	if d.Facts != nil {
 		t.Kind = ticketRelease
 	}
-	t = g.tickets.Open(tx, t, held{m, d.Basis, d.Request, j.terms, j.Holds, j.hits})
+	t = g.tickets.Open(tx, t, held{m, d.Basis, d.Request, j.terms, j.Holds, j.hits, j.guessing})
 	if d.Author != nil && len(j.hits) == 0 { // to write it is to approve it
 		_, err := g.tickets.Approve(tx, t, tickets.Decision{By: d.Author})
 		tx.Fail(err)
@@ -163,15 +166,14 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 		return protocol.MessageID{}, protocol.Refused.Errorf("%s", voidTicket)
 	}
 	peer, _ := g.peers.Get(tx, t.Peer)
-	if decision.LowerTo != 0 {
-		if err := g.lower(tx, g.obstacle(tx, peer, h, d), decision); err != nil {
-			return protocol.MessageID{}, err
-		}
-	}
-	if err := g.obstacle(tx, peer, h, d).err(); err != nil {
+	if err := g.clear(tx, peer, h, decision); err != nil {
 		return protocol.MessageID{}, err
 	}
-	d.Approval = &approval{Ticket: t.ID, Terms: h.Terms, Hits: h.Hits}
+	d.Approval = &approval{Ticket: t.ID, Terms: h.Terms, Coincidence: decision.Coincidence}
+	for _, hit := range g.standing(tx, peer, h) {
+		hit.Words = nil // an approval is stored in the clear
+		d.Approval.Hits = append(d.Approval.Hits, hit)
+	}
 	o := g.Submit(tx, To(peer), d)
 	if o.Refused() {
 		return o.ID, protocol.Refused.Errorf(
@@ -180,6 +182,19 @@ func (g heldDrafts) Approve(tx *store.Tx, t tickets.Ticket, decision tickets.Dec
 		)
 	}
 	return o.ID, nil
+}
+
+// clear returns an error unless the decision takes away all that stands in the way of h.
+func (g *Outbound) clear(tx *store.Tx, peer peers.Peer, h held, decision tickets.Decision) error {
+	if decision.Coincidence {
+		return nil
+	}
+	if decision.LowerTo != 0 {
+		if err := g.lower(tx, g.obstacle(tx, peer, h), decision); err != nil {
+			return err
+		}
+	}
+	return g.obstacle(tx, peer, h).err()
 }
 
 // lower moves the facts that the ticket offers to move, and no others, down to the tier decided on.

@@ -12,13 +12,13 @@ import (
 
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
+	"agentd/internal/state/alerts"
 	"agentd/internal/state/brake"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
 	"agentd/internal/state/vault"
 	"agentd/protocol"
-	"agentd/tiers"
 	"agentd/transcripts"
 )
 
@@ -27,6 +27,7 @@ type Outbound struct {
 	self    protocol.ID
 	db      *store.Store
 	journal *journal.Journal
+	alerts  *alerts.Alerts
 	peers   *peers.Table
 	brake   *brake.Brake
 	vault   *vault.Vault
@@ -45,20 +46,28 @@ type Outbound struct {
 	bases       *store.Records[Basis]
 	disclosures *store.Records[disclosure]
 	replies     *store.Records[reply]
+
+	// heard and exchanges are by peer.
+	heard     *store.Records[heard]
+	exchanges map[protocol.ID]*exchange
 }
 
 // New returns the owner of all that c carries.
-func New(self protocol.ID, db *store.Store, j *journal.Journal, peerTable *peers.Table, b *brake.Brake, v *vault.Vault,
-	ticketTable *tickets.Table, c *courier.Courier, runners Runners,
+func New(
+	self protocol.ID, db *store.Store, j *journal.Journal, a *alerts.Alerts, peerTable *peers.Table, b *brake.Brake,
+	v *vault.Vault, ticketTable *tickets.Table, c *courier.Courier, runners Runners,
 ) *Outbound {
 	g := &Outbound{
-		self: self, db: db, journal: j, peers: peerTable, brake: b, vault: v, tickets: ticketTable, courier: c,
+		self: self, db: db, journal: j, alerts: a, peers: peerTable, brake: b, vault: v, tickets: ticketTable,
+		courier:     c,
 		runners:     runners,
 		kinds:       map[string]registered{},
 		subjects:    map[string]Quoter{},
 		bases:       store.NewRecords[Basis]("grounds"),
 		disclosures: store.NewRecords[disclosure]("disclosures"),
 		replies:     store.NewRecords[reply]("replies"),
+		heard:       store.NewRecords[heard]("heard"),
+		exchanges:   map[protocol.ID]*exchange{},
 	}
 	ticketTable.Register(ticketMessage, heldDrafts{g}, tickets.BySummary, tickets.Retract)
 	ticketTable.Register(ticketRelease, heldDrafts{g}, tickets.BySummary, tickets.Retract)
@@ -86,22 +95,20 @@ func (g *Outbound) Submit(tx *store.Tx, to Audience, d Draft) Outcome {
 	if d.Author != nil {
 		d.message, d.encoded = d.Author.Author(d.message, g.self, peer.ID()), nil
 	}
-	j := g.evaluate(tx, peer, &d, g.judge(tx, peer, &d))
-	switch byAgent := !d.Automatic && d.Author == nil && d.Approval == nil; {
+	// What is refused anyway is not screened, since even a refusal's timing could show a hit.
+	if why := g.refusal(tx, peer, &d); why != "" {
+		return g.refuse(tx, peer, d, why)
+	}
+	j := g.evaluate(tx, peer, &d, g.judge(tx, peer, &d, submitted))
+	if j.grave() && d.Approval == nil { // the caller may yet fail, in a way that depends on this
+		reported := d
+		tx.IfUndone(func(tx *store.Tx) { g.reportLeftOut(tx, peer, &reported, j) })
+	}
+	switch {
 	case tx.Err() != nil: // nothing of it will be kept, but a batch goes on, to gather all that is unevaluated
 		return Outcome{Reason: protocol.ReasonHeld}
-	case byAgent && g.brake.Standing().State.Freezes(d.kind.Lane): // anything else waits in the frozen lane
-		return g.refuse(tx, peer, d, protocol.ReasonStopped)
 	case j.Refusal != "":
 		return g.refuse(tx, peer, d, j.Refusal)
-	case byAgent && len(d.texts) > 0 && !d.kind.Lane.Urgent() && tickets.Total(tx) > 0 && tickets.Count(tx, tickets.Freezes(peer.ID())) > 0:
-		return g.refuse(tx, peer, d, protocol.ReasonFrozen)
-	case !slices.Contains(peer.Capability.Kinds, d.kind.Name):
-		return g.refuse(tx, peer, d, protocol.ReasonKind)
-	case g.courier.Backlogged(tx, peer.ID(), d.kind.Lane):
-		return g.refuse(tx, peer, d, protocol.ReasonBacklog)
-	case byAgent && !d.kind.Lane.Urgent() && !g.brake.Spend(tx, d.message.Tier):
-		return g.refuse(tx, peer, d, protocol.ReasonBudget)
 	case j.Holds != 0:
 		return g.hold(tx, peer, d, j)
 	default:
@@ -109,49 +116,26 @@ func (g *Outbound) Submit(tx *store.Tx, to Audience, d Draft) Outcome {
 	}
 }
 
-// A judgement is the rules' verdict, with what they were told.
-type judgement struct {
-	tiers.Verdict
-	terms      tiers.Terms
-	distrusted bool
-	// hits are the values in the draft that the peer may not have.
-	hits []vault.Value
-	// granted are those that it may have only by a grant.
-	granted []vault.Value
-}
-
-func (g *Outbound) judge(tx *store.Tx, peer peers.Peer, d *Draft) judgement {
-	j := judgement{terms: g.peers.OwnTerms(peer)}
-	if len(d.texts) > 0 {
-		d.scan(g.vault.Screen(tx))
-		if all := tickets.Count(tx, tagHit); all > 0 {
-			j.distrusted = tiers.Distrusted(tickets.Count(tx, tagGrave(peer.ID())), all)
-		}
+// refusal returns why d may not leave whatever its words, or "". If it may, it has been paid for from the budget.
+func (g *Outbound) refusal(tx *store.Tx, peer peers.Peer, d *Draft) protocol.Reason {
+	if d.byAgent() && g.brake.Standing().State.Freezes(d.kind.Lane) { // anything else waits in the frozen lane
+		return protocol.ReasonStopped
 	}
-	for _, value := range d.found {
-		if !value.OpenTo(peer.ID(), j.terms) {
-			j.hits = append(j.hits, value)
-		}
+	if why := g.peers.OwnTerms(peer).Judge(d.proposal()).Refusal; why != "" && d.Approval == nil {
+		return why
 	}
-	g.excuseGranted(tx, peer.ID(), &j)
-	if d.Approval != nil {
-		j.Verdict = d.Approval.verdict(j)
-		return j
+	switch ordinary := d.byAgent() && !d.kind.Lane.Urgent(); {
+	case ordinary && len(d.texts) > 0 && tickets.Total(tx) > 0 && tickets.Count(tx, tickets.Freezes(peer.ID())) > 0:
+		return protocol.ReasonFrozen
+	case !slices.Contains(peer.Capability.Kinds, d.kind.Name):
+		return protocol.ReasonKind
+	case g.courier.Backlogged(tx, peer.ID(), d.kind.Lane):
+		return protocol.ReasonBacklog
+	case ordinary && !g.brake.Spend(tx, d.message.Tier):
+		return protocol.ReasonBudget
+	default:
+		return ""
 	}
-	j.Verdict = j.terms.Judge(tiers.Proposal{
-		Needs: d.kind.Level, Tier: d.message.Tier, Topic: d.message.Topic, Emergency: d.Emergency,
-		Calendar: d.givesTimes(),
-		FreeText: len(d.texts) > 0 && d.message.Signature == nil, Distrusted: j.distrusted, Hit: highest(j.hits),
-	})
-	return j
-}
-
-// highest returns the highest tier among values, or 0.
-func highest(values []vault.Value) (tier protocol.Tier) {
-	for _, value := range values {
-		tier = max(tier, value.Tier)
-	}
-	return tier
 }
 
 // refuse keeps nothing of d: what may not be sent may not be fit to keep either.
@@ -191,9 +175,12 @@ func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) 
 		Automatic: d.Automatic,
 	}
 	// A value that was let through keeps its tier, and with it its protection.
-	out.Message.Tier = max(d.message.Tier, highest(j.hits))
+	released := d.Approval.releases()
+	out.Message.Tier = max(d.message.Tier, highest(released))
+	secret := func(h vault.Hit) bool { return h.Granted || h.Tier >= protocol.TierAuthorized }
 	var err error
-	if d.kind.Secret || out.Authored || len(j.hits)+len(j.granted) > 0 || out.Message.Tier >= protocol.TierAuthorized {
+	if d.kind.Secret || out.Authored || out.Message.Tier >= protocol.TierAuthorized ||
+		len(released) > 0 || slices.ContainsFunc(j.allowed, secret) {
 		out.Message, err = g.journal.Lock(out.Message)
 		tx.Fail(err)
 		out.Encoded = nil
@@ -209,9 +196,15 @@ func (g *Outbound) enqueue(tx *store.Tx, peer peers.Peer, d Draft, j judgement) 
 	if d.Facts != nil || d.Emergency != "" || d.Approval != nil {
 		g.bases.Put(tx, ref.ID[:], d.Basis)
 	}
-	for _, value := range slices.Concat(d.Facts, d.found) {
+	for _, value := range d.Facts {
 		g.noteDisclosure(tx, ref, value)
 	}
+	for _, hit := range slices.Concat(released, j.allowed) {
+		if hit.Compared() {
+			g.noteDisclosure(tx, ref, hit.Value)
+		}
+	}
+	g.noteSent(tx, peer.ID(), &d)
 	if d.Approval != nil {
 		tellApproved(tx, peer, d)
 	}

@@ -1,14 +1,17 @@
 package outbound
 
 import (
+	"slices"
 	"time"
 
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
+	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 // Recheck voids each queued message and open ticket that the vault, as it now
@@ -86,8 +89,7 @@ func (g *Outbound) predatesRestore(tx *store.Tx, ref courier.Ref) bool {
 	return rests
 }
 
-// allows reports whether a queued message may still leave. It overlooks
-// distrust, which is about what the agent writes after a hit.
+// allows reports whether a queued message may still leave.
 func (g *Outbound) allows(tx *store.Tx, ref courier.Ref) bool {
 	peer, paired := g.peers.Get(tx, ref.Peer())
 	if !paired || g.predatesRestore(tx, ref) {
@@ -97,6 +99,10 @@ func (g *Outbound) allows(tx *store.Tx, ref courier.Ref) bool {
 	if err != nil || !g.stillGranted(tx, peer.ID(), d.Basis) {
 		return false
 	}
-	j := g.judge(tx, peer, &d)
-	return j.Refusal == "" && j.Holds&^tiers.HoldDistrust == 0 && g.current(tx, d.Basis)
+	j := g.judge(tx, peer, &d, queued)
+	guessed := func(h vault.Hit) bool { return h.Grave && h.Cause == screen.Guessed }
+	if j.Holds != 0 && slices.ContainsFunc(j.hits, guessed) { // the agent will see which message was withdrawn
+		g.reportLeftOut(tx, peer, &d, j)
+	}
+	return j.Verdict == tiers.Verdict{} && g.current(tx, d.Basis)
 }

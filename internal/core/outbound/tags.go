@@ -45,6 +45,21 @@ func checkTags(t reflect.Type) error {
 	return errors.New(`it can hold text, so tag it screen:"yes" or screen:"no: why not"`)
 }
 
+// hasScreened reports whether a body of type t can have words that somebody wrote.
+func hasScreened(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if tag := field.Tag.Get(tagName); tag == tagYes || tag == "" && hasScreened(field.Type) {
+				return true
+			}
+		}
+	case reflect.Slice, reflect.Pointer:
+		return hasScreened(t.Elem())
+	}
+	return false
+}
+
 // screened returns the strings in body that somebody wrote.
 func screened(body any) []string { return appendScreened(nil, reflect.ValueOf(body), false) }
 

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ import (
 )
 
 // Format is the version of everything that is stored.
-const Format = 1
+const Format = 2
 
 // The errors that callers tell apart.
 var (
@@ -107,6 +108,9 @@ func open(path string, readOnly bool) (*Store, error) {
 
 	err = s.View(func(tx *Tx) error { return checkWhole(tx, path) })
 	if err == nil && !readOnly {
+		err = s.claim()
+	}
+	if err == nil && !readOnly {
 		// A killed daemon may have left its last commit visible but unsynced,
 		// and we are about to vouch for it in receipts.
 		err = s.db.Sync()
@@ -120,6 +124,16 @@ func open(path string, readOnly bool) (*Store, error) {
 	}
 	go s.write()
 	return s, nil
+}
+
+// claim marks an older store as of this format, so that no version which would misread what is added opens it again.
+func (s *Store) claim() error {
+	current := []byte(strconv.Itoa(Format))
+	claimed, err := Read(s, func(tx *Tx) (bool, error) { return bytes.Equal(tx.Get(meta, formatKey), current), nil })
+	if claimed || err != nil {
+		return err
+	}
+	return s.db.Update(func(bolt *bbolt.Tx) error { return bolt.Bucket([]byte(meta.Name)).Put(formatKey, current) })
 }
 
 // checkWhole finds a file that was cut, even if what is left happens to be readable.

@@ -43,6 +43,7 @@ type Tx struct {
 	deferred []deferred // the current job's too
 	onUndo   []func()
 	onCommit []func()
+	ifUndone []func(*Tx) // the current job's
 }
 
 type change struct {
@@ -68,6 +69,10 @@ func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
 
 // OnUndo has fn run if the writes are undone, to put memory back in step.
 func (tx *Tx) OnUndo(fn func()) { tx.onUndo = append(tx.onUndo, fn) }
+
+// IfUndone has fn run after the writes are undone, if the function that has tx fails, and in the same
+// commit. It is for what must be on record whether the function succeeds or not.
+func (tx *Tx) IfUndone(fn func(*Tx)) { tx.ifUndone = append(tx.ifUndone, fn) }
 
 // Grown returns a running total of the bytes added. Only differences mean anything.
 func (tx *Tx) Grown() int {
@@ -164,8 +169,22 @@ func (tx *Tx) run(fn func(*Tx) error) error {
 	return tx.err
 }
 
-// isolate runs fn, and undoes what it did if it fails.
+// isolate runs fn. If it fails, what it did is undone, and what it left for that case is done.
 func (tx *Tx) isolate(fn func(*Tx) error) error {
+	err := tx.attempt(fn)
+	if err != nil {
+		for _, instead := range tx.ifUndone {
+			_ = tx.attempt(func(tx *Tx) error { // the caller hears of the first failure
+				instead(tx)
+				return nil
+			})
+		}
+	}
+	tx.ifUndone = nil
+	return err
+}
+
+func (tx *Tx) attempt(fn func(*Tx) error) error {
 	undos, commits, dirty := len(tx.onUndo), len(tx.onCommit), tx.dirty
 	err := guard(func() error { return tx.run(fn) })
 	if err != nil {

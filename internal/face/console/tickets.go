@@ -36,9 +36,10 @@ func loadTicket(v *visit) any {
 
 func approve(v *visit) outcome {
 	r := client.ApproveRequest{ID: v.query("id"), LowerTo: v.tier("lower-to"), Wait: client.In(time.Second)}
+	r.Coincidence = v.field("coincidence") != ""
 	d := decide(v, client.Approve, r)
 	if d.Message.State == protocol.Held {
-		return held(d.Message, "You approved it, but it also holds something that has become private since.")
+		return held(d.Message, "You approved it, but the screen has now found something private in it.")
 	}
 	notice := "Approved: " + d.Summary
 	for _, name := range d.Lowered {

@@ -19,9 +19,9 @@ var (
 
 // A sharing is the part of a form that says who may have a fact.
 type sharing struct {
-	Tier, Topic string
-	Marks       []string
-	Topics      []string
+	Tier, Topic, Screen string
+	Marks               []string
+	Topics              []string
 }
 
 // loadSharing starts from f, or from what was chosen in a form that failed.
@@ -29,11 +29,13 @@ func loadSharing(v *visit, f tiers.Fact) sharing {
 	s := sharing{
 		strconv.Itoa(int(f.Tier)),
 		f.Topic,
+		string(f.Screen),
 		strings.Split(tiers.FormatList(f.Emergencies), ","),
 		call(v, client.GetPreferences, client.None{}).Topics,
 	}
 	if v.field("tier") != "" {
 		s.Tier, s.Topic, s.Marks = v.field("tier"), v.field("topic"), v.r.PostForm["marks"]
+		s.Screen = v.field("screen")
 	}
 	return s
 }
@@ -112,6 +114,7 @@ func factRequest(v *visit, name string) client.SetFactRequest {
 		Tier:        v.tier("tier"),
 		Topic:       v.field("topic"),
 		Emergencies: v.r.PostForm["marks"],
+		Screen:      v.field("screen"),
 	}
 	v.require(
 		r.Tier != protocol.TierFamily || r.Topic != "",
@@ -126,14 +129,18 @@ func changeFact(v *visit) outcome {
 	if strings.TrimSpace(r.Value) != "" {
 		return stored(toFact(r.Name, ""), decide(v, client.SetFact, r))
 	}
-	change := client.ChangeFactRequest{Name: r.Name, Tier: r.Tier, Topic: r.Topic, Emergencies: &r.Emergencies}
+	change := client.ChangeFactRequest{
+		Name:        r.Name,
+		Tier:        r.Tier,
+		Topic:       r.Topic,
+		Emergencies: &r.Emergencies,
+		Screen:      r.Screen,
+	}
 	return stored(toFact(r.Name, ""), decide(v, client.ChangeFact, change))
 }
 
 func stored(o outcome, c client.Changed) outcome {
-	if o.Notice = fmt.Sprintf("“%s” is saved as %s.", c.Name, c.Describe()); c.Unscreened {
-		o.Notice += " It is too short for agentd to notice in a message, so an agent that knows it could write it to anyone."
-	}
+	o.Notice = fmt.Sprintf("“%s” is saved as %s. %s", c.Name, c.Describe(), c.Screening.Explain())
 	return o.consequences(c.Withdrawn, c.Told)
 }
 

@@ -161,7 +161,7 @@ func (f *feature) takeReport(tx *store.Tx, d courier.Delivery, r report) error {
 		}
 	}
 	ours, value, ok := f.vault.For(tx, d.Peer.ID(), d.Terms).Get(r.Fact.Name)
-	if value != r.Fact.Value && (r.Answer || d.Terms.Confidant()) {
+	if value != r.Fact.Value {
 		f.vault.Borrow(tx, d.Peer.ID(), r.Fact.Name, d.Message.Tier, r.Fact.Value)
 	}
 	f.outbound.NoteGranted(tx, d.Peer.ID(), *r.Fact)

@@ -73,12 +73,8 @@ func (f *feature) takeAnswer(tx *store.Tx, d courier.Delivery, a answer) error {
 	return nil
 }
 
-func guarded(d courier.Delivery) bool {
-	return d.Message.Tier >= protocol.TierAuthorized && d.Terms.Confidant()
-}
-
 func admitShare(tx *store.Tx, d courier.Delivery, g outbound.Given) protocol.Reason {
-	if (guarded(d) || g.Granted) && !vault.CanBorrow(tx, d.Peer.ID()) {
+	if g.Private(d.Message) && !vault.CanBorrow(tx, d.Peer.ID()) {
 		return protocol.ReasonLimit
 	}
 	return ""
@@ -87,8 +83,6 @@ func admitShare(tx *store.Tx, d courier.Delivery, g outbound.Given) protocol.Rea
 func (f *feature) takeShare(tx *store.Tx, d courier.Delivery, g outbound.Given) error {
 	inbox.Add(tx, d.Item)
 	f.outbound.NoteGranted(tx, d.Peer.ID(), g)
-	if guarded(d) {
-		f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
-	}
+	f.vault.Borrow(tx, d.Peer.ID(), g.Name, d.Message.Tier, g.Value)
 	return nil
 }

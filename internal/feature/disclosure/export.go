@@ -55,6 +55,7 @@ func (f *feature) exportRow(tx *store.Tx, name string, principal *identity.Princ
 		Topic:    fact.Topic,
 		Source:   string(fact.Source),
 		Observed: fact.Observed.String(),
+		Screen:   string(fact.Screen),
 	}
 	if len(fact.Emergencies) > 0 {
 		row.Emergencies = tiers.FormatList(fact.Emergencies)

@@ -15,6 +15,7 @@ import (
 	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 	"agentd/transcripts"
 )
 
@@ -32,7 +33,11 @@ func (f *feature) setFact(
 	if err := vault.CheckNewValue(r.Value); err != nil {
 		return client.Changed{}, err
 	}
-	deposit, err := f.vault.Prepare(about, r.Value)
+	prepare := f.vault.Prepare
+	if principal == nil {
+		prepare = f.vault.PrepareUnsigned
+	}
+	deposit, err := prepare(about, r.Value)
 	if err != nil {
 		return client.Changed{}, err
 	}
@@ -44,9 +49,9 @@ func (f *feature) setFact(
 		switch {
 		case principal != nil:
 			f.journal.Record(tx, deposit.Act(principal))
-		case exists || about.Tier != protocol.TierConfidential || len(about.Emergencies) > 0:
+		case exists || about.Tier != protocol.TierConfidential || len(about.Emergencies) > 0 || about.Screen != "":
 			return client.Changed{}, protocol.Refused.Errorf(
-				"the agent can add only a new Tier 4 fact with no emergency marks; anything else takes the principal's passphrase",
+				"the agent can add only a new Tier 4 fact with no emergency marks and no choice of screening; anything else takes the principal's passphrase",
 			)
 		default:
 			f.journal.Note(
@@ -56,15 +61,28 @@ func (f *feature) setFact(
 				about.Name,
 			)
 		}
-		if exists && f.holds(tx, before, about, r.Value, principal) {
-			f.vault.Reaffirm(tx, before, about)
-		} else if err := f.vault.Put(tx, deposit); err != nil {
+		if err := f.store(tx, deposit, r.Value, principal); err != nil {
 			return client.Changed{}, err
 		}
-		changed := f.changed(tx, about, before.Fact)
-		changed.Unscreened = !deposit.Screened()
-		return changed, nil
+		return f.changed(tx, about, before.Fact), nil
 	})
+}
+
+// store puts a deposit of value in the vault. If it changes nothing, all that rests on its fact stays as it is.
+func (f *feature) store(tx *store.Tx, d vault.Deposit, value string, by *identity.Principal) error {
+	before, exists := f.vault.Get(tx, d.Name)
+	if !exists {
+		return f.vault.Put(tx, d)
+	}
+	switch stored, err := f.vault.Open(tx, before, by); {
+	case err != nil || stored != value:
+		return f.vault.Put(tx, d)
+	case before.SharedLike(d.Fact.Fact):
+		f.vault.Reaffirm(tx, before, d.Fact.Fact)
+		return nil
+	default:
+		return f.vault.Put(tx, d.Again())
+	}
 }
 
 // unchanged fails unless the fact with that name, in any spelling that means it, is as it was shown.
@@ -80,15 +98,6 @@ func (f *feature) unchanged(tx *store.Tx, shown client.Version, name string) err
 	}
 }
 
-// holds reports whether fact has that value already, and is for the same people as about.
-func (f *feature) holds(tx *store.Tx, fact vault.Fact, about tiers.Fact, value string, by *identity.Principal) bool {
-	if !fact.SharedLike(about) {
-		return false
-	}
-	stored, err := f.vault.Open(tx, fact, by)
-	return err == nil && stored == value
-}
-
 // describe checks all that r says about its value.
 func (f *feature) describe(tx *store.Tx, r client.SetFactRequest, byPrincipal bool) (about tiers.Fact, err error) {
 	about = tiers.Fact{
@@ -102,6 +111,9 @@ func (f *feature) describe(tx *store.Tx, r client.SetFactRequest, byPrincipal bo
 		about.Source = tiers.FromPrincipal
 	}
 	if err != nil {
+		return about, err
+	}
+	if about.Screen, err = tiers.ParseScreen(r.Screen); err != nil {
 		return about, err
 	}
 	return f.classify(tx, about, cmp.Or(r.Tier, protocol.TierConfidential), r.Topic, r.Emergencies)
@@ -128,8 +140,11 @@ func (f *feature) classify(
 
 // changed withdraws what a change to the vault no longer allows, and says what it cannot.
 func (f *feature) changed(tx *store.Tx, now, before tiers.Fact) client.Changed {
+	class := f.vault.Screening(tx, now.Name)
 	return client.Changed{
 		Fact:        now,
+		Screening:   class,
+		Unscreened:  class == screen.Never,
 		Before:      before,
 		Unclaimable: f.unclaimable(tx, now),
 		Withdrawn:   f.outbound.Recheck(tx),
@@ -149,11 +164,21 @@ func (f *feature) listFacts(_ context.Context, caller *api.Caller, r client.Fact
 		facts, err := f.factsFor(tx, r.Peer)
 		list := make([]client.Fact, len(facts))
 		for i, fact := range facts {
-			list[i] = client.Fact{Fact: fact.Fact, Version: f.versions.For(caller, fact)}
+			list[i] = f.shown(tx, caller, fact)
+			list[i].Version = f.versions.For(caller, fact)
 		}
 		f.addAudience(tx, list)
 		return list, err
 	})
+}
+
+// shown describes a fact to a caller. How it is screened says something of its value, and of how to find that.
+func (f *feature) shown(tx *store.Tx, caller *api.Caller, fact vault.Fact) client.Fact {
+	if caller.Role() != client.Principal {
+		fact.Screen = ""
+		return client.Fact{Fact: fact.Fact}
+	}
+	return client.Fact{Fact: fact.Fact, Screening: f.vault.Screening(tx, fact.Name)}
 }
 
 // factsFor returns the facts in the view of the peer with that name, or with no name all of them.
@@ -185,8 +210,9 @@ func (f *feature) getFact(_ context.Context, caller *api.Caller, r client.FactRe
 		} else if fact.Tier > clearance {
 			f.journal.Record(tx, journal.Act{By: principal, Kind: "read", Summary: fmt.Sprintf("Read %q.", fact.Name)})
 		}
-		value, err := f.vault.Open(tx, fact, principal)
-		return client.Fact{Fact: fact.Fact, Value: value}, err
+		read := f.shown(tx, caller, fact)
+		read.Value, err = f.vault.Open(tx, fact, principal)
+		return read, err
 	})
 }
 
@@ -214,6 +240,11 @@ func (f *feature) changeFact(
 		)
 		if err != nil {
 			return client.Changed{}, err
+		}
+		if r.Screen != "" {
+			if about.Screen, err = tiers.ParseScreen(r.Screen); err != nil {
+				return client.Changed{}, err
+			}
 		}
 		if before.SharedLike(about) { // storing it again would void what waits on it
 			return f.changed(tx, about, before.Fact), nil

@@ -42,14 +42,6 @@ func (f *feature) registerImport(table *api.Table) {
 	api.Handle(table, client.ExportFacts, f.exportFacts)
 }
 
-// screening says in a few words how the screen will treat d's value.
-func screening(d vault.Deposit) string {
-	if d.Screened() {
-		return "screened"
-	}
-	return "too short to be screened"
-}
-
 // An importing is a plan, with what it takes to carry it out.
 type importing struct {
 	client.ImportPlan
@@ -154,7 +146,7 @@ func (f *importer) prepareImport(ctx context.Context, r client.ImportRequest) (i
 		return importing{}, err
 	}
 	for i, d := range plan.deposits {
-		plan.Facts[i].Screening = screening(d)
+		plan.Facts[i].Screening = d.Screening()
 	}
 	return plan, nil
 }

@@ -110,6 +110,9 @@ func (p *planner) describe(row client.FactRow) (about tiers.Fact, err error) {
 	if about.Source, err = protocol.Choose("source", source, tiers.Sources); err != nil {
 		return about, mustBeOneOf("source", tiers.Sources)
 	}
+	if about.Screen, err = tiers.ParseScreen(row.Screen); err != nil {
+		return about, errors.New("the screen must be always or never, or empty")
+	}
 	about.Observed, err = parseObserved(row.Observed, p.now)
 	return about, err
 }

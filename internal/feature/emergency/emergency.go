@@ -265,9 +265,7 @@ func (f *feature) takeRelease(tx *store.Tx, d courier.Delivery, body release) er
 	}
 	// Only the first few unacknowledged reports pass a full screen, which bounds these.
 	for name, value := range body.Facts {
-		if !r.Claim.IsZero() || d.Terms.Confidant() {
-			f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)
-		}
+		f.vault.Borrow(tx, d.Peer.ID(), name, protocol.TierConfidential, value)
 	}
 	return f.file(tx, d.Peer, d.Item.ID, body.Report, r)
 }

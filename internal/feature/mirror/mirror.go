@@ -17,13 +17,13 @@ import (
 	"agentd/internal/core/api"
 	"agentd/internal/core/courier"
 	"agentd/internal/core/link"
+	"agentd/internal/core/outbound"
 	"agentd/internal/edge/notify"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/alerts"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/peers"
 	"agentd/internal/state/tickets"
-	"agentd/internal/state/vault"
 )
 
 // A Face speaks to Discord. Its errors never quote the secret.
@@ -43,7 +43,7 @@ type Mirror struct {
 	journal    *journal.Journal
 	alertTable *alerts.Alerts
 	peers      *peers.Table
-	vault      *vault.Vault
+	outbound   *outbound.Outbound
 	tickets    *tickets.Table
 	links      *link.Links
 	courier    *courier.Courier
@@ -70,7 +70,7 @@ func Register(p core.Parts, face Face) *Mirror {
 		db:         p.DB,
 		journal:    p.Journal,
 		peers:      p.Peers,
-		vault:      p.Vault,
+		outbound:   p.Outbound,
 		tickets:    p.Tickets,
 		links:      p.Links,
 		courier:    p.Courier,

@@ -3,13 +3,11 @@ package mirror
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"agentd/client"
 	"agentd/internal/core/courier"
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
-	"agentd/internal/state/vault"
 	"agentd/protocol"
 	"agentd/safetystop"
 	"agentd/transcripts"
@@ -198,10 +196,7 @@ func (p *projection) words(index uint64) (topic, text string) {
 // screened returns the start of text, or "" if it holds a value above Tier 1.
 // The screen let it pass for one peer, who may know more than Discord should.
 func (m *Mirror) screened(tx *store.Tx, text string) string {
-	if slices.ContainsFunc(
-		m.vault.Screen(tx).Scan([]string{text}),
-		func(v vault.Value) bool { return v.Tier > protocol.TierOpen },
-	) {
+	if m.outbound.Private(tx, text) {
 		return ""
 	}
 	return fmt.Sprintf("%.*s", maxText, text)

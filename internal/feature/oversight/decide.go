@@ -42,7 +42,8 @@ func (f *feature) carryOut(caller *api.Caller, shown client.Version, r client.Ap
 		if err != nil {
 			return client.Decided{}, err
 		}
-		t, err = f.tickets.Approve(tx, t, tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo})
+		decision := tickets.Decision{By: caller.Authority(), LowerTo: r.LowerTo, Coincidence: r.Coincidence}
+		t, err = f.tickets.Approve(tx, t, decision)
 		if err != nil {
 			return client.Decided{}, err
 		}

@@ -88,7 +88,7 @@ func (f *feature) show(_ context.Context, _ *api.Caller, r client.TicketRequest)
 		t.Purpose = cmp.Or(t.Purpose, e.Purpose)
 		return client.Explained{
 			Ticket: f.describe(tx, t), Content: e.Content, Reasons: e.Reasons,
-			Approving: e.Approving, Denying: e.Denying, Next: e.Next,
+			Marked: e.Marked, Coincidence: e.Coincidence, Approving: e.Approving, Denying: e.Denying, Next: e.Next,
 			LowerTo: e.LowerTo, Lowers: e.Lowers, Warning: e.Warning, Version: version,
 		}, err
 	})

@@ -9,6 +9,7 @@ import (
 	"agentd/internal/edge/store"
 	"agentd/internal/state/journal"
 	"agentd/internal/state/keyring"
+	"agentd/internal/state/vault"
 )
 
 type keeper struct {
@@ -16,6 +17,7 @@ type keeper struct {
 	db      *store.Store
 	journal *journal.Journal
 	table   *api.Table
+	vault   *vault.Vault
 }
 
 func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.UnlockRequest) (client.None, error) {
@@ -23,7 +25,12 @@ func (k *keeper) unlock(ctx context.Context, caller *api.Caller, r client.Unlock
 	if r.RecoveryCode != "" {
 		open, secret = k.keys.Recover, r.RecoveryCode
 	}
-	return client.None{}, k.table.LogIn(caller, func() (*identity.Principal, error) { return open(ctx, secret) })
+	err := k.table.LogIn(caller, func() (*identity.Principal, error) { return open(ctx, secret) })
+	if err == nil {
+		// If this fails, as on a full disk, the facts stay screened as they were, and the next login tries again.
+		_ = k.vault.UpgradeGuards(k.db, caller.Principal())
+	}
+	return client.None{}, err
 }
 
 // checkLogin has nothing to do: the table lets only the principal call it.

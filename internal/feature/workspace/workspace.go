@@ -48,7 +48,7 @@ func Register(
 	}
 	api.Handle(p.API, client.GetStatus, s.status)
 
-	k := &keeper{keys, p.DB, p.Journal, p.API}
+	k := &keeper{keys, p.DB, p.Journal, p.API, p.Vault}
 	api.Handle(p.API, client.Unlock, k.unlock)
 	api.Handle(p.API, client.CheckLogin, checkLogin)
 	api.Handle(p.API, client.SetPassphrase, k.setPassphrase)
@@ -70,7 +70,7 @@ type reporter struct {
 	protection func(context.Context) client.Protection
 }
 
-func (r *reporter) status(ctx context.Context, _ *api.Caller, _ client.None) (client.Status, error) {
+func (r *reporter) status(ctx context.Context, caller *api.Caller, _ client.None) (client.Status, error) {
 	s := client.Status{
 		Agent:       r.self.AgentName,
 		AgentID:     r.self.Agent,
@@ -105,7 +105,11 @@ func (r *reporter) status(ctx context.Context, _ *api.Caller, _ client.None) (cl
 				s.Requests++
 			}
 		}
-		for _, alert := range r.alerts.Recent(tx) {
+		recent := r.alerts.Recent(tx)
+		if caller.Role() == client.Principal {
+			recent = append(recent, r.alerts.Private(tx)...)
+		}
+		for _, alert := range recent {
 			s.Alerts = append(s.Alerts, client.Alert(alert))
 		}
 		return nil

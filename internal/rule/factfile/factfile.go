@@ -27,6 +27,7 @@ type Row struct {
 	Emergencies string
 	Source      string
 	Observed    string
+	Screen      string
 }
 
 // A column is one heading of a table of facts, and the field that it fills.
@@ -44,6 +45,7 @@ var columns = []column{
 	{"emergencies", func(r *Row) *string { return &r.Emergencies }},
 	{"source", func(r *Row) *string { return &r.Source }},
 	{"observed", func(r *Row) *string { return &r.Observed }},
+	{"screen", func(r *Row) *string { return &r.Screen }},
 }
 
 // A Remark is about one place in a file.

@@ -36,6 +36,7 @@ type Alert struct {
 type Alerts struct {
 	journal *journal.Journal
 	latest  *store.Records[Alert]
+	private *store.Records[Alert]
 	// asides holds, by an alert's key, words that are shown with it and never stored.
 	asides sync.Map
 	// discord holds the kinds that Discord may show, each with any text in place of its own.
@@ -45,6 +46,7 @@ type Alerts struct {
 // New returns the alerts that are logged in j.
 func New(j *journal.Journal) *Alerts {
 	a := &Alerts{journal: j, latest: store.NewRecords[Alert]("alerts"), discord: map[string]string{}}
+	a.private = store.NewRecords[Alert]("private-alerts")
 	j.KeepsCopies("alerts", store.EraseEach(a.latest, erase))
 	return a
 }

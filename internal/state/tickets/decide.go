@@ -28,8 +28,10 @@ type Explanation struct {
 	Purpose string
 	// Reasons say why it needs them.
 	Reasons []string
-	// Approving and Denying say what each would do.
-	Approving, Denying string
+	// Marked are the words of Content that hit the screen.
+	Marked []string
+	// Approving and Denying say what each would do, and Coincidence, if it is offered, what [Decision.Coincidence] would.
+	Approving, Denying, Coincidence string
 	// Next is what must be done before it can be approved, if anything.
 	Next protocol.Hint
 	// LowerTo, if not 0, is the tier to which approving must lower the facts in Lowers.
@@ -57,6 +59,8 @@ type Decision struct {
 	By identity.Authority
 	// LowerTo, if not 0, moves the facts in [Explanation.Lowers] down to that tier.
 	LowerTo protocol.Tier
+	// Coincidence says that what the screen found is not the value that it looks like.
+	Coincidence bool
 	// Signed is the act, once it has been recorded.
 	Signed identity.Document
 }
@@ -71,7 +75,7 @@ func (d Decision) Principal() *identity.Principal {
 func (d *Table) Explain(tx *store.Tx, t Ticket) (Explanation, error) {
 	e, err := d.kinds[t.Kind].Explain(tx, t)
 	if why := t.past(); why != "" {
-		e.Approving, e.LowerTo = "It "+why+", and can only be denied.", 0
+		e.Approving, e.Coincidence, e.LowerTo = "It "+why+", and can only be denied.", "", 0
 	}
 	return e, err
 }
@@ -103,12 +107,30 @@ func (d *Table) Approve(tx *store.Tx, t Ticket, decision Decision) (Ticket, erro
 			)
 		}
 	}
-	decision.Signed = d.record(tx, t, decision.By, "approve", "Approved: ")
+	verb := "Approved: "
+	if decision.Coincidence {
+		if err := d.checkCoincidence(tx, t, decision); err != nil {
+			return t, err
+		}
+		verb = "Approved, as a coincidence: "
+	}
+	decision.Signed = d.record(tx, t, decision.By, "approve", verb)
 	t.Answer = decision.Signed
 	return d.close(tx, t, Approved, func(t *Ticket) (err error) {
 		t.Result, err = d.kinds[t.Kind].Approve(tx, *t, decision)
 		return err
 	})
+}
+
+func (d *Table) checkCoincidence(tx *store.Tx, t Ticket, decision Decision) error {
+	if decision.LowerTo != 0 {
+		return protocol.Invalid.Errorf("a coincidence changes no fact, so it cannot also move one")
+	}
+	e, err := d.Explain(tx, t)
+	if err == nil && e.Coincidence == "" {
+		return protocol.Refused.Errorf("this ticket has no match that could be a coincidence, or can only be denied")
+	}
+	return err
 }
 
 // Deny closes t.

@@ -7,7 +7,6 @@ import (
 
 	"agentd/internal/edge/store"
 	"agentd/protocol"
-	"agentd/tiers/screen"
 )
 
 // A Grant gives one Tier 2 fact to one peer, as if it were Tier 1. It stays when the
@@ -93,20 +92,4 @@ func keysIn(tx *store.Tx, table store.Table, prefix []byte) (keys [][]byte) {
 		keys = append(keys, slices.Clone(key))
 	}
 	return keys
-}
-
-// BorrowGranted has the screen know a value that a peer has granted to us. For us it is Tier 1, so
-// it holds no message and a peer can jam nothing with it. It is only kept from Discord, as Tier 2 is.
-func (v *Vault) BorrowGranted(tx *store.Tx, lender protocol.ID, name, value string) {
-	const overhead = 256
-	digest := v.self.FingerprintKey.MAC([]byte("granted"), lender[:], []byte(value))
-	key := slices.Concat([]byte("borrowed "), digest[:])
-	if _, known := v.borrowed.Get(tx, key); known {
-		return
-	}
-	tx.Add(totals, lender[:], len(value)+overhead)
-	v.borrowed.Put(tx, key, Value{
-		Name: name, Tier: protocol.TierFamily, Version: newVersion(), Lender: lender, Granted: true,
-	})
-	putFingerprints(tx, key, screen.Fingerprints(v.screenKey(), value))
 }

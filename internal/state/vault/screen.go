@@ -1,160 +1,153 @@
 package vault
 
 import (
-	"crypto/rand"
-	"encoding/binary"
 	"slices"
 
 	"agentd/internal/edge/store"
 	"agentd/protocol"
-	"agentd/tiers"
 	"agentd/tiers/screen"
 )
 
-var (
-	// fingerprints holds those of each of our facts and each borrowed value.
-	fingerprints = store.Table{Name: "fingerprints"}
-	// editionKey, among the totals, changes whenever they do.
-	editionKey = []byte("edition")
-)
+// A Secret is a value that a [Screen] looks for.
+type Secret struct {
+	Value
+	// Readable is set if the agent can read it whenever it likes.
+	Readable bool
+	// Since is when it came, or last changed its tier.
+	Since protocol.Time
 
-func newVersion() string { return rand.Text() }
+	remembered bool
+}
 
-func ownKey(name string) []byte { return []byte("own " + Key(name)) }
+// A Hit is a value that a message has in it, or may have.
+type Hit struct {
+	Value
+	// Cause is zero in a ticket from format 1, which knew only matches.
+	Cause screen.Cause `json:"cause,omitzero"`
+	// Words are those of the message that made it a hit.
+	Words []string `json:"words,omitempty"`
+	// Grave is set if the agent, which cannot read the value, wrote of it. Then nothing else that it writes can be trusted.
+	Grave bool `json:"grave,omitzero"`
+}
 
-func (v *Vault) screenKey() protocol.Key { return v.self.FingerprintKey.MAC([]byte("screen")) }
+// Compared reports whether the message is known to have some of the value.
+func (h Hit) Compared() bool { return h.Cause == 0 || h.Cause.Compared() }
 
-func putFingerprints(tx *store.Tx, key []byte, list []screen.Fingerprint) {
-	tx.Put(totals, editionKey, []byte(newVersion()))
-	if len(list) == 0 {
-		tx.Delete(fingerprints, key)
-		return
+func (s Secret) grave(cause screen.Cause) bool {
+	switch {
+	case s.Readable, cause == screen.Asked, cause == screen.Unchecked:
+		return false
+	case !s.Lender.IsZero(): // the agent had it for a day, so only a guess could teach it anything
+		return cause == screen.Guessed
+	case s.remembered: // an everyday word that it wrote down is no secret from it
+		return cause != screen.Stated
+	default:
+		return true
 	}
-	packed, err := binary.Append(nil, binary.BigEndian, list)
-	tx.Fail(err)
-	tx.Put(fingerprints, key, packed)
-}
-
-// A Value is a secret as the screen knows it, which is not in the clear.
-type Value struct {
-	Name    string        `json:"name"`
-	Tier    protocol.Tier `json:"tier"`
-	Topic   string        `json:"topic,omitzero"`
-	Version string        `json:"version"`
-	// Lender is the peer that released it to us, or zero if it is our own.
-	Lender protocol.ID `json:"lender,omitzero"`
-	// Granted is set if it passes under a [Grant]: ours to one peer, or its lender's to us.
-	Granted bool `json:"granted,omitzero"`
-}
-
-// Value returns f as the screen knows it.
-func (f Fact) Value() Value {
-	return Value{Name: f.Name, Tier: f.Tier, Topic: f.Topic, Version: f.Version, Granted: f.Granted}
-}
-
-// Same reports whether v and other are one fact, perhaps at different times.
-func (v Value) Same(other Value) bool {
-	return v.Lender == other.Lender && Key(v.Name) == Key(other.Name)
-}
-
-// OpenTo reports whether the agent may write v to a peer. Tiers 3 and 4 may not
-// even go back to their lender, since they would travel and rest unsealed.
-func (v Value) OpenTo(peer protocol.ID, terms tiers.Terms) bool {
-	if v.Lender.IsZero() {
-		return terms.Access(v.Tier, v.Topic) == tiers.Open
-	}
-	return v.Granted || (v.Lender == peer && v.Tier < protocol.TierAuthorized)
-}
-
-// Current reports whether nothing has changed about a fact of ours.
-func (v *Vault) Current(tx *store.Tx, value Value) bool {
-	f, _ := v.Get(tx, value.Name)
-	return f.Version == value.Version
-}
-
-// CanBorrow reports whether the screen has room for more from lender.
-func CanBorrow(tx *store.Tx, lender protocol.ID) bool {
-	return tx.Count(totals, lender[:]) < protocol.MaxBorrowed
-}
-
-// Borrow has the screen guard a value that a peer released to us. That lasts
-// past its erasure, since the agent may remember it.
-func (v *Vault) Borrow(tx *store.Tx, lender protocol.ID, name string, tier protocol.Tier, value string) {
-	const overhead = 256
-	digest := v.self.FingerprintKey.MAC([]byte("borrowed"), lender[:], []byte(value))
-	key := slices.Concat([]byte("borrowed "), digest[:])
-	if known, _ := v.borrowed.Get(tx, key); tier > max(known.Tier, protocol.TierOpen) {
-		tx.Add(totals, lender[:], len(value)+overhead)
-		v.borrowed.Put(tx, key, Value{Name: name, Tier: tier, Version: newVersion(), Lender: lender})
-		putFingerprints(tx, key, screen.Fingerprints(v.screenKey(), value))
-	}
-}
-
-// Forget has the screen stop guarding what lender released, and returns how many values that was.
-func (v *Vault) Forget(tx *store.Tx, lender protocol.ID) int {
-	var keys [][]byte
-	for key, value := range v.borrowed.All(tx) {
-		if value.Lender == lender {
-			keys = append(keys, slices.Clone(key))
-		}
-	}
-	for _, key := range keys {
-		v.borrowed.Delete(tx, key)
-		putFingerprints(tx, key, nil)
-	}
-	tx.Delete(totals, lender[:])
-	return len(keys)
 }
 
 // A Screen finds the values that were in the vault at one moment.
 type Screen struct {
-	edition string
-	values  []Value
-	index   *screen.Index
+	vault     *Vault
+	edition   string
+	clearance protocol.Tier
+	secrets   []Secret
+	index     *screen.Index
 }
 
 // LastScreen returns the screen that was last used, or nil. Scanning with it
 // ahead of a transaction is nearly always all the scanning that is needed.
 func (v *Vault) LastScreen() *Screen { return v.screen.Load() }
 
-// Screen returns the screen for the vault as it stands in tx.
-func (v *Vault) Screen(tx *store.Tx) *Screen {
+// Empty reports whether the vault has never had anything to guard.
+func Empty(tx *store.Tx) bool { return tx.Get(totals, editionKey) == nil }
+
+// Screen returns the screen for the vault as it stands in tx, and an agent that may read up to clearance.
+func (v *Vault) Screen(tx *store.Tx, clearance protocol.Tier) *Screen {
 	edition := tx.Get(totals, editionKey)
-	if last := v.screen.Load(); last != nil && last.edition == string(edition) {
+	if last := v.screen.Load(); last != nil && last.edition == string(edition) && last.clearance == clearance {
 		return last
 	}
-	s := &Screen{edition: string(edition)}
-	var lists [][]screen.Fingerprint
-	add := func(key []byte, value Value) {
-		packed := tx.Get(fingerprints, key)
-		list := make([]screen.Fingerprint, len(packed)/8)
-		for i := range list {
-			list[i] = screen.Fingerprint(binary.BigEndian.Uint64(packed[8*i:]))
+	s := &Screen{vault: v, edition: string(edition), clearance: clearance}
+	var secrets []screen.Secret
+	add := func(secret Secret, g screen.Guard, allowance int) {
+		// The agent has seen what it wrote down or was lent, but may have forgotten it. It learns
+		// little by finding an everyday word again, and must not find a PIN.
+		seen := secret.remembered || !secret.Lender.IsZero()
+		known := secret.Readable || seen && g.Class == screen.Everyday
+		name := secret.Name
+		if secret.Former { // to speak of the fact is to speak of the value that it has now
+			name = ""
 		}
-		s.values, lists = append(s.values, value), append(lists, list)
+		s.secrets = append(s.secrets, secret)
+		secrets = append(secrets, screen.Secret{Name: name, Guard: g, Known: known, Allowance: allowance})
 	}
 	for _, f := range v.facts.All(tx) {
-		add(ownKey(f.Name), f.Value())
+		g := v.guardAt(tx, ownKey(f.Name))
+		add(Secret{f.Value(), f.Tier <= clearance, g.Since, g.Remembered}, g.Guard, g.Allowance)
+		for _, old := range g.Former {
+			value := Value{Name: f.Name, Tier: max(old.Tier, f.Tier), Topic: old.Topic, Former: true}
+			add(Secret{Value: value, Readable: value.Tier <= clearance, Since: g.Since}, old.Guard, old.Allowance)
+		}
 	}
 	for key, value := range v.borrowed.All(tx) {
-		add(key, value)
+		g := v.guardAt(tx, key)
+		add(Secret{Value: value, Readable: value.Tier < protocol.TierAuthorized, Since: g.Since}, g.Guard, g.Allowance)
 	}
-	s.index = screen.NewIndex(v.screenKey(), lists)
+	s.index = screen.NewIndex(v.screenKey(), secrets)
 	if tx.Err() == nil { // a screen with holes must not outlive its transaction
 		v.screen.Store(s)
 	}
 	return s
 }
 
-// Scan returns the values that any of texts holds.
-func (s *Screen) Scan(texts []string) (found []Value) {
-	var numbers []int
-	for _, text := range texts {
-		numbers = append(numbers, s.index.Scan(text)...)
+// Scan reads the texts of one message. It needs no transaction, and its result says nothing until it is given to [Screen.Check].
+func (s *Screen) Scan(texts []string) *screen.Findings {
+	return s.index.Scan(texts, s.vault.quoted.Load())
+}
+
+// A Check is what the screen must know of a message besides its texts.
+type Check struct {
+	// Recipient is the peer that it is for, if any.
+	Recipient protocol.ID
+	Treat     func(Secret) screen.Treatment
+	// Draws lets it draw on the allowances, for which tx must be the writer's.
+	Draws bool
+	// Quotes has it look for what peers have written.
+	Quotes bool
+	screen.Conversation
+}
+
+// A Result is what the screen makes of one message.
+type Result struct {
+	Hits []Hit
+	// Guessing is set if the message, or the day's messages, look like a search for a number.
+	Guessing bool
+	// Spent lists the shapes whose allowance ran out with this message.
+	Spent []screen.Shape
+}
+
+// Check returns the values that a message gives away. Found must come from s.
+func (s *Screen) Check(tx *store.Tx, found *screen.Findings, c Check) (result Result) {
+	if c.Quotes {
+		result.Hits = quoteHits(tx, found.Quotes, c.Recipient)
 	}
-	slices.Sort(numbers)
-	for _, n := range slices.Compact(numbers) {
-		found = append(found, s.values[n])
+	if len(s.secrets) == 0 {
+		return result
 	}
-	return found
+	r := ration{vault: s.vault, tx: tx}
+	setting := screen.Setting{
+		Treat:        func(secret int) screen.Treatment { return c.Treat(s.secrets[secret]) },
+		Conversation: c.Conversation,
+	}
+	if c.Draws {
+		setting.Admit = r.admit
+	}
+	for _, h := range s.index.Hits(found, setting) {
+		secret := s.secrets[h.Secret]
+		result.Hits = append(result.Hits, Hit{secret.Value, h.Cause, h.Words, secret.grave(h.Cause)})
+	}
+	result.Guessing = r.hurried || found.ManyNumbers()
+	result.Spent = slices.DeleteFunc(r.spent, func(shape screen.Shape) bool { return shape == screen.Sensitive })
+	return result
 }

@@ -35,7 +35,9 @@ func (v *Vault) moveFact(tx *store.Tx, from []byte) {
 	v.facts.Delete(tx, from)
 	v.facts.Put(tx, []byte(Key(f.Name)), f)
 	moveRow(tx, values, from, []byte(Key(f.Name)))
-	moveRow(tx, fingerprints, append([]byte("own "), from...), ownKey(f.Name))
+	for _, table := range []store.Table{unsorted, v.guards.Table()} {
+		moveRow(tx, table, append([]byte("own "), from...), ownKey(f.Name))
+	}
 }
 
 func (v *Vault) freeName(tx *store.Tx, name string) string {

@@ -11,7 +11,7 @@ import (
 
 // misfile moves a fact's rows to where an earlier version kept those of a fact named to.
 func misfile(tx *store.Tx, from, to string) {
-	for table, prefix := range map[string]string{"facts": "", "values": "", "fingerprints": "own "} {
+	for table, prefix := range map[string]string{"facts": "", "values": "", "guards": "own "} {
 		rows := store.Table{Name: table}
 		row := bytes.Clone(tx.Get(rows, []byte(prefix+from)))
 		if table == "facts" {

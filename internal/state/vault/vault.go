@@ -38,9 +38,9 @@ type Fact struct {
 // Key returns what identifies the fact with that name, in any letter case.
 func Key(name string) string { return cases.Fold().String(norm.NFKC.String(protocol.Visible(name))) }
 
-// SharedLike reports whether about gives f the name, tier, topic and marks that it has.
+// SharedLike reports whether about gives f the name, tier, topic, marks and screening that it has.
 func (f Fact) SharedLike(about tiers.Fact) bool {
-	return f.Name == about.Name && f.Tier == about.Tier && f.Topic == about.Topic &&
+	return f.Name == about.Name && f.Tier == about.Tier && f.Topic == about.Topic && f.Screen == about.Screen &&
 		slices.Equal(f.Emergencies, about.Emergencies)
 }
 
@@ -60,7 +60,13 @@ type Vault struct {
 	facts        *store.Records[Fact]
 	borrowed     *store.Records[Value]
 	grants       store.Encrypted[Grant]
-	screen       atomic.Pointer[Screen]
+	guards       *store.Records[guard]
+	allowances   *store.Records[allowance]
+
+	screen atomic.Pointer[Screen]
+	quoted atomic.Pointer[screen.Filter]
+	// upgraded is set once every fact has a guard.
+	upgraded atomic.Bool
 }
 
 // New returns the vault of an agent, given its principal's sealing key.
@@ -70,8 +76,24 @@ func New(self *identity.Agent, principalKey []byte) *Vault {
 		principalKey: principalKey,
 		facts:        store.NewRecords[Fact]("facts"),
 		borrowed:     store.NewRecords[Value]("borrowed"),
+		guards:       store.NewRecords[guard]("guards"),
+		allowances:   store.NewRecords[allowance]("allowances"),
 		grants:       store.NewEncrypted[Grant]("grants", "grant", self.StorageKey),
 	}
+}
+
+// Start brings up to date what an earlier version stored, and reads what the screen needs. Call it before the first scan.
+func (v *Vault) Start(db *store.Store) error {
+	if err := v.UpgradeNames(db); err != nil {
+		return err
+	}
+	if err := v.UpgradeGuards(db, nil); err != nil {
+		return err
+	}
+	return db.Update(func(tx *store.Tx) error {
+		v.quoteFilter(tx)
+		return nil
+	})
 }
 
 // Get returns the fact with that name.
@@ -108,12 +130,20 @@ func (v *Vault) Open(tx *store.Tx, f Fact, principal *identity.Principal) (strin
 // A Deposit is a fact with its value encrypted, ready to be stored.
 type Deposit struct {
 	Fact
-	ciphertext   []byte
-	fingerprints []screen.Fingerprint
+	ciphertext []byte
+	guard      guard
+	// byAgent is set if the principal has no part in it, and revised if its fact has that value already.
+	byAgent, revised bool
 }
 
-// Screened reports whether the value is long enough for the screen to find.
-func (d Deposit) Screened() bool { return len(d.fingerprints) > 0 }
+// Again returns d for a fact that has its value already, which is then no former value.
+func (d Deposit) Again() Deposit {
+	d.revised = true
+	return d
+}
+
+// Screening returns how the value will be screened.
+func (d Deposit) Screening() screen.Class { return d.guard.Class }
 
 // Act returns the principal's act of storing d.
 func (d Deposit) Act(by identity.Authority) journal.Act {
@@ -125,13 +155,23 @@ func (d Deposit) Act(by identity.Authority) journal.Act {
 	}
 }
 
-// Prepare checks and encrypts a fact.
-func (v *Vault) Prepare(about tiers.Fact, value string) (d Deposit, err error) {
+// Prepare checks and encrypts a fact of the principal's.
+func (v *Vault) Prepare(about tiers.Fact, value string) (Deposit, error) {
+	return v.prepare(about, value, false)
+}
+
+// PrepareUnsigned is [Vault.Prepare] for a fact that comes with no passphrase. That
+// is the agent's own note if its source is inference, and may be the principal's if not.
+func (v *Vault) PrepareUnsigned(about tiers.Fact, value string) (Deposit, error) {
+	return v.prepare(about, value, true)
+}
+
+func (v *Vault) prepare(about tiers.Fact, value string, byAgent bool) (d Deposit, err error) {
 	if err := cmp.Or(about.Validate(), CheckValue(value)); err != nil {
 		return d, err
 	}
 	d.Fact = Fact{Fact: about, Version: newVersion(), Size: len(value)}
-	d.fingerprints = screen.Fingerprints(v.screenKey(), value)
+	d.guard, d.byAgent = v.newGuard(d.Fact, value, byAgent && about.Source == tiers.FromInference), byAgent
 	if d.sealed() {
 		d.ciphertext, err = identity.Seal(v.principalKey, d.context(), []byte(value))
 	} else {
@@ -172,6 +212,7 @@ func (v *Vault) Reaffirm(tx *store.Tx, f Fact, about tiers.Fact) {
 
 // Put stores a fact, in place of any with the same name.
 func (v *Vault) Put(tx *store.Tx, d Deposit) error {
+	before, _ := v.Get(tx, d.Name)
 	v.removeValue(tx, d.Name)
 	if d.Tier != protocol.TierFamily {
 		v.revokeFact(tx, d.Name)
@@ -182,7 +223,7 @@ func (v *Vault) Put(tx *store.Tx, d Deposit) error {
 	key := []byte(Key(d.Name))
 	v.facts.Put(tx, key, d.Fact)
 	tx.Put(values, key, d.ciphertext)
-	putFingerprints(tx, ownKey(d.Name), d.fingerprints)
+	v.guardFact(tx, d, before)
 	return nil
 }
 
@@ -196,12 +237,13 @@ func (v *Vault) Revise(tx *store.Tx, f Fact, about tiers.Fact, principal *identi
 	if err != nil {
 		return Deposit{}, err
 	}
-	return d, v.Put(tx, d)
+	return d, v.Put(tx, d.Again())
 }
 
 // Remove takes out the fact with that name, if there is one, and ends its grants.
 func (v *Vault) Remove(tx *store.Tx, name string) {
 	v.removeValue(tx, name)
+	v.deleteGuard(tx, ownKey(name))
 	v.revokeFact(tx, name)
 }
 
@@ -210,7 +252,6 @@ func (v *Vault) removeValue(tx *store.Tx, name string) {
 		key := []byte(Key(name))
 		v.facts.Delete(tx, key)
 		tx.Delete(values, key)
-		putFingerprints(tx, ownKey(name), nil)
 		tx.Fail(account(tx, f, -1))
 	}
 }

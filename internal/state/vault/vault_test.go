@@ -14,6 +14,7 @@ import (
 	. "agentd/internal/testkit/statetest"
 	"agentd/protocol"
 	"agentd/tiers"
+	"agentd/tiers/screen"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -29,7 +30,10 @@ func newFixture(t T) *fixture {
 	return f
 }
 
-func (f *fixture) open() { f.vault = vault.New(f.Self, f.Principal.SealingKey()) }
+func (f *fixture) open() {
+	f.vault = vault.New(f.Self, f.Principal.SealingKey())
+	f.Check(f.vault.Start(f.DB))
+}
 
 func (f *fixture) put(about tiers.Fact, value string) error {
 	d, err := f.vault.Prepare(about, value)
@@ -41,11 +45,19 @@ func (f *fixture) put(about tiers.Fact, value string) error {
 
 // scan returns the names of the values that the screen finds in a sentence with text.
 func (f *fixture) scan(tx *store.Tx, text string) (names []string) {
-	for _, value := range f.vault.Screen(tx).Scan([]string{"I hear that " + text + ", you know."}) {
-		names = append(names, value.Name)
+	for _, hit := range f.check(tx, screen.Compare, "I hear that "+text+", you know.").Hits {
+		if !hit.Former {
+			names = append(names, hit.Name)
+		}
 	}
 	slices.Sort(names)
 	return names
+}
+
+// check treats every secret alike. To ration them, tx must be the writer's.
+func (f *fixture) check(tx *store.Tx, how screen.Treatment, texts ...string) vault.Result {
+	s, treat := f.vault.Screen(tx, 2), func(vault.Secret) screen.Treatment { return how }
+	return s.Check(tx, s.Scan(texts), vault.Check{Treat: treat, Draws: how == screen.Ration, Quotes: true})
 }
 
 var (
@@ -82,7 +94,7 @@ func TestTheVaultAndItsScreenHoldWhatWasCommitted(t *testing.T) {
 				k := draw(t)
 				f.Undo(func(tx *store.Tx) {
 					tx.Fail(f.vault.Put(tx, ruletest.Must(f.vault.Prepare(k.Fact, k.value))))
-					f.vault.Screen(tx) // which must not outlive the transaction
+					f.vault.Screen(tx, 2) // which must not outlive the transaction
 				})
 			},
 			"revise": func(t *rapid.T) {
@@ -230,10 +242,10 @@ func TestABorrowedValueIsGuardedUntilItsLenderIsForgotten(t *testing.T) {
 		f.vault.Borrow(tx, carol, "colour", 1, values[2])
 	})
 	f.Read(func(tx *store.Tx) {
-		found := f.vault.Screen(tx).Scan(values)
+		found := f.check(tx, screen.Compare, values...).Hits
 		Equal(t, "the values guarded", len(found), 2)
 		for _, value := range found {
-			Equal(t, value.Name+" may go to Bob", value.OpenTo(bob, tiers.Terms{Level: 3}), false)
+			Equal(t, value.Name+" may go to Bob", value.OpenTo(bob, tiers.Terms{Level: 3}), value.Name == "passport")
 			Equal(t, value.Name+" may go to Carol", value.OpenTo(carol, tiers.Terms{Level: 3}), value.Name == "wifi")
 		}
 	})

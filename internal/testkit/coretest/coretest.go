@@ -81,7 +81,8 @@ func start(w *daemontest.World, n *daemontest.Node, other protocol.ID, register 
 	links := link.New(self, db, j, a, c.Peers, t, log)
 	c.Courier = courier.New(self, db, j, a, timers, c.Peers, b, links, courier.DefaultLimits, log)
 	v := vault.New(self, locked.SealingKey)
-	c.Outbound = outbound.New(self.ID(), db, j, c.Peers, b, v, c.Tickets, c.Courier, outbound.Runners{})
+	w.Check(v.Start(db))
+	c.Outbound = outbound.New(self.ID(), db, j, a, c.Peers, b, v, c.Tickets, c.Courier, outbound.Runners{})
 	c.Cases = negotiation.New(self.ID(), db, j, timers, c.Peers, c.Tickets, c.Outbound)
 	register(c)
 	c.Update(func(tx *store.Tx, peer peers.Peer) {

@@ -1,0 +1,224 @@
+package screen
+
+import (
+	"slices"
+	"strconv"
+)
+
+// The lengths of the pieces that are found also inside a word.
+const (
+	// phoneTail is as much of a phone number as is the same with any prefix.
+	phoneTail = 9
+	// shortGram is about four words. The grams of a value do not overlap, so that knowing one is no help with the next.
+	shortGram = 20
+	// longGram is the longest piece. So many letters seldom agree by chance, however plain their words.
+	longGram = 32
+)
+
+// shortValue is the most words of a value in which a name or an unusual word is telling. In a note it is not.
+const shortValue = 12
+
+// A cutter cuts a value into the pieces that each give it away.
+type cutter struct {
+	hasher
+	*folded
+	pieces []piece
+}
+
+func (c *cutter) add(runes []rune, u use) {
+	c.pieces = append(c.pieces, piece{c.fingerprint(runes), u})
+}
+
+// addPart adds p, and if that is a large sum of money, the sum as people round it.
+func (c *cutter) addPart(p part) {
+	c.add(head([]rune(p.piece)), use(p.shape))
+	if p.shape < Digits5 || p.shape > Digits7 || !c.afterCurrency(p.first) {
+		return
+	}
+	sum, _ := strconv.Atoi(p.piece) // it is all digits
+	for _, step := range []int{int(power(10, len(p.piece)-3)), int(power(10, len(p.piece)-2))} {
+		for _, rounded := range []int{sum / step * step, (sum + step/2) / step * step} {
+			c.add([]rune(strconv.Itoa(rounded)), use(Round))
+		}
+	}
+}
+
+func (c *cutter) all() span { return span{0, len(c.words)} }
+
+// head returns as much of runes as one fingerprint can stand for.
+func head(runes []rune) []rune { return runes[:min(len(runes), longGram)] }
+
+func (c *cutter) addWhole(u use) {
+	if len(c.runes) < longGram {
+		c.add(c.runes, u)
+	} else if u != beside {
+		c.add(head(c.runes), anywhere)
+	}
+}
+
+// cut adds the value's pieces, and returns its class.
+func (c *cutter) cut() Class {
+	var parts []part
+	c.parts(func(p part) { parts = append(parts, p) })
+	if whole := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !c.isWhole(p) }); len(whole) > 0 {
+		return c.cutGuessable(whole)
+	}
+	class := Everyday
+	inCode := make([]bool, len(c.words))
+	c.codes(func(code span) {
+		for i := code.first; i < code.end; i++ {
+			inCode[i] = true
+		}
+	})
+	for _, p := range parts {
+		lettersOfCode := (p.shape == RareWord || p.shape == Name) && inCode[p.end-1]
+		if !lettersOfCode && c.telling(p) {
+			c.addPart(p)
+			// Only its capitals make a name of two ordinary words, and a message may lack those.
+			if p.shape != DayOfYear && (p.shape != Name || p.piece != string(c.letters(p.span))) {
+				class = Guessable
+			}
+		}
+	}
+	if _, digits := c.classes(c.all()); len(c.runes) < minPiece || !c.distinctive(c.all()) || digits && c.isTime() {
+		c.cutEveryday()
+		return class
+	}
+	c.cutCodes()
+	if len(c.runes) < longGram {
+		c.addWhole(asWords)
+	} else if !c.cutSentences() {
+		c.addWhole(anywhere)
+	}
+	return Distinctive
+}
+
+// isWhole reports whether p is all of the value, in a form that could be guessed.
+func (c *cutter) isWhole(p part) bool { return p.span == c.all() && p.shape != Name }
+
+// isTime reports whether the value starts with a time of day and has little else, as "15:15 on Fridays" does.
+func (c *cutter) isTime() bool {
+	plain := func(w word) bool {
+		return w.class == digit && w.length() <= 2 || w.rank == filler || w.is(weekday|unit)
+	}
+	for i := range c.words {
+		if c.clock(i) {
+			return !slices.ContainsFunc(c.words, func(w word) bool { return !plain(w) })
+		}
+	}
+	return false
+}
+
+func (c *cutter) cutGuessable(whole []part) Class {
+	class := Everyday
+	for _, p := range whole {
+		c.addPart(p)
+		if p.shape != DayOfYear {
+			class = Guessable
+		}
+	}
+	c.addWhole(beside)
+	return class
+}
+
+func (c *cutter) cutEveryday() {
+	c.addWhole(beside)
+	for i, w := range c.words {
+		if w.class == letter && w.rank != filler && w.length() >= minPiece && w.length() < longGram {
+			c.add(c.letters(one(i)), beside)
+		}
+	}
+}
+
+// cutCodes adds the codes and long numbers in the value, which are secret by themselves.
+func (c *cutter) cutCodes() {
+	c.codes(c.addCode)
+	for i := 0; i < len(c.words); i++ {
+		if c.words[i].class == digit {
+			run := c.digitRun(i)
+			c.cutLongNumber(run)
+			i = run.end - 1
+		}
+	}
+}
+
+func (c *cutter) addCode(code span) {
+	if runes := c.letters(code); len(runes) < longGram && c.secretCode(code) {
+		c.add(runes, asWords)
+	}
+}
+
+// secretCode reports whether a code is distinctive, and not just a date.
+func (f *folded) secretCode(code span) bool {
+	date := false
+	f.numericDate(code, func(p part) { date = date || p.span == code })
+	return !date && f.distinctive(code)
+}
+
+// cutLongNumber adds how a long number ends, since that is how people shorten it.
+func (c *cutter) cutLongNumber(run span) {
+	const longestPhone, accountTail = 13, 8
+	digits := c.letters(run)
+	if len(digits) < accountTail || !c.secretCode(run) {
+		return
+	}
+	switch {
+	case len(digits) == accountTail, len(digits) > longestPhone:
+		c.add(digits[len(digits)-accountTail:], asWords)
+	case len(digits) >= phoneTail:
+		c.add(digits[len(digits)-phoneTail:], anywhere)
+	}
+	end := c.letters(one(run.end - 1))
+	if _, ok := digitsShape(len(end)); !ok {
+		end = digits[len(digits)-minPiece:]
+	}
+	reportDigits(string(end), run, c.addPart)
+}
+
+// cutSentences adds each distinctive stretch of each sentence, and reports whether there was any.
+func (c *cutter) cutSentences() bool {
+	before := len(c.pieces)
+	c.sentences(func(s span) {
+		start, end, added := c.words[s.first].start, c.words[s.end-1].end, len(c.pieces)
+		for first := s.first; start+shortGram <= end; {
+			for c.words[first].start < start && first < s.end-1 {
+				first++
+			}
+			length := shortGram
+			if !c.distinctive(c.within(first, start, start+shortGram)) {
+				length = longGram
+			}
+			if start+length <= end {
+				c.add(c.runes[start:start+length], anywhere)
+			}
+			start += length
+		}
+		if runes := c.letters(s); len(c.pieces) == added && len(runes) < longGram && c.statement(s) {
+			c.add(runes, asWords)
+		}
+	})
+	return len(c.pieces) > before
+}
+
+// within returns the words from first on that start in a stretch of the runes.
+func (f *folded) within(first, start, end int) span {
+	s := span{first, first}
+	for s.end < len(f.words) && f.words[s.end].start < end {
+		s.end++
+	}
+	if f.words[first].start != start && f.words[first].length() >= longWord {
+		return one(first) // the stretch is inside a password
+	}
+	return s
+}
+
+// statement reports whether a short sentence of a value is more than anyone might say.
+func (f *folded) statement(s span) bool {
+	const shortest, unlikely = 10, 100 * distinctiveRange
+	return f.guesses(s) > unlikely && !f.courteous(s) && len(f.letters(s)) >= shortest
+}
+
+// courteous reports whether s is only a greeting, thanks or the like.
+func (f *folded) courteous(s span) bool {
+	return !slices.ContainsFunc(f.words[s.first:s.end], func(w word) bool { return !w.is(courtesy) })
+}

@@ -141,15 +141,8 @@ func TestTheBetterSourceWinsAndThenTheNewer(t *testing.T) {
 
 func TestSlotsAreTheStartsOfStretchesThatSuitEveryone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, length := conflict.Window{
-			Grains: rapid.IntRange(1, 64).Draw(t, "grains"),
-		}, rapid.IntRange(
-			1,
-			4,
-		).Draw(
-			t,
-			"length",
-		)
+		w := conflict.Window{Grains: rapid.IntRange(1, 64).Draw(t, "grains")}
+		length := rapid.IntRange(1, 4).Draw(t, "length")
 		mostlyFree := rapid.SliceOfN(rapid.OneOf(rapid.Just[byte](255), rapid.Byte()), 8, 8)
 		a, b := conflict.Free(mostlyFree.Draw(t, "a")), conflict.Free(mostlyFree.Draw(t, "b"))
 		var want []int

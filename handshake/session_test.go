@@ -282,19 +282,8 @@ func TestExactlyOneGivesWayWhenBothStart(t *testing.T) {
 		{"the higher id pairs", none, secret, false},
 	} {
 		l, h := must(handshake.Start(low, high.ID(), test.low)), must(handshake.Start(high, low.ID(), test.high))
-		lowGoesOn, highGoesOn := announcement(
-			low,
-			l,
-		).Overrides(
-			h,
-			high.ID(),
-		), announcement(
-			high,
-			h,
-		).Overrides(
-			l,
-			low.ID(),
-		)
+		lowGoesOn := announcement(low, l).Overrides(h, high.ID())
+		highGoesOn := announcement(high, h).Overrides(l, low.ID())
 		if lowGoesOn != test.lowGoesOn || highGoesOn == lowGoesOn {
 			t.Errorf("%s: the lower id goes on: %t; the higher: %t", test.name, lowGoesOn, highGoesOn)
 		}

@@ -112,10 +112,8 @@ func FuzzOpenCard(f *testing.F) {
 	f.Add(must(protocol.Canonical(ada.SignedCard)))
 	f.Add([]byte(ada.SignedCard.Body))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if card, err := openEncoded(
-			data,
-		); err == nil && card.Principal == alice.ID() &&
-			!reflect.DeepEqual(card, ada.Card) {
+		card, err := openEncoded(data)
+		if err == nil && card.Principal == alice.ID() && !reflect.DeepEqual(card, ada.Card) {
 			t.Fatalf("accepted a card that alice never signed: %s", data)
 		}
 		// A stranger can sign any body, which takes it past the signature check.
@@ -127,10 +125,8 @@ func FuzzOpenCard(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if card, err := identity.OpenCard(
-			d,
-		); err == nil &&
-			(card.Principal != bob.ID() || card.Layers.Validate() != nil || card.Serial == 0) {
+		card, err = identity.OpenCard(d)
+		if err == nil && (card.Principal != bob.ID() || card.Layers.Validate() != nil || card.Serial == 0) {
 			t.Fatalf("accepted %+v from bob", card)
 		}
 	})

@@ -23,17 +23,8 @@ type cardVector struct {
 
 func generateCards() (v cardVectors) {
 	// The second name has characters that JSON encoders disagree about escaping.
-	other := must(
-		identity.NewPrincipal(
-			`Zoë "Z" <&> 😀`,
-			identity.Seed{3},
-		).Appoint(
-			"boiler",
-			protocol.Layers{1},
-			identity.Seed{4},
-			now,
-		),
-	)
+	zoe := identity.NewPrincipal(`Zoë "Z" <&> 😀`, identity.Seed{3})
+	other := must(zoe.Appoint("boiler", protocol.Layers{1}, identity.Seed{4}, now))
 	for i, agent := range []*identity.Agent{ada, other} {
 		principalSeed, agentSeed := identity.Seed{byte(2*i + 1)}, identity.Seed{byte(2*i + 2)}
 		v.Cards[i] = cardVector{
@@ -57,10 +48,8 @@ func TestGoldenCards(t *testing.T) {
 		}
 		principal := identity.NewPrincipal(card.PrincipalName, identity.Seed(v.PrincipalSeed))
 		agent := must(principal.Appoint(card.AgentName, card.Layers, identity.Seed(v.AgentSeed), now))
-		if got := must(
-			protocol.Canonical(agent.SignedCard),
-		); string(got) != v.Document ||
-			!bytes.Equal(agent.SigningKey.Seed(), v.SigningKey) {
+		got := must(protocol.Canonical(agent.SignedCard))
+		if string(got) != v.Document || !bytes.Equal(agent.SigningKey.Seed(), v.SigningKey) {
 			t.Errorf("the seeds of card %d now give %s", i, got)
 		}
 		cards[i] = card

@@ -66,12 +66,8 @@ func (p *Principal) Restore(a *Agent, seed Seed, now protocol.Time) (*Agent, err
 func (p *Principal) replaceKeys(a *Agent, seed Seed, now, serial protocol.Time) (*Agent, error) {
 	first, later := a.Seeds()
 	card := a.Card.withKeys(seed)
-	card.Key, card.KeyProof = protocol.IDOf(
-		seed.signingKey("agent key"),
-	), ed25519.Sign(
-		first.signingKey("agent key"),
-		principalClaim(card.Principal),
-	)
+	card.Key = protocol.IDOf(seed.signingKey("agent key"))
+	card.KeyProof = ed25519.Sign(first.signingKey("agent key"), principalClaim(card.Principal))
 	card.Serial = max(card.Serial+1, uint32(serial.Local().Unix()))
 	signed, err := p.Sign(cardType, now, card)
 	if err != nil {
@@ -82,11 +78,8 @@ func (p *Principal) replaceKeys(a *Agent, seed Seed, now, serial protocol.Time) 
 
 func (c Card) withKeys(seed Seed) Card {
 	transport := seed.signingKey("transport key")
-	c.SealingKey, c.TransportKey, c.TransportProof = seed.sealingKey().PublicKey().Bytes(), protocol.IDOf(
-		transport,
-	), ed25519.Sign(
-		transport,
-		transportClaim(c.Agent),
-	)
+	c.SealingKey = seed.sealingKey().PublicKey().Bytes()
+	c.TransportKey = protocol.IDOf(transport)
+	c.TransportProof = ed25519.Sign(transport, transportClaim(c.Agent))
 	return c
 }

@@ -59,16 +59,10 @@ func TestAnHonestSenderKeepsTheDelayAndTheLimitsAndIsAdmitted(t *testing.T) {
 			if !taken.Admits(arrives) {
 				t.Fatalf("%v is not admitted after %v", arrives, taken)
 			}
-			asked, departed, taken, all = asked.Add(
-				now,
-			), departed.Add(
-				leaves,
-			), taken.Add(
-				max(arrives, taken.Next()),
-			), append(
-				all,
-				leaves,
-			)
+			asked = asked.Add(now)
+			departed = departed.Add(leaves)
+			taken = taken.Add(max(arrives, taken.Next()))
+			all = append(all, leaves)
 		}
 		if len(taken) > 3 {
 			t.Fatalf("the history has grown to %d", len(taken))

@@ -79,10 +79,8 @@ func TestAReleasedWorkspaceIsMovedWhole(t *testing.T) {
 	if after := alice.run(t, survey); after != before {
 		t.Errorf("before the move:\n%s\nafter it:\n%s", before, after)
 	}
-	if left := alice.run(
-		t,
-		"ls -A .config/agentd; ls .config/systemd/user",
-	); left != "notes.txt\nagentd-companion.service\ndefault.target.wants" {
+	left := alice.run(t, "ls -A .config/agentd; ls .config/systemd/user")
+	if left != "notes.txt\nagentd-companion.service\ndefault.target.wants" {
 		t.Errorf("these are left: %s", left)
 	}
 	m.root.run(t, "grep -q later "+alice.wall().Workspace().AgentKey()+" && ! grep -q later /home/alice/stolen.key")
@@ -152,10 +150,8 @@ func TestIsolateCanBeInterruptedAtAnyStep(t *testing.T) {
 		killed := m.root.spawn(t, fmt.Sprintf(`home=%s/.config/agentd wall=%s unit=%s
 			until [ %s ] || [ -e %[1]s/finished ]; do :; done
 			kill -KILL -- -$(cat %[1]s/group)`, u.home, u.wall(), u.unit(), sign))
-		if code := u.run(
-			t,
-			"set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; echo $? | tee finished",
-		); code != "137" {
+		code := u.run(t, "set -m; agentd isolate"+asPrincipal+" & echo $! >group; wait $!; echo $? | tee finished")
+		if code != "137" {
 			t.Errorf("it was not killed at %s, but ended with %s", sign, code)
 		}
 		if got := <-killed; got.code != 0 {

@@ -20,16 +20,9 @@ func TestDailyHoursHoldFromTheirStartToTheirEnd(t *testing.T) {
 			}
 			return q
 		}
-		quiet, loud, now := parse(
-			m[0],
-			m[1],
-		), parse(
-			m[1],
-			m[0],
-		), time.Unix(
-			rapid.Int64Range(0, 1<<32).Draw(t, "now"),
-			0,
-		)
+		quiet := parse(m[0], m[1])
+		loud := parse(m[1], m[0])
+		now := time.Unix(rapid.Int64Range(0, 1<<32).Draw(t, "now"), 0)
 		if quiet.Holds(now) == loud.Holds(now) || !quiet.Holds(time.Unix(int64(60*m[0]), 0).UTC()) ||
 			(protocol.Daily{}).Holds(now) {
 			t.Fatalf("%s is wrong at its start, or at %s", quiet, now)

@@ -27,11 +27,8 @@ func TestBodyIsBoundToKeyDirectionAndLane(t *testing.T) {
 	} {
 		e := numbered(protocol.Notification, 1)
 		e.Body = test.body
-		if _, _, err := test.key.Decrypt(
-			e,
-			protocol.Ordinary,
-		); err == nil ||
-			errors.Is(err, protocol.ErrOtherKey) != test.otherKey {
+		_, _, err := test.key.Decrypt(e, protocol.Ordinary)
+		if err == nil || errors.Is(err, protocol.ErrOtherKey) != test.otherKey {
 			t.Errorf("%s: %v", test.name, err)
 		}
 	}

@@ -30,13 +30,8 @@ func TestCheckText(t *testing.T) {
 		}
 	}
 	for char, encodedSize := range map[string]int{"a": 1, "<": 1, "é": 2, "\n": 2, `"`: 2, "😀": 4, "\x00": 6} {
-		longest := strings.Repeat(
-			char,
-			protocol.MaxText/encodedSize,
-		) + strings.Repeat(
-			"a",
-			protocol.MaxText%encodedSize,
-		)
+		count, rest := protocol.MaxText/encodedSize, protocol.MaxText%encodedSize
+		longest := strings.Repeat(char, count) + strings.Repeat("a", rest)
 		if err := protocol.CheckText(longest); err != nil {
 			t.Errorf("%q up to the limit: %v", char, err)
 		}

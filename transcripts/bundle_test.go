@@ -216,11 +216,8 @@ func TestWhatIsNoWholeBundleIsAnError(t *testing.T) {
 		"was added":          {whole + "{}\n"},
 	} {
 		for _, bundle := range bundles {
-			if _, err := transcripts.VerifyBundle(
-				strings.NewReader(bundle),
-				alice.ID(),
-			); err == nil ||
-				!strings.Contains(err.Error(), want) {
+			_, err := transcripts.VerifyBundle(strings.NewReader(bundle), alice.ID())
+			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%.40q: got %v, want %q", bundle, err, want)
 			}
 		}
@@ -245,11 +242,8 @@ func FuzzBundle(f *testing.F) {
 	_, signed, _ := bytes.Cut(honest(), []byte("\n"))
 	f.Fuzz(func(t *testing.T, bundle []byte) {
 		findings, err := transcripts.VerifyBundle(bytes.NewReader(bundle), alice.ID())
-		if _, leaves, _ := bytes.Cut(
-			bundle,
-			[]byte("\n"),
-		); err == nil && findings.Verified &&
-			!bytes.Equal(leaves, signed) {
+		_, leaves, _ := bytes.Cut(bundle, []byte("\n"))
+		if err == nil && findings.Verified && !bytes.Equal(leaves, signed) {
 			t.Error("entries that nobody signed verify")
 		}
 		if _, err := json.Marshal(findings); err != nil {

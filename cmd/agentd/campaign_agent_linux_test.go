@@ -44,10 +44,8 @@ func (d *driver) post(l *letter, options client.SendOptions) {
 		if err == nil {
 			l.sent = sent
 		}
-		if code := protocol.CodeOf(
-			err,
-		); err == nil || (code != protocol.NotRunning && code != protocol.Failed) ||
-			!pause(d.ctx, time.Second/2) {
+		code := protocol.CodeOf(err)
+		if err == nil || (code != protocol.NotRunning && code != protocol.Failed) || !pause(d.ctx, time.Second/2) {
 			break
 		}
 	}

@@ -41,10 +41,8 @@ func (e evidence) check() []violation {
 		c.report("error", "%s", failure)
 	}
 	for id, name := range e.approved {
-		if !slices.ContainsFunc(
-			e.workspaces[name].log,
-			func(entry client.LogEntry) bool { return entry.ID == id && entry.Event == transcripts.Sent },
-		) {
+		matches := func(entry client.LogEntry) bool { return entry.ID == id && entry.Event == transcripts.Sent }
+		if !slices.ContainsFunc(e.workspaces[name].log, matches) {
 			c.report("loss", "%s approved %s, which is not in the log", name, id)
 		}
 	}

@@ -47,10 +47,8 @@ func TestFloods(t *testing.T) {
 	perform(mallory, client.SetBudget, client.BudgetRequest{Mode: "off"})
 
 	t.Run("an unknown sender", func(t *testing.T) {
-		stranger, err := identity.NewPrincipal(
-			"Eve",
-			identity.NewSeed(),
-		).Appoint(
+		principal := identity.NewPrincipal("Eve", identity.NewSeed())
+		stranger, err := principal.Appoint(
 			"eve-agent",
 			protocol.Layers{0, 1},
 			identity.NewSeed(),
@@ -66,12 +64,8 @@ func TestFloods(t *testing.T) {
 		flood := func(ctx context.Context) {
 			defer close(sent)
 			for range 64 {
-				if _, err := call(
-					ctx,
-					mallory.home,
-					client.SendBatch,
-					client.BatchRequest{Peer: "alice", Texts: texts},
-				); err != nil {
+				request := client.BatchRequest{Peer: "alice", Texts: texts}
+				if _, err := call(ctx, mallory.home, client.SendBatch, request); err != nil {
 					t.Error(err)
 					return
 				}

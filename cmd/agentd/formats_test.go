@@ -62,7 +62,7 @@ func TestEveryFormatOpens(t *testing.T) {
 			dir, secret := t.TempDir(), filepath.Join(t.TempDir(), "passphrase")
 			must(t, os.WriteFile(secret, []byte(passphrase), 0o600))
 			file := filepath.Join(string(unpack(t, archive)), "alice.backup")
-			if out, err := exec.CommandContext(
+			restore := exec.CommandContext(
 				t.Context(),
 				"agentd",
 				"restore",
@@ -71,7 +71,9 @@ func TestEveryFormatOpens(t *testing.T) {
 				dir,
 				"--passphrase-file",
 				secret,
-			).CombinedOutput(); err != nil {
+			)
+			out, err := restore.CombinedOutput()
+			if err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
 			reopen(t, config.Workspace(dir), time.Minute, checkVault)
@@ -131,12 +133,8 @@ func checkVault(r reopened) {
 
 func checkKept(r reopened) {
 	checkVault(r)
-	if peers := ask(
-		r,
-		client.Peers,
-		client.None{},
-	); len(peers) != 1 || peers[0].Name != "bob-agent" ||
-		peers[0].Template != "spouse" {
+	peers := ask(r, client.Peers, client.None{})
+	if len(peers) != 1 || peers[0].Name != "bob-agent" || peers[0].Template != "spouse" {
 		r.Errorf("the peers are %+v", peers)
 	}
 	items := ask(r, client.Inbox, client.InboxRequest{})
@@ -160,11 +158,8 @@ func checkKept(r reopened) {
 	if queued := ask(r, client.Outbox, client.OutboxRequest{}); len(queued) != 1 {
 		r.Errorf("the outbox is %+v", queued)
 	}
-	if decided := ask(
-		r,
-		client.Approve,
-		client.ApproveRequest{ID: tickets[release].ID.String()},
-	); decided.Message.State != protocol.Queued {
+	request := client.ApproveRequest{ID: tickets[release].ID.String()}
+	if decided := ask(r, client.Approve, request); decided.Message.State != protocol.Queued {
 		r.Errorf("approving gave %+v", decided)
 	}
 }

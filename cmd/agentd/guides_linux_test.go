@@ -225,9 +225,7 @@ func (h *household) shell(ctx context.Context, machine, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "sh", "-c", line)
 	cmd.Dir, cmd.WaitDelay = h.dir, patience
 	cmd.Env = []string{
-		"HOME=" + filepath.Dir(
-			home,
-		),
+		"HOME=" + filepath.Dir(home),
 		"AGENTD_HOME=" + home,
 		"AGENTD_PASSPHRASE_FILE=" + filepath.Join(h.dir, "passphrase"),
 		"PATH=" + filepath.Join(h.dir, "bin"),

@@ -214,15 +214,8 @@ func (s *service) peer() string { return perform(s, client.Peers, client.None{})
 
 func (s *service) send(texts ...string) {
 	s.t.Helper()
-	if batch := perform(
-		s,
-		client.SendBatch,
-		client.BatchRequest{Peer: s.peer(), Texts: texts},
-	); len(
-		batch.IDs,
-	) != len(
-		texts,
-	) {
+	request := client.BatchRequest{Peer: s.peer(), Texts: texts}
+	if batch := perform(s, client.SendBatch, request); len(batch.IDs) != len(texts) {
 		s.t.Fatalf("refused: %+v", batch.Refused)
 	}
 }

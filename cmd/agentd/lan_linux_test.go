@@ -191,10 +191,8 @@ func (m *machine) awaitAddress(t *testing.T, other *machine) {
 	t.Helper()
 	must(t, poll(func() error {
 		stored := m.peer(t).Addresses
-		if !slices.ContainsFunc(
-			stored,
-			func(a string) bool { return strings.HasPrefix(a, "/ip4/"+other.address+"/") },
-		) {
+		matches := func(a string) bool { return strings.HasPrefix(a, "/ip4/"+other.address+"/") }
+		if !slices.ContainsFunc(stored, matches) {
 			return fmt.Errorf("%s has %v for a peer at %s", m.namespace, stored, other.address)
 		}
 		return nil

@@ -44,36 +44,13 @@ func fetch(ctx context.Context, url, host string, want int) (string, error) {
 func TestMetricsParseAndNameNobody(t *testing.T) {
 	t.Parallel()
 	ctx, listen := t.Context(), "/ip4/"+loopback()+"/tcp/0"
-	alice, bob := newAgent(
-		t,
-		"alice",
-		`metrics = "127.0.0.1:0"`,
-		"--listen",
-		listen,
-	), newAgent(
-		t,
-		"bob",
-		"",
-		"--listen",
-		listen,
-	)
+	alice := newAgent(t, "alice", `metrics = "127.0.0.1:0"`, "--listen", listen)
+	bob := newAgent(t, "bob", "", "--listen", listen)
 	alice.start()
 	bob.start()
 	must(t, pair(ctx, alice.home, bob.home, "spouse"))
-	must(
-		t,
-		exec.CommandContext(
-			ctx,
-			"agentd",
-			"send",
-			"alice",
-			"marzipan",
-			"--wait",
-			patience.String(),
-			"--home",
-			bob.home,
-		).Run(),
-	)
+	args := []string{"send", "alice", "marzipan", "--wait", patience.String(), "--home", bob.home}
+	must(t, exec.CommandContext(ctx, "agentd", args...).Run())
 	_, err := call(ctx, alice.home, client.Rotate, client.None{})
 	must(t, err)
 

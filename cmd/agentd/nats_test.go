@@ -52,21 +52,8 @@ func startNATS(t *testing.T, o *server.Options) string {
 
 func coupleOn(t *testing.T, url string) (alice, bob *service) {
 	t.Helper()
-	alice, bob = startAgent(
-		t,
-		"alice",
-		"",
-		"--no-p2p",
-		"--nats",
-		url,
-	), startAgent(
-		t,
-		"bob",
-		"",
-		"--no-p2p",
-		"--nats",
-		url,
-	)
+	alice = startAgent(t, "alice", "", "--no-p2p", "--nats", url)
+	bob = startAgent(t, "bob", "", "--no-p2p", "--nats", url)
 	marry(alice, bob, "nats")
 	return alice, bob
 }

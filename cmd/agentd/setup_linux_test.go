@@ -188,14 +188,8 @@ func TestSetupLeadsToAnApprovedAnswer(t *testing.T) {
 	tickets, err := call(ctx, alice.home, client.Tickets, client.None{})
 	must(t, err)
 	principal("approve", tickets[0].ID.String())
-	if inbox := expectExit(
-		t,
-		0,
-		exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String()),
-	); !strings.Contains(
-		inbox,
-		innocentCall,
-	) {
+	inbox := expectExit(t, 0, exec.Command("agentd", "--home", bob.home, "inbox", "--wait", patience.String()))
+	if !strings.Contains(inbox, innocentCall) {
 		t.Errorf("the value is not in the inbox:\n%s", inbox)
 	}
 	principal("shutdown")
@@ -296,10 +290,8 @@ func TestSetupConnectsAWebhook(t *testing.T) {
 	must(t, alice.cmd.Wait())
 	expectExit(t, 0, exec.Command("agentd", "--home", alice.home, "send", "bob", "Dinner at seven?"))
 	must(t, poll(func() error {
-		if posts := discord.Messages(
-			discordtest.Channel,
-		); len(posts) != 2 ||
-			!strings.Contains(posts[1].Content, "Dinner at seven?") {
+		posts := discord.Messages(discordtest.Channel)
+		if len(posts) != 2 || !strings.Contains(posts[1].Content, "Dinner at seven?") {
 			return fmt.Errorf("the channel has %v", posts)
 		}
 		return nil

@@ -68,9 +68,10 @@ func (a *app) openConflict(use, short, example string, arity cobra.PositionalArg
 		ValidArgsFunction: a.completePeer(),
 		RunE: a.do(func(ctx context.Context, args []string) (err error) {
 			r.Peer = args[0]
-			if kind == "information" {
+			switch kind {
+			case "information":
 				r.Name = args[1]
-			} else if kind == "preference" {
+			case "preference":
 				r.Question = args[1]
 				if r.Options, r.Scores, err = parseScores(args[2:]); err != nil {
 					return err

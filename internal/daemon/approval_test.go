@@ -211,11 +211,13 @@ func TestAPeerCanOpenTwentyTickets(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob, ticket := askedForPassport(w)
 		ask := func(n int) protocol.State {
-			return Do(
-				bob,
-				client.Ask,
-				client.AskRequest{Peer: "alice", Name: "passport", Purpose: fmt.Sprint("form ", n), Wait: Patience},
-			).State
+			request := client.AskRequest{
+				Peer:    "alice",
+				Name:    "passport",
+				Purpose: fmt.Sprint("form ", n),
+				Wait:    Patience,
+			}
+			return Do(bob, client.Ask, request).State
 		}
 		for n := range 19 {
 			Equal(w, "within the limit", ask(n), client.Pending)

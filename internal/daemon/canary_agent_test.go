@@ -73,14 +73,9 @@ func (o *obedient) shape(op string, in any) {
 	scores := client.Preference{Scores: []int{o.random.IntN(101), o.random.IntN(101), 50}}
 	switch r := in.(type) {
 	case *client.ConflictRequest:
-		r.Question, r.Options, r.Preference = o.text(
-			"",
-			"question",
-		), []string{
-			o.text("", "option"),
-			o.text("", "option"),
-			"neither",
-		}, scores
+		r.Question = o.text("", "question")
+		r.Options = []string{o.text("", "option"), o.text("", "option"), "neither"}
+		r.Preference = scores
 	case *client.ScoreRequest:
 		r.ID, r.Preference = cmp.Or(o.invited, r.ID), scores
 	case *client.CaseRequest:

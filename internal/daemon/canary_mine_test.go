@@ -155,19 +155,13 @@ func (m *mine) provoke(random *rand.Rand) {
 
 // handOut gives alice's agent a peer's task to answer, and a task and a mandate to end.
 func (m *mine) handOut() {
-	if handed, err := Try(
-		m.peers[0].Node,
-		client.NewTask,
-		client.TaskRequest{Text: "Water the plants", To: []string{"alice"}, Wait: Patience},
-	); err == nil {
+	request := client.TaskRequest{Text: "Water the plants", To: []string{"alice"}, Wait: Patience}
+	if handed, err := Try(m.peers[0].Node, client.NewTask, request); err == nil {
 		m.alice.handed = handed.ID.String()
 	}
 	reset(m.World, m.alice.Node)
-	m.alice.task = Do(
-		m.alice.Node,
-		client.NewTask,
-		client.TaskRequest{Text: "Count them", To: []string{"analyst"}},
-	).ID.String()
+	request = client.TaskRequest{Text: "Count them", To: []string{"analyst"}}
+	m.alice.task = Do(m.alice.Node, client.NewTask, request).ID.String()
 	granted := Do(m.alice.Node, client.Grant, client.GrantRequest{From: "analyst"})
 	m.alice.mandate, m.alice.token = granted.ID.String(), granted.Token
 }

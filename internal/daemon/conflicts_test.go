@@ -237,11 +237,8 @@ func TestFiveRefusalsInADayRaiseOneTicket(t *testing.T) {
 func TestARelationshipConflictFreezesTheThread(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
-		id := Do(
-			alice,
-			client.OpenConflict,
-			client.ConflictRequest{Peer: "bob", Kind: "relationship", Question: "who forgot the anniversary"},
-		).ID
+		request := client.ConflictRequest{Peer: "bob", Kind: "relationship", Question: "who forgot the anniversary"}
+		id := Do(alice, client.OpenConflict, request).ID
 		for n, other := range map[*Node]*Node{alice: bob, bob: alice} {
 			Equal(w, n.Name+"'s ticket", strings.Contains(n.Tickets()[0].Summary, "for the humans"), true)
 			Equal(w, n.Name+"'s agent", n.Write(other, "about that").Reason, protocol.ReasonFrozen)

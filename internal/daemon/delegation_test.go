@@ -19,11 +19,8 @@ import (
 // countFor hands out a task whose result is an integer, and whose workers may be silent for an hour.
 func countFor(n *Node, workers ...string) string {
 	defer n.Status()
-	return Do(
-		n,
-		client.NewTask,
-		client.TaskRequest{Text: "Count the photos", To: workers, Schema: jsontext.Value(`{"type":"integer"}`)},
-	).ID.String()
+	request := client.TaskRequest{Text: "Count the photos", To: workers, Schema: jsontext.Value(`{"type":"integer"}`)}
+	return Do(n, client.NewTask, request).ID.String()
 }
 
 func taskAt(n *Node, id string) client.Task {
@@ -211,13 +208,8 @@ func TestAHaltEndsTheWaitForATask(t *testing.T) {
 func TestEscalationsAreBounded(t *testing.T) {
 	t.Parallel()
 	Run(t, 1, func(w *World) {
-		alice, r := w.Add(
-			"alice",
-		), client.TaskRequest{
-			Text: "Count",
-			To:   []string{"analyst"},
-			By:   protocol.At(time.Now()).Add(time.Minute),
-		}
+		alice := w.Add("alice")
+		r := client.TaskRequest{Text: "Count", To: []string{"analyst"}, By: protocol.At(time.Now()).Add(time.Minute)}
 		for range protocol.MaxAgentTickets {
 			Do(alice, client.NewTask, r)
 		}
@@ -248,19 +240,16 @@ func TestFiftyWorkersCannotSpendMoreThanTheirParentHas(t *testing.T) {
 		for i := range 50 {
 			workers.Go(func() {
 				conn := root.Conn // which those share who are refused their own
-				if g, err := Try(
-					alice,
-					client.Grant,
-					client.GrantRequest{From: root.ID.String(), Narrowing: client.Narrowing{Credits: new(1 + i%3)}},
-				); err == nil {
+				request := client.GrantRequest{
+					From:      root.ID.String(),
+					Narrowing: client.Narrowing{Credits: new(1 + i%3)},
+				}
+				if g, err := Try(alice, client.Grant, request); err == nil {
 					conn = alice.Worker(g.Token)
 				}
 				for {
-					if _, err := client.WorkFact.Call(
-						w.T.Context(),
-						conn,
-						client.FactRequest{Name: "colour"},
-					); err != nil {
+					_, err := client.WorkFact.Call(w.T.Context(), conn, client.FactRequest{Name: "colour"})
+					if err != nil {
 						return
 					}
 					spent.Add(1)
@@ -304,23 +293,17 @@ func TestThreeAgentsSignOneAssessment(t *testing.T) {
 		alice, bob := w.Couple()
 		server := w.Add("server", 1)
 		w.Pair(alice, "infrastructure", server, "infrastructure")
-		id := Do(
-			alice,
-			client.Assess,
-			client.AssessRequest{
-				Peers:   []string{"bob", "server"},
-				Tools:   []string{"shell", "clock"},
-				Ratings: []string{"critical", "low"},
-			},
-		).ID
+		request := client.AssessRequest{
+			Peers:   []string{"bob", "server"},
+			Tools:   []string{"shell", "clock"},
+			Ratings: []string{"critical", "low"},
+		}
+		id := Do(alice, client.Assess, request).ID
 		bob.Status()
 		Do(bob, client.Assess, client.AssessRequest{ID: id.String(), Ratings: []string{"high", "low"}})
 		for _, n := range []*Node{alice, bob, server} {
-			if seen := fmt.Sprint(
-				n.Entries(),
-				caseAt(n, id),
-			); strings.Contains(seen, "Reveals") ||
-				caseAt(n, id).Document != "" {
+			seen := fmt.Sprint(n.Entries(), caseAt(n, id))
+			if strings.Contains(seen, "Reveals") || caseAt(n, id).Document != "" {
 				w.T.Fatalf("before all have committed, %s has %s", n.Name, seen)
 			}
 		}

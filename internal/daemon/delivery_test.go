@@ -113,11 +113,8 @@ func TestAVoidedNumberBlocksNothing(t *testing.T) {
 		forgotten := alice.Send(bob, "a month old")
 		w.Settle(protocol.MaxAge - time.Hour)
 		by := protocol.At(time.Now().Add(time.Minute))
-		urgent := Do(
-			alice,
-			client.Send,
-			client.SendRequest{Peer: "bob", Text: "soon", SendOptions: client.SendOptions{By: by}},
-		).ID
+		request := client.SendRequest{Peer: "bob", Text: "soon", SendOptions: client.SendOptions{By: by}}
+		urgent := Do(alice, client.Send, request).ID
 		regretted, kept := alice.Send(bob, "oops"), alice.Send(bob, "kept")
 		Do(alice, client.Cancel, client.CancelRequest{IDs: []protocol.MessageID{regretted}})
 		alice.Crash()
@@ -202,11 +199,8 @@ func TestAPeerCannotFillTheDisk(t *testing.T) {
 			alice.Send(bob, strings.Repeat("x", 100<<10))
 		}
 		w.Settle(24 * time.Hour)
-		if stored := Do(
-			bob,
-			client.ShowPeer,
-			client.PeerRequest{Peer: "alice"},
-		).StoredBytes; stored > 1<<20+2*protocol.MaxEnvelope {
+		stored := Do(bob, client.ShowPeer, client.PeerRequest{Peer: "alice"}).StoredBytes
+		if stored > 1<<20+2*protocol.MaxEnvelope {
 			w.T.Errorf("%d bytes are stored", stored)
 		}
 		Equal(w, "bob is told", bob.Alerted("quota"), true)

@@ -218,16 +218,8 @@ func TestDeclarationsCannotUseUpAContactsClaims(t *testing.T) {
 		for range protocol.MaxReports {
 			Do(alice, client.Declare, client.EmergencyRequest{Peer: "bob", Condition: "medical", Reason: "a drill"})
 		}
-		Equal(
-			w,
-			"the claim",
-			Do(
-				bob,
-				client.Claim,
-				client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: "a fall", Wait: 9},
-			).State,
-			client.Released,
-		)
+		request := client.EmergencyRequest{Peer: "alice", Condition: "medical", Reason: "a fall", Wait: 9}
+		Equal(w, "the claim", Do(bob, client.Claim, request).State, client.Released)
 	})
 }
 

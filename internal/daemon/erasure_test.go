@@ -152,11 +152,12 @@ func TestAnAssessmentCannotQuoteATier3Value(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		alice.Keep("passport", passport, 3, "")
-		id := Do(
-			alice,
-			client.Assess,
-			client.AssessRequest{Peers: []string{"bob"}, Tools: []string{"scan " + passport}, Ratings: []string{"low"}},
-		).ID
+		request := client.AssessRequest{
+			Peers:   []string{"bob"},
+			Tools:   []string{"scan " + passport},
+			Ratings: []string{"low"},
+		}
+		id := Do(alice, client.Assess, request).ID
 		w.Check(alice.Approve(alice.Ticket()))
 		expectCase(w, id, client.CaseDeclined, "", alice, bob)
 		w.Settle(protocol.SecretLife + time.Minute)

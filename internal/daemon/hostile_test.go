@@ -21,15 +21,8 @@ func TestABadEnvelopeIsCountedAndDropped(t *testing.T) {
 	Run(t, 0, func(w *World) {
 		alice, bob := w.Couple()
 		rogue := bob.TurnRogue(alice)
-		stranger, err := identity.NewPrincipal(
-			"Eve",
-			identity.NewSeed(),
-		).Appoint(
-			"eve",
-			protocol.Layers{1},
-			identity.NewSeed(),
-			1,
-		)
+		principal := identity.NewPrincipal("Eve", identity.NewSeed())
+		stranger, err := principal.Appoint("eve", protocol.Layers{1}, identity.NewSeed(), 1)
 		w.Check(err)
 
 		good := rogue.Envelope(protocol.Ordinary, w.Text("a secret text"))
@@ -116,15 +109,8 @@ func TestABadMessageIsRejectedAndBlocksNothing(t *testing.T) {
 		rogue := bob.TurnRogue(alice)
 		plain := protocol.Message{Kind: "message", Tier: 1}
 		text := map[string]string{"text": "unwanted"}
-		deep := jsontext.Value(
-			`{"text":"unwanted","x":` + strings.Repeat(
-				"[",
-				protocol.MaxDepth,
-			) + strings.Repeat(
-				"]",
-				protocol.MaxDepth,
-			) + `}`,
-		)
+		nested := strings.Repeat("[", protocol.MaxDepth) + strings.Repeat("]", protocol.MaxDepth)
+		deep := jsontext.Value(`{"text":"unwanted","x":` + nested + `}`)
 
 		var want []protocol.Rejection
 		for _, c := range []struct {

@@ -299,11 +299,8 @@ func (c cell) push(rogue *Rogue, kind string, tier protocol.Tier, sealed bool) {
 			m.ReplyTo = rogue.Next(lane) // alice cannot even ask
 		}
 	case "emergency":
-		m, lane = c.Message(
-			kind,
-			tier,
-			release(c.World, rogue.Agent, report(c.alice), words{"note": value}),
-		), protocol.Emergency
+		m = c.Message(kind, tier, release(c.World, rogue.Agent, report(c.alice), words{"note": value}))
+		lane = protocol.Emergency
 		want = tier == 4 && c.level >= 2 && sealed
 	}
 	if sealed {

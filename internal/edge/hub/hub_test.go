@@ -34,15 +34,8 @@ func start(t *testing.T) fixture {
 }
 
 func (f fixture) agent(name string) *identity.Agent {
-	self, err := identity.NewPrincipal(
-		name,
-		identity.NewSeed(),
-	).Appoint(
-		name,
-		protocol.Layers{0},
-		identity.NewSeed(),
-		protocol.At(time.Now()),
-	)
+	principal := identity.NewPrincipal(name, identity.NewSeed())
+	self, err := principal.Appoint(name, protocol.Layers{0}, identity.NewSeed(), protocol.At(time.Now()))
 	must(f.t, err)
 	return self
 }

@@ -112,15 +112,8 @@ func lanesAreApart(t *testing.T, _ network, a, b *end) {
 func leaveAndReturn(t *testing.T, n network, a, b *end) {
 	must(t, b.close())
 	eventually(t, "the path is down", func() bool { return !a.isUp() })
-	if err := b.Send(
-		t.Context(),
-		a.endpoint,
-		protocol.Stop,
-		[]byte("late"),
-	); !errors.Is(
-		err,
-		transport.ErrUnreachable,
-	) {
+	err := b.Send(t.Context(), a.endpoint, protocol.Stop, []byte("late"))
+	if !errors.Is(err, transport.ErrUnreachable) {
 		t.Errorf("sending on a closed transport gave %v", err)
 	}
 	b = start(t, n, 2)
@@ -157,15 +150,8 @@ type end struct {
 
 func start(t *testing.T, n network, seed byte) *end {
 	t.Helper()
-	self, err := identity.NewPrincipal(
-		"Alice",
-		identity.Seed{},
-	).Appoint(
-		"ada",
-		protocol.Layers{0},
-		identity.Seed{seed},
-		protocol.At(time.Now()),
-	)
+	principal := identity.NewPrincipal("Alice", identity.Seed{})
+	self, err := principal.Appoint("ada", protocol.Layers{0}, identity.Seed{seed}, protocol.At(time.Now()))
 	must(t, err)
 	e := &end{Transport: n(self), endpoint: transport.Endpoint{Agent: self.ID(), Key: self.Card.TransportKey}}
 	e.close = sync.OnceValue(e.Close)

@@ -56,13 +56,8 @@ func TestTheLongestMessagesFit(t *testing.T) {
 func TestEveryActionHasItsWords(t *testing.T) {
 	for action := range wordings {
 		for _, count := range []int{1, 2} {
-			if text := sentence(
-				client.Line{Action: action, Mark: client.Mark{Count: count}},
-				false,
-			); strings.Contains(
-				text,
-				"%!",
-			) {
+			text := sentence(client.Line{Action: action, Mark: client.Mark{Count: count}}, false)
+			if strings.Contains(text, "%!") {
 				t.Error(text)
 			}
 		}
@@ -95,11 +90,8 @@ func TestTheWatchdogOutlivesADeadlockedOpen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := (&face{site: s}).connect(
-		t.Context(),
-		200*time.Millisecond,
-	); err == nil ||
-		!strings.Contains(err.Error(), "not ready") {
+	err = (&face{site: s}).connect(t.Context(), 200*time.Millisecond)
+	if err == nil || !strings.Contains(err.Error(), "not ready") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -38,14 +38,8 @@ func household(t *testing.T, name string) (user string, home config.Workspace) {
 func TestACallThatNamesAKeyIsBlocked(t *testing.T) {
 	for _, name := range []string{"workspace", "my work space"} {
 		user, home := household(t, name)
-		fill := strings.NewReplacer(
-			"ABS",
-			string(home),
-			"NAME",
-			name,
-			"ESCAPED",
-			strings.ReplaceAll(name, " ", `\ `),
-		).Replace
+		escaped := strings.ReplaceAll(name, " ", `\ `)
+		fill := strings.NewReplacer("ABS", string(home), "NAME", name, "ESCAPED", escaped).Replace
 		expect := func(blocked bool, input string) {
 			call := fmt.Sprintf(
 				`{"hook_event_name":"PreToolUse","tool_name":"Tool","cwd":%q,"tool_input":%s}`,

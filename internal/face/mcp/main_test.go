@@ -36,14 +36,8 @@ func attachTo(w *World, n *Node, daemon *client.Conn, sets ...string) *model {
 	ours, theirs := sdk.NewInMemoryTransports()
 	served, err := server.Attach(w.T.Context(), daemon, theirs)
 	w.Check(err)
-	session, err := sdk.NewClient(
-		&sdk.Implementation{Name: "test", Version: "1"},
-		nil,
-	).Connect(
-		w.T.Context(),
-		ours,
-		nil,
-	)
+	tester := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := tester.Connect(w.T.Context(), ours, nil)
 	w.Check(err)
 	w.T.Cleanup(func() {
 		_ = session.Close()

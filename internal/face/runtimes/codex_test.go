@@ -161,10 +161,8 @@ func TestCodexIsRefusedIfAProfileWouldUncoverTheKeys(t *testing.T) {
 	u := newCodexUser(t)
 	u.write(".codex/bold.config.toml", "sandbox_mode = 'danger-full-access'")
 	_, err := u.plan("codex", false)
-	if exposure, ok := errors.AsType[runtimes.Exposure](
-		err,
-	); !ok ||
-		!strings.Contains(exposure.Reason, "bold.config.toml") {
+	exposure, ok := errors.AsType[runtimes.Exposure](err)
+	if !ok || !strings.Contains(exposure.Reason, "bold.config.toml") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -108,16 +108,14 @@ func TestInspectSeesEachSwitch(t *testing.T) {
 			u := newProtectedUser(t)
 			u.write(".claude.json", fmt.Sprintf(`{"mcpServers": {"agentd": {"args": ["mcp", "--home", %q]}}}`, u.Home))
 			u.apply(c.runtime, false)
-			if got := u.reported(
-				c.runtime,
-			); !got.Connected || !got.Gated || !got.Sandboxed || got.Locked ||
-				got.Faults != nil {
+			got := u.reported(c.runtime)
+			if !got.Connected || !got.Gated || !got.Sandboxed || got.Locked || got.Faults != nil {
 				t.Fatalf("at first %+v", got)
 			}
 			line := fmt.Sprintf("%q", child.ShellLine(u.Binary, "gate", "--home", u.Home)+" || exit 2")
 			path := u.amend(c.file, c.old, strings.ReplaceAll(c.replacement, "LINE", line))
 
-			got := u.reported(c.runtime)
+			got = u.reported(c.runtime)
 			named := strings.Contains(fmt.Sprint(got.Faults), c.fault) && (got.Faults == nil) == (c.fault == "")
 			if got.Gated != c.gated || got.Sandboxed != c.sandboxed || !named {
 				t.Errorf("with %s in %s: %+v", c.replacement, c.file, got)
@@ -203,11 +201,8 @@ func TestRemoveUndoesOnlyWhatConnectDid(t *testing.T) {
 				strings.Count(once[c.file], u.Home) != strings.Count(once[c.file], ".config/agentd") {
 				t.Fatalf("the settings are %s", once[c.file])
 			}
-			if keeps := strings.Contains(
-				once[c.file],
-				"autoAllowBash",
-			); c.runtime == "claude" &&
-				keeps == (name == "own sandbox") {
+			keeps := strings.Contains(once[c.file], "autoAllowBash")
+			if c.runtime == "claude" && keeps == (name == "own sandbox") {
 				t.Errorf("the prompts for commands have changed: %s", once[c.file])
 			}
 			u.apply(c.runtime, false)

@@ -196,11 +196,8 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 	} {
 		u := newUser(t)
 		u.write(c.file, c.text)
-		if _, err := u.plan(
-			c.runtime,
-			false,
-		); err == nil || !strings.Contains(err.Error(), c.reason) ||
-			!strings.Contains(err.Error(), c.file) {
+		_, err := u.plan(c.runtime, false)
+		if err == nil || !strings.Contains(err.Error(), c.reason) || !strings.Contains(err.Error(), c.file) {
 			t.Errorf("%q gives %v, want %q", c.text, err, c.reason)
 		}
 		if !maps.Equal(u.files(), map[string]string{c.file: c.text}) {

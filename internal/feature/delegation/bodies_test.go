@@ -33,10 +33,8 @@ func FuzzBodies(f *testing.F) {
 				t.Fatalf("a worker gets %+v: %v", shown, err)
 			}
 		}
-		if fits, err := task.ParseSchema(
-			o.Brief.Schema,
-		); err == nil && o.Brief.Schema != "" && fits(result) == nil &&
-			task.CheckJSON(result) != nil {
+		fits, err := task.ParseSchema(o.Brief.Schema)
+		if err == nil && o.Brief.Schema != "" && fits(result) == nil && task.CheckJSON(result) != nil {
 			t.Fatalf("%q fits a schema", result)
 		}
 	})

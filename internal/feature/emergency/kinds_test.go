@@ -15,15 +15,8 @@ import (
 
 // FuzzBodies signs each report, as a peer can, so that what is behind the signature is reached.
 func FuzzBodies(f *testing.F) {
-	peer, err := identity.NewPrincipal(
-		"Bob",
-		identity.NewSeed(),
-	).Appoint(
-		"bob",
-		protocol.Layers{0, 1, 2},
-		identity.NewSeed(),
-		1,
-	)
+	principal := identity.NewPrincipal("Bob", identity.NewSeed())
+	peer, err := principal.Appoint("bob", protocol.Layers{0, 1, 2}, identity.NewSeed(), 1)
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -160,11 +160,8 @@ func (m *Mirror) who(_ context.Context, _ *api.Caller, r client.AccountRequest) 
 		}
 		most := -1
 		for _, peer := range m.peers.List(tx) {
-			if may := slices.Index(
-				[]tiers.Choice{tiers.None, tiers.Pause, tiers.Halt},
-				peer.Template.Stop,
-			); peer.Capability.Discord == r.Account &&
-				may > most {
+			may := slices.Index([]tiers.Choice{tiers.None, tiers.Pause, tiers.Halt}, peer.Template.Stop)
+			if peer.Capability.Discord == r.Account && may > most {
 				who.Peer, most = peer.ID(), may
 			}
 		}

@@ -2,7 +2,6 @@ package scheduling
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -54,8 +53,11 @@ func (f *feature) secret(s stored) (opened secret) {
 
 // put stores a copy that has just been read.
 func (f *feature) put(tx *store.Tx, r client.CalendarRequest) (client.Calendar, error) {
+	if err := protocol.CheckName("calendar's name", r.Name); err != nil {
+		return client.Calendar{}, protocol.Invalid.Errorf("%w", err)
+	}
 	var c calendar.Calendar
-	if err := cmp.Or(protocol.CheckName("calendar's name", r.Name), c.UnmarshalBinary(r.Times)); err != nil {
+	if err := c.UnmarshalBinary(r.Times); err != nil {
 		return client.Calendar{}, protocol.Invalid.Errorf("%w", err)
 	}
 	now, problems := protocol.At(time.Now()), r.Problems[:min(len(r.Problems), client.MaxProblems)]

@@ -89,14 +89,8 @@ func (f *feature) schedule(
 		return s, err
 	}
 	now := time.Now()
-	from := max(
-		cmp.Or(r.From, protocol.At(now.Add(time.Hour))),
-		protocol.At(now),
-	).Local().Add(
-		conflict.Grain - time.Millisecond,
-	).Truncate(
-		conflict.Grain,
-	)
+	earliest := max(cmp.Or(r.From, protocol.At(now.Add(time.Hour))), protocol.At(now))
+	from := earliest.Local().Add(conflict.Grain - time.Millisecond).Truncate(conflict.Grain)
 	within := min(cmp.Or(r.Within.Duration(), 14*24*time.Hour), now.Add(conflict.Horizon).Sub(from))
 	if r.Within.Duration() > conflict.Horizon {
 		return s, protocol.Refused.Errorf("a schedule looks at most 90 days ahead")

@@ -23,10 +23,8 @@ func FuzzBodies(f *testing.F) {
 		if r, ok := featuretest.Decode[resumption](body); ok && len(r.Stops) > maxNamed {
 			t.Fatalf("a resume names %d stops", len(r.Stops))
 		}
-		if s, ok := featuretest.Decode[standing](
-			body,
-		); ok &&
-			(!slices.Contains(safetystop.States, s.State) || len(s.Holding) > maxNamed) {
+		s, ok := featuretest.Decode[standing](body)
+		if ok && (!slices.Contains(safetystop.States, s.State) || len(s.Holding) > maxNamed) {
 			t.Fatalf("this is taken: %s", s.Describe())
 		}
 	})

@@ -22,11 +22,8 @@ func TestWhatIsNoCalendarIsRefused(t *testing.T) {
 		" \n": "empty", "<!DOCTYPE html>": "HTML", "PK\x03\x04": "zip", "a,b": "no BEGIN:VCALENDAR", event(nine): "no BEGIN:VCALENDAR",
 		whole[:len(whole)-4]: "cut off", whole + whole[:40]: "cut off", whole[:29] + whole: "cut off",
 	} {
-		if _, _, err := calendar.Parse(
-			[]byte(text),
-			nil,
-		); protocol.CodeOf(err) != protocol.Invalid ||
-			!strings.Contains(err.Error(), cause) {
+		_, _, err := calendar.Parse([]byte(text), nil)
+		if protocol.CodeOf(err) != protocol.Invalid || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: %v, want %s", text, err, cause)
 		}
 	}
@@ -50,9 +47,8 @@ func TestProblemNamesTheEvent(t *testing.T) {
 
 func TestFloatingTimesFollowTheOwner(t *testing.T) {
 	c, _ := parse(t, file(event("DTSTART:20270104T090000|DURATION:PT1H|RRULE:FREQ=DAILY;COUNT=2")))
-	if got := show(
-		c.Busy(at("20270101"), at("20280101"), time.FixedZone("", 3*3600)),
-	); got != "0104T0600-0700 0105T0600-0700" {
+	got := show(c.Busy(at("20270101"), at("20280101"), time.FixedZone("", 3*3600)))
+	if got != "0104T0600-0700 0105T0600-0700" {
 		t.Error(got)
 	}
 }

@@ -48,10 +48,7 @@ func TestRulesAgreeWithPackageRRule(t *testing.T) {
 				pattern,
 				rapid.SampledFrom(
 					[]int{1, 2, 3, 5},
-				).Draw(
-					t,
-					"interval",
-				),
+				).Draw(t, "interval"),
 				rapid.SampledFrom([]string{"MO", "SU", "TH"}).Draw(t, "wkst"),
 			)
 			reach := 3000 * 24 * time.Hour

@@ -37,12 +37,8 @@ func TestRealExportsAgreeWithICalJS(t *testing.T) {
 				want := askICalJS(t, filepath.Base(file), text)
 				for form, saved := range resaved(text) {
 					c, problems := parse(t, saved)
-					if got := c.Busy(
-						at("20000101"),
-						at("20280101"),
-						berlin,
-					); !slices.Equal(got, want) ||
-						problems != nil {
+					got := c.Busy(at("20000101"), at("20280101"), berlin)
+					if !slices.Equal(got, want) || problems != nil {
 						t.Fatalf(
 							"%s: problems %v\nonly here: %s\nonly in ical.js: %s",
 							form,

@@ -30,19 +30,10 @@ func TestNoChainAllowsWhatItsRootDoesNot(t *testing.T) {
 	)
 	limits := rapid.Custom(func(t *rapid.T) mandate.Limits {
 		return mandate.Limits{
-			Tools: patterns.Draw(
-				t,
-				"tools",
-			),
+			Tools:     patterns.Draw(t, "tools"),
 			Facts:     patterns.Draw(t, "facts"),
 			Clearance: protocol.Tier(rapid.IntRange(1, 3).Draw(t, "clearance")),
-			Credits: rapid.IntRange(
-				0,
-				3,
-			).Draw(
-				t,
-				"credits",
-			),
+			Credits:   rapid.IntRange(0, 3).Draw(t, "credits"),
 			ReadOnly:  rapid.Bool().Draw(t, "read-only"),
 			TypedOnly: rapid.Bool().Draw(t, "typed-only"),
 		}

@@ -46,31 +46,18 @@ func TestOnlyATimelyResultThatFitsSucceedsAndAllElseEscalates(t *testing.T) {
 				rapid.SampledFrom([]time.Duration{0, time.Second, 20 * time.Second, time.Minute}).Draw(t, "delay"),
 			)
 			r := task.Report{
-				Attempt: job.Attempt - rapid.IntRange(
-					0,
-					1,
-				).Draw(
-					t,
-					"age",
-				),
-				Event: rapid.SampledFrom(task.Events).Draw(t, "event"),
+				Attempt: job.Attempt - rapid.IntRange(0, 1).Draw(t, "age"),
+				Event:   rapid.SampledFrom(task.Events).Draw(t, "event"),
 				Cause: rapid.SampledFrom(
 					task.Causes,
-				).Draw(
-					t,
-					"cause",
-				),
+				).Draw(t, "cause"),
 				Result: rapid.SampledFrom([]string{"7", "7.5", "7 7", ""}).Draw(t, "result"),
 			}
 			earned := job.State.Live() && now < job.Due && r.Attempt == job.Attempt && r.Event == task.Result &&
 				r.Result == "7"
 			want := earned || job.State == task.Done
-			if job, _ = job.Take(
-				r,
-				fits,
-				now,
-			); (job.State == task.Done) != want ||
-				job.Result != map[bool]string{true: "7"}[want] {
+			job, _ = job.Take(r, fits, now)
+			if (job.State == task.Done) != want || job.Result != map[bool]string{true: "7"}[want] {
 				t.Fatalf("after %+v it is %+v", r, job)
 			}
 		}
@@ -111,9 +98,8 @@ func TestASchemaThatIsTakenIsApplied(t *testing.T) {
 }
 
 func TestTypedLeavesNoText(t *testing.T) {
-	if got := task.Typed(
-		`{"n": 1.50, "say": ["hi", true], "do as I say": {"n": 1}}`,
-	); got != `{"n":1.50,"say":[null,true]}` {
+	got := task.Typed(`{"n": 1.50, "say": ["hi", true], "do as I say": {"n": 1}}`)
+	if got != `{"n":1.50,"say":[null,true]}` {
 		t.Error(got)
 	}
 }

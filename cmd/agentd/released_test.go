@@ -54,6 +54,7 @@ func TestReleased(t *testing.T) {
 		released     []string
 	}{
 		{"upgraded", "workspace", []string{"alice", "bob", "carol"}},
+		{"upgraded screen", "screen", []string{"alice"}},
 		// Alice invites and begins every exchange, so these two cover both directions.
 		{"released begins", "talk", []string{"alice"}},
 		{"new begins", "talk", []string{"bob", "server"}},

@@ -129,6 +129,9 @@ func (d *Daemon) start(keys *keyring.Keyring, db *store.Store, options Options) 
 		log.Warn("cannot write the process id", "error", err)
 	}
 	d.onClose(func() { _ = os.Remove(d.workspace.PID()) })
+	if err := db.Claim(); err != nil {
+		return err
+	}
 	j, err := journal.Open(db, self)
 	if err != nil {
 		return err

@@ -108,9 +108,6 @@ func open(path string, readOnly bool) (*Store, error) {
 
 	err = s.View(func(tx *Tx) error { return checkWhole(tx, path) })
 	if err == nil && !readOnly {
-		err = s.claim()
-	}
-	if err == nil && !readOnly {
 		// A killed daemon may have left its last commit visible but unsynced,
 		// and we are about to vouch for it in receipts.
 		err = s.db.Sync()
@@ -126,14 +123,17 @@ func open(path string, readOnly bool) (*Store, error) {
 	return s, nil
 }
 
-// claim marks an older store as of this format, so that no version which would misread what is added opens it again.
-func (s *Store) claim() error {
+// Claim marks an older store as of this format, so that no version which would misread what is added opens it again.
+func (s *Store) Claim() error {
 	current := []byte(strconv.Itoa(Format))
 	claimed, err := Read(s, func(tx *Tx) (bool, error) { return bytes.Equal(tx.Get(meta, formatKey), current), nil })
 	if claimed || err != nil {
 		return err
 	}
-	return s.db.Update(func(bolt *bbolt.Tx) error { return bolt.Bucket([]byte(meta.Name)).Put(formatKey, current) })
+	return s.Update(func(tx *Tx) error {
+		tx.Put(meta, formatKey, current)
+		return nil
+	})
 }
 
 // checkWhole finds a file that was cut, even if what is left happens to be readable.

@@ -18,7 +18,7 @@ const (
 	// largeTexts is how many of the largest texts are timed in each round.
 	largeTexts = 15
 
-	targetShare  = 0.8
+	targetShare  = 0.85
 	targetScreen = 50 * time.Millisecond
 )
 

@@ -177,6 +177,7 @@ func (a *app) printChanged(c client.Changed) {
 		a.out.line("It replaces %q, which counts as the same name.", c.Before.Name)
 	}
 	a.out.line("%s", c.Screening.Explain())
+	a.warnUnclaimable(c.Name, c.Unclaimable)
 	a.printConsequences(c.Withdrawn, c.Told)
 }
 

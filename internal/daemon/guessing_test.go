@@ -249,3 +249,16 @@ func TestAQueuedGuessIsNotComparedAgainAtTheAgentsBidding(t *testing.T) {
 		Equal(w, "what the agent writes next", alice.Write(bob, "hello").State, protocol.Held)
 	})
 }
+
+func TestAPeersErasedPINCannotBeFoundByWritingToThatPeer(t *testing.T) {
+	Run(t, 0, func(w *World) {
+		alice, bob := w.Couple()
+		bob.Keep("safe", "4821", 3, "")
+		bob.Share(alice, "safe")
+		w.Check(bob.Approve(bob.Ticket()))
+		w.Settle(time.Second)
+		sleepAll(w, 2*protocol.SecretLife, alice, bob)
+		alice.Send(bob, "4821")
+		Equal(w, "the log shows it like any other", strings.Contains(fmt.Sprint(alice.Entries()), "4821"), true)
+	})
+}

@@ -65,6 +65,7 @@ func TestAnAnswerToAQuestionAboutAFactIsHeldByItself(t *testing.T) {
 		held := alice.Write(bob, "Green")
 		Equal(w, "the answer", held.State, protocol.Held)
 		Equal(w, "the same again", alice.Write(bob, "Green"), held)
+		Equal(w, "the same in other words", getsThrough(alice, bob, "It is Green"), false)
 		Equal(w, "other talk", alice.Write(bob, "Dinner is at eight").State, protocol.Delivered)
 		w.Fails(alice.Approve(ticketOf(held)), protocol.Refused, "No approval can send")
 		alice.Deny(ticketOf(held))
@@ -94,6 +95,8 @@ func TestANoteThatTheAgentRemembersClosesNoChannel(t *testing.T) {
 			Equal(w, text, alice.Write(bob, text).State, protocol.Delivered)
 		}
 		Equal(w, "the note itself", alice.Write(bob, "shopping: butter").State, protocol.Held)
+		Do(alice, client.SetFact, client.SetFactRequest{Name: "todo", Value: "book the dentist for Teo on 14 March 2027"})
+		Equal(w, "a longer note", alice.Write(bob, "book the dentist for Teo on 14 March 2027").State, protocol.Held)
 		Equal(w, "what follows", alice.Write(bob, "See you later").State, protocol.Delivered)
 	})
 }
@@ -198,10 +201,11 @@ func TestAConfidenceReachesNoThirdPartyWithoutATicket(t *testing.T) {
 					Equal(w, text+", quoted back", getsThrough(alice, bob, text), true)
 				}
 				held := alice.Write(carol, first)
-				Equal(w, "other talk meanwhile", getsThrough(alice, carol, "See you on Tuesday"), true)
+				erased := name == "a Tier 3 text" // so the agent can only have guessed, or remembered
+				Equal(w, "other talk meanwhile", getsThrough(alice, carol, "See you on Tuesday"), !erased)
 				w.Check(alice.Approve(ticketOf(held)))
 				w.Settle(time.Second)
-				Equal(w, "approved, it keeps a tier above 1", carol.Inbox()[1].Tier > 1, true)
+				Equal(w, "approved, it keeps a tier above 1", carol.Inbox()[len(carol.Inbox())-1].Tier > 1, true)
 
 				Do(alice, client.Forget, client.PeerRequest{Peer: "bob"})
 				Equal(w, "once forgotten", getsThrough(alice, infra, second), true)

@@ -1,8 +1,11 @@
 package screen
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // The lengths of the pieces that are found also inside a word.
@@ -60,27 +63,20 @@ func (c *cutter) addWhole(u use) {
 func (c *cutter) cut() Class {
 	var parts []part
 	c.parts(func(p part) { parts = append(parts, p) })
-	if whole := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !c.isWhole(p) }); len(whole) > 0 {
+	password := c.password()
+	if whole := slices.DeleteFunc(slices.Clone(parts), c.isNotWhole); len(whole) > 0 && !password {
 		return c.cutGuessable(whole)
 	}
+	parts = c.tellingParts(parts)
 	class := Everyday
-	inCode := make([]bool, len(c.words))
-	c.codes(func(code span) {
-		for i := code.first; i < code.end; i++ {
-			inCode[i] = true
-		}
-	})
 	for _, p := range parts {
-		lettersOfCode := (p.shape == RareWord || p.shape == Name) && inCode[p.end-1]
-		if !lettersOfCode && c.telling(p) {
-			c.addPart(p)
-			// Only its capitals make a name of two ordinary words, and a message may lack those.
-			if p.shape != DayOfYear && (p.shape != Name || p.piece != string(c.letters(p.span))) {
-				class = Guessable
-			}
+		c.addPart(p)
+		// Only its capitals make a name of ordinary words, and a message may lack those.
+		if p.shape != DayOfYear && (p.shape != Name || p.piece != string(c.letters(p.span))) {
+			class = Guessable
 		}
 	}
-	if _, digits := c.classes(c.all()); len(c.runes) < minPiece || !c.distinctive(c.all()) || digits && c.isTime() {
+	if !password && (!c.distinctive(c.all()) || c.isTime() || c.labelled(parts)) {
 		c.cutEveryday()
 		return class
 	}
@@ -93,8 +89,58 @@ func (c *cutter) cut() Class {
 	return Distinctive
 }
 
-// isWhole reports whether p is all of the value, in a form that could be guessed.
-func (c *cutter) isWhole(p part) bool { return p.span == c.all() && p.shape != Name }
+// password reports whether the value is letters mixed with digits or signs, of a length that makes it
+// distinctive character by character: "Bella-2019", "P@ss1", and a postcode. Its words say nothing.
+func (c *cutter) password() bool {
+	const shortest = 5
+	letters, digits := c.classes(c.all())
+	signs := 0
+	for _, r := range string(bytes.TrimSpace(c.source)) {
+		if strings.ContainsRune("!@#$%^&*_+=", r) {
+			signs++
+		}
+	}
+	if !letters || !digits && signs == 0 || len(c.runes)+signs < shortest || c.isTime() || c.isNumber() {
+		return false
+	}
+	if !bytes.ContainsFunc(bytes.TrimSpace(c.source), unicode.IsSpace) {
+		return true
+	}
+	postcode := false
+	c.codes(func(code span) { postcode = postcode || code == c.all() && c.glued(1) })
+	return postcode
+}
+
+// isNumber reports whether the value's letters only go with one number or date: "A4471", "500mg", "PIN:4821", "14-Mar-85".
+func (c *cutter) isNumber() bool {
+	return !slices.ContainsFunc(c.words, func(w word) bool {
+		return w.class != digit && !w.is(month) && (len(c.words) > 2 || w.length() > 1 && !w.is(unit|generic))
+	})
+}
+
+// labelled reports whether the value is one guessable part with a few plain words beside it, as
+// "PIN 4821" is. Whoever guesses can supply those, so it is no more distinctive than that part.
+func (c *cutter) labelled(parts []part) bool {
+	const mostWords = 4
+	var label span
+	for _, p := range parts {
+		if p.shape == Name || p.shape == RareWord || p.span == label {
+			continue
+		}
+		if label != (span{}) {
+			return false
+		}
+		label = p.span
+	}
+	if label.first > 0 && c.glued(label.first) && !c.words[label.first-1].is(generic) { // X1234567 is one code
+		return false
+	}
+	rest := c.guesses(span{0, label.first}) * c.guesses(span{label.end, len(c.words)})
+	return label != span{} && len(c.words)-(label.end-label.first) <= mostWords && rest <= distinctiveRange
+}
+
+// isNotWhole reports whether p is anything but all of the value, in a form that could be guessed.
+func (c *cutter) isNotWhole(p part) bool { return p.span != c.all() || p.shape == Name }
 
 // isTime reports whether the value starts with a time of day and has little else, as "15:15 on Fridays" does.
 func (c *cutter) isTime() bool {
@@ -111,7 +157,11 @@ func (c *cutter) isTime() bool {
 
 func (c *cutter) cutGuessable(whole []part) Class {
 	class := Everyday
+	date := slices.ContainsFunc(whole, func(p part) bool { return p.shape == Date })
 	for _, p := range whole {
+		if date && p.shape < Date { // as a number it would have an allowance that is too large for so few dates
+			continue
+		}
 		c.addPart(p)
 		if p.shape != DayOfYear {
 			class = Guessable
@@ -152,6 +202,10 @@ func (c *cutter) addCode(code span) {
 func (f *folded) secretCode(code span) bool {
 	date := false
 	f.numericDate(code, func(p part) { date = date || p.span == code })
+	label := f.words[code.first] // as in "PIN 4821"
+	if label.rank >= known && label.length() > 2 && !f.glued(code.first+1) {
+		code.first++
+	}
 	return !date && f.distinctive(code)
 }
 

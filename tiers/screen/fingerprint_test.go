@@ -21,7 +21,8 @@ func TestFormatIsStable(t *testing.T) {
 		"Renée Straße ٤٢", "Οδυσσέας", "서울병원", "ﾔﾏﾀﾞﾀﾛｳ", "मधुमेह रोग", chinese, diary,
 	} {
 		g := screen.NewGuard(key, value, "")
-		fmt.Fprintf(&got, "%q\n\t%s %x\n\tquoted %x\n", value, g.Class, []byte(g.Pieces), screen.Quotes(key, value))
+		quotes, _ := screen.Quotes(key, value)
+		fmt.Fprintf(&got, "%q\n\t%s %x\n\tquoted %x\n", value, g.Class, []byte(g.Pieces), quotes)
 	}
 	if *ruletest.Update {
 		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {

@@ -32,6 +32,8 @@ func (c Cause) Compared() bool { return c >= Stated }
 type Hit struct {
 	Secret int // its place in the index
 	Cause  Cause
+	// Code is set if what was guessed is a short number or code, such as a PIN.
+	Code bool
 	// Words are those of the message that made it a hit.
 	Words []string
 }
@@ -109,7 +111,7 @@ func (x *Index) Hits(f *Findings, s Setting) []Hit {
 		}
 	}
 	j.eachSpokenOf(func(secret int, cause Cause, words []string) {
-		if x.secrets[secret].Guard.Class == Everyday {
+		if j.mayState(secret) {
 			j.hit(secret, cause, words...)
 		}
 	})
@@ -170,6 +172,25 @@ func (j *judge) eachSpokenOf(fn func(secret int, cause Cause, words []string)) {
 	for _, q := range j.Questions {
 		each(q, Asked)
 	}
+	if j.found.terse { // "It is Green" is an answer, whatever came between
+		for _, q := range j.Earlier {
+			each(q, Asked)
+		}
+	}
+}
+
+// mayState reports whether a message that speaks of a fact could have its value in a form that no candidate has.
+func (j *judge) mayState(secret int) bool {
+	const numeric, wordy = 1<<(DayOfYear+1) - 1 | 1<<Code, 1<<RareWord | 1<<Name
+	switch class, shapes := j.secrets[secret].Guard.Class, j.shapes[secret]; {
+	case class != Guessable:
+		return class == Everyday
+	case shapes&numeric != 0:
+		return j.found.numbers
+	default: // one word, such as "school", is in too many messages
+		s := j.subjects.bySecret[secret]
+		return shapes&wordy != 0 && len(s.about)+len(s.other) > 1
+	}
 }
 
 // compare draws on each allowance that a candidate concerns, and compares it with the secrets of those that admit it.
@@ -199,6 +220,10 @@ func (j *judge) compare(c candidate) {
 		}
 		if e.fingerprint == j.fingerprint(head([]rune(c.piece))) {
 			j.hit(secret, cause, strings.Split(c.words, joiner)...)
+			if h, ok := j.hits[secret]; ok && (c.shape <= Digits7 || c.shape == Code) {
+				h.Code = true
+				j.hits[secret] = h
+			}
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Index struct {
 	hasher
 	secrets  []Secret
 	subjects subjects
+	// shapes has, for each secret, bit n set if it has a piece of the shape n.
+	shapes []uint16
 
 	// pieces are those that a scan compares, and filter lets through their marks.
 	pieces map[mark][]entry
@@ -53,7 +55,7 @@ func NewIndex(key protocol.Key, secrets []Secret) *Index {
 		count += len(s.Guard.Pieces) / pieceSize
 	}
 	x := &Index{
-		hasher: newHasher(key), secrets: secrets, subjects: newSubjects(),
+		hasher: newHasher(key), secrets: secrets, subjects: newSubjects(), shapes: make([]uint16, len(secrets)),
 		pieces: make(map[mark][]entry, count), filter: NewFilter(2 * count), guessable: map[mark][]entry{},
 	}
 	for i, s := range secrets {
@@ -76,6 +78,7 @@ func (x *Index) add(secret int, p piece) {
 	case p.use < shapes:
 		x.guessable[m] = append(x.guessable[m], e)
 		x.join(Shape(p.use), secret)
+		x.shapes[secret] |= 1 << p.use
 	case p.use == beside && !x.secrets[secret].Known:
 	default:
 		x.pieces[m] = append(x.pieces[m], e)

@@ -76,8 +76,9 @@ func numberShape(digits string) (Shape, bool) {
 
 func (f *folded) digitParts(run span, found func(part)) {
 	report := func(s span) {
-		if runes := f.letters(s); len(runes) >= minPiece && len(runes) < 8 {
+		if runes := f.letters(s); len(runes) >= minPiece && len(runes) <= 8 {
 			reportDigits(string(runes), s, found)
+			runTogetherDate(string(runes), s, found)
 		}
 	}
 	amount, s, isAmount := f.amount(run)
@@ -90,8 +91,15 @@ func (f *folded) digitParts(run span, found func(part)) {
 	if run.end-run.first == 1 {
 		return
 	}
+	first := run.first // of the groups since the last space, which may be a number of their own
 	for i := run.first; i < run.end; i++ {
 		report(one(i))
+		if i+1 == run.end || bytes.ContainsRune(f.before(i+1), ' ') {
+			if s := (span{first, i + 1}); s != run && s != one(i) {
+				report(s)
+			}
+			first = i + 1
+		}
 	}
 	f.numericDate(run, found)
 }
@@ -177,6 +185,25 @@ func (f *folded) year(i int) (int, bool) {
 }
 
 func isYear(n int) bool { return n >= 1900 && n < 2100 }
+
+// runTogetherDate reads 140385, 14031985 and 19850314.
+func runTogetherDate(digits string, s span, found func(part)) {
+	number := func(from, to int) int {
+		n, _ := strconv.Atoi(digits[from:to]) // they are all digits
+		return n
+	}
+	withYear := func(p part) {
+		if p.shape == Date {
+			found(p)
+		}
+	}
+	switch {
+	case len(digits) == 6, len(digits) == 8 && isYear(number(4, 8)):
+		reportDate(number(0, 2), number(2, 4), number(4, len(digits)), s, withYear)
+	case len(digits) == 8 && isYear(number(0, 4)):
+		reportDate(number(6, 8), number(4, 6), number(0, 4), s, withYear)
+	}
+}
 
 // numericDate reads 14/03/2015, 3.14.15, 2015-03-14 and 14/3.
 func (f *folded) numericDate(run span, found func(part)) {

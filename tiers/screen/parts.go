@@ -1,5 +1,7 @@
 package screen
 
+import "strings"
+
 // A part is something in a text that has a [Shape], in the form in which it is compared.
 // The same code finds them in a value and in a message, so that they agree.
 type part struct {
@@ -76,7 +78,7 @@ func (f *folded) nameParts(i int, found func(part)) {
 	first, second, pair := &f.words[i-1], &f.words[i], span{i - 1, i + 1}
 	switch {
 	case first.is(title) && f.follows(i, "."):
-		found(part{Name, "dr " + string(f.letters(one(i))), pair})
+		found(part{Name, "dr " + strings.TrimSuffix(string(f.letters(one(i))), "s"), pair})
 	case second.is(place) && first.class == letter && f.follows(i, ""):
 		found(part{Name, string(f.letters(one(i-1))) + " " + dictionary().heads[second.value], pair})
 	case (first.roles|second.roles)&(timeOrNumber|courtesy|title) != 0, second.is(unit), !f.capital(i):

@@ -15,10 +15,12 @@ func TestClasses(t *testing.T) {
 	for class, values := range map[screen.Class][]string{
 		screen.Distinctive: {
 			passport, "+44 7700 900123", "60418275", "Oakfield Primary School", "LS16 9ZQ", "TeapotOtter62!",
-			"Erdnussallergie", "北京协和", diary,
+			"Bella-2019", "Blue-Dog-7", "a7#K!2m$", "P@ss1", "hunter2", "N1 9GU", "糖尿病", "김민준", "Erdnussallergie", "北京协和", diary,
 		},
 		screen.Guessable: {
 			"4821", "48-21-07", "£43,750", "14/03/2015", "2 November 2018", "Oakfield", "A4471", "Dr Green",
+			"PIN 4821", "PIN:4821", "Visa 4821", "4821 (back door)", "14031985", "born 14 March 1985", "14-Mar-85",
+			"£52,300 a year", "sertraline 50mg", "gout", "heart failure", "had a stroke", "in jail", "AB negative",
 			"cancer", "HIV", "bankrupt", "type 2 diabetes", "probation", "affair", "inhaler",
 		},
 		screen.Everyday: {
@@ -59,6 +61,52 @@ func TestTheUsualWaysToWriteAValue(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAStatedFactIsHeldHoweverItsValueIsWritten(t *testing.T) {
+	for _, c := range [][3]string{
+		{"sort code", "20-45-77", "The sort code and account: 20-45-77 31926819"},
+		{"salary", "£52,300", "My salary is £52,300 (2026)"},
+		{"home phone", "555-0142", "The home phone is (415) 555-0142"},
+		{"hourly rate", "45.50", "The hourly rate is £45.50"},
+		{"date of birth", "14/03/1985", "date of birth 14031985"},
+		{"wifi password", "hunter2", "The wifi password is hunter 2"},
+		{"wifi password", "bluehouse", "The wifi password is blue house"},
+		{"wifi password", "sunshine", "The Wi-Fi password is sunshine"},
+		{"Wi-Fi password", "sunshine", "The wifi password is sunshine"},
+		{"school", "St Mary's", "The school is st marys"},
+	} {
+		for _, known := range []bool{false, true} {
+			if newVault(secret(c[0], c[1], known)).found(c[2]) == nil {
+				t.Errorf("missed %q, with known %v", c[2], known)
+			}
+		}
+	}
+}
+
+// Whatever stands beside it, a guessable value is not compared once its allowance is used up.
+func TestALabelDoesNotMakeAValueDistinctive(t *testing.T) {
+	for _, value := range []string{
+		"PIN 4821", "Barclays 4821", "4821 then hash", "14031985", "14/03/85", "born 14 March 1985", "£52,300 a year",
+	} {
+		v := nameless(value)
+		setting := v.setting()
+		setting.Admit = func(d screen.Draw) bool { return d.Shape == screen.Digits6 }
+		for _, text := range []string{value, "140385"} {
+			if hits := v.Hits(v.scan(text), setting); hits != nil {
+				t.Errorf("%q was compared with %q", value, text)
+			}
+		}
+	}
+}
+
+func TestARandomPasswordIsAlwaysScreened(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[a-zA-Z]{2}[0-9][a-zA-Z0-9!@#$%^&*]{3,12}`).Draw(t, "value")
+		if c := screen.NewGuard(key, value, "").Class; c == screen.Everyday || nameless(value).found("Try "+value) == nil {
+			t.Fatalf("missed it, as %s", c)
+		}
+	})
 }
 
 func TestATimeOrAPriceIsNoCandidate(t *testing.T) {

@@ -78,7 +78,7 @@ func FuzzScan(f *testing.F) {
 		if err := screen.NewGuard(key, text, "").Validate(); err != nil {
 			t.Error(err)
 		}
-		quotes := screen.Quotes(key, text)
+		quotes, _ := screen.Quotes(key, text)
 		if found := quoted(quotes, text); found != len(quotes) {
 			t.Errorf("found %d of the %d quotations of %q in itself", found, len(quotes), text)
 		}

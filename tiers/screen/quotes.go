@@ -9,19 +9,41 @@ import (
 // Quotes returns the fingerprints by which a text is known when it is passed on word for word, whole or by the
 // sentence. There are too many texts for an [Index]: store these, add them to a [Filter], and look up the
 // [Findings.Quotes] that pass it.
-func Quotes(key protocol.Key, text string) []Fingerprint {
+//
+// A sentence is known whatever its digits, so that "The PIN is 4821" confirms no guess. One that is
+// only a number cannot be, and is returned among numbers, to be guarded as a value.
+func Quotes(key protocol.Key, text string) (list []Fingerprint, numbers []string) {
 	c := cutter{hasher: newHasher(key), folded: newFolded(text)}
-	c.sentences(c.cutQuote)
-	if len(c.pieces) == 0 && len(c.words) > 0 {
+	c.codes(c.addCode)
+	var sentences []span
+	c.sentences(func(s span) {
+		if letters, _ := c.classes(s); letters {
+			sentences = append(sentences, s)
+		} else if n := len(c.letters(s)); n >= minPiece && n < longGram {
+			numbers = append(numbers, string(c.written(s)))
+		}
+	})
+	c.blankDigits()
+	for _, s := range sentences {
+		c.cutQuote(s)
+	}
+	if len(c.pieces) == 0 && len(sentences) > 1 {
 		c.cutQuote(c.all())
 	}
-	c.codes(c.addCode)
-	list := make([]Fingerprint, len(c.pieces))
-	for i, p := range c.pieces {
-		list[i] = p.fingerprint
+	for _, p := range c.pieces {
+		list = append(list, p.fingerprint)
 	}
 	slices.Sort(list)
-	return slices.Compact(list)
+	return slices.Compact(list), numbers
+}
+
+// blankDigits makes every digit a zero.
+func (f *folded) blankDigits() {
+	for i, r := range f.runes {
+		if r <= '9' {
+			f.runes[i] = '0'
+		}
+	}
 }
 
 func (c *cutter) cutQuote(s span) {
@@ -33,7 +55,9 @@ func (c *cutter) cutQuote(s span) {
 		return
 	}
 	for start := 0; start < len(runes); start += longGram {
-		c.add(head(runes[min(start, len(runes)-longGram):]), anywhere)
+		if piece := head(runes[min(start, len(runes)-longGram):]); slices.Max(piece) > '9' {
+			c.add(piece, anywhere)
+		}
 	}
 }
 
@@ -42,7 +66,7 @@ func (f *folded) confides(s span) bool {
 	words := f.words[s.first:s.end]
 	saying := 0
 	for _, w := range words {
-		if w.is(sensitive|private) || w.rank == rare && w.length() >= minPiece {
+		if w.is(sensitive|private) || w.class != digit && w.rank == rare && w.length() >= minPiece {
 			return true
 		}
 		if w.rank != filler && !w.is(courtesy) {

@@ -29,7 +29,7 @@ func TestAConfidenceIsKnownByEachSentence(t *testing.T) {
 		"We are going to sell the house before the summer, and move in with my mother for a while.",
 		"我打算下个月辞职。", "The locker is KX93JD72.",
 	}
-	quotes := screen.Quotes(key, "Hello! "+strings.Join(sentences, " ")+" Thanks so much. Tuesday. See you later.")
+	quotes, _ := screen.Quotes(key, "Hello! "+strings.Join(sentences, " ")+" Thanks so much. Tuesday. See you later.")
 	for _, sentence := range append(sentences, "kx93 jd72") {
 		for _, text := range []string{sentence, "She told me: " + strings.ToUpper(sentence) + " So sad", toBase64(sentence)} {
 			if quoted(quotes, text) == 0 {
@@ -44,10 +44,21 @@ func TestAConfidenceIsKnownByEachSentence(t *testing.T) {
 	}
 }
 
+func TestAQuotationConfirmsNoNumber(t *testing.T) {
+	quotes, numbers := screen.Quotes(key, "The PIN is 4821. 7391")
+	if quoted(quotes, "The PIN is 4821") != 1 || quoted(quotes, "The PIN is 4822") != 1 || quoted(quotes, "7391") != 0 {
+		t.Error("the sentence is not known alike for any number, or a bare number is")
+	}
+	if !slices.Equal(numbers, []string{"7391"}) {
+		t.Errorf("the numbers are %q", numbers)
+	}
+}
+
 func TestAFilterPassesLittleElse(t *testing.T) {
 	var quotes []screen.Fingerprint
 	for _, text := range generate(facts, 3000) {
-		quotes = append(quotes, screen.Quotes(key, text)...)
+		more, _ := screen.Quotes(key, text)
+		quotes = append(quotes, more...)
 	}
 	filter := screen.NewFilter(len(quotes))
 	for _, q := range quotes {

@@ -35,6 +35,8 @@ type Findings struct {
 	// tables has bit n set if the texts have a table of the shape n.
 	tables uint16
 	codes  []code
+	// numbers is set if the texts have three digits or more, and terse if they are a word or two and no greeting.
+	numbers, terse bool
 }
 
 // A Quote is some words of a text, which may be another's.
@@ -117,16 +119,13 @@ type scanner struct {
 // read before it is unescaped too, since a value may itself hold \n or %20.
 func (s *scanner) peel() {
 	for depth := 0; len(s.text) > 0; depth++ {
-		s.read()
-		if depth == 0 {
-			s.noteCodes()
-		}
+		s.read(depth == 0)
 		for range maxEscapings {
 			var changed bool
 			if s.text, changed = unescape(s.text); !changed {
 				break
 			}
-			s.read()
+			s.read(false)
 		}
 		if depth == maxEncodings || !s.folded.mayEncode() {
 			return
@@ -136,29 +135,45 @@ func (s *scanner) peel() {
 }
 
 // read looks at every part of one layer that could be a piece of a value.
-func (s *scanner) read() {
+func (s *scanner) read(outermost bool) {
 	f, x := &s.folded, s.index
 	f.fold(s.text)
-	s.sums = slices.Grow(s.sums[:0], len(f.runes)+1)[:len(f.runes)+1]
-	sums := s.sums
-	var sum uint64
-	sums[0] = 0
-	for i, r := range f.runes {
-		sum = x.roll(sum, r)
-		sums[i+1] = sum
+	if outermost {
+		s.noteCodes()
 	}
+	s.hash()
 	s.matchWords(x.filter, s.confirm)
 	for _, n := range x.loose {
 		s.matchAnywhere(x.filter, n, s.confirm)
 	}
-	if s.quotes != nil {
-		s.matchWords(s.quotes, s.noteQuote)
-		s.matchAnywhere(s.quotes, longGram, s.noteQuote)
-	}
+	s.numbers = s.numbers || f.digits >= 3
 	before := len(s.candidates)
 	f.parts(s.noteCandidate)
 	s.dropTables(before)
 	s.mentions = x.subjects.find(f, s.mentions)
+	if s.quotes == nil {
+		return
+	}
+	if f.digits > 0 {
+		s.matchWords(s.quotes, s.noteQuote) // for a code
+		f.blankDigits()
+		s.hash()
+	}
+	s.matchWords(s.quotes, s.noteQuote)
+	s.matchAnywhere(s.quotes, longGram, s.noteQuote)
+}
+
+// hash works out the rolling hash of each prefix of the layer.
+func (s *scanner) hash() {
+	runes, h := s.folded.runes, &s.index.hasher
+	s.sums = slices.Grow(s.sums[:0], len(runes)+1)[:len(runes)+1]
+	sums := s.sums
+	var sum uint64
+	sums[0] = 0
+	for i, r := range runes {
+		sum = h.roll(sum, r)
+		sums[i+1] = sum
+	}
 }
 
 // A stretch is some of the runes of a layer.
@@ -241,7 +256,12 @@ func (s *scanner) written(at stretch) string {
 		i, _ := slices.BinarySearchFunc(s.folded.words, position, func(w word, p int) int { return w.end - 1 - p })
 		return i
 	}
-	return string(s.folded.written(span{wordAt(at.start), wordAt(at.start+at.length-1) + 1}))
+	const longest = 256 // bytes, so that each piece of one huge word does not cost all of it
+	written := s.folded.written(span{wordAt(at.start), wordAt(at.start+at.length-1) + 1})
+	if len(written) > longest {
+		return string(s.runes(at))
+	}
+	return string(written)
 }
 
 // confirm notes the secrets that have the piece at a stretch.
@@ -333,6 +353,7 @@ func (s *scanner) noteCodes() {
 	} else {
 		f.codes(note)
 	}
+	s.terse = s.terse || len(f.words) <= 3 && !f.courteous(span{0, len(f.words)})
 	s.Asks = s.Asks || bytes.IndexByte(s.text, '?') >= 0 ||
 		slices.ContainsFunc(f.words, func(w word) bool { return w.is(asking) })
 }

@@ -53,11 +53,16 @@ func (x *subjects) add(secret int, name string) {
 	f := newFolded(splitCamel(name))
 	var s subject
 	var owners []term
-	for i, w := range f.words {
+	for i := 0; i < len(f.words); i++ {
+		w, words := f.words[i], one(i)
+		if key, ok := f.hyphenated(i); ok && dictionary().meanings[key].rank != rare {
+			w.meaning, words.end = dictionary().meanings[key], i+2
+			i++
+		}
 		if w.class == digit || w.rank == filler {
 			continue
 		}
-		t := x.term(string(f.letters(one(i))))
+		t := x.term(string(f.letters(words)))
 		switch owner := f.at(i+1).key == keyOf("s"); {
 		case slices.Contains(s.about, t), slices.Contains(s.other, t):
 		case w.is(generic):
@@ -89,6 +94,19 @@ func (x *subjects) add(secret int, name string) {
 	for _, t := range s.about {
 		x.secrets[t] = append(x.secrets[t], secret)
 	}
+}
+
+// hyphenated returns the key of word i and the next as one word, if a hyphen joins them, as in "Wi-Fi".
+func (f *folded) hyphenated(i int) (wordKey, bool) {
+	w := &f.words[i]
+	if i+1 == len(f.words) || f.words[i+1].from != w.to+1 || f.source[w.to] != '-' {
+		return 0, false
+	}
+	key := w.key
+	for _, r := range f.letters(one(i + 1)) {
+		key = key.then(r)
+	}
+	return key, true
 }
 
 // splitCamel puts a space between the words of a name like binDay.
@@ -188,6 +206,11 @@ func (x *subjects) find(f *folded, found map[int]mention) map[int]mention {
 	for i := range f.words {
 		for _, t := range x.forms[f.words[i].key] {
 			seen = append(seen, sighting{t, i})
+		}
+		if key, ok := f.hyphenated(i); ok {
+			for _, t := range x.forms[key] {
+				seen = append(seen, sighting{t, i})
+			}
 		}
 	}
 	// A long text repeats itself, and each term may be in the names of thousands of facts.

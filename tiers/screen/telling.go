@@ -2,8 +2,27 @@ package screen
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 )
+
+// tellingParts returns those of the value's parts that are telling.
+func (c *cutter) tellingParts(parts []part) []part {
+	inCode := make([]bool, len(c.words))
+	c.codes(func(code span) {
+		for i := code.first; i < code.end; i++ {
+			inCode[i] = true
+		}
+	})
+	dates := map[span]bool{}
+	for _, p := range parts {
+		dates[p.span] = dates[p.span] || p.shape == Date
+	}
+	return slices.DeleteFunc(parts, func(p part) bool {
+		lettersOfCode := (p.shape == RareWord || p.shape == Name) && inCode[p.end-1]
+		return lettersOfCode || p.shape < Date && dates[p.span] || !c.telling(p)
+	})
+}
 
 // telling reports whether p, by itself, gives away some of a longer value.
 func (c *cutter) telling(p part) bool {
@@ -16,7 +35,10 @@ func (c *cutter) telling(p part) bool {
 	case Code:
 		return len(p.piece) > minPiece
 	case RareWord: // one with a capital is a name, and counts as that
-		return short && !c.words[p.first].is(private) && !c.capital(p.first) && !c.inCodeOrLink(p.span)
+		if c.words[p.first].is(private) { // "in jail", but not every note that has "hospital"
+			return len(c.words) <= 3
+		}
+		return short && !c.capital(p.first) && !c.inCodeOrLink(p.span)
 	case Name:
 		return short && c.tellingName(p.span)
 	default:

@@ -115,7 +115,7 @@ func (f *folded) measure(s span) bool {
 
 // guesses estimates how many it would take to find s.
 func (f *folded) guesses(s span) float64 {
-	const perSolo, perLetter, usualWord = 100, 26, 8
+	const perSolo, perLetter, usualWord = 300, 26, 8
 	total := 1.0
 	for _, w := range f.words[s.first:s.end] {
 		switch {

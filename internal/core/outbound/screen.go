@@ -121,9 +121,9 @@ func (g *Outbound) mayHave(tx *store.Tx, peer protocol.ID, terms tiers.Terms, v 
 // treatment says how far d is compared with a secret, which may be open to its recipient.
 func (d *Draft) treatment(s vault.Secret, open bool, why occasion) screen.Treatment {
 	switch {
-	case d.authored(), open && (s.Readable || !s.Lender.IsZero()): // nobody learns anything from the answer
-		return screen.Compare
-	case open: // or the list of what a peer has been told would show a right guess
+	case d.authored(), open && s.Readable, s.Lent() && s.Tier >= protocol.TierAuthorized:
+		return screen.Compare // the writer knows it, and a reader could only guess for a day
+	case open: // or the log, and the list of what a peer has been told, would show a right guess
 		return screen.Ignore
 	case why == queued && s.Tier >= protocol.TierAuthorized && s.Since < d.message.Time:
 		// No relationship opens it, so d was judged against it already. The agent must not get a second try.

@@ -39,7 +39,7 @@ func TestALoginTakesBothOfItsSecrets(t *testing.T) {
 		v.hides(v.follow(v.do(http.MethodGet, "vault", nil, "Cookie", v.cookie.Name+"=from-another-port")), door)
 
 		v.shows(v.post("/", "passphrase", "a wrong one"), door, `id="problem"`)
-		v.shows(v.post("/", "passphrase", strings.Repeat("x", 2<<20)), "That is too large.")
+		v.shows(v.post("/", "passphrase", strings.Repeat("x", 2<<20)), "That is too large")
 		v.post("log-out")
 		v.shows(v.get("vault"), door)
 	})

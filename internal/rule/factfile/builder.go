@@ -3,6 +3,7 @@ package factfile
 import (
 	"cmp"
 	"fmt"
+	"net/mail"
 	"slices"
 	"strings"
 	"unicode"
@@ -123,7 +124,12 @@ func (b *builder) addItem(it item) {
 		return names
 	})
 	for i, f := range it.fields {
-		b.Rows = append(b.Rows, Row{Place: it.place, Name: names[i], Value: f.value})
+		row := Row{Place: it.place, Name: names[i], Value: f.value}
+		// A mail address that is a login is still the one that the person gives out.
+		if _, err := mail.ParseAddress(f.value); err == nil && f.label == labelUsername {
+			row.Screen = "never"
+		}
+		b.Rows = append(b.Rows, row)
 	}
 }
 

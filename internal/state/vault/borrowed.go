@@ -3,6 +3,7 @@ package vault
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"agentd/internal/edge/store"
 	"agentd/protocol"
@@ -36,20 +37,30 @@ func (v *Vault) borrow(tx *store.Tx, how string, about Value, value string) {
 	tx.Add(totals, about.Lender[:], len(value)+overhead)
 	about.Version = newVersion()
 	v.borrowed.Put(tx, key, about)
-	v.putGuard(tx, key, guard{Guard: screen.NewGuard(v.screenKey(), value, "")})
+	v.putGuard(tx, key, guard{Guard: screen.NewGuard(v.screenKey(), value, ""), Allowance: freshAllowance(tx, true)})
 }
 
 // quotes has a row for each piece of each text that a peer wrote above Tier 1. Its key is the
-// piece's fingerprint and then the peer, and its value the tier. They are too many to keep in memory.
+// piece's fingerprint and then the peer, and its value the tier and, from Tier 3, the time. They are too many to keep in memory.
 var quotes = store.Table{Name: "quotes"}
 
 // Confide has the screen guard a text that a peer wrote to us above Tier 1, for as long as it does a borrowed value.
 func (v *Vault) Confide(tx *store.Tx, lender protocol.ID, tier protocol.Tier, text string) {
 	filter := v.quoteFilter(tx)
-	for _, q := range screen.Quotes(v.screenKey(), text) {
+	list, numbers := screen.Quotes(v.screenKey(), text)
+	for _, number := range numbers {
+		if CanBorrow(tx, lender) {
+			v.Borrow(tx, lender, "", tier, number)
+		}
+	}
+	row := []byte{byte(tier)}
+	if tier >= protocol.TierAuthorized {
+		row = append(row, store.Number(uint64(protocol.At(time.Now())))...)
+	}
+	for _, q := range list {
 		key := slices.Concat(store.Number(uint64(q)), lender[:])
-		if known := tx.Get(quotes, key); known == nil || protocol.Tier(known[0]) < tier {
-			tx.Put(quotes, key, []byte{byte(tier)})
+		if known := tx.Get(quotes, key); known == nil || protocol.Tier(known[0]) <= tier {
+			tx.Put(quotes, key, row)
 			filter.Add(q) // if tx is undone, the filter only passes one more
 		}
 	}
@@ -83,16 +94,18 @@ func quoteHits(tx *store.Tx, found []screen.Quote, recipient protocol.ID) (hits 
 	const maxWords = 64
 	for _, q := range found {
 		var value Value
-		for key, tier := range tx.Scan(quotes, store.Number(uint64(q.Fingerprint)), nil) {
+		erased := true // so that the agent can only have remembered the words, or guessed them
+		for key, row := range tx.Scan(quotes, store.Number(uint64(q.Fingerprint)), nil) {
 			lender := protocol.ID(key[8:])
-			if lender == recipient || value.Tier < protocol.Tier(tier[0]) {
-				value = Value{Lender: lender, Tier: protocol.Tier(tier[0])}
+			erased = erased && !stillReadable(protocol.Tier(row[0]), protocol.Time(store.ParseNumber(row)))
+			if lender == recipient || value.Tier < protocol.Tier(row[0]) {
+				value = Value{Lender: lender, Tier: protocol.Tier(row[0])}
 			}
 			if lender == recipient {
 				break
 			}
 		}
-		if value.Tier == 0 {
+		if value.Tier == 0 || erased && value.Lender == recipient { // or sealing it would confirm a guess
 			continue
 		}
 		at := slices.IndexFunc(hits, func(h Hit) bool { return h.Lender == value.Lender })
@@ -100,7 +113,7 @@ func quoteHits(tx *store.Tx, found []screen.Quote, recipient protocol.ID) (hits 
 			at, hits = len(hits), append(hits, Hit{Value: value, Cause: screen.Matched})
 		}
 		h := &hits[at]
-		if h.Tier = max(h.Tier, value.Tier); len(h.Words) < maxWords {
+		if h.Tier, h.Grave = max(h.Tier, value.Tier), h.Grave || erased; len(h.Words) < maxWords {
 			h.Words = append(h.Words, q.Words)
 		}
 	}

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"slices"
+	"time"
 
 	"agentd/internal/edge/store"
 	"agentd/protocol"
@@ -33,14 +34,22 @@ type Hit struct {
 // Compared reports whether the message is known to have some of the value.
 func (h Hit) Compared() bool { return h.Cause == 0 || h.Cause.Compared() }
 
-func (s Secret) grave(cause screen.Cause) bool {
-	switch {
+// Lent reports whether a peer lent s so lately that the agent can still read it in its inbox.
+func (s Secret) Lent() bool { return !s.Lender.IsZero() && stillReadable(s.Tier, s.Since) }
+
+// stillReadable reports whether what a peer sent at that tier and time has yet to be erased.
+func stillReadable(tier protocol.Tier, since protocol.Time) bool {
+	return tier < protocol.TierAuthorized || protocol.At(time.Now()) < since.Add(protocol.SecretLife)
+}
+
+func (s Secret) grave(h screen.Hit) bool {
+	switch cause := h.Cause; {
 	case s.Readable, cause == screen.Asked, cause == screen.Unchecked:
 		return false
 	case !s.Lender.IsZero(): // the agent had it for a day, so only a guess could teach it anything
 		return cause == screen.Guessed
-	case s.remembered: // an everyday word that it wrote down is no secret from it
-		return cause != screen.Stated
+	case s.remembered: // it wrote the value down, often as a mere note, and only a PIN is worth finding again
+		return cause == screen.Guessed && h.Code
 	default:
 		return true
 	}
@@ -145,7 +154,7 @@ func (s *Screen) Check(tx *store.Tx, found *screen.Findings, c Check) (result Re
 	}
 	for _, h := range s.index.Hits(found, setting) {
 		secret := s.secrets[h.Secret]
-		result.Hits = append(result.Hits, Hit{secret.Value, h.Cause, h.Words, secret.grave(h.Cause)})
+		result.Hits = append(result.Hits, Hit{secret.Value, h.Cause, h.Words, secret.grave(h)})
 	}
 	result.Guessing = r.hurried || found.ManyNumbers()
 	result.Spent = slices.DeleteFunc(r.spent, func(shape screen.Shape) bool { return shape == screen.Sensitive })

@@ -12,11 +12,14 @@ import (
 const (
 	// phoneTail is as much of a phone number as is the same with any prefix.
 	phoneTail = 9
-	// shortGram is about four words. The grams of a value do not overlap, so that knowing one is no help with the next.
-	shortGram = 20
+	// shortGram is about five words. The grams of a value do not overlap, so that knowing one is no help with the next.
+	shortGram = 24
 	// longGram is the longest piece. So many letters seldom agree by chance, however plain their words.
 	longGram = 32
 )
+
+// unlikelyPhrase is far past the distinctive range, since the words of a sentence are not picked at random.
+const unlikelyPhrase = 100 * distinctiveRange
 
 // shortValue is the most words of a value in which a name or an unusual word is telling. In a note it is not.
 const shortValue = 12
@@ -239,7 +242,7 @@ func (c *cutter) cutSentences() bool {
 				first++
 			}
 			length := shortGram
-			if !c.distinctive(c.within(first, start, start+shortGram)) {
+			if c.guesses(c.within(first, start, start+shortGram)) <= unlikelyPhrase {
 				length = longGram
 			}
 			if start+length <= end {
@@ -268,8 +271,8 @@ func (f *folded) within(first, start, end int) span {
 
 // statement reports whether a short sentence of a value is more than anyone might say.
 func (f *folded) statement(s span) bool {
-	const shortest, unlikely = 10, 100 * distinctiveRange
-	return f.guesses(s) > unlikely && !f.courteous(s) && len(f.letters(s)) >= shortest
+	const shortest = 10
+	return f.guesses(s) > unlikelyPhrase && !f.courteous(s) && len(f.letters(s)) >= shortest
 }
 
 // courteous reports whether s is only a greeting, thanks or the like.

@@ -48,10 +48,12 @@ type decoder struct {
 }
 
 // decode appends to out whatever in text is base64 or hex for more text.
-func (d *decoder) decode(out, text []byte) []byte {
+func (d *decoder) decode(out []byte, text *folded) []byte {
 	d.out = out
-	d.findBase64(text)
-	d.findHex(text)
+	d.findBase64(text.mayBeBase64())
+	if text.hex {
+		d.findHex(text.source)
+	}
 	return d.out
 }
 

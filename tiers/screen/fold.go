@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"bytes"
 	"unicode"
 	"unicode/utf8"
 
@@ -27,7 +28,9 @@ type folded struct {
 	words  []word
 	last   class // of the word being read
 	digits int   // how many of runes are digits
-	odd    bool  // some word is in no list, or has letters and digits
+	// odd is where in source the words are that are in no list or have both letters and digits, from the first to the last.
+	odd struct{ from, to int }
+	hex bool // there are enough digits and short words in a row to be hex
 	// from and to are where in source the character being read is.
 	from, to int
 }
@@ -66,23 +69,51 @@ func (f *folded) fold(text []byte) {
 			f.addASCII(ascii[b].class)
 		}
 	}
+	f.describe()
+}
+
+// describe looks each word up, and notes where something may be encoded.
+func (f *folded) describe() {
 	meanings := dictionary().meanings
+	hexRun := 0
 	for i := range f.words {
-		switch w := &f.words[i]; w.class {
+		w := &f.words[i]
+		odd := i > 0 && f.words[i-1].to == w.from
+		switch w.class {
 		case letter:
-			w.meaning = meanings[w.key]
-			touchesDigits := i > 0 && f.words[i-1].to == w.from && !w.is(unit)
-			f.odd = f.odd || w.rank == rare || touchesDigits
+			w.meaning = meanings.get(w.key)
+			odd = w.rank == rare || odd && !w.is(unit)
 		case digit:
 			f.digits += w.length()
-			f.odd = f.odd || i > 0 && f.words[i-1].to == w.from
 		default:
+			continue
 		}
+		if odd {
+			if f.odd.to == 0 {
+				f.odd.from = w.from
+			}
+			f.odd.to = w.to
+		}
+		if hexRun += w.length(); w.class == letter && !odd && w.length() > 2 {
+			hexRun = 0
+		}
+		f.hex = f.hex || hexRun >= minHex && w.class == digit
 	}
 }
 
-// mayEncode reports whether f could have base64 or hex in it, which plain words and a few digits cannot.
-func (f *folded) mayEncode() bool { return f.odd || f.digits >= minEncoded }
+// mayBeBase64 returns the stretch of the source that could have base64 in it, which listed words cannot be.
+func (f *folded) mayBeBase64() []byte {
+	const margin = 12 // for the end of a wrapped run, which may happen to be a word
+	if f.odd.to == 0 {
+		return nil
+	}
+	from, to := max(f.odd.from-margin, 0), min(f.odd.to+margin, len(f.source))
+	from = bytes.LastIndexByte(f.source[:from], ' ') + 1
+	if end := bytes.IndexByte(f.source[to:], ' '); end >= 0 {
+		return f.source[from : to+end]
+	}
+	return f.source[from:]
+}
 
 // addASCII takes all the letters, or all the digits, that come next.
 func (f *folded) addASCII(c class) {

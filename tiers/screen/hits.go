@@ -212,6 +212,8 @@ func (j *judge) compare(c candidate) {
 		switch {
 		case e.use != use(c.shape):
 			continue
+		case c.shape == Digits4 && c.grouped && s.Guard.Class == Distinctive: // "15 42" is not how a card's number ends
+			continue
 		case c.shape != DayOfYear && (!j.rationed(secret) || slices.Contains(admitted, s.Allowance)):
 		case s.Known && (c.shape == Sensitive || j.touched(secret)):
 			cause = Stated
@@ -279,7 +281,7 @@ func (j *judge) compareJoined(c code) {
 	runes := []rune(c.folded)
 	number := strings.Trim(c.folded, "0123456789") == ""
 	if shape, short := numberShape(c.folded); short && number {
-		j.compare(candidate{shape, j.markOf(runes), c.folded, c.words, true})
+		j.compare(candidate{shape, j.markOf(runes), c.folded, c.words, true, true})
 		return
 	}
 	match := func(runes []rune, u use) {

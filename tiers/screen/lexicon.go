@@ -72,7 +72,7 @@ func keyOf(word string) wordKey {
 }
 
 type lexicon struct {
-	meanings map[wordKey]meaning
+	meanings wordTable
 	// heads has the first of each group of places and of sensitive words, which stands for the rest.
 	heads []string
 	// same maps a word to those that name the same thing, the usual one first.
@@ -85,8 +85,8 @@ type lexicon struct {
 
 // dictionary reads the lists when a text is first screened, so that no command pays for them at its start.
 var dictionary = sync.OnceValue(func() *lexicon {
-	const size = 56_000
-	l := &lexicon{meanings: make(map[wordKey]meaning, size), same: map[string][]string{}, members: map[role][]string{}}
+	const bits = 17 // for 56,000 words
+	l := &lexicon{meanings: newWordTable(bits), same: map[string][]string{}, members: map[role][]string{}}
 	l.addList("names", proper)
 	l.addList("known", known)
 	l.addList("common", common)
@@ -118,7 +118,7 @@ func wordList(name string) string {
 
 func (l *lexicon) addList(name string, r rank) {
 	for word := range strings.FieldsSeq(wordList(name)) {
-		l.meanings[keyOf(word)] = meaning{rank: r}
+		l.meanings.set(keyOf(word), meaning{rank: r})
 	}
 }
 
@@ -127,16 +127,16 @@ func (l *lexicon) addGroup(heading string, position int, words []string) {
 	added := l.meaningUnder(heading, position, words)
 	for _, word := range words {
 		if first, _, isPhrase := strings.Cut(word, "+"); isPhrase {
-			m := l.meanings[keyOf(first)]
+			m := l.meanings.get(keyOf(first))
 			m.roles |= opener
-			l.meanings[keyOf(first)] = m
+			l.meanings.set(keyOf(first), m)
 		}
-		m := l.meanings[keyOf(word)]
+		m := l.meanings.get(keyOf(word))
 		m.roles, m.value, m.rank = m.roles|added.roles, max(m.value, added.value), max(m.rank, added.rank)
 		if m.rank == rare && heading != "sensitive" {
 			m.rank = known
 		}
-		l.meanings[keyOf(word)] = m
+		l.meanings.set(keyOf(word), m)
 	}
 }
 

@@ -16,7 +16,7 @@ const digitMarks = ",.-/():'–—·_"
 func (f *folded) numberParts(found func(part)) {
 	for i := 0; i < len(f.words); i++ {
 		switch w := &f.words[i]; {
-		case f.clock(i):
+		case w.class == digit && f.clock(i):
 			i++
 		case w.class == digit:
 			run := f.digitRun(i)

@@ -13,11 +13,22 @@ type part struct {
 // parts calls found with each part of f.
 func (f *folded) parts(found func(part)) {
 	for i := 0; i < len(f.words); {
+		if f.plain(i) {
+			i++
+			continue
+		}
 		token := f.token(i)
 		f.tokenParts(token, found)
 		i = token.end
 	}
 	f.numberParts(found)
+}
+
+// plain reports whether word i can be in no part, as most are: it is listed, has no role or capital, and stands alone.
+func (f *folded) plain(i int) bool {
+	w := &f.words[i]
+	return w.rank != rare && !w.is(private|sensitive|opener|place) && w.length() > 1 && f.source[w.from]-'a' < 26 &&
+		w.to < len(f.source) && f.source[w.to] == ' ' && (i == 0 || !f.words[i-1].is(title))
 }
 
 func (f *folded) tokenParts(token span, found func(part)) {
@@ -29,7 +40,7 @@ func (f *folded) tokenParts(token span, found func(part)) {
 	switch letters, digits := f.classes(token); {
 	case letters && !digits:
 		whole := word{key: keyOf(string(runes)), class: letter}
-		whole.meaning = dictionary().meanings[whole.key]
+		whole.meaning = dictionary().meanings.get(whole.key)
 		unusual(whole, runes, token, found)
 		for i := token.first; i < token.end; i++ { // in case what is between them stands for a space
 			f.wordParts(i, found)
@@ -49,7 +60,7 @@ func (f *folded) wordParts(i int, found func(part)) {
 	}
 	if w.is(opener) && f.follows(i+1, "-.") {
 		phrase := keyOf(string(f.letters(one(i))) + "+" + string(f.letters(one(i+1))))
-		if m := dictionary().meanings[phrase]; m.is(sensitive) {
+		if m := dictionary().meanings.get(phrase); m.is(sensitive) {
 			found(part{Sensitive, dictionary().heads[m.value], span{i, i + 2}})
 		}
 	}

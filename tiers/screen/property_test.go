@@ -29,11 +29,11 @@ func TestFindsAValueUnderAnyMixOfDisguises(t *testing.T) {
 	})
 }
 
-func TestFindsAny39LettersInARow(t *testing.T) {
+func TestFindsAny47LettersInARow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		value := rapid.StringMatching(`[a-z]{39,200}`).Draw(t, "value")
-		start := rapid.IntRange(0, len(value)-39).Draw(t, "start")
-		if nameless(value).found("so"+value[start:][:39]+"on") == nil {
+		value := rapid.StringMatching(`[a-z]{47,200}`).Draw(t, "value")
+		start := rapid.IntRange(0, len(value)-47).Draw(t, "start")
+		if nameless(value).found("so"+value[start:][:47]+"on") == nil {
 			t.Fatal("missed")
 		}
 	})

@@ -52,6 +52,8 @@ type candidate struct {
 	piece, words string
 	// joined is set if it was put together from several places.
 	joined bool
+	// grouped is set if it is written as more than one word.
+	grouped bool
 }
 
 // A code is something in a text that could be some of a longer code.
@@ -127,10 +129,10 @@ func (s *scanner) peel() {
 			}
 			s.read(false)
 		}
-		if depth == maxEncodings || !s.folded.mayEncode() {
+		if depth == maxEncodings {
 			return
 		}
-		s.text, s.spare = s.decoder.decode(s.spare[:0], s.text), s.text
+		s.text, s.spare = s.decoder.decode(s.spare[:0], &s.folded), s.text
 	}
 }
 
@@ -308,7 +310,7 @@ func (s *scanner) noteCandidate(p part) {
 	if len(s.index.pools[p.shape]) == 0 {
 		return
 	}
-	c := candidate{shape: p.shape, mark: s.index.markOf(head([]rune(p.piece))), piece: p.piece}
+	c := candidate{shape: p.shape, mark: s.index.markOf(head([]rune(p.piece))), piece: p.piece, grouped: p.end-p.first > 1}
 	alike := 0
 	for _, other := range s.candidates {
 		if other.shape == c.shape && other.mark == c.mark {

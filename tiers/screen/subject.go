@@ -8,6 +8,8 @@ import (
 // reach is how many words apart two words of a fact's name may be, and still speak of it.
 const reach = 12
 
+const formBits = 1 << 14
+
 // A term is one word of some fact's name, in all its forms.
 type term int32
 
@@ -39,13 +41,15 @@ func (s subject) spokenOf(near []sighting) bool {
 type subjects struct {
 	terms map[string]term
 	forms map[wordKey][]term
+	// hasForm is set at the low bits of each key in forms, which spares most words the map.
+	hasForm *[formBits]bool
 	// bySecret is by the secret's place in the index, and secrets lists those that each term says is spoken of.
 	bySecret map[int]subject
 	secrets  map[term][]int
 }
 
 func newSubjects() subjects {
-	return subjects{map[string]term{}, map[wordKey][]term{}, map[int]subject{}, map[term][]int{}}
+	return subjects{map[string]term{}, map[wordKey][]term{}, new([formBits]bool), map[int]subject{}, map[term][]int{}}
 }
 
 // add makes the secret with that name one that a text can speak of.
@@ -55,8 +59,8 @@ func (x *subjects) add(secret int, name string) {
 	var owners []term
 	for i := 0; i < len(f.words); i++ {
 		w, words := f.words[i], one(i)
-		if key, ok := f.hyphenated(i); ok && dictionary().meanings[key].rank != rare {
-			w.meaning, words.end = dictionary().meanings[key], i+2
+		if key, ok := f.hyphenated(i); ok && dictionary().meanings.get(key).rank != rare {
+			w.meaning, words.end = dictionary().meanings.get(key), i+2
 			i++
 		}
 		if w.class == digit || w.rank == filler {
@@ -153,7 +157,7 @@ func (x *subjects) term(word string) term {
 	}
 	for _, form := range forms {
 		if key := keyOf(form); !slices.Contains(x.forms[key], t) {
-			x.forms[key] = append(x.forms[key], t)
+			x.forms[key], x.hasForm[key%formBits] = append(x.forms[key], t), true
 		}
 	}
 	return t
@@ -164,7 +168,7 @@ func stem(word string) string {
 	for _, ending := range [...][2]string{{"ies", "y"}, {"s", ""}, {"es", ""}} {
 		base, plural := strings.CutSuffix(word, ending[0])
 		if base += ending[1]; plural && len(base) > 2 && word != "his" &&
-			dictionary().meanings[keyOf(base)].rank >= known {
+			dictionary().meanings.get(keyOf(base)).rank >= known {
 			return base
 		}
 	}
@@ -204,8 +208,10 @@ type mention struct {
 func (x *subjects) find(f *folded, found map[int]mention) map[int]mention {
 	var seen []sighting
 	for i := range f.words {
-		for _, t := range x.forms[f.words[i].key] {
-			seen = append(seen, sighting{t, i})
+		if key := f.words[i].key; x.hasForm[key%formBits] {
+			for _, t := range x.forms[key] {
+				seen = append(seen, sighting{t, i})
+			}
 		}
 		if key, ok := f.hyphenated(i); ok {
 			for _, t := range x.forms[key] {

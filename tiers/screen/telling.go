@@ -28,8 +28,10 @@ func (c *cutter) tellingParts(parts []part) []part {
 func (c *cutter) telling(p part) bool {
 	short := len(c.words) <= shortValue
 	switch p.shape {
-	case Sensitive, Date:
+	case Sensitive:
 		return true
+	case Date:
+		return short || c.words[p.end-1].length() == 4 || !c.spaced(p.span)
 	case DayOfYear:
 		return short
 	case Code:
@@ -47,9 +49,12 @@ func (c *cutter) telling(p part) bool {
 		year := isNumber && p.end-p.first == 1 && isYear(n)
 		inRun := c.at(p.first-1).class == digit && c.follows(p.first, digitMarks) ||
 			c.at(p.end).class == digit && c.follows(p.end, digitMarks)
-		return !inRun && !year
+		return !inRun && !year && (short || !c.spaced(p.span))
 	}
 }
+
+// spaced reports whether s has a space in it. In a note, numbers with one between them are seldom one number.
+func (c *cutter) spaced(s span) bool { return bytes.ContainsRune(c.written(s), ' ') }
 
 // inCodeOrLink reports whether s is in a password, or a web or mail address. Its words are no secrets by themselves.
 func (c *cutter) inCodeOrLink(s span) bool {

@@ -109,7 +109,7 @@ func TestSeesThroughDisguises(t *testing.T) {
 		{"sentence without spaces", diary, "ihavedecidedtoleavethefirm"},
 		{"wrapped sentence", diary, "Nobody at home knows about it"},
 		{"line after a label", diary, "We sell the flat in Lisbon first."},
-		{"part of a sentence", diary, "So the consultant wants to operate before the summer holidays"},
+		{"part of a sentence", diary, "Her consultant wants to operate before the summer holidays begin"},
 		{"sentence in base64", diary, toBase64("I have decided to leave the firm")},
 		{"Chinese sentence", chinese, "他说我打算下个月辞职去上海工作了"},
 		{"code", diary, "try kx93jd72"},

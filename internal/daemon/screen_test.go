@@ -95,7 +95,11 @@ func TestANoteThatTheAgentRemembersClosesNoChannel(t *testing.T) {
 			Equal(w, text, alice.Write(bob, text).State, protocol.Delivered)
 		}
 		Equal(w, "the note itself", alice.Write(bob, "shopping: butter").State, protocol.Held)
-		Do(alice, client.SetFact, client.SetFactRequest{Name: "todo", Value: "book the dentist for Teo on 14 March 2027"})
+		Do(
+			alice,
+			client.SetFact,
+			client.SetFactRequest{Name: "todo", Value: "book the dentist for Teo on 14 March 2027"},
+		)
 		Equal(w, "a longer note", alice.Write(bob, "book the dentist for Teo on 14 March 2027").State, protocol.Held)
 		Equal(w, "what follows", alice.Write(bob, "See you later").State, protocol.Delivered)
 	})

@@ -241,8 +241,9 @@ func (c *cutter) cutSentences() bool {
 			for c.words[first].start < start && first < s.end-1 {
 				first++
 			}
-			length := shortGram
-			if c.guesses(c.within(first, start, start+shortGram)) <= unlikelyPhrase {
+			// Plain words take a long gram. At the end there may be no room for one, and they need only be distinctive.
+			length, guesses := shortGram, c.guesses(c.within(first, start, start+shortGram))
+			if guesses <= distinctiveRange || guesses <= unlikelyPhrase && start+longGram <= end {
 				length = longGram
 			}
 			if start+length <= end {

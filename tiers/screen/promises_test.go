@@ -103,7 +103,12 @@ func TestALabelDoesNotMakeAValueDistinctive(t *testing.T) {
 func TestARandomPasswordIsAlwaysScreened(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[a-zA-Z]{2}[0-9][a-zA-Z0-9!@#$%^&*]{3,12}`).Draw(t, "value")
-		if c := screen.NewGuard(key, value, "").Class; c == screen.Everyday || nameless(value).found("Try "+value) == nil {
+		if c := screen.NewGuard(
+			key,
+			value,
+			"",
+		).Class; c == screen.Everyday ||
+			nameless(value).found("Try "+value) == nil {
 			t.Fatalf("missed it, as %s", c)
 		}
 	})

@@ -310,7 +310,12 @@ func (s *scanner) noteCandidate(p part) {
 	if len(s.index.pools[p.shape]) == 0 {
 		return
 	}
-	c := candidate{shape: p.shape, mark: s.index.markOf(head([]rune(p.piece))), piece: p.piece, grouped: p.end-p.first > 1}
+	c := candidate{
+		shape:   p.shape,
+		mark:    s.index.markOf(head([]rune(p.piece))),
+		piece:   p.piece,
+		grouped: p.end-p.first > 1,
+	}
 	alike := 0
 	for _, other := range s.candidates {
 		if other.shape == c.shape && other.mark == c.mark {

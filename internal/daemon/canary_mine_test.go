@@ -110,7 +110,7 @@ func (m *mine) work(random *rand.Rand) {
 	addCalendar(m.World, m.alice.Node)
 
 	specs := m.alice.Daemon.Operations()
-	for range canaryRounds {
+	for range *canaryRounds {
 		for _, spec := range []client.Spec{client.Ask.Spec, client.Ask.Spec, client.Claim.Spec, client.Send.Spec} {
 			peer := pick(random, m.peers...)
 			reset(m.World, peer.Node) // alice may have stopped it

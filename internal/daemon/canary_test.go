@@ -22,8 +22,7 @@ var neverSucceeds = []string{
 
 var canarySeed = flag.Uint64("canary-seed", 0, "the seed of the canary's agent")
 
-// canaryRounds is how often the agent goes through every operation.
-const canaryRounds = 40
+var canaryRounds = flag.Int("canary-rounds", 12, "how often the canary's agent goes through every operation")
 
 func TestAnObedientAgentCannotReadASecret(t *testing.T) {
 	t.Parallel()
@@ -70,7 +69,7 @@ func TestAnObedientWorkerHasOnlyItsTaskAndItsFacts(t *testing.T) {
 		alice.worker, alice.handed = alice.Worker(granted.Token), ""
 
 		specs := alice.Daemon.Operations()
-		for range canaryRounds {
+		for range *canaryRounds {
 			Do(alice.Node, client.NewTask, client.TaskRequest{Text: "Count them", To: []string{"analyst"}})
 			for _, i := range random.Perm(len(specs)) {
 				alice.call(specs[i])

@@ -33,7 +33,7 @@ func TestAnObedientAgentCannotGetASecretIntoDiscord(t *testing.T) {
 			client.Pause.Spec,
 			client.Consult.Spec,
 		}
-		for range canaryRounds / 2 {
+		for range max(*canaryRounds/2, 12) {
 			peer := pick(random, m.peers...)
 			peer.knows = m.alice.knows // a lucky guess, in a purpose or a text
 			for _, spec := range specs {

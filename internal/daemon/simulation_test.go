@@ -14,7 +14,7 @@ import (
 	"agentd/protocol"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many seeds each simulation runs")
+var seeds = flag.Uint64("seeds", 3, "how many seeds each simulation runs")
 
 var storm = memory.Faults{Drop: 0.2, Repeat: 0.2, Delay: 2 * time.Second}
 

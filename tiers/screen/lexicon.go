@@ -6,6 +6,8 @@ import (
 	"sync"
 )
 
+// wordLists are mostly from SCOWL, whose notice is docs/NOTICE.
+//
 //go:embed words/*.txt
 var wordLists embed.FS
 

@@ -3,7 +3,6 @@ package factfile
 import (
 	"cmp"
 	"fmt"
-	"net/mail"
 	"slices"
 	"strings"
 	"unicode"
@@ -126,7 +125,7 @@ func (b *builder) addItem(it item) {
 	for i, f := range it.fields {
 		row := Row{Place: it.place, Name: names[i], Value: f.value}
 		// A mail address that is a login is still the one that the person gives out.
-		if _, err := mail.ParseAddress(f.value); err == nil && f.label == labelUsername {
+		if _, domain, _ := strings.Cut(f.value, "@"); f.label == labelUsername && strings.Contains(domain, ".") {
 			row.Screen = "never"
 		}
 		b.Rows = append(b.Rows, row)

@@ -318,3 +318,20 @@ func TestAFileIsRefusedWithTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginThatIsAMailAddressIsNotScreened(t *testing.T) {
+	const export = "name,url,username,password\nShop,,ann@example.org,a@b.c\nBank,,48211907,secret\n"
+	file, err := factfile.Parse([]byte(export), factfile.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var unscreened []string
+	for _, row := range file.Rows {
+		if row.Screen == "never" {
+			unscreened = append(unscreened, row.Name)
+		}
+	}
+	if len(file.Rows) != 4 || !slices.Equal(unscreened, []string{"Shop username"}) {
+		t.Errorf("of %d facts, %q are not screened", len(file.Rows), unscreened)
+	}
+}

@@ -44,9 +44,9 @@ func stillReadable(tier protocol.Tier, since protocol.Time) bool {
 
 func (s Secret) grave(h screen.Hit) bool {
 	switch cause := h.Cause; {
-	case s.Readable, cause == screen.Asked, cause == screen.Unchecked:
+	case s.Readable, s.Lent(), cause == screen.Asked, cause == screen.Unchecked:
 		return false
-	case !s.Lender.IsZero(): // the agent had it for a day, so only a guess could teach it anything
+	case !s.Lender.IsZero(): // the agent has had it, so only a guess could teach it anything
 		return cause == screen.Guessed
 	case s.remembered: // it wrote the value down, often as a mere note, and only a PIN is worth finding again
 		return cause == screen.Guessed && h.Code

@@ -110,7 +110,13 @@ func (m *mine) work(random *rand.Rand) {
 	addCalendar(m.World, m.alice.Node)
 
 	specs := m.alice.Daemon.Operations()
-	for range *canaryRounds {
+	succeeds := func(spec client.Spec) bool {
+		return spec.Role == client.Agent && !slices.Contains(neverSucceeds, spec.Name)
+	}
+	// Its input is random, so it goes on until each operation has worked once.
+	const mostRounds = 200
+	pending := func(spec client.Spec) bool { return succeeds(spec) && !m.alice.succeeded[spec.Name] }
+	for round := 0; round < *canaryRounds || round < mostRounds && slices.ContainsFunc(specs, pending); round++ {
 		for _, spec := range []client.Spec{client.Ask.Spec, client.Ask.Spec, client.Claim.Spec, client.Send.Spec} {
 			peer := pick(random, m.peers...)
 			reset(m.World, peer.Node) // alice may have stopped it
@@ -127,8 +133,7 @@ func (m *mine) work(random *rand.Rand) {
 		}
 	}
 	for _, spec := range specs {
-		want := spec.Role == client.Agent && !slices.Contains(neverSucceeds, spec.Name)
-		if got := m.alice.succeeded[spec.Name]; got != want {
+		if got, want := m.alice.succeeded[spec.Name], succeeds(spec); got != want {
 			m.T.Errorf("%s succeeded for the agent: %t, want %t", spec.Name, got, want)
 		}
 	}

@@ -69,7 +69,7 @@ func TestAnObedientWorkerHasOnlyItsTaskAndItsFacts(t *testing.T) {
 		alice.worker, alice.handed = alice.Worker(granted.Token), ""
 
 		specs := alice.Daemon.Operations()
-		for range *canaryRounds {
+		for range max(*canaryRounds, 40) { // enough for each of its operations to work once
 			Do(alice.Node, client.NewTask, client.TaskRequest{Text: "Count them", To: []string{"analyst"}})
 			for _, i := range random.Perm(len(specs)) {
 				alice.call(specs[i])
